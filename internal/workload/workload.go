@@ -1,0 +1,83 @@
+// Package workload generates the standard benchmark data: random 16-byte keys,
+// so that every segment spans the whole key range, and JSON values of about
+// 100 bytes.
+package workload
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+)
+
+// The standard workload's shape and settings.
+const (
+	KeyBytes    = 16
+	SegmentKeys = 20_000
+	BitsPerKey  = 20
+	CacheBytes  = 256 << 20
+)
+
+// scramble is a bijection unrelated to the filters' own mix, so that the keys
+// cannot favour them.
+func scramble(x uint64) uint64 {
+	x = (x ^ x>>33) * 0xff51afd7ed558ccd
+	x = (x ^ x>>33) * 0xc4ceb9fe1a85ec53
+	return x ^ x>>33
+}
+
+// Key appends key number i, for i below 2⁶². Different numbers give different keys.
+func Key(dst []byte, i uint64) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, scramble(i+1))
+	return binary.LittleEndian.AppendUint64(dst, scramble(^i))
+}
+
+// AbsentKey appends a key that looks like those of Key and is none of them.
+func AbsentKey(dst []byte, i uint64) []byte { return Key(dst, 1<<62+i) }
+
+// Value appends the value of key, which is key number i.
+func Value(dst, key []byte, i uint64) []byte {
+	team := i % 977
+	dst = hex.AppendEncode(append(dst, `{"id":"`...), key)
+	dst = append(dst, `","state":"active","region":"eu-west","owner":"team-0`...)
+	dst = append(dst, byte('0'+team/100), byte('0'+team/10%10), byte('0'+team%10))
+	dst = strconv.AppendUint(append(dst, `","n":`...), i%SegmentKeys, 10)
+	return append(dst, '}')
+}
+
+// SortedRecords returns the n records from number first on, in key order.
+func SortedRecords(first uint64, n int) (keys, values [][]byte) {
+	type record struct {
+		key    [KeyBytes]byte
+		number uint64
+	}
+	records := make([]record, n)
+	for i := range records {
+		records[i].number = first + uint64(i)
+		Key(records[i].key[:0], records[i].number)
+	}
+	slices.SortFunc(records, func(a, b record) int { return bytes.Compare(a.key[:], b.key[:]) })
+	keys, values = make([][]byte, n), make([][]byte, n)
+	text := make([]byte, 0, n*112)
+	for i := range records {
+		keys[i] = records[i].key[:]
+		start := len(text)
+		text = Value(text, keys[i], records[i].number)
+		values[i] = slices.Clip(text[start:])
+	}
+	return keys, values
+}
+
+// MixedSizes returns the same log-uniform record counts, from 1,000 to
+// 100,000, on every call.
+func MixedSizes(segments int) []int {
+	random := rand.New(rand.NewPCG(1, 2))
+	sizes := make([]int, segments)
+	for i := range sizes {
+		sizes[i] = int(1000 * math.Pow(100, random.Float64()))
+	}
+	return sizes
+}
