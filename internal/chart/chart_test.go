@@ -1,0 +1,97 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func render(t *testing.T, p Page) string {
+	t.Helper()
+	var out strings.Builder
+	if err := p.Write(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func pageOf(charts ...Chart) Page { return Page{Sections: []Section{{Charts: charts}}} }
+
+func TestEveryStringIsText(t *testing.T) {
+	const s = `"><b>&`
+	axis := Axis{Label: s, Format: func(float64) string { return s }}
+	page := render(t, Page{
+		Title: s, Subtitle: s, Figures: []Figure{{s, s, s}}, Notes: []Note{{s, s, true}},
+		Sections: []Section{{
+			Heading: s, Text: []string{s}, Tables: []Table{{s, []string{s}, [][]string{{s}}, 1}},
+			Charts: []Chart{
+				Plot{s, s, axis, axis, []Series{{s, []Point{{X: 1, Y: 1, Label: s}}, true}}, true},
+				Bars{s, s, axis, []Bar{{s, 1, 0}}},
+				RangeMap{s, s, s, s, []Range{{0, 1, s, false}, {0, 1, s, true}}, []Mark{{0, s}}},
+			},
+		}},
+	})
+	if strings.Contains(page, "<b>") || !strings.Contains(page, "&lt;b&gt;&amp;") {
+		t.Errorf("markup got through:\n%s", page)
+	}
+	for _, outside := range []string{"<script", "src=", "href=", "url("} {
+		if strings.Contains(page, outside) {
+			t.Errorf("the page has %q", outside)
+		}
+	}
+}
+
+func TestAwkwardValuesStayInsideTheChart(t *testing.T) {
+	for _, values := range [][]float64{
+		nil, {0}, {5, 5}, {-3, 2}, {1e-12, 1e12}, {1e-320}, {math.NaN(), 1}, {math.Inf(1), math.Inf(-1)}, {1e-299, 1e299},
+	} {
+		for _, axis := range []Axis{{}, {Log: true}, {Ticks: []float64{0, 16}}, {Log: true, Ticks: []float64{0, 16}}} {
+			s := axis.fit(values, 10, 20)
+			for _, v := range slices.Concat(values, s.ticks) {
+				if at := s.at(v); !(at >= 10 && at <= 20.000001) {
+					t.Errorf("%+v of %v puts %v at %v", axis, values, v, at)
+				}
+			}
+			if len(s.ticks) == 0 || len(s.ticks) > 9 {
+				t.Errorf("%+v of %v has ticks %v", axis, values, s.ticks)
+			}
+		}
+	}
+}
+
+func TestTicksAreRound(t *testing.T) {
+	for _, c := range []struct{ got, want []float64 }{
+		{linearTicks(0, 87), []float64{0, 20, 40, 60, 80, 100}},
+		{logTicks(3, 40), []float64{2, 5, 10, 20, 50}},
+		{logTicks(3, 4000), []float64{1, 10, 100, 1000, 10000}},
+	} {
+		if !slices.Equal(c.got, c.want) {
+			t.Errorf("got %v, want %v", c.got, c.want)
+		}
+	}
+}
+
+func TestFormats(t *testing.T) {
+	got := []string{Number(1024), Number(20000), Number(999999), Number(0.25), Percent(0.01003), Percent(1e-5), Percent(1e-9), Bytes(1023), Bytes(3 << 19)}
+	want := []string{"1024", "20k", "1M", "0.25", "1%", "0.001%", "1e-09", "1023 B", "1.5 MiB"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestManyRowsMakeASmallPage(t *testing.T) {
+	var ranges []Range
+	var points []Point
+	for i := range 10000 {
+		ranges = append(ranges, Range{From: float64(i) / 1e4, To: float64(i+1) / 1e4, Flagged: i == 5050})
+		points = append(points, Point{X: float64(i), Y: float64(i)})
+	}
+	page := render(t, pageOf(RangeMap{Ranges: ranges}, Plot{Series: []Series{{Points: points}}}))
+	if len(page) > 150<<10 {
+		t.Errorf("the page has %d bytes", len(page))
+	}
+	if n := strings.Count(page, `class="flagged"`); n != 1 {
+		t.Errorf("%d flagged ranges, want 1", n)
+	}
+}
