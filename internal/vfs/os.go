@@ -1,0 +1,91 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// OS is the operating system's file system.
+var OS FS = osFS{}
+
+type osFS struct{}
+
+func (osFS) Open(path string) (Reader, error) {
+	f, err := openForReading(path)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (osFS) Create(path string) (Writer, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (osFS) ReadFile(path string) ([]byte, error) { return readFile(path) }
+func (osFS) Rename(oldPath, newPath string) error { return rename(oldPath, newPath) }
+func (osFS) Remove(path string) error             { return os.Remove(path) }
+func (osFS) Mkdir(path string) error              { return os.Mkdir(path, 0o777) }
+func (osFS) SyncDir(path string) error            { return syncDir(path) }
+
+func (osFS) ReadDir(path string) ([]fs.FileInfo, error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]fs.FileInfo, 0, len(entries))
+	for _, entry := range entries {
+		// Stat follows symbolic links, as opening the file would.
+		info, err := os.Stat(filepath.Join(path, entry.Name()))
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // removed since it was listed
+		case err != nil:
+			return nil, err
+		case info.Mode().IsRegular():
+			infos = append(infos, info)
+		}
+	}
+	return infos, nil
+}
+
+func (osFS) Lock(ctx context.Context, path string) (io.Closer, error) {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	// The system call cannot be cancelled, so it waits in a goroutine, which
+	// lets the lock go if nobody wants it any more.
+	locked := make(chan error)
+	go func() {
+		err := lock(f)
+		select {
+		case locked <- err:
+		case <-ctx.Done():
+			_ = f.Close()
+		}
+	}()
+	select {
+	case err := <-locked:
+		if err != nil {
+			_ = f.Close()
+			return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
+		}
+		return heldLock{f}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+type heldLock struct{ file *os.File }
+
+// Close unlocks first, because a child process that has been forked but not
+// yet replaced shares the descriptor and would prolong the lock.
+func (l heldLock) Close() error { return errors.Join(unlock(l.file), l.file.Close()) }

@@ -1,0 +1,59 @@
+package vfs
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/windows"
+)
+
+func openForReading(path string) (*os.File, error) { return os.Open(path) }
+
+func readFile(path string) (data []byte, err error) {
+	err = whileShared(func() error {
+		data, err = os.ReadFile(path)
+		return err
+	})
+	return data, err
+}
+
+func rename(oldPath, newPath string) error {
+	from, fromErr := windows.UTF16PtrFromString(oldPath)
+	to, toErr := windows.UTF16PtrFromString(newPath)
+	err := errors.Join(fromErr, toErr)
+	if err == nil {
+		err = whileShared(func() error {
+			return windows.MoveFileEx(from, to, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+		})
+	}
+	if err != nil {
+		return &os.LinkError{Op: "rename", Old: oldPath, New: newPath, Err: err}
+	}
+	return nil
+}
+
+// whileShared retries for about two seconds, because Windows cannot replace a
+// file that is being read, nor open one that is being replaced.
+func whileShared(op func() error) error {
+	for wait := time.Millisecond; ; wait *= 2 {
+		err := op()
+		shared := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+		if !shared || wait > time.Second {
+			return err
+		}
+		time.Sleep(wait)
+	}
+}
+
+// syncDir has nothing to do: Windows cannot flush a directory, and rename
+// writes through instead.
+func syncDir(string) error { return nil }
+
+func lock(f *os.File) error {
+	return windows.LockFileEx(windows.Handle(f.Fd()), windows.LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, new(windows.Overlapped))
+}
+
+func unlock(f *os.File) error {
+	return windows.UnlockFileEx(windows.Handle(f.Fd()), 0, 1, 0, new(windows.Overlapped))
+}
