@@ -1,0 +1,94 @@
+package bloomblock
+
+import (
+	"fmt"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+)
+
+// Errors are matched with [errors.Is].
+var (
+	// ErrDamaged marks a block that is not what a Builder wrote.
+	ErrDamaged = fault.ErrDamaged
+	// ErrNewerVersion marks an intact block of an unknown version or kind.
+	ErrNewerVersion = fault.ErrNewerVersion
+	// ErrInvalid marks options, a budget or a count that cannot be met.
+	ErrInvalid = fault.ErrInvalid
+)
+
+// Kind is a filter's data structure. Zero is "not set", which means Bloom
+// unless a store has a kind to inherit.
+type Kind uint8
+
+const (
+	// Bloom is the classic Bloom filter. It suits many overlapping segments,
+	// because a lookup can probe hundreds of them at once.
+	Bloom Kind = 1 + iota
+	// Blocked is a Bloom filter that keeps each key in one cache line: the
+	// fastest to build and to probe alone. It takes rates from 1e-6 up.
+	Blocked
+	// Ribbon is the smallest, within a few percent of log2(1/rate) bits a key,
+	// and the slowest to build.
+	Ribbon
+)
+
+var kindNames = [...]string{Bloom: "bloom", Blocked: "blocked", Ribbon: "ribbon"}
+
+// String returns "bloom", "blocked" or "ribbon", and "" for the zero Kind.
+func (k Kind) String() string {
+	if int(k) < len(kindNames) {
+		return kindNames[k]
+	}
+	return fmt.Sprintf("Kind(%d)", uint8(k))
+}
+
+// MarshalText returns the kind's String, or an error if the kind is unknown.
+func (k Kind) MarshalText() ([]byte, error) {
+	if int(k) >= len(kindNames) {
+		return nil, fault.Invalid("unknown filter kind %d", uint8(k))
+	}
+	return []byte(k.String()), nil
+}
+
+// UnmarshalText is the inverse of MarshalText.
+func (k *Kind) UnmarshalText(text []byte) error {
+	for kind, name := range kindNames {
+		if name == string(text) {
+			*k = Kind(kind)
+			return nil
+		}
+	}
+	return fault.Invalid("unknown filter kind %q: use bloom, blocked or ribbon", text)
+}
+
+// Options describe a filter. The zero value is a Bloom filter at 0.1%.
+type Options struct {
+	_ [0]func()
+
+	Kind Kind
+
+	// FalsePositiveRate is the fraction of absent keys that may pass: at least
+	// 1e-12 and below 1. BitsPerKey, from 1 to 64, sets the size instead. Give
+	// at most one of them.
+	FalsePositiveRate, BitsPerKey float64
+
+	// Salt chooses which absent keys pass. It is stored in the block, and is
+	// no secret. Bloom filters can be probed together only if they share it.
+	Salt uint64
+
+	// MaxBytes, if not zero, caps the size of the block. The rate gives way to
+	// it; no key is ever left out.
+	MaxBytes uint64
+}
+
+// Validate returns an error of class [ErrInvalid] if the options cannot be
+// used. Options that it accepts suit any number of keys.
+func (o Options) Validate() error { return o.spec().Validate() }
+
+func (o Options) spec() filter.Spec {
+	return filter.Spec{
+		Kind: filter.Kind(o.Kind), Rate: o.FalsePositiveRate, BitsPerKey: o.BitsPerKey,
+		Salt: o.Salt, MaxBytes: o.MaxBytes,
+	}
+}

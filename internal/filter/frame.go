@@ -1,0 +1,94 @@
+package filter
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+// Kind says how a block's body is laid out. Kinds from 16 up belong to the
+// dynamic filters.
+type Kind uint8
+
+// The kinds that this package builds and probes.
+const (
+	Bloom Kind = 1 + iota
+	Blocked
+	Ribbon
+)
+
+// Every block is a header, a body, and a checksum of both.
+const (
+	HeaderBytes   = 24
+	ChecksumBytes = 8
+	FrameBytes    = HeaderBytes + ChecksumBytes
+)
+
+const (
+	magic   = "SKFB"
+	version = 1
+
+	versionOffset  = 4
+	kindOffset     = 5
+	paramOffset    = 6
+	reservedOffset = 7
+	saltOffset     = 8
+	keysOffset     = 16
+)
+
+var le = binary.LittleEndian
+
+// Header is what the frame says of a body.
+type Header struct {
+	Kind       Kind
+	Param      uint8 // bits probed for a key; for a ribbon, its columns
+	Salt, Keys uint64
+}
+
+// AppendHeader starts a block. The body follows, and then Seal.
+func AppendHeader(dst []byte, h Header) []byte {
+	dst = append(dst, magic...)
+	dst = append(dst, version, byte(h.Kind), h.Param, 0)
+	dst = le.AppendUint64(dst, h.Salt)
+	return le.AppendUint64(dst, h.Keys)
+}
+
+// Seal ends the block that starts at dst[start] with its checksum.
+func Seal(dst []byte, start int) []byte {
+	return le.AppendUint64(dst, xxhash.Sum64(dst[start:]))
+}
+
+// Unseal checks a block's frame. The body aliases block. The checksum comes
+// before the version, so that a flipped bit is never taken for a newer format.
+func Unseal(block []byte) (Header, []byte, error) {
+	if len(block) < FrameBytes {
+		return Header{}, nil, fault.Damaged("", 0, "a filter block of %d bytes is too short", len(block))
+	}
+	if string(block[:len(magic)]) != magic {
+		return Header{}, nil, fault.Damaged("", 0, "not a filter block")
+	}
+	end := len(block) - ChecksumBytes
+	if xxhash.Sum64(block[:end]) != le.Uint64(block[end:]) {
+		return Header{}, nil, fault.Damaged("", 0, "filter block fails its checksum")
+	}
+	if v := block[versionOffset]; v > version {
+		return Header{}, nil, fault.Newer("", versionOffset, "filter", uint64(v), version)
+	}
+	if block[versionOffset] == 0 || block[kindOffset] == 0 || block[reservedOffset] != 0 {
+		return Header{}, nil, fault.Damaged("", versionOffset, "filter block has an impossible header")
+	}
+	return Header{
+		Kind:  Kind(block[kindOffset]),
+		Param: block[paramOffset],
+		Salt:  le.Uint64(block[saltOffset:]),
+		Keys:  le.Uint64(block[keysOffset:]),
+	}, block[HeaderBytes:end], nil
+}
+
+func unknownKind(kind Kind) error {
+	cause := fmt.Errorf("filter kind %d is not bloom, blocked or ribbon", kind)
+	return &fault.Error{Class: fault.ErrNewerVersion, Offset: kindOffset, Cause: cause}
+}

@@ -1,0 +1,81 @@
+package filter
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// partWords is about how many words are sorted at once, within the cache.
+	partWords = 2048
+	// crowdedCell is more words than chance puts in one cell.
+	crowdedCell = 24
+)
+
+// sortDistinct returns the n words of runs in a new slice, ascending and
+// without repeats. Hashes are uniform, so their top bits all but sort them:
+// one pass splits them into parts, and another spreads each part over cells.
+func sortDistinct(runs iter.Seq[[]uint64], n int) []uint64 {
+	partBits := uint(bits.Len(uint(n / partWords)))
+	partOf := func(x uint64) uint64 { return x >> 1 >> ((63 - partBits) & 63) }
+	next := make([]int, 1<<partBits)
+	for run := range runs {
+		for _, x := range run {
+			next[partOf(x)]++
+		}
+	}
+	sum, largest := 0, 0
+	for part, count := range next {
+		next[part], sum, largest = sum, sum+count, max(largest, count)
+	}
+	words := make([]uint64, n)
+	for run := range runs {
+		for _, x := range run {
+			at := &next[partOf(x)]
+			words[*at] = x
+			*at++
+		}
+	}
+
+	scratch := make([]uint64, min(largest, 2*partWords))
+	cells := make([]uint16, 2*len(scratch))
+	from := 0
+	for _, end := range next {
+		if part := words[from:end]; len(part) > len(scratch) || !sortPart(part, partBits, scratch, cells) {
+			slices.Sort(part)
+		}
+		from = end
+	}
+	return slices.Compact(words)
+}
+
+// sortPart sorts words that share their top partBits. It gives up if they
+// crowd a cell, where its insertion sort could take quadratic time.
+func sortPart(part []uint64, partBits uint, scratch []uint64, cells []uint16) bool {
+	scratch, cells = scratch[:len(part)], cells[:2*len(part)]
+	cellOf := func(x uint64) uint64 { return Position(x<<(partBits&63), uint64(len(cells))) }
+	clear(cells)
+	for _, x := range part {
+		cells[cellOf(x)]++
+	}
+	var sum uint16
+	for i, count := range cells {
+		if count > crowdedCell {
+			return false
+		}
+		cells[i], sum = sum, sum+count
+	}
+	for _, x := range part {
+		at := &cells[cellOf(x)]
+		scratch[*at] = x
+		*at++
+	}
+	for i, x := range scratch {
+		for ; i > 0 && part[i-1] > x; i-- {
+			part[i] = part[i-1]
+		}
+		part[i] = x
+	}
+	return true
+}
