@@ -95,6 +95,10 @@ func (g *Generator) AppendAnywhere(dst []byte) ([]byte, bool) {
 	return g.appendLike(dst, models, func([]byte) bool { return true })
 }
 
+// Lengthen makes later keys a byte longer, for a caller that checks them in
+// bulk and finds that most exist.
+func (g *Generator) Lengthen() { g.extraBytes = min(g.extraBytes+1, maxExtraBytes) }
+
 // appendLike draws keys near the models, of which there are at least two,
 // until one is inside and new.
 func (g *Generator) appendLike(dst []byte, models [][]byte, inside func([]byte) bool) ([]byte, bool) {

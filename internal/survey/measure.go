@@ -1,0 +1,212 @@
+package survey
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+)
+
+// File is one sorted file with its filter.
+type File struct {
+	Range
+	// MayContain probes the filter, and is nil if there is none. The hash is
+	// filter.Hash of the key.
+	MayContain func(key []byte, hash uint64) bool
+	Open       func(ctx context.Context) (Keys, error)
+}
+
+// Keys is exact access to a file's keys, tombstones included.
+type Keys interface {
+	// Ceiling returns the first key at or after key, valid until the next call.
+	Ceiling(key []byte) (next []byte, ok bool, err error)
+	Close() error
+}
+
+// Experiment says which keys to measure with: the given ones, or so many
+// generated ones.
+type Experiment struct {
+	Generate int
+	Keys     [][]byte
+	// Progress, if set, is called from several goroutines.
+	Progress func(done, total int64)
+}
+
+// MaxKeys bounds an experiment, which holds all of its keys in memory.
+const MaxKeys = 10_000_000
+
+// Result is what an experiment found. Only keys that no file holds count.
+type Result struct {
+	Absent uint64
+	// Present counts the given keys that were left out because a file holds
+	// them or their tombstone.
+	Present uint64
+	// FalsePositives has, for each file, the absent keys that its filter
+	// passed, in its range or not.
+	FalsePositives []uint64
+	// WastedReads counts the times that an absent key passed both a range and
+	// a filter.
+	WastedReads uint64
+}
+
+// Validate refuses an experiment that is ambiguous or too large.
+func (e Experiment) Validate() error {
+	if e.Generate != 0 && len(e.Keys) > 0 {
+		return fault.Invalid("measure with generated keys or with given ones, not both")
+	}
+	if n := e.Generate + len(e.Keys); n < 0 || n > MaxKeys {
+		return fault.Invalid("cannot measure with %d keys: the limit is %d", n, MaxKeys)
+	}
+	return nil
+}
+
+// Run carries out the experiment. An empty one reads nothing. A key given
+// twice counts once, since it is no second trial.
+func (e Experiment) Run(ctx context.Context, files []File) (Result, error) {
+	result := Result{FalsePositives: make([]uint64, len(files))}
+	if err := e.Validate(); err != nil || e.Generate+len(e.Keys) == 0 {
+		return result, err
+	}
+	var absent probes
+	var err error
+	if e.Generate > 0 {
+		absent, err = e.generateAbsent(ctx, files)
+	} else {
+		given := newProbes(e.Keys)
+		absent, err = e.absentOnly(ctx, files, given)
+		result.Present = uint64(len(given.keys) - len(absent.keys))
+	}
+	if err != nil {
+		return result, err
+	}
+	var wasted atomic.Uint64
+	err = e.eachFile(ctx, files, func(_ context.Context, i int) error {
+		first, end := absent.within(files[i].Range)
+		inside := absent.passed(files[i], first, end)
+		result.FalsePositives[i] = absent.passed(files[i], 0, first) + inside + absent.passed(files[i], end, len(absent.keys))
+		wasted.Add(inside)
+		return nil
+	})
+	result.Absent, result.WastedReads = uint64(len(absent.keys)), wasted.Load()
+	return result, err
+}
+
+// probes is distinct keys in order, with their hashes.
+type probes struct {
+	keys   [][]byte
+	hashes []uint64
+}
+
+func newProbes(keys [][]byte) probes {
+	p := probes{keys: slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)}
+	p.hashes = make([]uint64, len(p.keys))
+	for i, key := range p.keys {
+		p.hashes[i] = filter.Hash(key)
+	}
+	return p
+}
+
+func (p probes) within(r Range) (first, end int) {
+	if r.Keys == 0 {
+		return 0, 0
+	}
+	first, _ = slices.BinarySearchFunc(p.keys, r.Smallest, bytes.Compare)
+	end, found := slices.BinarySearchFunc(p.keys, r.Largest, bytes.Compare)
+	if found {
+		end++
+	}
+	return first, max(first, end)
+}
+
+func (p probes) passed(f File, first, end int) (n uint64) {
+	if f.MayContain == nil {
+		return uint64(end - first)
+	}
+	for i := first; i < end; i++ {
+		if f.MayContain(p.keys[i], p.hashes[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+// absentOnly settles every "maybe" by an exact read, and drops the keys found.
+func (e Experiment) absentOnly(ctx context.Context, files []File, p probes) (probes, error) {
+	present := make([]atomic.Bool, len(p.keys))
+	err := e.eachFile(ctx, files, func(ctx context.Context, i int) error {
+		return p.markPresent(ctx, files[i], present)
+	})
+	var absent probes
+	for i, key := range p.keys {
+		if !present[i].Load() {
+			absent.keys, absent.hashes = append(absent.keys, key), append(absent.hashes, p.hashes[i])
+		}
+	}
+	return absent, err
+}
+
+func (p probes) markPresent(ctx context.Context, f File, present []atomic.Bool) (err error) {
+	var stored Keys
+	var next []byte
+	for i, end := p.within(f.Range); i < end; i++ {
+		key := p.keys[i]
+		if f.MayContain != nil && !f.MayContain(key, p.hashes[i]) {
+			continue
+		}
+		first := stored == nil
+		if first {
+			if stored, err = f.Open(ctx); err != nil {
+				return err
+			}
+			defer func() { _ = stored.Close() }()
+		}
+		// Keys ascend, so one seek settles all of them up to where it landed.
+		if first || bytes.Compare(key, next) > 0 {
+			var ok bool
+			if next, ok, err = stored.Ceiling(key); !ok || err != nil {
+				return err
+			}
+		}
+		if bytes.Equal(key, next) {
+			present[i].Store(true)
+		}
+	}
+	return nil
+}
+
+func (e Experiment) eachFile(ctx context.Context, files []File, do func(ctx context.Context, i int) error) error {
+	var done atomic.Int64
+	return Parallel(ctx, len(files), func(ctx context.Context, i int) error {
+		err := do(ctx, i)
+		if e.Progress != nil {
+			e.Progress(done.Add(1), int64(len(files)))
+		}
+		return err
+	})
+}
+
+// Parallel calls do for 0 to n-1 on every core, until one call fails.
+func Parallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := do(ctx, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,105 @@
+// Package survey works out what a miss costs in a set of filtered files,
+// whatever their format: by estimate from their key ranges, and by experiment.
+package survey
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"sort"
+)
+
+// Range is the keys of one file.
+type Range struct {
+	Smallest, Largest []byte
+	Keys              uint64
+}
+
+// Contains reports whether a lookup of key gets past the range check.
+func (r Range) Contains(key []byte) bool {
+	return r.Keys > 0 && bytes.Compare(key, r.Smallest) >= 0 && bytes.Compare(key, r.Largest) <= 0
+}
+
+// hasRoom reports whether an absent key can fall in the range.
+func (r Range) hasRoom() bool { return r.Keys > 0 && bytes.Compare(r.Smallest, r.Largest) < 0 }
+
+// Exposure estimates the share of misses that fall in each range, if misses
+// are spread like the stored keys, and each file's keys evenly over its range.
+// The shares add up to the number of filters that a miss probes.
+func Exposure(ranges []Range) []float64 {
+	type point struct {
+		key    []byte
+		weight float64
+	}
+	// Each file stands for its keys with a few evenly spaced ones.
+	perRange := max(4, min(256, 8192/max(len(ranges), 1)))
+	var points []point
+	for _, r := range ranges {
+		if r.Keys == 0 {
+			continue
+		}
+		for i := range perRange {
+			points = append(points, point{r.interpolate((float64(i) + 0.5) / float64(perRange)), float64(r.Keys)})
+		}
+	}
+	slices.SortFunc(points, func(a, b point) int { return bytes.Compare(a.key, b.key) })
+	below := make([]float64, len(points)+1)
+	for i, p := range points {
+		below[i+1] = below[i] + p.weight
+	}
+	shares := make([]float64, len(ranges))
+	for i, r := range ranges {
+		if r.hasRoom() {
+			first := sort.Search(len(points), func(j int) bool { return bytes.Compare(points[j].key, r.Smallest) >= 0 })
+			end := sort.Search(len(points), func(j int) bool { return bytes.Compare(points[j].key, r.Largest) > 0 })
+			shares[i] = (below[end] - below[first]) / below[len(points)]
+		}
+	}
+	return shares
+}
+
+// interpolate returns the key a fraction of the way through the range, reading
+// the bytes after the ends' common prefix as a number.
+func (r Range) interpolate(fraction float64) []byte {
+	shared := 0
+	for shared < min(len(r.Smallest), len(r.Largest)) && r.Smallest[shared] == r.Largest[shared] {
+		shared++
+	}
+	number := func(key []byte) uint64 {
+		var word [8]byte
+		copy(word[:], key[shared:])
+		return binary.BigEndian.Uint64(word[:])
+	}
+	low, high := number(r.Smallest), number(r.Largest)
+	key := binary.BigEndian.AppendUint64(r.Smallest[:shared:shared], low+uint64(fraction*float64(high-low)))
+	if !r.Contains(key) {
+		return r.Smallest
+	}
+	return key
+}
+
+// Peak returns the greatest sum of weights, one for each range, over the ranges
+// that one absent key can fall in. Unlike [Exposure] it assumes nothing.
+func Peak(ranges []Range, weight func(i int) float64) float64 {
+	type edge struct {
+		key    []byte
+		change float64
+	}
+	var edges []edge
+	for i, r := range ranges {
+		if r.hasRoom() {
+			edges = append(edges, edge{r.Smallest, weight(i)}, edge{r.Largest, -weight(i)})
+		}
+	}
+	slices.SortFunc(edges, func(a, b edge) int { return bytes.Compare(a.key, b.key) })
+	var sum, peak float64
+	for i, e := range edges {
+		sum += e.change
+		// An end of a range is a stored key, so only the gaps between ends count.
+		if i+1 < len(edges) && !bytes.Equal(e.key, edges[i+1].key) {
+			peak = math.Max(peak, sum)
+		}
+	}
+	return peak
+}
