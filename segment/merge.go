@@ -1,0 +1,50 @@
+package segment
+
+import (
+	"context"
+
+	"github.com/skipstone/skipstone/internal/merge"
+)
+
+// MergeOptions adjust Merge.
+type MergeOptions struct {
+	_ [0]func()
+
+	// DropTombstone may return true only if no segment older than the sources
+	// can hold key; otherwise that segment's value would come back. Nil keeps
+	// every tombstone.
+	DropTombstone func(key []byte) bool
+}
+
+// Merge streams the newest record of each key into w, whose Finish then builds
+// a fresh filter. If Merge fails so does Finish, so that part of a merge
+// cannot pass for the whole.
+func Merge(ctx context.Context, w *Writer, oldestFirst []Source, opts MergeOptions) error {
+	if w.err != nil {
+		return w.err
+	}
+	inputs := make([]merge.Input, len(oldestFirst))
+	for i, source := range oldestFirst {
+		inputs[i].Source = source
+	}
+	w.err = copyRecords(ctx, w, merge.New(inputs), opts)
+	return w.err
+}
+
+func copyRecords(ctx context.Context, w *Writer, records *merge.Cursor, opts MergeOptions) error {
+	for {
+		err := ctx.Err()
+		switch {
+		case err != nil:
+		case !records.Next():
+			return records.Err()
+		case !records.Deleted():
+			err = w.Set(records.Key(), records.Value())
+		case opts.DropTombstone == nil || !opts.DropTombstone(records.Key()):
+			err = w.Delete(records.Key())
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

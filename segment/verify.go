@@ -1,0 +1,214 @@
+package segment
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/table"
+)
+
+// Part is where a Fault is, which decides its repair.
+type Part uint8
+
+// The parts.
+const (
+	// PartData is a data block. Its records are lost.
+	PartData Part = iota + 1
+	// PartIndex is the index, without which no data block can be read or checked.
+	PartIndex
+	// PartFilter is the segment's own filter. Every record is still readable,
+	// and writing them to a new segment repairs it.
+	PartFilter
+	// PartFooter is the properties and the footer. Only a host that has the
+	// Summary can still read the segment.
+	PartFooter
+	// PartSummary means that the file is not the one in VerifyOptions.Summary.
+	PartSummary
+	// PartFilterCopy is one of VerifyOptions.Filters. A new copy repairs it.
+	PartFilterCopy
+)
+
+// String returns the part's name, such as "data" or "filter copy".
+func (p Part) String() string {
+	if p < PartData || p > PartFilterCopy {
+		return fmt.Sprintf("Part(%d)", uint8(p))
+	}
+	return [...]string{"data", "index", "filter", "footer", "summary", "filter copy"}[p-PartData]
+}
+
+// Fault is one thing wrong with a segment.
+type Fault struct {
+	_ [0]func()
+
+	Part Part
+	// File is the segment's name or, for PartFilterCopy, the copy's.
+	File string
+	// Err says what is wrong, and where. It is an ErrDamaged or, for a filter
+	// that this build cannot check, an ErrNewerVersion.
+	Err error
+}
+
+// FilterCopy is a filter kept outside its segment, in the form of Summary.Filter.
+type FilterCopy struct {
+	_ [0]func()
+
+	File   string // names the copy in faults
+	Filter []byte
+}
+
+// VerifyOptions give Verify what a host believes about the segment.
+type VerifyOptions struct {
+	_ [0]func()
+
+	// Summary is checked against the file, and stands in for a damaged footer.
+	// Its Filter is not looked at: put that in Filters.
+	Summary *Summary
+	// Filters are checked against every key and prefix, like the segment's own.
+	Filters []FilterCopy
+}
+
+// maxDataFaults bounds the report on a file that is damaged throughout.
+const maxDataFaults = 100
+
+// Verify reads a whole segment once and returns all of its faults. It checks
+// every checksum, the order of the keys, the index and the counts, and that
+// every filter says "maybe" to every key, so it also finds a wrong filter
+// with a right checksum. It holds the index and the filters, and not the data.
+//
+// Damage is never an error. An error means that the check could not be
+// finished (ErrIO, ErrNewerVersion or the context's), and comes with the
+// faults found until then. Verify does not close f.
+func Verify(ctx context.Context, name string, f File, sizeBytes int64, opts VerifyOptions) ([]Fault, error) {
+	v := verifier{name: name, file: f}
+	err := v.run(ctx, sizeBytes, opts)
+	return v.faults, err
+}
+
+type verifier struct {
+	name   string
+	file   File
+	faults []Fault
+}
+
+// note records err if it is damage, and otherwise returns it.
+func (v *verifier) note(part Part, err error) error {
+	if !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	v.faults = append(v.faults, Fault{Part: part, File: v.name, Err: err})
+	return nil
+}
+
+func (v *verifier) notef(part Part, offset int64, format string, args ...any) {
+	v.faults = append(v.faults, Fault{Part: part, File: v.name, Err: fault.Damaged(v.name, offset, format, args...)})
+}
+
+func (v *verifier) run(ctx context.Context, sizeBytes int64, opts VerifyOptions) error {
+	p, err := readProperties(ctx, v.name, v.file, sizeBytes)
+	if err := v.note(PartFooter, err); err != nil {
+		return err
+	}
+	expected := opts.Summary
+	switch {
+	case p == nil && expected == nil:
+		return nil
+	case expected == nil:
+		expected = &p.summary
+	case p != nil:
+		v.compare(p.summary, *expected)
+	case sizeBytes != expected.SizeBytes:
+		v.notef(PartSummary, fault.NoOffset, "the file has %d bytes, and should have %d", sizeBytes, expected.SizeBytes)
+	}
+	summary := *expected
+	if p != nil {
+		summary = p.summary
+	}
+
+	var filters filterChecks
+	envelope, err := table.ReadRange(ctx, v.file, v.name, summary.filterOffset(), summary.FilterBytes)
+	if err == nil {
+		filters.add(PartFilter, v.name, summary.filterOffset(), envelope, summary.ID)
+	} else if err := v.note(PartFilter, err); err != nil {
+		return err
+	}
+	for _, c := range opts.Filters {
+		filters.add(PartFilterCopy, c.File, fault.NoOffset, c.Filter, expected.ID)
+	}
+	visit := filters.probe
+	if expected.ID != summary.ID {
+		visit = filters.ownOnly().probe // another segment's keys say nothing about the copies
+	}
+	err = v.checkData(ctx, summary, p, visit)
+	v.faults = append(v.faults, filters.faults(v.name)...)
+	return err
+}
+
+func (v *verifier) compare(actual, expected Summary) {
+	switch {
+	case actual.ID != expected.ID:
+		v.notef(PartSummary, fault.NoOffset, "the file is segment %s, and should be %s", actual.ID, expected.ID)
+	case actual.SizeBytes != expected.SizeBytes || !bytes.Equal(actual.appendFacts(nil), expected.appendFacts(nil)):
+		v.notef(PartSummary, fault.NoOffset, "the file has %s, and should have %s", actual.describe(), expected.describe())
+	}
+}
+
+func (s Summary) describe() string {
+	return fmt.Sprintf("%d keys (%d deleted) from %.64q to %.64q in %d bytes (data %d, index %d, filter %d)",
+		s.Keys, s.Tombstones, s.Smallest, s.Largest, s.SizeBytes, s.DataBytes, s.IndexBytes, s.FilterBytes)
+}
+
+// checkData checks the index and the blocks against summary, which is that of
+// p unless p is nil.
+func (v *verifier) checkData(ctx context.Context, summary Summary, p *properties, visit func(key []byte, hash uint64)) error {
+	index, err := table.ReadIndex(ctx, v.file, summary.ref(v.name))
+	if err != nil {
+		return v.note(PartIndex, err)
+	}
+	found := summary
+	found.Keys, found.Tombstones, found.Smallest, found.Largest = 0, 0, nil, nil
+	if index.Blocks() > 0 {
+		found.Smallest, found.Largest = index.Separator(0), index.Largest()
+	}
+	decodedBytes, sound, err := v.checkBlocks(ctx, index, func(key []byte, hash uint64, deleted bool) {
+		found.Keys++
+		if deleted {
+			found.Tombstones++
+		}
+		visit(key, hash)
+	})
+	switch {
+	case !sound:
+	case p == nil:
+		v.compare(found, summary)
+	case !bytes.Equal(found.appendFacts(nil), summary.appendFacts(nil)):
+		v.notef(PartFooter, summary.propertiesOffset(), "the properties claim %s, and the file has %s", summary.describe(), found.describe())
+	case decodedBytes != p.decodedBytes:
+		v.notef(PartFooter, summary.propertiesOffset(), "the properties claim %d bytes before compression, and the file has %d", p.decodedBytes, decodedBytes)
+	}
+	return err
+}
+
+func (v *verifier) checkBlocks(ctx context.Context, index *table.Index, visit func([]byte, uint64, bool)) (decodedBytes int64, sound bool, err error) {
+	checker, damaged := table.NewChecker(v.file, index), 0
+	for block := range index.Blocks() {
+		n, err := checker.Check(ctx, block, visit)
+		decodedBytes += int64(n)
+		switch {
+		case err == nil:
+		case !errors.Is(err, ErrDamaged) || errors.Is(err, io.ErrUnexpectedEOF):
+			return 0, false, v.note(PartData, err) // the later blocks are out of reach too
+		default:
+			if damaged++; damaged <= maxDataFaults {
+				v.faults = append(v.faults, Fault{Part: PartData, File: v.name, Err: err})
+			}
+		}
+	}
+	if damaged > maxDataFaults {
+		v.notef(PartData, fault.NoOffset, "%d more data blocks are damaged", damaged-maxDataFaults)
+	}
+	return decodedBytes, damaged == 0, nil
+}

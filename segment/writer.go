@@ -1,0 +1,117 @@
+package segment
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/table"
+)
+
+// Writer streams one segment. It holds a hash of each key and an index entry
+// for each block, and keeps no argument. It is not safe for concurrent use.
+//
+// The first error, a refused record included, is returned by every later call,
+// so a segment that lacks a record is never finished. To abandon a segment,
+// drop the Writer: without Finish its output is not a segment.
+type Writer struct {
+	table      *table.Writer
+	filter     *table.FilterBuilder
+	properties properties
+	err        error
+}
+
+// NewWriter starts a segment. It buffers its writes to w, and neither syncs nor
+// closes it.
+func NewWriter(w io.Writer, opts Options) (*Writer, error) {
+	var id ID
+	_, _ = rand.Read(id[:]) // never fails
+	return newWriter(w, opts, id)
+}
+
+func newWriter(w io.Writer, opts Options, id ID) (*Writer, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	p := properties{
+		summary:     Summary{ID: id},
+		blockBytes:  cmp.Or(opts.BlockBytes, defaultBlockBytes),
+		compression: cmp.Or(opts.Compression, S2),
+		rule:        table.PrefixRule(opts.PrefixRule),
+	}
+	builder, err := table.NewFilterBuilder(opts.Filter, p.rule)
+	if err != nil {
+		return nil, err
+	}
+	return &Writer{table: table.NewWriter(w, id, p.compression.codec(), p.blockBytes), filter: builder, properties: p}, nil
+}
+
+// Set adds a key and its value. Each key must be above the last.
+func (w *Writer) Set(key, value []byte) error { return w.add(key, value, false) }
+
+// Delete adds a tombstone for key, which must be above the last key.
+func (w *Writer) Delete(key []byte) error { return w.add(key, nil, true) }
+
+func (w *Writer) add(key, value []byte, deleted bool) error {
+	summary := &w.properties.summary
+	switch {
+	case w.err != nil:
+	case len(key) > MaxKeyBytes:
+		w.err = fault.Invalid("a key of %d bytes is over the limit of 64 KiB", len(key))
+	case len(value) > MaxValueBytes:
+		w.err = fault.Invalid("a value of %d bytes is over the limit of 64 MiB", len(value))
+	case summary.Keys == table.MaxKeys:
+		w.err = fault.Invalid("the segment is at the limit of %d keys", summary.Keys)
+	default:
+		hash := filter.Hash(key)
+		if err := w.table.Add(key, value, hash, deleted); err != nil {
+			w.err = err
+			break
+		}
+		w.filter.AddHashed(key, hash)
+		summary.Keys++
+		if deleted {
+			summary.Tombstones++
+		}
+	}
+	return w.err
+}
+
+// Finish builds the filter from all of the keys and writes the rest of the
+// segment, which may be empty. Later calls fail with ErrClosed.
+func (w *Writer) Finish() (Summary, error) {
+	if w.err != nil {
+		return Summary{}, w.err
+	}
+	summary, err := w.finish()
+	*w = Writer{err: cmp.Or(err, fmt.Errorf("segment writer: %w", ErrClosed))}
+	return summary, err
+}
+
+func (w *Writer) finish() (Summary, error) {
+	s := &w.properties.summary
+	written, err := w.table.Finish()
+	if err != nil {
+		return Summary{}, err
+	}
+	envelope, err := w.filter.Finish(s.ID)
+	if err != nil {
+		return Summary{}, err
+	}
+	s.DataBytes, s.IndexBytes, s.FilterBytes = written.DataBytes, written.IndexBytes, int64(len(envelope))
+	s.Smallest, s.Largest = cloneOrNil(written.Smallest), cloneOrNil(written.Largest)
+	w.properties.decodedBytes = written.DecodedBytes
+	for _, part := range [][]byte{envelope, w.properties.appendTail(nil)} {
+		if err := w.table.Append(part); err != nil {
+			return Summary{}, err
+		}
+	}
+	if err := w.table.Flush(); err != nil {
+		return Summary{}, err
+	}
+	s.SizeBytes, s.Filter = w.table.Offset(), envelope
+	return *s, nil
+}
