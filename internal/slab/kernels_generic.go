@@ -1,0 +1,10 @@
+//go:build !amd64 || purego
+
+package slab
+
+func (s *wideSlab) and(matches *row, x uint64) bool { return s.andGeneric(matches, x) }
+
+// prefetchRows does nothing: Go has no load that does not wait.
+func prefetchRows(*slab, uint64, int) {}
+
+func transpose(t *tile) { transposeGeneric(t) }

@@ -1,0 +1,82 @@
+package slab
+
+import "github.com/skipstone/skipstone/internal/filter"
+
+const (
+	// lanes is how many narrow slabs are probed side by side.
+	lanes = 64
+	// roundRows is how many more rows an undecided slab reads in each round.
+	roundRows = 2
+	// spareRows are read ahead by a slab that has no others to overlap with.
+	spareRows = 4
+)
+
+// narrowSlab is a slab whose row fits one word.
+type narrowSlab struct {
+	slab
+	live      uint64
+	eagerRows int // read before the first look at the result
+	ids       []int32
+}
+
+// and folds n rows into matches, from probe word x on. It has no branch on the
+// rows' contents, so that their cache misses overlap.
+func (s *narrowSlab) and(matches, x uint64, n int) (stillMatching, nextX uint64) {
+	for range n {
+		matches &= loadBits(s.rows, filter.Position(x, s.bits)*s.strideBits)
+		x = filter.Next(x)
+	}
+	return matches, x
+}
+
+func (s *narrowSlab) appendMatches(dst []int32, hash uint64) []int32 {
+	eager := min(s.hashes, s.eagerRows+spareRows)
+	matches, x := s.and(s.live, filter.Remix(hash, s.salt), eager)
+	if matches == 0 {
+		return dst
+	}
+	matches, _ = s.and(matches, x, s.hashes-eager)
+	return appendIDs(dst, s.ids, matches)
+}
+
+// appendNarrowMatches probes up to lanes slabs in rounds. Each round reads a
+// few rows of every undecided slab, so that one slab's wait for memory hides
+// the others', and none reads many more rows than it needs.
+func appendNarrowMatches(dst []int32, slabs []narrowSlab, hash uint64) []int32 {
+	type lane struct {
+		matches, x     uint64
+		slab, rowsLeft int32
+	}
+	var buffer [lanes]lane
+	undecided := buffer[:len(slabs)]
+	salt := slabs[0].salt
+	first := filter.Remix(hash, salt)
+	for i := range undecided {
+		s := &slabs[i]
+		if s.salt != salt {
+			salt, first = s.salt, filter.Remix(hash, s.salt)
+		}
+		matches, x := s.and(s.live, first, s.eagerRows)
+		undecided[i] = lane{matches, x, int32(i), int32(s.hashes - s.eagerRows)}
+	}
+	for len(undecided) > 0 {
+		kept := 0
+		for _, l := range undecided {
+			undecided[kept] = l
+			kept += int((l.matches | -l.matches) >> 63) // a branch here would be a coin toss
+		}
+		undecided = undecided[:kept]
+		for i := range undecided {
+			l := &undecided[i]
+			s := &slabs[l.slab]
+			if l.rowsLeft == 0 {
+				dst, l.matches = appendIDs(dst, s.ids, l.matches), 0
+				continue
+			}
+			n := min(l.rowsLeft, roundRows)
+			l.matches, l.x = s.and(l.matches, l.x, int(n))
+			l.rowsLeft -= n
+		}
+	}
+	return dst
+}

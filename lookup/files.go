@@ -1,0 +1,250 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// handle is an open segment. It is closed when its last reference goes.
+type handle struct {
+	file   segment.File
+	source *source
+	refs   atomic.Int32 // one for the pool, and one for each read under way
+	recent
+}
+
+func (h *handle) acquire() bool {
+	for {
+		refs := h.refs.Load()
+		if refs == 0 {
+			return false
+		}
+		if h.refs.CompareAndSwap(refs, refs+1) {
+			h.touch()
+			return true
+		}
+	}
+}
+
+// filePool opens segments on demand, and closes idle ones to stay under a cap.
+// A file is held for one read at a time, so a cap of one cannot deadlock.
+type filePool struct {
+	open  OpenFunc
+	stats *counters
+	// waiting counts the callers that are after a free place. It spares
+	// release the lock when there are none.
+	waiting atomic.Int32
+
+	mu      sync.Mutex
+	limit   int
+	taken   int // places: files that are open or being opened
+	pooled  clock[*handle]
+	changed chan struct{} // closed and replaced when a place may have come free
+	closed  bool
+}
+
+func newFilePool(open OpenFunc, limit int, stats *counters) *filePool {
+	return &filePool{open: open, limit: limit, stats: stats, changed: make(chan struct{})}
+}
+
+// pooledFile is a segment as a file that needs neither opening nor closing.
+type pooledFile struct {
+	pool   *filePool
+	source *source
+}
+
+func (f *pooledFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	h, err := f.pool.acquire(ctx, f.source)
+	if err != nil {
+		return err
+	}
+	defer f.pool.release(h)
+	if err := h.file.ReadAt(ctx, p, offset); err != nil {
+		return err
+	}
+	stats := f.pool.stats.local()
+	stats.blockReads.Add(1)
+	stats.bytesRead.Add(uint64(len(p)))
+	return nil
+}
+
+func (*pooledFile) Close() error { return nil }
+
+func (p *filePool) acquire(ctx context.Context, src *source) (*handle, error) {
+	for {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if h := src.handle.Load(); h != nil && h.acquire() {
+			return h, nil
+		}
+		var opened *handle
+		err := src.opening.share(ctx, func() (err error) {
+			if src.handle.Load() == nil {
+				opened, err = p.openSource(ctx, src)
+			}
+			return err
+		})
+		if opened != nil || err != nil {
+			return opened, err
+		}
+	}
+}
+
+// openSource returns a new handle, acquired for the caller.
+func (p *filePool) openSource(ctx context.Context, src *source) (*handle, error) {
+	for {
+		if err := p.takePlace(ctx); err != nil {
+			return nil, err
+		}
+		file, err := p.open(ctx, src.ref.Name)
+		if err == nil && file == nil {
+			err = fault.Invalid("opening segment %q gave neither a file nor an error", src.ref.Name)
+		}
+		if err == nil {
+			return p.admit(src, file), nil
+		}
+		p.freePlace()
+		if !errors.Is(err, syscall.EMFILE) || !p.shrink() {
+			return nil, fault.IO(src.ref.Name, fault.NoOffset, err)
+		}
+	}
+}
+
+func (p *filePool) admit(src *source, file segment.File) *handle {
+	p.stats.local().segmentsOpened.Add(1)
+	h := &handle{file: file, source: src}
+	h.refs.Store(1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed && !src.retired.Load() {
+		h.refs.Add(1)
+		p.pooled.add(h)
+		src.handle.Store(h)
+	}
+	return h
+}
+
+// shrink lowers the cap after the rest of the process has left too few
+// descriptors for it. It reports false if there is nothing to give up.
+func (p *filePool) shrink() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.taken == 0 {
+		return false
+	}
+	p.limit = min(p.limit, max(1, p.taken*3/4))
+	return true
+}
+
+// takePlace waits until one more file may be open.
+func (p *filePool) takePlace(ctx context.Context) error {
+	p.waiting.Add(1)
+	defer p.waiting.Add(-1)
+	for {
+		p.mu.Lock()
+		if p.closed {
+			p.mu.Unlock()
+			return ErrClosed
+		}
+		if p.taken < p.limit {
+			p.taken++
+			p.mu.Unlock()
+			return nil
+		}
+		idle, found := p.pooled.evict(func(h *handle) bool { return h.refs.CompareAndSwap(1, 0) })
+		if found {
+			idle.source.handle.Store(nil)
+		}
+		changed := p.changed
+		p.mu.Unlock()
+		if found {
+			_ = p.closeHandle(idle)
+			continue
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (p *filePool) release(h *handle) {
+	// Nothing was written, so a failure to close takes nothing from a lookup.
+	_ = p.drop(h)
+}
+
+func (p *filePool) drop(h *handle) error {
+	if h.refs.Add(-1) == 0 {
+		return p.closeHandle(h)
+	}
+	p.wake()
+	return nil
+}
+
+func (p *filePool) closeHandle(h *handle) error {
+	defer p.freePlace()
+	return fault.IO(h.source.ref.Name, fault.NoOffset, h.file.Close())
+}
+
+func (p *filePool) freePlace() {
+	p.mu.Lock()
+	p.taken--
+	p.mu.Unlock()
+	p.wake()
+}
+
+func (p *filePool) wake() {
+	if p.waiting.Load() > 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		close(p.changed)
+		p.changed = make(chan struct{})
+	}
+}
+
+// dropWhere takes handles out of the pool. Each closes when its reads end.
+func (p *filePool) dropWhere(unwanted func(*handle) bool) error {
+	var dropped []*handle
+	p.mu.Lock()
+	p.pooled.items = slices.DeleteFunc(p.pooled.items, func(h *handle) bool {
+		if !unwanted(h) {
+			return false
+		}
+		h.source.handle.Store(nil)
+		dropped = append(dropped, h)
+		return true
+	})
+	p.mu.Unlock()
+	var err error
+	for _, h := range dropped {
+		err = errors.Join(err, p.drop(h))
+	}
+	return err
+}
+
+func (p *filePool) dropRetired() {
+	_ = p.dropWhere(func(h *handle) bool { return h.source.retired.Load() })
+}
+
+func (p *filePool) close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.wake()
+	return p.dropWhere(func(*handle) bool { return true })
+}
+
+func (p *filePool) openFiles() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.taken
+}

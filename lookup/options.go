@@ -1,0 +1,57 @@
+package lookup
+
+import (
+	"cmp"
+	"log/slog"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+const (
+	defaultCacheBytes  = 64 << 20
+	defaultConcurrency = 32
+	defaultOpenFiles   = 16384
+)
+
+// Options configure a [Reader]. Zero means the default.
+type Options struct {
+	_ [0]func()
+
+	// CacheBytes bounds the indexes and data blocks kept in memory; indexes
+	// come first. The default is 64 MiB. A negative value keeps no data blocks,
+	// and indexes up to the default. Filters are not part of the cache.
+	CacheBytes int64
+	// MaxOpenFiles caps the segments that are open at once. The default is
+	// 16,384. Either way it is held to half of the process's descriptor limit.
+	MaxOpenFiles int
+	// Concurrency caps the reads that one MultiGet has under way. The default is 32.
+	Concurrency int
+	// OverlapReads is how many of one key's candidate segments are read at
+	// once. The default of 1 wastes no read; more hides the latency of false
+	// positives on remote storage.
+	OverlapReads int
+	// DisableFilters reads every segment whose key range holds the key, to
+	// show what the filters save.
+	DisableFilters bool
+	// DisableSlicing keeps each filter on its own. The answers are the same.
+	DisableSlicing bool
+	// Logger is warned of each filter that is bypassed. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() (Options, error) {
+	for _, count := range []struct {
+		name  string
+		value int
+	}{{"MaxOpenFiles", o.MaxOpenFiles}, {"Concurrency", o.Concurrency}, {"OverlapReads", o.OverlapReads}} {
+		if count.value < 0 {
+			return o, fault.Invalid("%s is %d, and must not be negative", count.name, count.value)
+		}
+	}
+	o.CacheBytes = cmp.Or(o.CacheBytes, defaultCacheBytes)
+	o.MaxOpenFiles = min(cmp.Or(o.MaxOpenFiles, defaultOpenFiles), max(1, descriptorLimit()/2))
+	o.Concurrency = cmp.Or(o.Concurrency, defaultConcurrency)
+	o.OverlapReads = cmp.Or(o.OverlapReads, 1)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o, nil
+}

@@ -1,0 +1,67 @@
+package lookup
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/skipstone/skipstone/internal/slab"
+)
+
+// lookupsBeforeSlicing spares a process that looks up a few keys and exits.
+const lookupsBeforeSlicing = 128
+
+// slicer builds slabs off the lookup path.
+type slicer struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.Mutex
+	// unsliced counts lookups that slabs would have sped up. The one that
+	// reaches lookupsBeforeSlicing starts a run, and each run resets it.
+	unsliced atomic.Int64
+}
+
+func (s *slicer) stop() {
+	s.cancel()
+	s.running.Lock()
+	defer s.running.Unlock()
+}
+
+// Slice bit-slices the current filters now, and returns when that is done.
+// Otherwise it happens in the background once enough lookups have come.
+func (r *Reader) Slice() {
+	r.slicer.running.Lock()
+	defer r.slicer.running.Unlock()
+	defer r.slicer.unsliced.Store(0)
+	set := r.Snapshot().filters.Load()
+	if !set.wantsSlicing {
+		return
+	}
+	slab.Arrange(r.slicer.ctx, columnsOf(set.each), func(moves map[slab.Column]slab.Column) {
+		// The set may have changed meanwhile. Filters that left it have no move applied.
+		r.updating.Lock()
+		defer r.updating.Unlock()
+		filters := &r.Snapshot().filters
+		filters.Store(filters.Load().withMoves(moves))
+	})
+}
+
+// loadFilters returns the filters to use for some lookups, and starts slicing
+// them once that will pay.
+func (s *Snapshot) loadFilters(lookups int) *filterSet {
+	set := s.filters.Load()
+	if set.wantsSlicing {
+		s.noteUnsliced(int64(lookups))
+	}
+	return set
+}
+
+func (s *Snapshot) noteUnsliced(lookups int64) {
+	r := s.reader
+	if s != r.Snapshot() || r.slicer.unsliced.Load() >= lookupsBeforeSlicing {
+		return
+	}
+	if total := r.slicer.unsliced.Add(lookups); total >= lookupsBeforeSlicing && total-lookups < lookupsBeforeSlicing {
+		go r.Slice()
+	}
+}
