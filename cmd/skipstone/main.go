@@ -19,7 +19,6 @@ var version string
 
 // app is what every command shares.
 type app struct {
-	stdin *os.File
 	// stdout keeps its first error, which the last flush reports. A command
 	// need check its writes only to stop early.
 	stdout *bufio.Writer
@@ -42,7 +41,6 @@ func main() {
 func newApp() *app {
 	stderr := &console{out: os.Stderr, terminal: isTerminal(os.Stderr)}
 	return &app{
-		stdin:    os.Stdin,
 		stdout:   bufio.NewWriterSize(os.Stdout, 64<<10),
 		stderr:   stderr,
 		logger:   slog.New(&warningHandler{console: stderr}),

@@ -1,0 +1,106 @@
+package input
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// column is the value of --key or --value.
+type column struct {
+	flag, choice string
+}
+
+// number returns the column's number, if it was chosen by one.
+func (c column) number() (int, bool) {
+	n, err := strconv.Atoi(c.choice)
+	return n, err == nil
+}
+
+// named reports whether the column was chosen by a name.
+func (c column) named() bool {
+	_, numeric := c.number()
+	return c.choice != "" && !numeric
+}
+
+// find returns the column's index among the names on a line. A number past the
+// last column may still be a name, such as 2024.
+func (c column) find(names []string, line int) (int, error) {
+	if n, ok := c.number(); ok && 1 <= n && n <= len(names) {
+		return n - 1, nil
+	}
+	switch matches := c.matches(names); len(matches) {
+	case 1:
+		return matches[0], nil
+	case 0:
+		return 0, problem(line, "there is no column %q for %s; the columns, numbered from 1, are %s", c.choice, c.flag, listNames(names))
+	default:
+		return 0, problem(line, "columns %d and %d are both named %q; give %s a number", matches[0]+1, matches[1]+1, c.choice, c.flag)
+	}
+}
+
+// matches returns the columns of exactly that name or, failing that, those
+// that differ from it only in how it was typed.
+func (c column) matches(names []string) []int {
+	var exact, loose []int
+	folded := foldName(c.choice)
+	for i, name := range names {
+		if name == c.choice {
+			exact = append(exact, i)
+		} else if folded != "" && foldName(name) == folded {
+			loose = append(loose, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return loose
+}
+
+// foldName makes "User ID", "user_id" and "userId" one name.
+func foldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFC.String(name))
+}
+
+func listNames(names []string) string {
+	const maxListed = 12
+	var listed []string
+	for _, name := range names[:min(len(names), maxListed)] {
+		listed = append(listed, excerpt(name))
+	}
+	if len(names) > maxListed {
+		listed = append(listed, fmt.Sprintf("and %d more", len(names)-maxListed))
+	}
+	return strings.Join(listed, ", ")
+}
+
+// memberNames gives each column a name of its own in a JSON object, where a
+// repeated one would hide a cell. A column without a name goes by its number.
+func memberNames(names []string) []string {
+	taken := make(map[string]bool, len(names))
+	for _, name := range names {
+		taken[name] = true
+	}
+	members := make([]string, len(names))
+	used := map[string]bool{"": true}
+	for i, name := range names {
+		if used[name] {
+			if name != "" {
+				name += "_"
+			}
+			for name += strconv.Itoa(i + 1); taken[name]; {
+				name += "_"
+			}
+		}
+		members[i], taken[name], used[name] = name, true, true
+	}
+	return members
+}

@@ -1,0 +1,83 @@
+package input
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// Limits, besides those of a key and of a value.
+const (
+	maxRowBytes  = 80 << 20                   // the largest value, with room for quoting
+	maxLineBytes = 2*segment.MaxKeyBytes + 64 // of a list of keys, which may be in hexadecimal
+	maxColumns   = 1 << 16
+)
+
+// Error is a problem of the input. It is of the class fault.ErrInvalid.
+type Error struct {
+	File    string
+	Line    int // from 1; 0 for the whole file
+	Problem string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %s", e.File, e.Problem)
+	}
+	return fmt.Sprintf("%s line %d: %s", e.File, e.Line, e.Problem)
+}
+
+func (e *Error) Unwrap() error { return fault.ErrInvalid }
+
+// problem returns an Error, whose File the Reader fills in.
+func problem(line int, format string, args ...any) error {
+	return &Error{Line: line, Problem: fmt.Sprintf(format, args...)}
+}
+
+func keyTooLong(line int) error {
+	return problem(line, "the key is longer than the limit of %d KiB", segment.MaxKeyBytes>>10)
+}
+
+func valueTooLong(line int) error {
+	return problem(line, "the value is longer than the limit of %d MiB", segment.MaxValueBytes>>20)
+}
+
+func rowTooLong(line int) error {
+	return problem(line, "the line is longer than the limit of %d MiB", maxRowBytes>>20)
+}
+
+// excerpt quotes the start of some input for a message.
+func excerpt[T string | []byte](text T) string {
+	const maxRunes = 40
+	head := string(text[:min(len(text), 4*maxRunes+1)])
+	runes := 0
+	for i := range head {
+		if runes++; runes > maxRunes {
+			return strconv.Quote(head[:i]) + "..."
+		}
+	}
+	return strconv.Quote(head)
+}
+
+// tally counts the rows that one warning is about.
+type tally struct{ rows, firstLine int }
+
+func (t *tally) add(line int) {
+	if t.rows++; t.rows == 1 {
+		t.firstLine = line
+	}
+}
+
+// appendWarning adds "N rows WHAT (the first at line L); ADVICE" if any was counted.
+func (t tally) appendWarning(warnings []string, one, many, advice string) []string {
+	switch t.rows {
+	case 0:
+		return warnings
+	case 1:
+		return append(warnings, fmt.Sprintf("1 %s (line %d); %s", one, t.firstLine, advice))
+	default:
+		return append(warnings, fmt.Sprintf("%d %s (the first at line %d); %s", t.rows, many, t.firstLine, advice))
+	}
+}

@@ -1,0 +1,201 @@
+// Package input reads keys and values from CSV, TSV, JSON Lines and lists of
+// keys, as people save them.
+//
+// Bytes pass through four stages: decompression, decoding to UTF-8, splitting
+// into lines, and the format's own parser. Where a file can be read in two
+// ways, reading stops with an [Error] that names the line and the flag that
+// settles it. What is odd but has one reading is kept, and counted in a warning.
+package input
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"io"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// row is a record as its format gives it, valid until the next one is read.
+type row struct {
+	key, value []byte
+	line       int
+}
+
+// parser is one format.
+type parser interface {
+	next() (row, error) // io.EOF after the last
+	warnings() []string
+}
+
+// Reader is a cursor over the records of one file. It allocates nothing per row.
+type Reader struct {
+	name   string
+	opts   Options
+	file   *source
+	lines  *lineReader
+	parser parser
+
+	row              row
+	err              error
+	keyBuf, valueBuf []byte // decoded from hexadecimal
+	padded, empty    tally
+}
+
+// NewReader starts to read r. The name stands in messages, and its extension
+// gives the format if the options do not.
+func NewReader(name string, r io.Reader, opts Options) (*Reader, error) {
+	reader := &Reader{name: name, opts: opts, file: &source{r: r}}
+	if err := reader.start(); err != nil {
+		return nil, reader.place(err)
+	}
+	return reader, nil
+}
+
+func (r *Reader) start() error {
+	format := r.opts.FormatFor(r.name)
+	if err := r.opts.Check(format); err != nil {
+		return err
+	}
+	charset, err := charsetNamed(r.opts.Encoding)
+	if err != nil {
+		return err
+	}
+	plain, err := decompress(r.file)
+	if err != nil {
+		return err
+	}
+	if !charset.binary {
+		if err := refuseContainers(plain); err != nil {
+			return err
+		}
+	}
+	r.lines = &lineReader{maxBytes: maxRowBytes, tooLong: rowTooLong}
+	r.lines.r, r.lines.charset = decode(plain, charset)
+
+	switch format {
+	case CSV, TSV:
+		r.parser, err = newTable(r.lines, format, r.opts)
+		return err
+	case JSONL:
+		r.parser = newJSONLines(r.lines, r.opts)
+	case Lines:
+		r.parser = newKeyList(r.lines, r.opts)
+	default:
+		return problem(0, "the format %s cannot be read here; --format takes csv, tsv, jsonl or lines", format)
+	}
+	return r.lines.skipTo(r.opts.FirstLine)
+}
+
+// Next moves to the next record. When it returns false, check Err.
+func (r *Reader) Next() bool {
+	if r.err != nil {
+		return false
+	}
+	if r.row, r.err = r.parser.next(); r.err == nil {
+		r.err = r.finishRow()
+	}
+	return r.err == nil
+}
+
+// Key is valid until the next call of Next.
+func (r *Reader) Key() []byte { return r.row.key }
+
+// Value is valid until the next call of Next.
+func (r *Reader) Value() []byte { return r.row.value }
+
+// Line is the line on which the record starts.
+func (r *Reader) Line() int { return r.row.line }
+
+// Err returns what stopped Next, or nil at the end of the input.
+func (r *Reader) Err() error {
+	if r.err == nil || r.err == io.EOF && !r.file.failed() {
+		return nil
+	}
+	return r.place(r.err)
+}
+
+// place names the file in an error. A failed read outranks whatever the later
+// stages made of it.
+func (r *Reader) place(err error) error {
+	if r.file.failed() {
+		return fault.IO(r.name, fault.NoOffset, r.file.err)
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.File = r.name
+	}
+	return err
+}
+
+// Warnings describes what was odd in the records read so far.
+func (r *Reader) Warnings() []string {
+	warnings := r.parser.warnings()
+	warnings = r.padded.appendWarning(warnings, "key has spaces around it", "keys have spaces around them", "they were kept, and --trim removes them")
+	warnings = r.empty.appendWarning(warnings, "row has an empty key", "rows have an empty key", "it counts as a key like any other")
+	for i, warning := range warnings {
+		warnings[i] = r.name + ": " + warning
+	}
+	return warnings
+}
+
+// finishRow applies what all formats share.
+func (r *Reader) finishRow() (err error) {
+	row := &r.row
+	switch trimmed := trimSpace(row.key); {
+	case r.opts.Hex:
+		if r.keyBuf, err = AppendHex(r.keyBuf[:0], trimmed); err != nil {
+			return problem(row.line, "the key %v", err)
+		}
+		row.key = r.keyBuf
+	case r.lines.charset.assumed && bytes.IndexByte(row.key, 0) >= 0:
+		return hasNUL(row.line)
+	case r.opts.Trim:
+		row.key = trimmed
+	case len(trimmed) < len(row.key):
+		r.padded.add(row.line)
+	}
+	if r.opts.HexValues {
+		if r.valueBuf, err = AppendHex(r.valueBuf[:0], trimSpace(row.value)); err != nil {
+			return problem(row.line, "the value %v", err)
+		}
+		row.value = r.valueBuf
+	}
+	switch {
+	case len(row.key) > segment.MaxKeyBytes:
+		return keyTooLong(row.line)
+	case len(row.value) > segment.MaxValueBytes:
+		return valueTooLong(row.line)
+	case len(row.key) == 0:
+		r.empty.add(row.line)
+	}
+	return nil
+}
+
+// AppendHex decodes hexadecimal digits, with or without 0x before them.
+func AppendHex(dst, text []byte) ([]byte, error) {
+	digits := text
+	if len(text) >= 2 && text[0] == '0' && (text[1] == 'x' || text[1] == 'X') {
+		digits = text[2:]
+	}
+	dst, err := hex.AppendDecode(dst, digits)
+	if err != nil {
+		return nil, fault.Invalid("%s is not pairs of hexadecimal digits", excerpt(text))
+	}
+	return dst, nil
+}
+
+// trimSpace also removes the invisible characters that come with copied text.
+func trimSpace(text []byte) []byte {
+	plain := func(c byte) bool { return ' ' < c && c < utf8.RuneSelf }
+	if len(text) == 0 || plain(text[0]) && plain(text[len(text)-1]) {
+		return text
+	}
+	return bytes.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || r == '\u200B' || r == '\uFEFF'
+	})
+}
+
+func isBlank(text []byte) bool { return len(trimSpace(text)) == 0 }

@@ -1,0 +1,59 @@
+package input
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// keyList is the format "lines": each line that is not blank is a key.
+type keyList struct {
+	lines *lineReader
+	rows  int
+	// A table that arrives on a pipe, or under an unknown extension, lands here
+	// unless --format says otherwise. These are the signs of one that every
+	// line so far has shown.
+	signs []formatSign
+}
+
+type formatSign struct {
+	mark, name string
+	format     Format
+}
+
+func newKeyList(lines *lineReader, opts Options) *keyList {
+	lines.maxBytes, lines.tooLong = maxLineBytes, keyTooLong
+	list := &keyList{lines: lines}
+	if opts.Format == "" {
+		list.signs = []formatSign{{`{"`, "a JSON object", JSONL}, {"\t", "a tab", TSV}, {";", "a semicolon", CSV}, {",", "a comma", CSV}}
+	}
+	return list
+}
+
+func (k *keyList) next() (row, error) {
+	for {
+		line, _, err := k.lines.nextRow()
+		if err != nil {
+			return row{}, err
+		}
+		if isBlank(line) {
+			continue
+		}
+		k.rows++
+		kept := k.signs[:0]
+		for _, sign := range k.signs {
+			if bytes.Contains(line, []byte(sign.mark)) {
+				kept = append(kept, sign)
+			}
+		}
+		k.signs = kept
+		return row{key: line, line: k.lines.number}, nil
+	}
+}
+
+func (k *keyList) warnings() []string {
+	if k.rows == 0 || len(k.signs) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("every line has %s, and each whole line was taken as a key; --format %s reads columns, and --format lines silences this",
+		k.signs[0].name, k.signs[0].format)}
+}

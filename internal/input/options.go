@@ -1,0 +1,103 @@
+package input
+
+import (
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+// Format is the syntax of a file.
+type Format string
+
+// The formats. A Reader does not read SST, which is listed so that one
+// function knows every extension.
+const (
+	CSV   Format = "csv"
+	TSV   Format = "tsv"
+	JSONL Format = "jsonl"
+	Lines Format = "lines"
+	SST   Format = "sst"
+)
+
+// Options mirror the command's flags, by which messages name them.
+type Options struct {
+	Format    Format // empty follows the file's extension
+	Encoding  string // empty is UTF-8; a byte-order mark overrides all but "binary"
+	FirstLine int    // where the data or its header starts; 0 looks for a title
+
+	Key, Value string // a column's name or its number from 1
+	KeysOnly   bool   // leave every value empty
+	Trim       bool   // remove spaces around keys
+	Hex        bool   // keys are in hexadecimal
+	HexValues  bool   // so is the Value column
+
+	Delimiter string // empty is detected
+	NoHeader  bool
+	NoQuotes  bool // a quote is an ordinary character
+	Ragged    bool // rows may be shorter than the header or, without one, of any length
+}
+
+// FormatFor returns the format in which the named file is read.
+func (o Options) FormatFor(name string) Format {
+	if o.Format != "" {
+		return o.Format
+	}
+	name = strings.ToLower(name)
+	for _, compressed := range []string{".gz", ".gzip", ".zst", ".zstd"} {
+		name = strings.TrimSuffix(name, compressed)
+	}
+	switch filepath.Ext(name) {
+	case ".csv":
+		return CSV
+	case ".tsv", ".tab":
+		return TSV
+	case ".jsonl", ".ndjson", ".json":
+		return JSONL
+	case ".sst":
+		return SST
+	default:
+		return Lines
+	}
+}
+
+// Check refuses an option that the format would ignore, since the user then
+// expects another format.
+func (o Options) Check(format Format) error {
+	delimited := format == CSV || format == TSV
+	columns, text := delimited || format == JSONL, format != SST
+	for _, option := range []struct {
+		flag         string
+		given, holds bool
+	}{
+		{"--key", o.Key != "" && o.Key != "1", columns},
+		{"--value", o.Value != "", columns},
+		{"--delimiter", o.Delimiter != "", delimited},
+		{"--no-quotes", o.NoQuotes, delimited},
+		{"--ragged", o.Ragged, delimited},
+		{"--encoding", o.Encoding != "", text},
+		{"--first-line", o.FirstLine != 0, text},
+		{"--trim", o.Trim, text},
+		{"--hex", o.Hex, text},
+	} {
+		if option.given && !option.holds {
+			return fault.Invalid("%s does not apply to the format %s; if the file is in another, name it with --format", option.flag, format)
+		}
+	}
+	if o.HexValues && o.Value == "" {
+		return fault.Invalid("--hex-values needs --value")
+	}
+	return nil
+}
+
+// parseDelimiter takes one character, or a spelling of a tab that is easy to type.
+func parseDelimiter(text string) (string, error) {
+	if text == `\t` || strings.EqualFold(text, "tab") {
+		return "\t", nil
+	}
+	if utf8.RuneCountInString(text) != 1 || strings.ContainsAny(text, "\"\r\n") {
+		return "", fault.Invalid(`--delimiter takes one character other than a quote or a line end, or \t, not %q`, text)
+	}
+	return text, nil
+}
