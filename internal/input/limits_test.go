@@ -1,0 +1,144 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// endless gives its text again and again.
+type endless struct {
+	text string
+	at   int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	n := copy(p, e.text[e.at:])
+	e.at = (e.at + n) % len(e.text)
+	return n, nil
+}
+
+func repeated(text string) io.Reader {
+	return &endless{text: strings.Repeat(text, 1+(64<<10)/len(text))}
+}
+
+func join(head string, middle io.Reader, tail string) io.Reader {
+	return io.MultiReader(strings.NewReader(head), middle, strings.NewReader(tail))
+}
+
+func run(c string, n int64) io.Reader { return io.LimitReader(repeated(c), n) }
+
+// drain returns the number of rows, and the last one's sizes.
+func drain(name string, r io.Reader, opts Options) (rows, keyBytes, valueBytes int, err error) {
+	reader, err := NewReader(name, r, opts)
+	if err != nil {
+		return 0, 0, 0, err
+	}
+	for ; reader.Next(); rows++ {
+		keyBytes, valueBytes = len(reader.Key()), len(reader.Value())
+	}
+	return rows, keyBytes, valueBytes, reader.Err()
+}
+
+// All that is ever allocated counts against the cap, garbage included.
+func TestLimitsAreNamedUnderAMemoryCap(t *testing.T) {
+	const small, large = 32 << 20, 320 << 20
+	spaces := strings.Repeat(" ", 999) + "\n"
+	for title, c := range map[string]struct {
+		name     string
+		r        io.Reader
+		opts     Options
+		mentions string
+		capBytes uint64
+	}{
+		"key":               {"a", run("k", segment.MaxKeyBytes+1), Options{}, "key is longer than the limit of 64 KiB", small},
+		"endless key":       {"a", repeated("k"), Options{}, "key is longer than the limit of 64 KiB", small},
+		"key in a table":    {"a.csv", join("k,v\n", run("k", segment.MaxKeyBytes+1), ",1"), Options{}, "line 2: the key is longer", small},
+		"columns":           {"a.csv", run("a,", 4<<20), Options{}, "limit of 65536 columns", small},
+		"nesting":           {"a.jsonl", run("[", 1<<20), Options{}, "nesting is deeper than the limit of 10,000", small},
+		"gzip without end":  {"a", repeated(gzipped(strings.Repeat(" \n", 1<<20))), Options{FirstLine: 1 << 30}, "gzip stream expands more than the limit", small},
+		"zstd without end":  {"a.csv", repeated(zstded(strings.Repeat(spaces, 1<<12))), Options{}, "zstd stream expands more than the limit", small},
+		"zstd window":       {"a", strings.NewReader("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), Options{}, "window is larger than the limit", small},
+		"value":             {"a.csv", join("k,v\na,", run("v", segment.MaxValueBytes+1), ""), Options{Value: "v"}, "value is longer than the limit of 64 MiB", large},
+		"value, as JSON":    {"a.csv", join("k,v\na,", run("\x01", 12<<20), ""), Options{}, "value is longer than the limit of 64 MiB", large},
+		"endless line":      {"a.jsonl", repeated("x"), Options{}, "line is longer than the limit of 80 MiB", large},
+		"endless quotation": {"a.csv", join("k,v\na,\"", repeated(spaces), ""), Options{}, "line 2: the row is longer than the limit of 80 MiB", large},
+	} {
+		if c.capBytes == large && testing.Short() {
+			continue
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, _, _, err := drain(c.name, c.r, c.opts)
+		runtime.ReadMemStats(&after)
+		if !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), c.mentions) {
+			t.Errorf("%s: got %v, want %q", title, err, c.mentions)
+		}
+		if used := after.TotalAlloc - before.TotalAlloc; used > c.capBytes {
+			t.Errorf("%s: allocated %d MiB, over the cap of %d", title, used>>20, c.capBytes>>20)
+		}
+	}
+}
+
+func TestTheLargestRecordIsAccepted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads 64 MiB")
+	}
+	text := join("k,v\n"+strings.Repeat("k", segment.MaxKeyBytes)+",\"", run("v", segment.MaxValueBytes), "\"\r\n")
+	rows, keyBytes, valueBytes, err := drain("a.csv", text, Options{Value: "v"})
+	if rows != 1 || keyBytes != segment.MaxKeyBytes || valueBytes != segment.MaxValueBytes || err != nil {
+		t.Errorf("%d rows, a key of %d bytes, a value of %d, %v", rows, keyBytes, valueBytes, err)
+	}
+}
+
+var typicalFiles = []struct{ name, header, row string }{
+	{"a.csv", "id,name,city,amount\n", "user-00012345,Zoë Müller,\"Paris, FR\",1200.75\r\n"},
+	{"a.jsonl", "", `{"id":"user-00012345","name":"Zoë Müller","city":"Paris, FR","amount":1200.75}` + "\n"},
+	{"a.txt", "", "user-00012345\r"},
+}
+
+func TestRowsAllocateNothing(t *testing.T) {
+	if testenv.Race {
+		t.Skip("the race detector empties pools at random")
+	}
+	for _, file := range typicalFiles {
+		r, err := NewReader(file.name, join(file.header, repeated(file.row), ""), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		allocations := testing.AllocsPerRun(3, func() {
+			for range 30_000 {
+				if !r.Next() {
+					t.Fatal(r.Err())
+				}
+			}
+		})
+		if allocations > 3 {
+			t.Errorf("%s: %v allocations in 30,000 rows", file.name, allocations)
+		}
+	}
+}
+
+func BenchmarkRow(b *testing.B) {
+	for _, file := range typicalFiles {
+		b.Run(fmt.Sprint(Options{}.FormatFor(file.name)), func(b *testing.B) {
+			r, err := NewReader(file.name, join(file.header, repeated(file.row), ""), Options{})
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.SetBytes(int64(len(file.row)))
+			for b.Loop() {
+				if !r.Next() {
+					b.Fatal(r.Err())
+				}
+			}
+		})
+	}
+}
