@@ -1,0 +1,104 @@
+package dynamic
+
+import (
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/tally"
+)
+
+// Bloom is a Bloom filter that can be probed while it is filled. No method
+// takes a lock. Past its capacity the rate rises, and no key is lost.
+type Bloom struct {
+	set  bitset
+	salt uint64
+	keys tally.Counter
+}
+
+// NewBloom returns an empty filter.
+func NewBloom(opts Options) (*Bloom, error) {
+	rate, err := opts.rate()
+	if err != nil {
+		return nil, err
+	}
+	table, err := newWords(wordsFor(cellsFor(opts.Capacity, rate)))
+	if err != nil {
+		return nil, err
+	}
+	return &Bloom{set: bitset{table, hashesFor(rate)}, salt: opts.Salt}, nil
+}
+
+// OpenBloom loads a saved filter. It keeps no reference to block.
+func OpenBloom(block []byte) (*Bloom, error) { return open(block, KindBloom, decodeBloom) }
+
+func decodeBloom(header filter.Header, body []byte) (*Bloom, error) {
+	table, err := decodeCells(body, uint64(header.Param), 1)
+	if err != nil {
+		return nil, err
+	}
+	b := &Bloom{set: bitset{table, int(header.Param)}, salt: header.Salt}
+	b.keys.Add(header.Keys)
+	return b, nil
+}
+
+// Add puts a key in the filter.
+func (b *Bloom) Add(key []byte) { b.AddHash(filter.Hash(key)) }
+
+// AddHash is Add for a key whose bloomblock.Hash is known.
+func (b *Bloom) AddHash(hash uint64) {
+	b.set.add(filter.Remix(hash, b.salt))
+	b.keys.Add(1)
+}
+
+// MayContain is false only if the key has not been added.
+func (b *Bloom) MayContain(key []byte) bool {
+	return b.set.mayContain(filter.Remix(filter.Hash(key), b.salt))
+}
+
+// MayContainHash is MayContain for a key whose bloomblock.Hash is known.
+func (b *Bloom) MayContainHash(hash uint64) bool {
+	return b.set.mayContain(filter.Remix(hash, b.salt))
+}
+
+// Union adds to b every key that other held at the call. The two must have
+// one shape, as filters made from equal options do; if not, the error is
+// [ErrInvalid] and b is unchanged.
+func (b *Bloom) Union(other *Bloom) error {
+	if len(b.set.words) != len(other.set.words) || b.set.hashes != other.set.hashes || b.salt != other.salt {
+		return fault.Invalid("cannot unite a filter of %d bits, %d hashes and salt %#x with one of %d bits, %d hashes and salt %#x",
+			b.set.words.bits(), b.set.hashes, b.salt, other.set.words.bits(), other.set.hashes, other.salt)
+	}
+	if b == other {
+		return nil
+	}
+	keys := other.keys.Load()
+	for i := range b.set.words {
+		b.set.words[i].Or(other.set.words[i].Load())
+	}
+	b.keys.Add(keys)
+	return nil
+}
+
+// Info describes the filter.
+func (b *Bloom) Info() Info {
+	keys, ones := b.keys.Load(), b.set.ones()
+	return Info{
+		Kind:      KindBloom,
+		Keys:      keys,
+		Bits:      b.set.words.bits(),
+		Bytes:     frameBytes + b.set.words.bytes(),
+		Hashes:    b.set.hashes,
+		Occupancy: float64(ones) / float64(b.set.words.bits()),
+		Rate:      withCollisions(b.set.rate(ones), keys),
+		Salt:      b.salt,
+	}
+}
+
+// AppendBinary appends a block for [OpenBloom] that holds every key added
+// before the call. Writers carry on meanwhile. The error is always nil.
+func (b *Bloom) AppendBinary(dst []byte) ([]byte, error) {
+	header := headerOf(KindBloom, b.set.hashes, b.salt, b.keys.Load())
+	return appendBlock(dst, header, b.set.words.bytes(), b.set.words.appendTo), nil
+}
+
+// MarshalBinary is AppendBinary(nil).
+func (b *Bloom) MarshalBinary() ([]byte, error) { return b.AppendBinary(nil) }

@@ -1,0 +1,61 @@
+package dynamic
+
+import (
+	"encoding/binary"
+	"math"
+	"sync/atomic"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+const (
+	wordBits  = 64
+	wordBytes = 8
+	// maxWords leaves room on a 32-bit machine for a table and its saved copy.
+	maxWords = math.MaxInt / wordBytes / 2
+	// Below minCells, a Bloom filter's rate depends too much on luck.
+	minCells = 512
+)
+
+// words is a table that is read while it is written.
+type words []atomic.Uint64
+
+func newWords(count uint64) (words, error) {
+	if count > maxWords {
+		return nil, fault.Invalid("a filter of %d bytes is too large for this platform", count*wordBytes)
+	}
+	return make(words, count), nil
+}
+
+func decodeWords(data []byte) words {
+	w := make(words, len(data)/wordBytes)
+	for i := range w {
+		w[i].Store(binary.LittleEndian.Uint64(data[i*wordBytes:]))
+	}
+	return w
+}
+
+func (w words) appendTo(dst []byte) []byte {
+	for i := range w {
+		dst = binary.LittleEndian.AppendUint64(dst, w[i].Load())
+	}
+	return dst
+}
+
+func (w words) bits() uint64  { return uint64(len(w)) * wordBits }
+func (w words) bytes() uint64 { return uint64(len(w)) * wordBytes }
+
+func wordsFor(bits uint64) uint64 { return (bits + wordBits - 1) / wordBits }
+
+// hashesFor returns the number of hashes that meets a rate in the least space.
+func hashesFor(rate float64) int { return max(1, int(math.Round(-math.Log2(rate)))) }
+
+// fillFor returns the occupancy at which a Bloom filter reaches a rate.
+func fillFor(rate float64) float64 { return math.Pow(rate, 1/float64(hashesFor(rate))) }
+
+// cellsFor returns the size at which a Bloom filter of so many keys has a
+// rate. The textbook size assumes a fractional number of hashes, and misses.
+func cellsFor(keys uint64, rate float64) uint64 {
+	cells := float64(keys) * float64(hashesFor(rate)) / -math.Log1p(-fillFor(rate))
+	return max(minCells, uint64(math.Ceil(cells)))
+}
