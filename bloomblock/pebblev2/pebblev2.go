@@ -1,0 +1,74 @@
+// Package pebblev2 gives a database of github.com/cockroachdb/pebble/v2 the
+// filters of package bloomblock. Call [Install] before pebble.Open.
+//
+// Kind and rate can be changed at any time: old tables keep their filters
+// until they are compacted. A program without this package can still read the
+// tables, unfiltered.
+//
+// Two limits are Pebble's own, and it reports neither. Get never consults a
+// filter in L6; only SeekPrefixGE with UseL6Filters does. And a filter larger
+// than one shard of the block cache is read from its file at every probe: cap
+// it with [bloomblock.Options.MaxBytes].
+package pebblev2
+
+import (
+	"maps"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/pebblefilter"
+)
+
+// Install sets the filter of every level: filter for L0, then one of deeper
+// for each next level, and the last one given for the rest. Tables that have
+// Pebble's bloom filter, or that of a policy already in opts, stay filtered.
+//
+// An error is [bloomblock.ErrInvalid], and leaves opts unchanged.
+func Install(opts *pebble.Options, filter bloomblock.Options, deeper ...bloomblock.Options) error {
+	if opts == nil {
+		return fault.Invalid("cannot install a filter in nil Pebble options")
+	}
+	filters, err := pebblefilter.PerLevel(filter, deeper)
+	if err != nil {
+		return err
+	}
+	// A bloom filter's parameters are in its bytes, so any instance reads all.
+	old := bloom.FilterPolicy(10)
+	readable := map[string]pebble.FilterPolicy{old.Name(): old}
+	for i := range opts.Levels {
+		level := &opts.Levels[i]
+		if level.FilterPolicy != nil && level.FilterPolicy != pebble.NoFilterPolicy {
+			readable[level.FilterPolicy.Name()] = level.FilterPolicy
+		}
+		level.FilterPolicy = &policy{filters[min(i, len(filters)-1)]}
+	}
+	maps.Copy(readable, opts.Filters)
+	readable[pebblefilter.Name] = &policy{filter}
+	opts.Filters = readable
+	return nil
+}
+
+// NewPolicy returns the bare policy, for an sstable writer or reader. Its name
+// is the same whatever the options, and it reads filters of every kind.
+func NewPolicy(filter bloomblock.Options) (pebble.FilterPolicy, error) {
+	if err := filter.Validate(); err != nil {
+		return nil, err
+	}
+	return &policy{filter}, nil
+}
+
+// policy is used by pointer, because Pebble compares policies with ==.
+type policy struct{ opts bloomblock.Options }
+
+func (*policy) Name() string { return pebblefilter.Name }
+
+func (*policy) MayContain(_ pebble.FilterType, filter, key []byte) bool {
+	return pebblefilter.MayContain(filter, key)
+}
+
+func (p *policy) NewWriter(pebble.FilterType) pebble.FilterWriter {
+	return pebblefilter.NewWriter(p.opts)
+}
