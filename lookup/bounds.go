@@ -2,9 +2,10 @@ package lookup
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/skipstone/skipstone/internal/table"
 )
 
 // bounds is a sorted list of keys, searched mostly without touching them: past
@@ -32,7 +33,7 @@ func newBounds(keys [][]byte) bounds {
 	}
 	b.abbreviated = make([]uint64, n)
 	for i, key := range b.keys {
-		b.abbreviated[i] = abbreviate(key[len(b.prefix):])
+		b.abbreviated[i] = table.Abbreviate(key[len(b.prefix):])
 	}
 	b.lowest = b.abbreviated[0]
 	spread := b.abbreviated[n-1] - b.lowest
@@ -47,16 +48,6 @@ func newBounds(keys [][]byte) bounds {
 	return b
 }
 
-// abbreviate keeps order: a smaller abbreviation means a smaller key.
-func abbreviate(key []byte) uint64 {
-	if len(key) >= 8 {
-		return binary.BigEndian.Uint64(key)
-	}
-	var padded [8]byte
-	copy(padded[:], key)
-	return binary.BigEndian.Uint64(padded[:])
-}
-
 // cell counts the bounds that are at or below key.
 func (b *bounds) cell(key []byte) int {
 	if len(b.prefix) > 0 && !bytes.HasPrefix(key, b.prefix) {
@@ -65,7 +56,7 @@ func (b *bounds) cell(key []byte) int {
 		}
 		return len(b.keys)
 	}
-	a := abbreviate(key[len(b.prefix):])
+	a := table.Abbreviate(key[len(b.prefix):])
 	if a < b.lowest {
 		return 0
 	}

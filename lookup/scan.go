@@ -9,6 +9,12 @@ import (
 	"github.com/skipstone/skipstone/internal/table"
 )
 
+const (
+	// scanBufferBytes is shared out among the segments that a scan reads side by side.
+	scanBufferBytes   = 32 << 20
+	maxReadAheadBytes = 1 << 20
+)
+
 // ScanOptions choose the keys of a scan, which must meet all that are set.
 type ScanOptions struct {
 	_ [0]func()
@@ -56,6 +62,7 @@ func (s *Snapshot) Scan(ctx context.Context, options ScanOptions) *Cursor {
 	}
 	ruledOut := s.loadFilters(1).rulingOut(options)
 	var inputs []merge.Input
+	shared := &scan{ctx: ctx, reader: s.reader, start: start}
 	var skips uint64
 	for at, src := range s.sources {
 		first := higher(src.smallest, start)
@@ -64,10 +71,11 @@ func (s *Snapshot) Scan(ctx context.Context, options ScanOptions) *Cursor {
 		case ruledOut(at):
 			skips++
 		default:
-			inputs = append(inputs, merge.Input{Source: &lazySource{ctx: ctx, reader: s.reader, source: src, start: start}, Smallest: first})
+			inputs = append(inputs, merge.Input{Source: &lazySource{scan: shared, source: src}, Smallest: first})
 		}
 	}
 	bump(&s.reader.stats.local().prefixSkips, skips)
+	shared.readAheadBytes = min(maxReadAheadBytes, scanBufferBytes/max(1, min(len(inputs), s.ranges.deepest)))
 	c.merged = merge.New(inputs)
 	return c
 }
@@ -161,14 +169,20 @@ func (c *Cursor) Value() []byte {
 // Err returns the error that cut the scan short, if any.
 func (c *Cursor) Err() error { return c.err }
 
+// scan is what the sources of one Cursor share.
+type scan struct {
+	ctx            context.Context
+	reader         *Reader
+	start          []byte
+	readAheadBytes int
+}
+
 // lazySource is a segment's cursor that reads nothing before its first Next,
 // and keeps nothing after its last.
 type lazySource struct {
 	*table.Cursor
-	ctx    context.Context
-	reader *Reader
+	*scan
 	source *source
-	start  []byte
 	err    error
 }
 
@@ -179,6 +193,7 @@ func (l *lazySource) Next() bool {
 			return false
 		}
 		l.Cursor = table.NewCursor(l.ctx, &pooledFile{l.reader.files, l.source}, x.Index)
+		l.SetReadAhead(l.readAheadBytes)
 		l.Seek(l.start)
 	}
 	if l.Cursor.Next() {

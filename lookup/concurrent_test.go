@@ -1,0 +1,218 @@
+package lookup_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/skipstone/skipstone/lookup"
+)
+
+// reporter lets a goroutine other than the test's own use the checks.
+type reporter struct{ *testing.T }
+
+func (r reporter) Fatal(args ...any)                 { r.Error(args...) }
+func (r reporter) Fatalf(format string, args ...any) { r.Errorf(format, args...) }
+
+func waitFor(gate <-chan struct{}) func(context.Context, string) error {
+	return func(ctx context.Context, _ string) error {
+		select {
+		case <-gate:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func TestColdLookupsShareOneOpenAndSurviveACancellation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := interleaved(t, exact, 1, 64)
+		gate := make(chan struct{})
+		h.beforeOpen = waitFor(gate)
+		r := h.reader(t, lookup.Options{CacheBytes: -1})
+		ctx, cancel := context.WithCancel(t.Context())
+		var lookups sync.WaitGroup
+		lookups.Go(func() {
+			if _, _, err := r.Get(ctx, []byte(key(0))); !errors.Is(err, context.Canceled) {
+				t.Errorf("the cancelled lookup gave %v", err)
+			}
+		})
+		synctest.Wait() // it is now the one that opens the file
+		for i := range 64 {
+			lookups.Go(func() { wantGet(reporter{t}, r, key(2*i), value(2*i)) })
+		}
+		synctest.Wait()
+		cancel()
+		synctest.Wait()
+		close(gate)
+		lookups.Wait()
+		if h.opens != 1 || h.reads != 1+64 {
+			t.Errorf("%d opens and %d reads, want 1 open, 1 index read and 64 block reads", h.opens, h.reads)
+		}
+	})
+}
+
+func readEverything(t *testing.T, r *lookup.Reader, keys int) {
+	var readers sync.WaitGroup
+	for g := range 8 {
+		readers.Go(func() {
+			for i := range keys {
+				n := (i*7 + g*31) % keys * 2
+				wantGet(reporter{t}, r, key(n), value(n))
+			}
+		})
+	}
+	readers.Wait()
+}
+
+func TestTheCapOnOpenFilesHolds(t *testing.T) {
+	for _, limit := range []int{1, 3} {
+		h := interleaved(t, exact, 50, 10)
+		readEverything(t, h.reader(t, lookup.Options{MaxOpenFiles: limit, CacheBytes: -1}), 500)
+		if h.maxOpen != limit {
+			t.Errorf("%d files were open at once under a cap of %d", h.maxOpen, limit)
+		}
+	}
+}
+
+func TestRunningOutOfDescriptorsLowersTheCap(t *testing.T) {
+	h := interleaved(t, exact, 50, 10)
+	spare := 5
+	h.beforeOpen = func(context.Context, string) error {
+		if h.open >= spare {
+			return &fs.PathError{Op: "open", Err: syscall.EMFILE}
+		}
+		return nil
+	}
+	r := h.reader(t, lookup.Options{CacheBytes: -1})
+	for i := range 500 {
+		wantGet(t, r, key(2*i), value(2*i))
+	}
+	must(t, r.Close())
+	spare, r = 0, h.reader(t, lookup.Options{})
+	if _, _, err := r.Get(t.Context(), []byte(key(0))); !errors.Is(err, syscall.EMFILE) {
+		t.Errorf("with no descriptor at all: %v", err)
+	}
+}
+
+func TestSegmentsComeAndGoUnderReaders(t *testing.T) {
+	const segments, keys = 12, 20
+	h := interleaved(t, exact, segments, keys)
+	r := h.reader(t, lookup.Options{MaxOpenFiles: 4, CacheBytes: 8 << 10})
+	var done atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		// Each turn rewrites the oldest segment as the newest, and deletes its file.
+		for turn := 0; !done.Load() || turn < segments; turn++ {
+			h.add(reporter{t}, exact, numbered(turn%segments*2, 2*segments, keys))
+			oldest := h.segments[0].Name
+			h.segments = slices.Clone(h.segments[1:])
+			must(reporter{t}, r.Update(h.segments))
+			h.remove(oldest)
+			if turn%5 == 0 {
+				r.Slice()
+			}
+		}
+	})
+	for range 10 {
+		readEverything(t, r, segments*keys)
+	}
+	done.Store(true)
+	writer.Wait()
+}
+
+func TestASnapshotKeepsItsSegmentsWhileTheirFilesLast(t *testing.T) {
+	h := &host{}
+	h.add(t, exact, records{"k": "old"})
+	r := h.reader(t, lookup.Options{})
+	old := r.Snapshot()
+	wantGet(t, old, "k", "old")
+	h.add(t, exact, records{"k": "new"})
+	must(t, r.Update(h.segments[1:]))
+	wantGet(t, old, "k", "old")
+	if h.open != 0 {
+		t.Errorf("%d files stay open for a removed segment", h.open)
+	}
+	h.remove("0.seg")
+	if _, _, err := old.Get(t.Context(), []byte("k")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("after its file went: %v", err)
+	}
+	wantGet(t, r, "k", "new")
+}
+
+// slow makes each read take a second of the bubble's simulated time, so that
+// the time that passes counts round trips.
+func slow(context.Context, string) error {
+	time.Sleep(time.Second)
+	return nil
+}
+
+func TestOverlappedReadsTakeOneRoundTrip(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &host{beforeRead: slow}
+		for _, r := range []records{{"k": "old"}, {"k": "new"}, {"a": "", "z": ""}, {"a": "", "z": ""}} {
+			h.add(t, exact, r)
+		}
+		for overlap, want := range map[int]time.Duration{1: 6 * time.Second, 4: 2 * time.Second} {
+			r, start := h.newReader(t, lookup.Options{DisableFilters: true, OverlapReads: overlap}), time.Now()
+			wantGet(t, r, "k", "new")
+			if took := time.Since(start); took != want {
+				t.Errorf("%d at once: %v of index and block reads, want %v", overlap, took, want)
+			}
+			must(t, r.Close())
+		}
+	})
+}
+
+func TestMultiGetOverlapsReadsUpToItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := interleaved(t, exact, 40, 5)
+		h.beforeRead = slow
+		r := h.reader(t, lookup.Options{Concurrency: 10, CacheBytes: -1})
+		var keys [][]byte
+		for i := range 400 {
+			keys = append(keys, keysOf(i)...)
+		}
+		start := time.Now()
+		_, err := r.MultiGet(t.Context(), keys)
+		if must(t, err); h.reads != 80 || time.Since(start) != 8*time.Second {
+			t.Errorf("%d reads in %v, want 40 indexes and 40 blocks, ten at a time", h.reads, time.Since(start))
+		}
+	})
+}
+
+func TestMultiGetReadsABlockOnceAcrossRounds(t *testing.T) {
+	h := &host{}
+	h.add(t, exact, numbered(0, 1, 10))
+	h.add(t, exact, numbered(5, 2, 2))
+	r := h.reader(t, lookup.Options{DisableFilters: true, CacheBytes: -1})
+	// Key 0 needs the older block at once, and key 6 only after the newer.
+	results, err := r.MultiGet(t.Context(), keysOf(0, 6, 6))
+	if must(t, err); h.reads != 4 || string(results[1].Value) != value(6) || &results[1].Value[0] == &results[2].Value[0] {
+		t.Errorf("%d reads gave %v", h.reads, results)
+	}
+}
+
+func TestAVeryLargeMultiGet(t *testing.T) {
+	const segments, keys = 8, 100
+	r := interleaved(t, exact, segments, keys).reader(t, lookup.Options{DisableFilters: true})
+	var batch [][]byte
+	for i := range 70_000 {
+		batch = append(batch, keysOf(i%(2*segments*keys))...)
+	}
+	results, err := r.MultiGet(t.Context(), batch)
+	must(t, err)
+	for i := range batch {
+		if n := i % (2 * segments * keys); results[i].Found != (n%2 == 0) || results[i].Found && string(results[i].Value) != value(n) {
+			t.Fatalf("key %d: %+v", i, results[i])
+		}
+	}
+}
