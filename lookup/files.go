@@ -69,9 +69,8 @@ func (f *pooledFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if err := h.file.ReadAt(ctx, p, offset); err != nil {
 		return err
 	}
-	stats := f.pool.stats.local()
-	stats.blockReads.Add(1)
-	stats.bytesRead.Add(uint64(len(p)))
+	f.pool.stats.blockReads.Add(1)
+	f.pool.stats.bytesRead.Add(uint64(len(p)))
 	return nil
 }
 
@@ -119,7 +118,7 @@ func (p *filePool) openSource(ctx context.Context, src *source) (*handle, error)
 }
 
 func (p *filePool) admit(src *source, file segment.File) *handle {
-	p.stats.local().segmentsOpened.Add(1)
+	p.stats.segmentsOpened.Add(1)
 	h := &handle{file: file, source: src}
 	h.refs.Store(1)
 	p.mu.Lock()

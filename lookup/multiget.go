@@ -34,7 +34,7 @@ func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error
 		return nil, err
 	}
 	results := make([]Result, len(keys))
-	var t tally
+	var t lookupCounts
 	for done := 0; done < len(keys); {
 		b := batch{snapshot: s, keys: keys[done:]}
 		taken := b.filter(&t)
@@ -96,7 +96,7 @@ type blockRead struct {
 }
 
 // filter finds the candidates of as many keys as fit, and returns how many.
-func (b *batch) filter(t *tally) int {
+func (b *batch) filter(t *lookupCounts) int {
 	s := b.snapshot
 	b.filters = s.loadFilters(len(b.keys))
 	var hashes [prefetchDistance]uint64

@@ -58,7 +58,7 @@ func (b heldBlock) release() {
 
 func (r *Reader) block(ctx context.Context, x *cachedIndex, number int) (heldBlock, error) {
 	if block := x.slots[number].load(); block != nil {
-		r.stats.local().cacheHits.Add(1)
+		r.stats.cacheHits.Add(1)
 		return heldBlock{Block: block}, nil
 	}
 	s := scratchPool.Get().(*scratch)

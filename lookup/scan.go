@@ -74,7 +74,7 @@ func (s *Snapshot) Scan(ctx context.Context, options ScanOptions) *Cursor {
 			inputs = append(inputs, merge.Input{Source: &lazySource{scan: shared, source: src}, Smallest: first})
 		}
 	}
-	bump(&s.reader.stats.local().prefixSkips, skips)
+	bump(&s.reader.stats.prefixSkips, skips)
 	shared.readAheadBytes = min(maxReadAheadBytes, scanBufferBytes/max(1, min(len(inputs), s.ranges.deepest)))
 	c.merged = merge.New(inputs)
 	return c

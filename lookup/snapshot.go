@@ -110,7 +110,7 @@ func (s *Snapshot) settle(ctx context.Context, q search, dst, key []byte) (value
 		}
 		v.misses += misses
 	}
-	var t tally
+	var t lookupCounts
 	t.add(s, q, v)
 	s.reader.stats.add(&t)
 	return value, v, nil

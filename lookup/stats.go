@@ -1,10 +1,8 @@
 package lookup
 
 import (
-	"sync/atomic"
-	"unsafe"
-
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/tally"
 )
 
 // Stats describes a [Reader]: counts since it was made, then its present state.
@@ -41,15 +39,25 @@ type Stats struct {
 
 // Stats may be called at any time. Lookups under way may be partly counted.
 func (r *Reader) Stats() Stats {
-	set := r.Snapshot().filters.Load()
+	set, c := r.Snapshot().filters.Load(), r.stats
+	// A part is loaded before its whole, so that it never appears the larger.
 	stats := Stats{
+		Found:             c.found.Load(),
+		Lookups:           c.lookups.Load(),
+		RangeSkips:        c.rangeSkips.Load(),
+		FilterSkips:       c.filterSkips.Load(),
+		FalsePositives:    c.falsePositives.Load(),
+		FilterPositives:   c.positives.Load(),
+		FiltersBypassed:   c.bypassed.Load(),
+		PrefixSkips:       c.prefixSkips.Load(),
+		SegmentsOpened:    c.segmentsOpened.Load(),
+		BlockReads:        c.blockReads.Load(),
+		BytesRead:         c.bytesRead.Load(),
+		CacheHits:         c.cacheHits.Load(),
 		Segments:          len(set.each),
 		OpenFiles:         r.files.openFiles(),
 		FilterMemoryBytes: set.slabs.MemoryBytes(),
 		CacheBytes:        r.cache.usedBytes.Load(),
-	}
-	for i := range r.stats {
-		r.stats[i].addTo(&stats)
 	}
 	for i := range set.each {
 		f := &set.each[i]
@@ -68,43 +76,15 @@ func (r *Reader) Stats() Stats {
 	return stats
 }
 
-const stripeBits = 6
-
 // counters are striped, because one cache line that every lookup wrote would
 // cost as much as the rest of a miss.
-type counters [1 << stripeBits]stripe
-
-type stripe struct {
-	lookups, found, rangeSkips, filterSkips          atomic.Uint64
-	positives, falsePositives, bypassed, prefixSkips atomic.Uint64
-	segmentsOpened, blockReads, bytesRead, cacheHits atomic.Uint64
-	_                                                [96]byte // keeps neighbours a line apart
+type counters struct {
+	lookups, found, rangeSkips, filterSkips          tally.Counter
+	positives, falsePositives, bypassed, prefixSkips tally.Counter
+	segmentsOpened, blockReads, bytesRead, cacheHits tally.Counter
 }
 
-// local picks a stripe by the address of the goroutine's stack, which is as
-// near to a goroutine's identity as Go comes. Any stripe would be correct.
-func (c *counters) local() *stripe {
-	var onStack byte
-	page := uint64(uintptr(unsafe.Pointer(&onStack))) >> 11
-	return &c[page*0x9e3779b97f4a7c15>>(64-stripeBits)]
-}
-
-func (s *stripe) addTo(stats *Stats) {
-	stats.Found += s.found.Load()
-	stats.Lookups += s.lookups.Load()
-	stats.RangeSkips += s.rangeSkips.Load()
-	stats.FilterSkips += s.filterSkips.Load()
-	stats.FalsePositives += s.falsePositives.Load()
-	stats.FilterPositives += s.positives.Load()
-	stats.FiltersBypassed += s.bypassed.Load()
-	stats.PrefixSkips += s.prefixSkips.Load()
-	stats.SegmentsOpened += s.segmentsOpened.Load()
-	stats.BlockReads += s.blockReads.Load()
-	stats.BytesRead += s.bytesRead.Load()
-	stats.CacheHits += s.cacheHits.Load()
-}
-
-func bump(counter *atomic.Uint64, n uint64) {
+func bump(counter *tally.Counter, n uint64) {
 	if n != 0 {
 		counter.Add(n)
 	}
@@ -112,18 +92,17 @@ func bump(counter *atomic.Uint64, n uint64) {
 
 // addRuledOut counts a lookup that had no candidate.
 func (c *counters) addRuledOut(segments, inRange int) {
-	s := c.local()
-	s.lookups.Add(1)
-	bump(&s.rangeSkips, uint64(segments-inRange))
-	bump(&s.filterSkips, uint64(inRange))
+	c.lookups.Add(1)
+	bump(&c.rangeSkips, uint64(segments-inRange))
+	bump(&c.filterSkips, uint64(inRange))
 }
 
-// tally gathers the counts of finished lookups without atomic writes.
-type tally struct {
+// lookupCounts gathers the counts of finished lookups without atomic writes.
+type lookupCounts struct {
 	lookups, found, rangeSkips, filterSkips, positives, falsePositives, bypassed uint64
 }
 
-func (t *tally) add(s *Snapshot, q search, v verdict) {
+func (t *lookupCounts) add(s *Snapshot, q search, v verdict) {
 	read, oldest := q.passed(v)
 	inRange := s.ranges.countFrom(q.cell, oldest)
 	t.lookups++
@@ -153,13 +132,12 @@ func (q search) passed(v verdict) (read []int32, oldest int32) {
 	return q.candidates[:v.misses+1], q.candidates[v.misses]
 }
 
-func (c *counters) add(t *tally) {
-	s := c.local()
-	bump(&s.lookups, t.lookups)
-	bump(&s.found, t.found)
-	bump(&s.rangeSkips, t.rangeSkips)
-	bump(&s.filterSkips, t.filterSkips)
-	bump(&s.positives, t.positives)
-	bump(&s.falsePositives, t.falsePositives)
-	bump(&s.bypassed, t.bypassed)
+func (c *counters) add(t *lookupCounts) {
+	bump(&c.lookups, t.lookups)
+	bump(&c.found, t.found)
+	bump(&c.rangeSkips, t.rangeSkips)
+	bump(&c.filterSkips, t.filterSkips)
+	bump(&c.positives, t.positives)
+	bump(&c.falsePositives, t.falsePositives)
+	bump(&c.bypassed, t.bypassed)
 }

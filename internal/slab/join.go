@@ -3,6 +3,7 @@ package slab
 import (
 	"context"
 	"encoding/binary"
+	"unsafe"
 )
 
 const (
@@ -34,6 +35,15 @@ func join(ctx context.Context, columns []Column) *slab {
 		}
 	}
 	return s
+}
+
+// allocateRows returns zeroed memory in which no row of a power-of-two size
+// straddles more cache lines than it must.
+func allocateRows(sizeBytes int) []byte {
+	const align = maxWidth / 8
+	memory := make([]byte, sizeBytes+align)
+	skip := int(-uintptr(unsafe.Pointer(&memory[0])) % align)
+	return memory[skip : skip+sizeBytes]
 }
 
 // gather fills tiles, by column, with 64·words rows from first on.

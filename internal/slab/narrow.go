@@ -41,41 +41,46 @@ func (s *narrowSlab) appendMatches(dst []int32, hash uint64) []int32 {
 
 // appendNarrowMatches probes up to lanes slabs in rounds. Each round reads a
 // few rows of every undecided slab, so that one slab's wait for memory hides
-// the others', and none reads many more rows than it needs.
+// the others', and none reads many more rows than it needs. The rows are
+// prefetched first: a processor keeps far more prefetches under way than loads
+// that other instructions wait for.
 func appendNarrowMatches(dst []int32, slabs []narrowSlab, hash uint64) []int32 {
-	type lane struct {
-		matches, x     uint64
-		slab, rowsLeft int32
-	}
-	var buffer [lanes]lane
-	undecided := buffer[:len(slabs)]
+	var (
+		matches, x [lanes]uint64
+		rowsLeft   [lanes]int
+		order      [lanes]uint8
+	)
 	salt := slabs[0].salt
 	first := filter.Remix(hash, salt)
-	for i := range undecided {
+	for i := range slabs {
 		s := &slabs[i]
 		if s.salt != salt {
 			salt, first = s.salt, filter.Remix(hash, s.salt)
 		}
-		matches, x := s.and(s.live, first, s.eagerRows)
-		undecided[i] = lane{matches, x, int32(i), int32(s.hashes - s.eagerRows)}
+		matches[i], x[i], rowsLeft[i], order[i] = s.live, first, s.hashes-s.eagerRows, uint8(i)
+		prefetchRows(&s.slab, first, s.eagerRows)
 	}
-	for len(undecided) > 0 {
+	for i := range slabs {
+		matches[i], x[i] = slabs[i].and(matches[i], x[i], slabs[i].eagerRows)
+	}
+	for undecided := order[:len(slabs)]; len(undecided) > 0; {
 		kept := 0
-		for _, l := range undecided {
-			undecided[kept] = l
-			kept += int((l.matches | -l.matches) >> 63) // a branch here would be a coin toss
+		for _, i := range undecided {
+			undecided[kept] = i
+			kept += int((matches[i] | -matches[i]) >> 63) // a branch here would be a coin toss
 		}
 		undecided = undecided[:kept]
-		for i := range undecided {
-			l := &undecided[i]
-			s := &slabs[l.slab]
-			if l.rowsLeft == 0 {
-				dst, l.matches = appendIDs(dst, s.ids, l.matches), 0
+		for _, i := range undecided {
+			prefetchRows(&slabs[i].slab, x[i], roundRows)
+		}
+		for _, i := range undecided {
+			if rowsLeft[i] == 0 {
+				dst, matches[i] = appendIDs(dst, slabs[i].ids, matches[i]), 0
 				continue
 			}
-			n := min(l.rowsLeft, roundRows)
-			l.matches, l.x = s.and(l.matches, l.x, int(n))
-			l.rowsLeft -= n
+			n := min(rowsLeft[i], roundRows)
+			matches[i], x[i] = slabs[i].and(matches[i], x[i], n)
+			rowsLeft[i] -= n
 		}
 	}
 	return dst
