@@ -100,7 +100,13 @@ func contentVersion(data []byte) Version {
 	return Version(fmt.Sprintf("%x-%x", len(data), xxhash.Sum64(data)))
 }
 
-func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte) (Version, error) {
+func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte) (_ Version, err error) {
+	var upload dirUpload
+	defer func() {
+		if err != nil && !upload.renaming {
+			err = notSwappedError{err}
+		}
+	}()
 	file, err := d.locate(ctx, manifestName)
 	if err != nil {
 		return "", err
@@ -139,7 +145,7 @@ func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte)
 	if err != nil {
 		return "", err
 	}
-	upload := &dirUpload{Writer: w, dir: d, file: file}
+	upload = dirUpload{Writer: w, dir: d, file: file}
 	if _, err = upload.Write(data); err == nil {
 		err = upload.Commit(ctx)
 	}
@@ -184,9 +190,9 @@ func (d *dirStorage) remove(file string) error {
 // dirUpload writes under a temporary name, and renames at Commit.
 type dirUpload struct {
 	vfs.Writer
-	dir             *dirStorage
-	file            string
-	closed, renamed bool
+	dir                       *dirStorage
+	file                      string
+	closed, renaming, renamed bool
 }
 
 func (u *dirUpload) Commit(ctx context.Context) error {
@@ -200,6 +206,7 @@ func (u *dirUpload) Commit(ctx context.Context) error {
 	if err := errors.Join(u.Sync(), u.Close()); err != nil {
 		return err
 	}
+	u.renaming = true // over a network, a rename that fails may have happened
 	if err := u.dir.fs.Rename(u.file+tempSuffix, u.file); err != nil {
 		return err
 	}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup"
+)
+
+// Get returns the newest value of key, which the caller owns. A key that is
+// absent or deleted is found == false; a segment that cannot be read is always
+// an error.
+//
+// If the segment that it needs has been compacted away and removed, Get moves
+// the Store to the newest generation and tries again.
+func (s *Store) Get(ctx context.Context, key []byte) (value []byte, found bool, err error) {
+	v, err := s.current(ctx)
+	for err == nil {
+		if value, found, err = v.snapshot.Get(ctx, key); err == nil {
+			return value, found, nil
+		}
+		v, err = s.retryAfter(ctx, err)
+	}
+	return nil, false, err
+}
+
+// AppendGet is Get that appends the value to dst.
+func (s *Store) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
+	v, err := s.current(ctx)
+	for err == nil {
+		if value, found, err = v.snapshot.AppendGet(ctx, dst, key); err == nil {
+			return value, found, nil
+		}
+		v, err = s.retryAfter(ctx, err)
+	}
+	return dst, false, err
+}
+
+// MultiGet is Get for many keys, all in one generation. It reads each block
+// once, and different segments concurrently.
+func (s *Store) MultiGet(ctx context.Context, keys [][]byte) (results []lookup.Result, err error) {
+	v, err := s.current(ctx)
+	for err == nil {
+		if results, err = v.snapshot.MultiGet(ctx, keys); err == nil {
+			return results, nil
+		}
+		v, err = s.retryAfter(ctx, err)
+	}
+	return nil, err
+}
+
+// Explain is Get that also says what happened at each segment.
+func (s *Store) Explain(ctx context.Context, key []byte) (explanation lookup.Explanation, err error) {
+	v, err := s.current(ctx)
+	for err == nil {
+		if explanation, err = v.snapshot.Explain(ctx, key); err == nil {
+			return explanation, nil
+		}
+		v, err = s.retryAfter(ctx, err)
+	}
+	return lookup.Explanation{}, err
+}
+
+// Scan returns a cursor over the live keys of the current generation, in order.
+func (s *Store) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
+	snapshot, err := s.Snapshot(ctx)
+	if err != nil {
+		return &Cursor{err: err}
+	}
+	return snapshot.Scan(ctx, opts)
+}
+
+// retryAfter returns a newer view if a lookup failed only because its own was
+// too old, and otherwise the error for the caller.
+func (s *Store) retryAfter(ctx context.Context, err error) (*view, error) {
+	if err = s.explainMissing(ctx, err); !errors.Is(err, ErrSnapshotExpired) {
+		return nil, err
+	}
+	if err := s.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return s.view.Load(), nil
+}
+
+// explainMissing turns an error about a missing segment into ErrDamaged if the
+// newest manifest still lists it, and into ErrSnapshotExpired if not. Other
+// errors are returned unchanged.
+func (s *Store) explainMissing(ctx context.Context, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	placed, ok := errors.AsType[*fault.Error](err)
+	if !ok || placed.File == "" {
+		return err
+	}
+	m, latestErr := s.latest(ctx)
+	if latestErr != nil {
+		return fmt.Errorf("%s is missing, and: %w", placed.File, latestErr)
+	}
+	for i := range m.segments {
+		if m.segments[i].name == placed.File {
+			return liveFileError(placed.File, fault.NoOffset, err)
+		}
+	}
+	return fmt.Errorf("%w: %s has left the store", ErrSnapshotExpired, placed.File)
+}

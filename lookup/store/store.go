@@ -1,0 +1,211 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/segment"
+)
+
+const (
+	defaultSegmentKeys = 1_000_000
+	defaultBatchBytes  = 128 << 20
+	remoteOverlapReads = 8
+)
+
+// Options configure a Store. The zero value opens an existing store with its
+// own settings.
+type Options struct {
+	_ [0]func()
+
+	// Create allows opening a storage that has no store yet. Nothing is
+	// written before the first commit.
+	Create bool
+
+	// Segment says how new segments are written. Fields left zero inherit the
+	// store's settings; the others become its settings at this Store's first
+	// commit. A store's salt is drawn when it is created, unless one is given
+	// here, and another is refused.
+	Segment segment.Options
+
+	// SegmentKeys is the most records that a batch puts in one segment.
+	// The default is one million.
+	SegmentKeys int
+
+	// BatchBytes bounds the memory in which each batch holds records: half of
+	// it fills while the other half is written as a segment. The default is
+	// 128 MiB. A batch also holds its segments' filters until it ends.
+	BatchBytes int64
+
+	// These are as in [lookup.Options], except that OverlapReads is 8 by
+	// default on a remote Storage.
+	CacheBytes     int64
+	MaxOpenFiles   int
+	Concurrency    int
+	OverlapReads   int
+	DisableFilters bool
+	DisableSlicing bool
+
+	// MaxStaleness, if set, makes a read check the manifest first unless a
+	// check began within that time.
+	MaxStaleness time.Duration
+
+	// Strict makes every read see each commit that finished before the read
+	// was called. Concurrent reads share their checks of the manifest.
+	Strict bool
+
+	// Logger receives warnings, such as of a damaged pack. The default is
+	// [slog.Default].
+	Logger *slog.Logger
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.SegmentKeys < 0 || uint64(o.SegmentKeys) > math.MaxUint32:
+		return fault.Invalid("a segment holds 1 to %d keys, not %d", uint32(math.MaxUint32), o.SegmentKeys)
+	case o.BatchBytes < 0:
+		return fault.Invalid("BatchBytes is negative: %d", o.BatchBytes)
+	case o.MaxStaleness < 0:
+		return fault.Invalid("MaxStaleness is negative: %v", o.MaxStaleness)
+	}
+	return o.Segment.Validate()
+}
+
+// Store is an open store. It is safe for concurrent use, and any number of
+// Stores, in any number of processes, may read and write one Storage.
+type Store struct {
+	storage Storage
+	opts    Options
+	logger  *slog.Logger
+	reader  *lookup.Reader
+	now     func() time.Time // dates retired files
+	limits  mergeLimits
+
+	closed atomic.Bool
+
+	// What writers build on. It runs ahead of view, which changes only when
+	// the caller asks for that.
+	head             atomic.Pointer[manifest]
+	committing       *semaphore.Weighted // so that a Store never conflicts with itself
+	optionsPersisted atomic.Bool
+
+	// What lookups answer from.
+	view       atomic.Pointer[view]
+	opened     time.Time
+	checked    atomic.Int64        // when the last good check began, since opened
+	publishing *semaphore.Weighted // guards changes to view, checked, reader and held
+	held       map[segment.ID]heldFilter
+}
+
+var errStoreClosed = fmt.Errorf("store: %w", ErrClosed)
+
+// Open reads the manifest and the filters. It opens no segment unless a pack
+// is damaged, and changes nothing. Without [Options.Create], a storage that
+// holds no store is ErrNoStore.
+func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
+	if storage == nil {
+		return nil, fault.Invalid("the Storage is nil")
+	}
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	opts.SegmentKeys = cmp.Or(opts.SegmentKeys, defaultSegmentKeys)
+	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
+	if isRemote(storage) {
+		opts.OverlapReads = cmp.Or(opts.OverlapReads, remoteOverlapReads)
+	}
+	s := &Store{
+		storage: storage, opts: opts, logger: cmp.Or(opts.Logger, slog.Default()), now: time.Now, limits: defaultMergeLimits,
+		committing: semaphore.NewWeighted(1), publishing: semaphore.NewWeighted(1),
+		opened: time.Now(), held: map[segment.ID]heldFilter{},
+	}
+	var err error
+	s.reader, err = lookup.New(storage.Open, lookup.Options{
+		CacheBytes: opts.CacheBytes, MaxOpenFiles: opts.MaxOpenFiles, Concurrency: opts.Concurrency, OverlapReads: opts.OverlapReads,
+		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: s.logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.load(ctx); err != nil {
+		_ = s.reader.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) load(ctx context.Context) error {
+	m, err := readManifest(ctx, s.storage, "")
+	if errors.Is(err, ErrNoStore) && s.opts.Create {
+		m, err = &manifest{epoch: 1}, nil
+		m.settings.segment.Filter.Salt = cmp.Or(s.opts.Segment.Filter.Salt, randomID())
+	}
+	if err != nil {
+		return err
+	}
+	settings, err := s.settingsFor(m)
+	if err == nil && !settings.equal(m.settings) {
+		err = settings.optionsFor(1).Validate()
+	}
+	if err != nil {
+		return err
+	}
+	s.head.Store(m)
+	return s.publish(ctx, m, nil, ctx.Err)
+}
+
+// latest returns the newest manifest, in one request, without showing it to
+// lookups.
+func (s *Store) latest(ctx context.Context) (*manifest, error) {
+	if s.closed.Load() {
+		return nil, errStoreClosed
+	}
+	head := s.head.Load()
+	known := head.version
+	if known == unknownVersion {
+		known = ""
+	}
+	m, err := readManifest(ctx, s.storage, known)
+	switch {
+	case errors.Is(err, ErrUnchanged), errors.Is(err, ErrNoStore) && head.generation == 0:
+		return head, nil
+	case err != nil:
+		return nil, err
+	}
+	s.head.CompareAndSwap(head, m)
+	return m, nil
+}
+
+// Generation returns the number of commits that lookups now reflect. It is
+// zero for a store that has yet to be created.
+func (s *Store) Generation() uint64 { return s.view.Load().manifest.generation }
+
+// Segments describes the segments of that generation, oldest first, without
+// their filters.
+func (s *Store) Segments() []lookup.Segment { return s.view.Load().manifest.list() }
+
+// Stats returns the counts of lookups since Open.
+func (s *Store) Stats() lookup.Stats { return s.reader.Stats() }
+
+// Slice bit-slices the filters now. Otherwise that happens in the background,
+// once enough lookups have come.
+func (s *Store) Slice() { s.reader.Slice() }
+
+// Close releases the Store's files and memory. From then on its snapshots,
+// cursors and unfinished batches fail with ErrClosed. Closing twice is harmless.
+func (s *Store) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	return s.reader.Close()
+}
