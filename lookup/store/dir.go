@@ -104,7 +104,7 @@ func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte)
 	var upload dirUpload
 	defer func() {
 		if err != nil && !upload.renaming {
-			err = notSwappedError{err}
+			err = fault.NotBegun(err)
 		}
 	}()
 	file, err := d.locate(ctx, manifestName)

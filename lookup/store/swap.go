@@ -13,16 +13,6 @@ import (
 // maxSettleFailures is how many calls may fail before an outcome is unknown.
 const maxSettleFailures = 6
 
-// notSwappedError marks a swap that is known not to have begun.
-type notSwappedError struct{ error }
-
-func (e notSwappedError) Unwrap() error { return e.error }
-
-func neverBegan(err error) bool {
-	_, marked := errors.AsType[notSwappedError](err)
-	return marked || errors.Is(err, errors.ErrUnsupported)
-}
-
 // swap replaces base with next, and sets next's version. It returns nil if
 // next is durable, ErrCommitUnknown if that cannot be told, and any other
 // error only if next can never take effect.
@@ -40,9 +30,9 @@ func (s *Store) swap(ctx context.Context, base, next *manifest) error {
 	case err == nil:
 		next.version = version
 		return nil
-	case neverBegan(err) && errors.Is(err, ErrConflict):
+	case fault.IsNotBegun(err) && errors.Is(err, ErrConflict):
 		return errLostRace
-	case neverBegan(err):
+	case fault.IsNotBegun(err):
 		return fault.IO(manifestName, fault.NoOffset, err)
 	}
 

@@ -41,12 +41,12 @@ func (e *requestError) Error() string { return e.message }
 
 func (e *requestError) As(target any) bool { return errors.As(e.cause, target) }
 
-// Is hides the errors that, from a storage, are statements about the stored
-// file. A dropped connection is not a short segment, and a missing token file
+// Is hides the errors that, from a storage, are statements about the file or
+// the server. A dropped connection is not a short segment, and a missing token file
 // is not a missing store.
 func (e *requestError) Is(target error) bool {
 	switch target {
-	case io.EOF, io.ErrUnexpectedEOF, fs.ErrNotExist:
+	case io.EOF, io.ErrUnexpectedEOF, fs.ErrNotExist, errors.ErrUnsupported:
 		return false
 	}
 	return errors.Is(e.cause, target)

@@ -55,7 +55,7 @@ func (s *Storage) ReadManifest(ctx context.Context, known store.Version) ([]byte
 // the retry conflicts with the first attempt.
 func (s *Storage) SwapManifest(ctx context.Context, old store.Version, data []byte) (store.Version, error) {
 	if err := s.checkWritable(ctx); err != nil {
-		return "", err
+		return "", fault.NotBegun(err)
 	}
 	version, err := s.putIf(ctx, manifestName, old, data)
 	if conditionFailed(err) {

@@ -1,0 +1,17 @@
+package fault
+
+import "errors"
+
+// NotBegun marks the error of a swap that failed before it could change
+// anything, which spares the store finding out what became of it.
+func NotBegun(err error) error { return notBegun{err} }
+
+// IsNotBegun reports whether err carries that mark.
+func IsNotBegun(err error) bool {
+	_, marked := errors.AsType[notBegun](err)
+	return marked
+}
+
+type notBegun struct{ error }
+
+func (e notBegun) Unwrap() error { return e.error }
