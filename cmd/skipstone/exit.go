@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/store"
 )
 
 // exitCode is the status of the process. Returned as an error, it ends a
@@ -60,6 +61,8 @@ func (a *app) report(ctx context.Context, err error) exitCode {
 
 func classify(err error) exitCode {
 	switch {
+	case errors.Is(err, store.ErrCommitUnknown):
+		return exitCommitUnknown
 	case errors.Is(err, fault.ErrNewerVersion):
 		return exitNewerVersion
 	case errors.Is(err, fault.ErrDamaged):

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/segment"
 )
 
 // inputFlags adds --hex and the flags that say how to read a file in one of
@@ -48,13 +50,7 @@ func (a *app) keyFileFlags(c *cobra.Command, opts *input.Options) {
 // eachKey visits the keys of a file, or of standard input for "-". A key is
 // valid only during its call.
 func (a *app) eachKey(ctx context.Context, path string, opts input.Options, visit func(key []byte) error) error {
-	file, err := input.Open(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	opts.KeysOnly = true
-	return a.eachRow(file, opts, func(r *input.Reader) error { return visit(r.Key()) })
+	return (&keySource{path: path, input: opts, quiet: true}).each(ctx, a, "", visit)
 }
 
 // eachRow visits the rows of a file, and then prints its warnings.
@@ -84,13 +80,95 @@ func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Re
 }
 
 // parseKey reads a key that was given on the command line.
-func (a *app) parseKey(text string) ([]byte, error) {
+func (a *app) parseKey(text string) (key []byte, err error) {
 	if !a.hex {
-		return []byte(text), nil
-	}
-	key, err := input.AppendHex(nil, []byte(text))
-	if err != nil {
+		key = []byte(text)
+	} else if key, err = input.AppendHex(nil, []byte(text)); err != nil {
 		return nil, fault.Invalid("with --hex, %w", err)
 	}
+	if len(key) > segment.MaxKeyBytes {
+		return nil, fault.Invalid("the key is longer than the limit of %d KiB", segment.MaxKeyBytes>>10)
+	}
 	return key, nil
+}
+
+// quoteKey is a key as a message names it.
+func (a *app) quoteKey(key []byte) string {
+	if a.hex {
+		return fmt.Sprintf("%.200x", key)
+	}
+	return fmt.Sprintf("%.200q", key)
+}
+
+// keySource is the "KEY... | --keys FILE" of a command.
+type keySource struct {
+	given [][]byte
+	path  string
+	input input.Options
+
+	onWait func() error // see input.File
+	quiet  bool         // no progress bar
+}
+
+func (k *keySource) flags(a *app, c *cobra.Command) {
+	c.Flags().Func("keys", "read the keys from a `file`, or from standard input for -", nonEmpty(&k.path))
+	a.keyFileFlags(c, &k.input)
+}
+
+func (k *keySource) checkArguments(_ *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return errors.New("missing STORE")
+	case k.path == "" && len(args) == 1:
+		return errors.New("missing KEY, or --keys FILE")
+	case k.path != "" && len(args) > 1:
+		return errors.New("give keys either as arguments or with --keys, not both")
+	case k.path == "" && k.input != input.Options{}:
+		return errors.New("--key, --format, --trim and the like say how to read --keys FILE, which is missing")
+	}
+	return nil
+}
+
+func (k *keySource) parse(a *app, args []string) error {
+	for _, arg := range args {
+		key, err := a.parseKey(arg)
+		if err != nil {
+			return err
+		}
+		k.given = append(k.given, key)
+	}
+	return nil
+}
+
+// each visits the keys. One is valid only during its call.
+func (k *keySource) each(ctx context.Context, a *app, label string, visit func(key []byte) error) error {
+	if k.path == "" {
+		for _, key := range k.given {
+			if err := visit(key); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	file, err := input.Open(ctx, k.path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	file.OnWait = k.onWait
+	if !k.quiet {
+		defer a.followFile(label, file).finish()
+	}
+	opts := k.input
+	opts.KeysOnly = true
+	return a.eachRow(file, opts, func(r *input.Reader) error { return visit(r.Key()) })
+}
+
+// followFile starts a bar that moves as the file is read.
+func (a *app) followFile(label string, file *input.File) *progress {
+	bar := a.byteProgress(label)
+	if !file.IsTerminal() {
+		file.OnRead = func(doneBytes int64) { bar.update(doneBytes, file.SizeBytes) }
+	}
+	return bar
 }

@@ -53,13 +53,17 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 func (a *app) commands() []*cobra.Command {
 	var commands []*cobra.Command
 	add := func(c *cobra.Command) { commands = append(commands, c) }
-	_ = add
 
 	// Records.
+	add(a.loadCommand())
+	add(a.getCommand())
+	add(a.deleteCommand())
+	add(a.dumpCommand())
 
 	// Inspection.
 
 	// Upkeep.
+	add(a.compactCommand())
 
 	// Measurement.
 
@@ -96,6 +100,7 @@ Exit codes:
 
 	cobra.EnableCommandSorting = false
 	for _, c := range a.commands() {
+		c.Flags().SortFlags = false
 		body := c.RunE
 		c.RunE = func(c *cobra.Command, args []string) error {
 			a.running = true

@@ -2,9 +2,12 @@ package input
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
@@ -49,8 +52,16 @@ func Open(ctx context.Context, path string) (*File, error) {
 	return f, nil
 }
 
-// Rereadable reports whether opening the same argument again gives the same bytes.
-func (f *File) Rereadable() bool { return f.regular && f.file != os.Stdin }
+// Reopen starts the same file again, which a stream cannot do.
+func (f *File) Reopen(ctx context.Context) (*File, error) {
+	if !f.regular || f.file == os.Stdin {
+		return nil, errors.ErrUnsupported
+	}
+	return Open(ctx, f.Name)
+}
+
+// IsTerminal reports whether somebody is typing the file.
+func (f *File) IsTerminal() bool { return !f.regular && term.IsTerminal(int(f.file.Fd())) }
 
 func (f *File) Read(p []byte) (n int, err error) {
 	if err := f.ctx.Err(); err != nil {

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+func (a *app) compactCommand() *cobra.Command {
+	k := &compactor{app: a}
+	c := &cobra.Command{
+		Use:   "compact STORE",
+		Short: "Merge segments, drop old ones, and remove files that are no longer needed",
+		Long: `Merge all of a store's segments, which drops hidden values and tombstones. Readers
+and writers in other processes carry on meanwhile.
+
+Then remove the files that no one has needed for the grace period. The ones that
+this run replaces stay that long for running readers, so a later run frees their
+space. A load that has been writing for longer than the grace period fails.`,
+		Example: `  skipstone compact users.db
+  skipstone compact events.db --tiered
+  skipstone compact events.db --drop-oldest 10
+  skipstone compact users.db --clean-only --grace 0    # when nothing else is running`,
+		Args: func(c *cobra.Command, args []string) error {
+			if k.grace < 0 {
+				return errors.New("--grace must not be negative")
+			}
+			return arguments("STORE")(c, args)
+		},
+		RunE: func(c *cobra.Command, args []string) error { return k.run(c.Context(), args[0]) },
+	}
+	flags := c.Flags()
+	flags.BoolVar(&k.tiered, "tiered", false, "merge only runs of segments of like size")
+	flags.Func("drop-oldest", "instead of merging, drop this `number` of the oldest segments, and their records with them", positiveInt(&k.dropOldest))
+	flags.BoolVar(&k.cleanOnly, "clean-only", false, "merge nothing, and only remove files")
+	flags.DurationVar(&k.grace, "grace", time.Hour, "how long a file stays after it was last needed")
+	c.MarkFlagsMutuallyExclusive("tiered", "drop-oldest", "clean-only")
+	return c
+}
+
+type compactor struct {
+	*app
+	tiered, cleanOnly bool
+	dropOldest        int
+	grace             time.Duration
+}
+
+type compactReport struct {
+	SegmentsBefore int    `json:"segments_before"`
+	Segments       int    `json:"segments"`
+	BytesBefore    int64  `json:"bytes_before"`
+	Bytes          int64  `json:"bytes"`
+	FilesRemoved   int    `json:"files_removed"`
+	BytesRemoved   int64  `json:"bytes_removed"`
+	FilesWaiting   int    `json:"files_waiting"`
+	Generation     uint64 `json:"generation"`
+}
+
+func (k *compactor) run(ctx context.Context, location string) error {
+	s, err := k.openStore(ctx, location, store.Options{})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = s.Close() }()
+
+	var r compactReport
+	r.SegmentsBefore, r.BytesBefore = liveSegments(s)
+	if err := k.reshape(ctx, s); err != nil {
+		return err
+	}
+	r.Segments, r.Bytes = liveSegments(s)
+	if !k.json && !k.cleanOnly {
+		fmt.Fprintf(k.stdout, "%s of %s, from %s of %s\n", counted(r.Segments, "segment"), humanize.IBytes(uint64(r.Bytes)),
+			humanize.Comma(int64(r.SegmentsBefore)), humanize.IBytes(uint64(r.BytesBefore)))
+	}
+
+	opts := store.CleanOptions{Grace: k.grace}
+	if k.grace == 0 {
+		opts.Grace = -1 // zero would be the library's default
+	}
+	cleaned, err := s.Clean(ctx, opts)
+	if err != nil {
+		return fmt.Errorf("removing old files: %w", err)
+	}
+	r.FilesRemoved, r.BytesRemoved, r.FilesWaiting, r.Generation = cleaned.Files, cleaned.SizeBytes, cleaned.Waiting, s.Generation()
+	if k.json {
+		return k.printJSON(r)
+	}
+	fmt.Fprintf(k.stdout, "removed %s of %s\n", counted(r.FilesRemoved, "file"), humanize.IBytes(uint64(r.BytesRemoved)))
+	if r.FilesWaiting > 0 {
+		fmt.Fprintf(k.stdout, "kept %s for the grace period of %v; compact --clean-only removes them after it\n", counted(r.FilesWaiting, "unused file"), k.grace)
+	}
+	return nil
+}
+
+func (k *compactor) reshape(ctx context.Context, s *store.Store) (err error) {
+	switch {
+	case k.cleanOnly:
+	case k.dropOldest > 0:
+		_, err = s.DropOldest(ctx, k.dropOldest)
+	default:
+		bar := k.progress("compacting")
+		defer bar.finish()
+		_, err = s.Compact(ctx, store.CompactOptions{Tiered: k.tiered, Progress: bar.update})
+	}
+	return err
+}
+
+func liveSegments(s *store.Store) (count int, sizeBytes int64) {
+	segments := s.Segments()
+	for _, seg := range segments {
+		sizeBytes += seg.Summary.SizeBytes
+	}
+	return len(segments), sizeBytes
+}

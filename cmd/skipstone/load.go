@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+func (a *app) loadCommand() *cobra.Command {
+	l := &loader{app: a, store: store.Options{Create: true}, onDuplicate: store.KeepLast}
+	c := &cobra.Command{
+		Use:   "load STORE FILE|-",
+		Short: "Add a file's rows to a store, in one atomic commit",
+		Long: `Add a file's rows to a store, which is created if need be, in one atomic commit.
+
+The format follows the extension (.csv, .tsv, .jsonl, .sst, with .gz or .zst after
+the text ones). Anything else is "lines": each line is a key with an empty value.
+Without --value, a row's value is the whole row as JSON. Keys are never retyped.
+Filter, compression and prefix settings stay with the store for later commits.`,
+		Example: `  skipstone load users.db users.csv --key id
+  skipstone load users.db users.csv.gz --key 1 --value email --fpr 0.01%
+  skipstone load words.db /usr/share/dict/words --segment-keys 10000
+  jq -c '.[]' events.json | skipstone load events.db - --format jsonl --key id`,
+		Args: arguments("STORE", "FILE"),
+		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), args[0], args[1]) },
+	}
+	a.inputFlags(c, &l.input, "csv", "tsv", "jsonl", "lines", "sst")
+	flags := c.Flags()
+	flags.Func("value", "the value's `column` (default: the whole row as JSON)", nonEmpty(&l.input.Value))
+	flags.BoolVar(&l.input.HexValues, "hex-values", false, "the value's column is in hexadecimal")
+	choiceFlag(c, "on-duplicate", "which `row` of a key wins (default: last)", func(text []byte) error {
+		l.onDuplicate = map[string]store.DuplicatePolicy{"last": store.KeepLast, "first": store.KeepFirst, "error": store.Reject}[string(text)]
+		return nil
+	}, "last", "first", "error")
+	flags.Func("segment-keys", "cut a segment after this `number` of keys", positiveInt(&l.store.SegmentKeys))
+	segment := &l.store.Segment
+	choiceFlag(c, "compression", "the `codec` of data blocks", segment.Compression.UnmarshalText, "s2", "zstd", "none")
+	flags.Func("prefix-rule", "also filter prefixes, by the `rule` fixed:N, delimiter:C, suffix:N or none", func(text string) error {
+		return segment.PrefixRule.UnmarshalText([]byte(text))
+	})
+	filterFlags(c, &segment.Filter)
+	return c
+}
+
+type loader struct {
+	*app
+	input       input.Options
+	store       store.Options
+	onDuplicate store.DuplicatePolicy
+	rows        int64
+}
+
+func (l *loader) run(ctx context.Context, location, path string) error {
+	l.input.Hex = l.hex
+	format := l.input.FormatFor(path)
+	if err := l.input.Check(format); err != nil {
+		return err
+	}
+	file, err := input.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	s, err := l.openStore(ctx, location, l.store)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = s.Close() }()
+
+	bar := l.followFile("loading", file)
+	defer bar.finish()
+	info, err := l.commit(ctx, s, func(batch *store.Batch) error {
+		batch.OnDuplicate(l.onDuplicate)
+		return l.eachRow(file, l.input, func(r *input.Reader) error {
+			l.rows++
+			return batch.Set(r.Key(), r.Value())
+		})
+	})
+	bar.finish()
+	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
+		return l.placeDuplicate(ctx, file, duplicate.Key)
+	} else if err != nil {
+		return err
+	}
+	return l.printSummary(info)
+}
+
+// placeDuplicate names the lines of a repeated key. A batch keeps no line
+// numbers, so it reads the file again if it can.
+func (l *loader) placeDuplicate(ctx context.Context, file *input.File, key []byte) error {
+	const advice = "--on-duplicate last or first keeps one row"
+	var lines []int
+	if again, err := file.Reopen(ctx); err == nil {
+		defer func() { _ = again.Close() }()
+		l.input.KeysOnly = true
+		rows, err := input.NewReader(file.Name, again, l.input)
+		for err == nil && len(lines) < 2 && rows.Next() {
+			if bytes.Equal(rows.Key(), key) {
+				lines = append(lines, rows.Line())
+			}
+		}
+	}
+	if len(lines) < 2 {
+		return fault.Invalid("%s: duplicate key %s; %s", file.Name, l.quoteKey(key), advice)
+	}
+	return fault.Invalid("%s line %d: duplicate key %s, first on line %d; %s", file.Name, lines[1], l.quoteKey(key), lines[0], advice)
+}
+
+func (l *loader) printSummary(info store.CommitInfo) error {
+	if l.json {
+		return l.printJSON(struct {
+			Rows       int64  `json:"rows"`
+			Segments   int    `json:"segments"`
+			Generation uint64 `json:"generation"`
+		}{l.rows, info.Segments, info.Generation})
+	}
+	fmt.Fprintf(l.stdout, "loaded %s into %s\n", counted(l.rows, "row"), counted(info.Segments, "segment"))
+	return l.stdout.Flush()
+}

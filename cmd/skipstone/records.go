@@ -1,0 +1,61 @@
+package main
+
+import (
+	"encoding/hex"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/jsonstring"
+)
+
+// recordPrinter prints a line for each record of get and dump. There can be
+// hundreds of millions, so it builds them by hand in one buffer.
+type recordPrinter struct {
+	*app
+	hexValues bool
+	line      []byte
+}
+
+func (p *recordPrinter) flags(c *cobra.Command) {
+	c.Flags().BoolVar(&p.hexValues, "hex-values", false, "print values in hexadecimal")
+}
+
+// begin starts a line with a key.
+func (p *recordPrinter) begin(key []byte) {
+	if p.json {
+		p.line = appendMember(append(p.line[:0], '{'), "key", key, p.hex)
+	} else {
+		p.line = p.appendText(p.line[:0], key, p.hex)
+	}
+}
+
+func (p *recordPrinter) addValue(value []byte) {
+	if p.json {
+		p.line = appendMember(append(p.line, ','), "value", value, p.hexValues)
+	} else {
+		p.line = p.appendText(append(p.line, '\t'), value, p.hexValues)
+	}
+}
+
+// add appends text as it is.
+func (p *recordPrinter) add(text string) { p.line = append(p.line, text...) }
+
+func (p *recordPrinter) end() error {
+	if p.json {
+		p.add("}\n")
+		return p.writeJSON(p.line)
+	}
+	p.add("\n")
+	_, err := p.stdout.Write(p.line)
+	return err
+}
+
+// appendMember writes "name":"text", or "name_hex" for what JSON cannot hold.
+func appendMember(dst []byte, name string, stored []byte, inHex bool) []byte {
+	dst = append(append(dst, '"'), name...)
+	if inHex || !utf8.Valid(stored) {
+		return append(hex.AppendEncode(append(dst, `_hex":"`...), stored), '"')
+	}
+	return jsonstring.Append(append(dst, `":`...), stored)
+}
