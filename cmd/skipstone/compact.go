@@ -22,7 +22,8 @@ and writers in other processes carry on meanwhile.
 
 Then remove the files that no one has needed for the grace period. The ones that
 this run replaces stay that long for running readers, so a later run frees their
-space. A load that has been writing for longer than the grace period fails.`,
+space. A writer that has been idle for that long is taken for dead, and its commit
+fails.`,
 		Example: `  skipstone compact users.db
   skipstone compact events.db --tiered
   skipstone compact events.db --drop-oldest 10
