@@ -39,7 +39,7 @@ var (
 	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		// Only the cap limit stops a frame exactly at the length that was checked.
 		return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0),
-			zstd.WithDecoderMaxMemory(maxDecodedBytes))
+			zstd.WithDecoderMaxMemory(2*maxDecodedBytes))
 	})
 )
 
@@ -87,17 +87,15 @@ func (b *Buffer) decode(stored []byte, id [16]byte, offset int64) (Block, error)
 	if claimed > maxDecodedBytes {
 		return nil, fault.Damaged("", 0, "a data block claims %d bytes, and the limit is %d", claimed, maxDecodedBytes)
 	}
-	block, err := b.decompress(payload, codec, int(claimed))
-	if err == nil && len(block) != int(claimed) {
-		return nil, fault.Damaged("", 0, "a data block does not hold the %d bytes that it claims", claimed)
-	}
-	return block, err
+	return b.Decompress(payload, codec, int(claimed))
 }
 
-func (b *Buffer) decompress(payload []byte, codec Codec, n int) (block Block, err error) {
+// Decompress returns the n bytes that payload holds, and allocates little more
+// whatever it claims. The result aliases payload or the buffer. Errors have no place.
+func (b *Buffer) Decompress(payload []byte, codec Codec, n int) (block []byte, err error) {
 	switch codec {
 	case Raw:
-		return payload, nil
+		block = payload
 	case S2:
 		// Decode would allocate whatever its own header claims.
 		if inner, err := s2.DecodedLen(payload); err != nil || inner != n {
@@ -119,6 +117,9 @@ func (b *Buffer) decompress(payload []byte, codec Codec, n int) (block Block, er
 	}
 	if err != nil {
 		return nil, fault.Damaged("", 0, "a data block does not decompress: %s", err.Error())
+	}
+	if len(block) != n {
+		return nil, fault.Damaged("", 0, "a data block does not hold the %d bytes that it claims", n)
 	}
 	return block, nil
 }
