@@ -95,3 +95,15 @@ func TestManyRowsMakeASmallPage(t *testing.T) {
 		t.Errorf("%d flagged ranges, want 1", n)
 	}
 }
+
+func TestTextAlignsAndEscapes(t *testing.T) {
+	page := Page{
+		Title: "a\x1b[2J", Figures: []Figure{{"Keys", "1", "in all"}}, Notes: []Note{{Text: "fix:", Command: "run\n\xff"}},
+		Sections: []Section{{Tables: []Table{{Header: []string{"name", "n"}, Rows: [][]string{{"é", "100"}}, TextColumns: 1}}}},
+	}
+	var out strings.Builder
+	const want = "a\\x1b[2J\n\nKeys  1  in all\n\nname    n\né     100\n\nfix:\n  run\\n\\xff\n"
+	if err := page.WriteText(&out); err != nil || out.String() != want {
+		t.Errorf("got %q, %v, want %q", out.String(), err, want)
+	}
+}

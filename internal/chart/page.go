@@ -1,6 +1,6 @@
-// Package chart writes report pages: one HTML file with inline SVG charts
-// that needs no script and no network. Every string goes through
-// html/template, so stored bytes can only ever be text.
+// Package chart writes report pages, as plain text or as one HTML file with
+// inline SVG charts that needs no script and no network. Every string is
+// escaped, so stored bytes can only ever be text.
 package chart
 
 import (

@@ -13,22 +13,6 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// File is one sorted file with its filter.
-type File struct {
-	Range
-	// MayContain probes the filter, and is nil if there is none. The hash is
-	// filter.Hash of the key.
-	MayContain func(key []byte, hash uint64) bool
-	Open       func(ctx context.Context) (Keys, error)
-}
-
-// Keys is exact access to a file's keys, tombstones included.
-type Keys interface {
-	// Ceiling returns the first key at or after key, valid until the next call.
-	Ceiling(key []byte) (next []byte, ok bool, err error)
-	Close() error
-}
-
 // Experiment says which keys to measure with: the given ones, or so many
 // generated ones.
 type Experiment struct {

@@ -24,22 +24,24 @@ func (r Range) Contains(key []byte) bool {
 // hasRoom reports whether an absent key can fall in the range.
 func (r Range) hasRoom() bool { return r.Keys > 0 && bytes.Compare(r.Smallest, r.Largest) < 0 }
 
-// Exposure estimates the share of misses that fall in each range, if misses
-// are spread like the stored keys, and each file's keys evenly over its range.
-// The shares add up to the number of filters that a miss probes.
-func Exposure(ranges []Range) []float64 {
-	type point struct {
-		key    []byte
-		weight float64
-	}
-	// Each file stands for its keys with a few evenly spaced ones.
+// Spread models where a set of files keeps its keys, taking those of each file
+// to lie evenly over its range.
+type Spread struct {
+	points []point
+	below  []float64 // the weight before each point, and then of all
+}
+
+type point struct {
+	key    []byte
+	weight float64
+}
+
+// NewSpread lets a few evenly spaced keys stand for those of each range.
+func NewSpread(ranges []Range) Spread {
 	perRange := max(4, min(256, 8192/max(len(ranges), 1)))
 	var points []point
 	for _, r := range ranges {
-		if r.Keys == 0 {
-			continue
-		}
-		for i := range perRange {
+		for i := 0; i < perRange && r.Keys > 0; i++ {
 			points = append(points, point{r.interpolate((float64(i) + 0.5) / float64(perRange)), float64(r.Keys)})
 		}
 	}
@@ -48,12 +50,27 @@ func Exposure(ranges []Range) []float64 {
 	for i, p := range points {
 		below[i+1] = below[i] + p.weight
 	}
+	return Spread{points, below}
+}
+
+// Place returns the shares of all keys that lie before r, and up to its end.
+func (s Spread) Place(r Range) (from, to float64) {
+	first := sort.Search(len(s.points), func(i int) bool { return bytes.Compare(s.points[i].key, r.Smallest) >= 0 })
+	end := sort.Search(len(s.points), func(i int) bool { return bytes.Compare(s.points[i].key, r.Largest) > 0 })
+	total := max(s.below[len(s.points)], 1)
+	return s.below[first] / total, s.below[end] / total
+}
+
+// Exposure estimates the share of misses that fall in each range, if misses
+// are spread like the stored keys. The shares add up to the number of filters
+// that a miss probes.
+func Exposure(ranges []Range) []float64 {
+	spread := NewSpread(ranges)
 	shares := make([]float64, len(ranges))
 	for i, r := range ranges {
 		if r.hasRoom() {
-			first := sort.Search(len(points), func(j int) bool { return bytes.Compare(points[j].key, r.Smallest) >= 0 })
-			end := sort.Search(len(points), func(j int) bool { return bytes.Compare(points[j].key, r.Largest) > 0 })
-			shares[i] = (below[end] - below[first]) / below[len(points)]
+			from, to := spread.Place(r)
+			shares[i] = to - from
 		}
 	}
 	return shares
@@ -103,3 +120,6 @@ func Peak(ranges []Range, weight func(i int) float64) float64 {
 	}
 	return peak
 }
+
+// MaxOverlap returns the most ranges that one absent key can fall in.
+func MaxOverlap(ranges []Range) int { return int(Peak(ranges, func(int) float64 { return 1 })) }

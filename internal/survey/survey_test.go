@@ -48,20 +48,9 @@ func TestOverlap(t *testing.T) {
 	}
 }
 
-type sortedKeys [][]byte
-
-func (s sortedKeys) Ceiling(key []byte) ([]byte, bool, error) {
-	if i, _ := slices.BinarySearchFunc(s, key, bytes.Compare); i < len(s) {
-		return s[i], true, nil
-	}
-	return nil, false, nil
-}
-
-func (sortedKeys) Close() error { return nil }
-
 // file holds consecutive numbers, behind a filter that passes a tenth of the rest.
 func file(first, n int) File {
-	var keys sortedKeys
+	var keys SortedKeys
 	for i := range n {
 		keys = append(keys, fmt.Appendf(nil, "%06d", first+i))
 	}

@@ -1,0 +1,102 @@
+package chart
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// WriteText prints the page without its charts and their explanations, and with
+// its notes last, where they stay on the screen.
+func (p Page) WriteText(w io.Writer) error {
+	var out strings.Builder
+	fmt.Fprintln(&out, Printable(p.Title))
+	if p.Subtitle != "" {
+		fmt.Fprintln(&out, Printable(p.Subtitle))
+	}
+	figures := Table{TextColumns: 3}
+	for _, f := range p.Figures {
+		figures.Rows = append(figures.Rows, []string{f.Label, f.Value, f.Detail})
+	}
+	figures.writeText(&out)
+	for _, section := range p.Sections {
+		for _, table := range section.Tables {
+			table.writeText(&out)
+		}
+	}
+	for _, note := range p.Notes {
+		fmt.Fprintf(&out, "\n%s\n", Printable(note.Text))
+		if note.Command != "" {
+			fmt.Fprintf(&out, "  %s\n", Printable(note.Command))
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// Text returns the table in aligned columns, under its caption.
+func (t Table) Text() string {
+	var out strings.Builder
+	t.writeText(&out)
+	return strings.TrimPrefix(out.String(), "\n")
+}
+
+func (t Table) writeText(out *strings.Builder) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	out.WriteByte('\n')
+	if t.Caption != "" {
+		fmt.Fprintln(out, Printable(t.Caption))
+	}
+	rows := t.Rows
+	if t.Header != nil {
+		rows = append([][]string{t.Header}, rows...)
+	}
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(cell)))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			width := widths[i]
+			if i < t.TextColumns {
+				width = -width
+			}
+			fmt.Fprintf(&line, "%*s  ", width, Printable(cell))
+		}
+		fmt.Fprintln(out, strings.TrimRight(line.String(), " "))
+	}
+}
+
+func isPrintable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) })
+}
+
+// Printable escapes what could drive a terminal or break a line. Names and
+// error messages may quote stored bytes.
+func Printable(s string) string {
+	if isPrintable(s) {
+		return s
+	}
+	quoted := strconv.QuoteToGraphic(s)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
+}
+
+// Comma prints a count with separators: "1,200".
+func Comma[N int | int64 | uint64](n N) string { return humanize.Comma(int64(n)) }
+
+// Counted is a count with its noun: "1 key", "1,200 keys".
+func Counted[N int | int64 | uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Comma(n) + " " + noun
+}
