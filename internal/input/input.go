@@ -15,6 +15,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -42,7 +44,8 @@ type Reader struct {
 	row              row
 	err              error
 	keyBuf, valueBuf []byte // decoded from hexadecimal
-	padded, empty    tally
+
+	padded, empty, decomposed tally
 }
 
 // NewReader starts to read r. The name stands in messages, and its extension
@@ -135,6 +138,8 @@ func (r *Reader) Warnings() []string {
 	warnings := r.parser.warnings()
 	warnings = r.padded.appendWarning(warnings, "key has spaces around it", "keys have spaces around them", "they were kept, and --trim removes them")
 	warnings = r.empty.appendWarning(warnings, "row has an empty key", "rows have an empty key", "it counts as a key like any other")
+	warnings = r.decomposed.appendWarning(warnings, "key is not in Unicode's composed form", "keys are not in Unicode's composed form",
+		"keys are bytes, so the same word typed with composed accents is another key")
 	for i, warning := range warnings {
 		warnings[i] = r.name + ": " + warning
 	}
@@ -170,6 +175,8 @@ func (r *Reader) finishRow() (err error) {
 		return valueTooLong(row.line)
 	case len(row.key) == 0:
 		r.empty.add(row.line)
+	case !r.opts.Hex && !r.lines.charset.binary && norm.NFC.QuickSpan(row.key) < len(row.key) && !norm.NFC.IsNormal(row.key):
+		r.decomposed.add(row.line)
 	}
 	return nil
 }

@@ -29,6 +29,7 @@ type table struct {
 
 	notes               []string
 	repeated, swallowed tally
+	totalsLine          int // of the latest row, if that looks like a sum
 }
 
 func newTable(lines *lineReader, format Format, opts Options) (*table, error) {
@@ -160,6 +161,9 @@ func (t *table) next() (row, error) {
 	if f.lines.number > f.line && f.delimiter[0] == '\t' && bytes.IndexByte(f.text, '\t') >= 0 {
 		t.swallowed.add(f.line)
 	}
+	if t.totalsLine = 0; t.looksLikeTotals() {
+		t.totalsLine = f.line
+	}
 	r := row{key: f.field(t.keyAt), line: f.line}
 	switch {
 	case t.opts.KeysOnly:
@@ -182,6 +186,16 @@ func (t *table) repeatsHeader() bool {
 		}
 	}
 	return true
+}
+
+// looksLikeTotals reports a row such as a spreadsheet has below its data.
+func (t *table) looksLikeTotals() bool {
+	label := t.fields.field(0)
+	if len(label) < len("total") || len(label) > len("grand total:") || t.fields.count() < 2 {
+		return false
+	}
+	label = bytes.TrimSuffix(label, []byte(":"))
+	return bytes.EqualFold(label, []byte("total")) || bytes.EqualFold(label, []byte("totals")) || bytes.EqualFold(label, []byte("grand total"))
 }
 
 // checkWidth refuses a row whose cells may be in the wrong columns.
@@ -269,6 +283,9 @@ func (t *table) warnings() []string {
 	warnings := slices.Clone(t.notes)
 	if t.header != nil && t.width == 0 && len(warnings) == 0 {
 		warnings = append(warnings, fmt.Sprintf("line %d was taken as the header, and no row follows it; pass --no-header if it is data", t.headerLine))
+	}
+	if t.totalsLine > 0 {
+		warnings = append(warnings, fmt.Sprintf("the last row (line %d) looks like a row of totals; it was kept as data", t.totalsLine))
 	}
 	warnings = t.repeated.appendWarning(warnings, "row repeats the header", "rows repeat the header", "such rows were left out")
 	return t.swallowed.appendWarning(warnings, "row has quotes around tabs and line ends", "rows have quotes around tabs and line ends",

@@ -75,6 +75,8 @@ func TestTables(t *testing.T) {
 		"empty key":             {name: "a.csv", text: "k,v\n,1\n", opts: second, want: []string{"=1"}, warning: "empty key (line 2)"},
 		"one column":            {name: "a.csv", text: "k\na\nb;c\nd\n", opts: Options{KeysOnly: true}, want: []string{"a=", "b;c=", "d="}, warning: "--no-header"},
 		"numbers in the header": {name: "a.csv", text: "ann,30\nbob,25\n", opts: second, want: []string{"bob=25"}, warning: "--no-header"},
+		"totals":                {name: "a.csv", text: "k,v\na,1\nTotal:,1\n,\n", opts: second, want: []string{"a=1", "Total:=1"}, warning: "row of totals"},
+		"total as a key":        {name: "a.csv", text: "k,v\ntotal,1\na,1\n", opts: second, want: []string{"total=1", "a=1"}},
 		"header only":           {name: "a.csv", text: "k,v\n", warning: "no row follows"},
 		"empty file":            {name: "a.csv"},
 		"hex values":            {name: "a.csv", text: "k,v\nff,0001\n", opts: Options{Value: "v", Hex: true, HexValues: true}, want: []string{"\xff=\x00\x01"}},
