@@ -69,6 +69,9 @@ type VerifyOptions struct {
 	Summary *Summary
 	// Filters are checked against every key and prefix, like the segment's own.
 	Filters []FilterCopy
+	// Visit, if set, sees each sound key in order, tombstones too, so that a
+	// new filter needs no second pass. The key is valid during the call.
+	Visit func(key []byte)
 }
 
 // maxDataFaults bounds the report on a file that is damaged throughout.
@@ -141,6 +144,9 @@ func (v *verifier) run(ctx context.Context, sizeBytes int64, opts VerifyOptions)
 	visit := filters.probe
 	if expected.ID != summary.ID {
 		visit = filters.ownOnly().probe // another segment's keys say nothing about the copies
+	}
+	if probe := visit; opts.Visit != nil {
+		visit = func(key []byte, hash uint64) { probe(key, hash); opts.Visit(key) }
 	}
 	err = v.checkData(ctx, summary, p, visit)
 	v.faults = append(v.faults, filters.faults(v.name)...)

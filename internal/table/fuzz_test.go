@@ -1,0 +1,105 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+func wantClassed(t *testing.T, err error) {
+	t.Helper()
+	if err != nil && !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrNewerVersion) {
+		t.Fatalf("an error of no known class: %v", err)
+	}
+}
+
+// FuzzBlock puts a right checksum on its input. A block that the Checker
+// passes must give Get every key that a scan finds.
+func FuzzBlock(f *testing.F) {
+	var b blockBuilder
+	b.add([]byte("gone"), nil, 0, true)
+	for _, block := range []Block{blockOf("key-a", "key-bb", "key-c"), blockOf("a", "b"), b.finish(nil)} {
+		for _, codec := range []Codec{Raw, S2, Zstd} {
+			stored, err := appendStored(nil, block, codec, testID, 0)
+			check(f, err)
+			f.Add(stored[:len(stored)-trailerBytes], uint16(len(block)), stored[len(stored)-ChecksumBytes-1])
+		}
+	}
+	f.Fuzz(func(t *testing.T, payload []byte, decodedBytes uint16, codec byte) {
+		if Codec(codec) == Raw {
+			decodedBytes = uint16(len(payload))
+		}
+		block, err := new(Buffer).decode(sealBlock(payload, uint32(decodedBytes), Codec(codec)), testID, 0)
+		if wantClassed(t, err); err != nil {
+			return
+		}
+		_, _, err = block.Get([]byte("key-a"))
+		wantClassed(t, err)
+		var it blockIter
+		if !it.reset(block) || !it.step() {
+			return
+		}
+		smallest, largest := string(it.key), string(it.key)
+		for it.step() {
+			largest = max(largest, string(it.key))
+		}
+		file, ref := forge(t, largest, []string{smallest}, block)
+		index := mustIndex(t, file, ref)
+		verdict := checkAll(t, file, index, func([]byte, uint64, bool) {})
+		wantClassed(t, verdict)
+		c := NewCursor(t.Context(), file, index)
+		for c.Seek([]byte(smallest)); c.Next(); {
+			value, state, err := block.Get(c.Key())
+			if verdict == nil && (err != nil || state == Absent || (state == Deleted) != c.Deleted() || !bytes.Equal(value, c.Value())) {
+				t.Fatalf("Get(%q) = %q, %v, %v; the scan has %q", c.Key(), value, state, err, c.Value())
+			}
+		}
+		if verdict == nil && c.Err() != nil {
+			t.Fatal(c.Err())
+		}
+	})
+}
+
+// FuzzIndex puts a right checksum on its input, and holds Find to a linear search.
+func FuzzIndex(f *testing.F) {
+	f.Add([]byte{Version, 2, 1, 'k', 1, 'z', 50, 1, 'a', 50, 1, 'm'}, uint8(100), []byte("kn"))
+	f.Add([]byte{Version, 3, 0, 2, 0, 0, 20, 0, 20, 1, 0, 20, 2, 0, 0}, uint8(60), []byte{0})
+	f.Fuzz(func(t *testing.T, body []byte, dataBytes uint8, key []byte) {
+		file, ref := sealIndex(make([]byte, dataBytes), body)
+		index, err := ReadIndex(t.Context(), file, ref)
+		if wantClassed(t, err); err != nil {
+			return
+		}
+		want := -1
+		for i := range index.Blocks() {
+			if bytes.Compare(index.Separator(i), key) <= 0 && bytes.Compare(key, index.Largest()) <= 0 {
+				want = i
+			}
+			if got, ok := index.Find(index.Separator(i)); !ok || got != i {
+				t.Fatalf("separator %d is found in block %d, %v", i, got, ok)
+			}
+		}
+		if got, ok := index.Find(key); ok != (want >= 0) || ok && got != want {
+			t.Fatalf("Find(%q) = %d, %v; want %d", key, got, ok, want)
+		}
+	})
+}
+
+// FuzzEnvelope puts a right checksum on its input. What opens has one encoding.
+func FuzzEnvelope(f *testing.F) {
+	sealed := SealFilter(nil, testID, PrefixRule{Fixed, 4}, []byte("block"))
+	f.Add(sealed[:len(sealed)-ChecksumBytes])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		envelope := Seal(bytes.Clone(body), 0)
+		block, rule, err := OpenFilter(envelope, testID)
+		if wantClassed(t, err); err != nil {
+			return
+		}
+		parsed, err := ParsePrefixRule(rule.String())
+		if err != nil || !bytes.Equal(SealFilter(nil, testID, parsed, block), envelope) {
+			t.Fatalf("%x opens with the rule %q, and does not seal to the same: %v", envelope, rule, err)
+		}
+	})
+}

@@ -1,0 +1,304 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"testing"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/workload"
+)
+
+var testID = [16]byte{1, 2, 3}
+
+// memFile counts its reads.
+type memFile struct {
+	data                 []byte
+	reads, read, largest int
+}
+
+func (f *memFile) ReadAt(_ context.Context, p []byte, off int64) error {
+	f.reads, f.read, f.largest = f.reads+1, f.read+len(p), max(f.largest, len(p))
+	if off > int64(len(f.data)-len(p)) {
+		return io.ErrUnexpectedEOF
+	}
+	copy(p, f.data[off:])
+	return nil
+}
+
+func (f *memFile) Close() error { return nil }
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t testing.TB, codec Codec, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
+	t.Helper()
+	var out bytes.Buffer
+	w := NewWriter(&out, testID, codec, blockBytes)
+	for i, key := range keys {
+		check(t, w.Add(key, values[i], filter.Hash(key), false))
+	}
+	written, err := w.Finish()
+	check(t, errors.Join(err, w.Flush()))
+	return &memFile{data: out.Bytes()}, Ref{"t.seg", testID, written.DataBytes, written.IndexBytes}
+}
+
+func mustIndex(t testing.TB, f File, ref Ref) *Index {
+	t.Helper()
+	index, err := ReadIndex(t.Context(), f, ref)
+	check(t, err)
+	return index
+}
+
+func blockOf(keys ...string) Block {
+	var b blockBuilder
+	for _, key := range keys {
+		b.add([]byte(key), []byte("value of "+key), filter.Hash([]byte(key)), false)
+	}
+	return b.finish(nil)
+}
+
+func sealIndex(data, body []byte) (*memFile, Ref) {
+	file := le.AppendUint64(append(bytes.Clone(data), body...), placedSum(body, testID, int64(len(data))))
+	return &memFile{data: file}, Ref{"t.seg", testID, int64(len(data)), int64(len(file) - len(data))}
+}
+
+// forge stores blocks under right checksums, with the separators given.
+func forge(t testing.TB, largest string, separators []string, blocks ...Block) (*memFile, Ref) {
+	t.Helper()
+	var data []byte
+	body := AppendField([]byte{Version, byte(len(blocks)), 0}, []byte(largest))
+	for i, block := range blocks {
+		start := len(data)
+		var err error
+		data, err = appendStored(data, block, Raw, testID, int64(start))
+		check(t, err)
+		body = AppendField(binary.AppendUvarint(body, uint64(len(data)-start)), []byte(separators[i]))
+	}
+	return sealIndex(data, body)
+}
+
+func sealBlock(payload []byte, decodedBytes uint32, codec Codec) []byte {
+	stored := append(le.AppendUint32(bytes.Clone(payload), decodedBytes), byte(codec))
+	return le.AppendUint64(stored, placedSum(stored, testID, 0))
+}
+
+func allocatedBy(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestAHitIsOneReadAndNoAllocation(t *testing.T) {
+	keys, values := workload.SortedRecords(0, 2000)
+	for _, codec := range []Codec{Raw, S2, Zstd} {
+		f, ref := write(t, codec, 4096, keys, values)
+		index := mustIndex(t, f, ref)
+		var buf Buffer
+		ctx, i := t.Context(), 0
+		allocations := testing.AllocsPerRun(len(keys)-1, func() {
+			key := [workload.KeyBytes]byte(keys[i]) // stays on the stack unless it escapes
+			n, _ := index.Find(key[:])
+			block, err := index.ReadBlock(ctx, f, n, &buf)
+			check(t, err)
+			value, state, err := block.Get(key[:])
+			if state != Present || err != nil || !bytes.Equal(value, values[i]) || len(block) > 4096 {
+				t.Fatalf("record %d, in a block of %d bytes: %q, %v, %v", i, len(block), value, state, err)
+			}
+			i++
+		})
+		if f.reads != 1+len(keys) || allocations > 0 && !testenv.Race {
+			t.Errorf("codec %d: %d reads for the index and %d hits, %v allocations a hit", codec, f.reads, len(keys), allocations)
+		}
+	}
+}
+
+func TestColumnsOfEveryWidth(t *testing.T) {
+	for name, c := range map[string]struct {
+		count, blocks int
+		record        func(i int) (key, value string)
+		widths        [2]byte
+	}{
+		"uniform":      {100, 1, func(i int) (string, string) { return fmt.Sprintf("%03d", i), "v" }, [2]byte{0, 0}},
+		"narrow":       {100, 1, func(i int) (string, string) { return fmt.Sprintf("%03d%*s", i, i, ""), fmt.Sprint(i) }, [2]byte{2, 2}},
+		"wide":         {500, 1, func(i int) (string, string) { return fmt.Sprintf("%03d%*s", i, i, ""), fmt.Sprintf("%*d", i, i) }, [2]byte{4, 4}},
+		"record limit": {maxBlockRecords + 1, 2, func(i int) (string, string) { return fmt.Sprintf("%05d", i), "" }, [2]byte{0, 0}},
+	} {
+		var keys, values [][]byte
+		for i := range c.count {
+			key, value := c.record(i)
+			keys, values = append(keys, []byte(key)), append(values, []byte(value))
+		}
+		f, ref := write(t, S2, 1<<20, keys, values)
+		index := mustIndex(t, f, ref)
+		block, err := index.ReadBlock(t.Context(), f, 0, new(Buffer))
+		check(t, err)
+		if [2]byte(block[2:]) != c.widths || index.Blocks() != c.blocks {
+			t.Errorf("%s: widths %v in %d blocks", name, block[2:4], index.Blocks())
+		}
+		for i := 0; i < min(c.count, maxBlockRecords); i += 1 + c.count/500 {
+			if value, state, err := block.Get(keys[i]); state != Present || err != nil || !bytes.Equal(value, values[i]) {
+				t.Fatalf("%s: record %d: %q, %v, %v", name, i, value, state, err)
+			}
+		}
+	}
+}
+
+func TestReadAheadStartsSmallAndIsCapped(t *testing.T) {
+	keys, values := workload.SortedRecords(0, 20_000)
+	f, ref := write(t, S2, 4096, keys, values)
+	index := mustIndex(t, f, ref)
+	*f = memFile{data: f.data}
+	c := NewCursor(t.Context(), f, index)
+	c.Seek(keys[10_000])
+	if !c.Next() || f.reads != 1 || f.read > 4096 {
+		t.Errorf("a seek took %d reads of %d bytes", f.reads, f.read)
+	}
+	*f = memFile{data: f.data}
+	for c.Seek(nil); c.Next(); {
+	}
+	if int64(f.read) != ref.DataBytes || f.largest > defaultReadAheadBytes || f.reads > 8+f.read/defaultReadAheadBytes {
+		t.Errorf("a scan of %d bytes took %d reads of %d, the largest %d", ref.DataBytes, f.reads, f.read, f.largest)
+	}
+}
+
+func TestChecksumsCoverThePlace(t *testing.T) {
+	f, ref := forge(t, "b", []string{"a", "b"}, blockOf("a"), blockOf("b"))
+	index := mustIndex(t, f, ref)
+	copy(f.data[index.Offset(1):], f.data[:index.Offset(1)])
+	_, err := index.ReadBlock(t.Context(), f, 1, new(Buffer))
+	if placed, ok := errors.AsType[*fault.Error](err); !ok || !errors.Is(err, fault.ErrDamaged) || placed.File != "t.seg" || placed.Offset != index.Offset(1) {
+		t.Errorf("a misplaced block: %v", err)
+	}
+	index.id[0]++
+	if _, err := index.ReadBlock(t.Context(), f, 0, new(Buffer)); !errors.Is(err, fault.ErrDamaged) {
+		t.Errorf("another segment's block: %v", err)
+	}
+	ref.ID[0]++
+	if _, err := ReadIndex(t.Context(), f, ref); !errors.Is(err, fault.ErrDamaged) {
+		t.Errorf("another segment's index: %v", err)
+	}
+}
+
+func TestLengthsAreNotTrusted(t *testing.T) {
+	encoder, err := zstdEncoder()
+	check(t, err)
+	bomb := encoder.EncodeAll(make([]byte, 32<<20), nil)
+	decode := func(payload []byte, decodedBytes uint32, codec Codec) func() error {
+		return func() error {
+			_, err := new(Buffer).decode(sealBlock(payload, decodedBytes, codec), testID, 0)
+			return err
+		}
+	}
+	readIndex := func(f *memFile, ref Ref) func() error {
+		return func() error {
+			_, err := ReadIndex(t.Context(), f, ref)
+			return err
+		}
+	}
+	data := make([]byte, 100)
+	for name, parse := range map[string]func() error{
+		"trailer":              decode([]byte{0}, 1<<32-1, S2),
+		"raw length":           decode([]byte{0}, 2, Raw),
+		"s2 header":            decode(binary.AppendUvarint(nil, 1<<30), 100, S2),
+		"zstd frame":           decode(bomb, 100, Zstd),
+		"count of blocks":      readIndex(sealIndex(data, binary.AppendUvarint([]byte{Version}, 1<<60))),
+		"separator":            readIndex(sealIndex(data, binary.AppendUvarint([]byte{Version, 1, 0, 0, 100}, 1<<60))),
+		"block past the data":  readIndex(sealIndex(data, []byte{Version, 1, 0, 0, 101, 0})),
+		"block of no trailer":  readIndex(sealIndex(data, []byte{Version, 2, 0, 1, 'b', 99, 0, 1, 1, 'b'})),
+		"separators descend":   readIndex(sealIndex(data, []byte{Version, 2, 0, 1, 'b', 50, 1, 'b', 50, 1, 'a'})),
+		"index beyond a file":  readIndex(&memFile{data: data}, Ref{IndexBytes: 1 << 30}),
+		"index beyond a limit": readIndex(&memFile{data: data}, Ref{IndexBytes: 1 << 60}),
+		"negative offset":      readIndex(&memFile{data: data}, Ref{DataBytes: -1, IndexBytes: 20}),
+	} {
+		var err error
+		if n := allocatedBy(func() { err = parse() }); !errors.Is(err, fault.ErrDamaged) || n > 4<<20 {
+			t.Errorf("%s: %v after allocating %d bytes", name, err, n)
+		}
+	}
+	for name, parse := range map[string]func() error{
+		"codec": decode([]byte{0}, 1, Zstd+1),
+		"index": readIndex(sealIndex(nil, []byte{Version + 1})),
+	} {
+		if err := parse(); !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) {
+			t.Errorf("a newer %s: %v", name, err)
+		}
+	}
+}
+
+func TestCheckerFindsWhatChecksumsCannot(t *testing.T) {
+	wrongTag, wrongEnd := blockOf("a", "b", "c"), blockOf("a", "bb", "c")
+	wrongTag[blockHeaderBytes+1]++
+	wrongEnd[blockHeaderBytes+3+2] = 0xff
+	for name, c := range map[string]struct {
+		largest    string
+		separators []string
+		blocks     []Block
+		sound      bool
+	}{
+		"sound":              {"d", []string{"a", "c"}, []Block{blockOf("a", "b"), blockOf("c", "d")}, true},
+		"out of order":       {"d", []string{"a"}, []Block{blockOf("a", "c", "b", "d")}, false},
+		"wrong tag":          {"c", []string{"a"}, []Block{wrongTag}, false},
+		"wrong end":          {"c", []string{"a"}, []Block{wrongEnd}, false},
+		"separator too low":  {"d", []string{"a", "b"}, []Block{blockOf("a", "b"), blockOf("c", "d")}, false},
+		"separator too high": {"d", []string{"a", "d"}, []Block{blockOf("a", "b"), blockOf("c", "d")}, false},
+		"range too narrow":   {"a", []string{"a"}, []Block{blockOf("a", "b")}, false},
+		"range too wide":     {"z", []string{"a"}, []Block{blockOf("a", "b")}, false},
+	} {
+		f, ref := forge(t, c.largest, c.separators, c.blocks...)
+		if err := checkAll(t, f, mustIndex(t, f, ref), func([]byte, uint64, bool) {}); c.sound && err != nil || !c.sound && !errors.Is(err, fault.ErrDamaged) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func checkAll(t *testing.T, f File, index *Index, visit func([]byte, uint64, bool)) error {
+	checker := NewChecker(f, index)
+	for block := range index.Blocks() {
+		if _, err := checker.Check(t.Context(), block, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BenchmarkColdHit looks keys up in indexes and blocks far larger than the
+// CPU's caches. Each key depends on the last value, as in one Get after another.
+func BenchmarkColdHit(b *testing.B) {
+	const segments = 64
+	indexes, blocks := make([]*Index, segments), make([][]Block, segments)
+	for s := range indexes {
+		keys, values := workload.SortedRecords(uint64(s)*workload.SegmentKeys, workload.SegmentKeys)
+		f, ref := write(b, S2, 4096, keys, values)
+		indexes[s] = mustIndex(b, f, ref)
+		var buf Buffer
+		for i := range indexes[s].Blocks() {
+			block, err := indexes[s].ReadBlock(b.Context(), f, i, &buf)
+			check(b, err)
+			blocks[s] = append(blocks[s], bytes.Clone(block))
+		}
+	}
+	var key []byte
+	var random uint64
+	for b.Loop() {
+		random = filter.Mix(random)
+		i := random % (segments * workload.SegmentKeys)
+		key = workload.Key(key[:0], i)
+		n, _ := indexes[i/workload.SegmentKeys].Find(key)
+		value, _, _ := blocks[i/workload.SegmentKeys][n].Get(key)
+		random += uint64(value[10])
+	}
+}

@@ -1,0 +1,52 @@
+package segment
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+
+	"github.com/skipstone/skipstone/internal/testenv"
+)
+
+func TestGoldenSegments(t *testing.T) {
+	records := sampleRecords(40)
+	for name, opts := range map[string]Options{
+		"none-fixed":     {Compression: NoCompression, BlockBytes: 400, PrefixRule: FixedPrefix(4)},
+		"none-delimiter": {Compression: NoCompression, BlockBytes: 64, PrefixRule: DelimitedPrefix('/')},
+		"none-suffix":    {Compression: NoCompression, BlockBytes: 4096, PrefixRule: WithoutSuffix(1)},
+		"s2":             {Compression: S2, BlockBytes: 800, PrefixRule: NoPrefix()},
+		"zstd":           {Compression: Zstd, BlockBytes: 800, PrefixRule: NoPrefix()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			today, _ := write(t, opts, testID, records)
+			path := "testdata/v1/" + name + ".seg"
+			golden := testenv.Golden(t, path, func() []byte { return today })
+			// A compressor's output may change with its version and the platform.
+			if opts.Compression == NoCompression && !bytes.Equal(today, golden) {
+				t.Error("the writer no longer gives these bytes")
+			}
+			r, err := OpenFile(t.Context(), path)
+			check(t, err)
+			defer func() { check(t, r.Close()) }()
+			wantRecords(t, r, records)
+			wantFaults(t, golden, VerifyOptions{})
+			layout, err := r.Layout(t.Context())
+			check(t, err)
+			if layout.Compression != opts.Compression || layout.BlockBytes != opts.BlockBytes || layout.PrefixRule != opts.PrefixRule ||
+				(r.Summary().DataBytes < layout.UncompressedBytes) != (opts.Compression != NoCompression) {
+				t.Errorf("Layout = %+v", layout)
+			}
+		})
+	}
+}
+
+func TestGoldenSummary(t *testing.T) {
+	_, want := write(t, Options{Compression: NoCompression}, testID, sampleRecords(40)[1:])
+	today, err := want.MarshalBinary()
+	check(t, err)
+	golden := testenv.Golden(t, "testdata/v1/summary.bin", func() []byte { return today })
+	var got Summary
+	if check(t, got.UnmarshalBinary(golden)); !reflect.DeepEqual(got, want) || !bytes.Equal(today, golden) {
+		t.Errorf("the file holds %+v, and today's summary is %+v", got, want)
+	}
+}

@@ -1,0 +1,208 @@
+package sst
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/bloomblock/pebblev2"
+	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/workload"
+	"github.com/skipstone/skipstone/segment"
+)
+
+func partsOf(t *testing.T, data []byte) []segment.Part {
+	t.Helper()
+	faults, err := verifyBytes(data)
+	check(t, err)
+	var parts []segment.Part
+	for _, f := range faults {
+		parts = append(parts, f.Part)
+	}
+	return parts
+}
+
+func TestEveryFlipAndCut(t *testing.T) {
+	want := sampleRecords(12)
+	for _, format := range []sstable.TableFormat{sstable.TableFormatPebblev1, sstable.TableFormatMax} {
+		sound := tableOf(t, sstable.WriterOptions{TableFormat: format, BlockSize: 200, FilterPolicy: pebbleBloom}, want)
+		for i := range sound {
+			if _, err := readAll(sound[:i]); !errors.Is(err, ErrDamaged) {
+				t.Fatalf("%v cut at %d: %v", format, i, err)
+			}
+			data := bytes.Clone(sound)
+			data[i] ^= 1 << (i % 8)
+			if got, err := readAll(data); err == nil && !slices.Equal(got, want) {
+				t.Fatalf("%v flipped at %d: wrong records", format, i)
+			}
+			unchecked := format < sstable.TableFormatPebblev6 && i >= len(sound)-format.FooterSize() // such a footer has no checksum
+			if faults, err := verifyBytes(data); len(faults) == 0 && err == nil && !unchecked {
+				t.Fatalf("%v flipped at %d: Verify found nothing", format, i)
+			}
+		}
+	}
+}
+
+func TestVerifyFindsAllFaults(t *testing.T) {
+	data := tableOf(t, sstable.WriterOptions{BlockSize: 256, FilterPolicy: pebbleBloom}, sampleRecords(200))
+	l := mustOpen(t, bytes.Clone(data)).layout
+	for _, h := range []block.Handle{l.data[1], l.data[5], l.meta[l.filter()]} {
+		data[h.Offset] ^= 1
+	}
+	if got, want := partsOf(t, data), []segment.Part{segment.PartData, segment.PartData, segment.PartFilter}; !slices.Equal(got, want) {
+		t.Errorf("faults in %v, want %v", got, want)
+	}
+}
+
+func TestWrongFilterWithRightChecksum(t *testing.T) {
+	want := sampleRecords(200)
+	sound := tableOf(t, sstable.WriterOptions{FilterPolicy: pebbleBloom}, want)
+	l := mustOpen(t, sound).layout
+	h := l.meta[l.filter()]
+	for name, change := range map[string]func(filter []byte){
+		"bits cleared": func(filter []byte) { clear(filter[:8]) },
+		"no lines":     func(filter []byte) { clear(filter[len(filter)-4:]) },
+		"empty lines":  func(filter []byte) { filter[len(filter)-1] = 1 },
+	} {
+		data := bytes.Clone(sound)
+		change(data[h.Offset : h.Offset+h.Length])
+		reseal(data, h)
+		if got := partsOf(t, data); !slices.Equal(got, []segment.Part{segment.PartFilter}) {
+			t.Errorf("%s: faults in %v, want the filter", name, got)
+		}
+		if got, err := readAll(data); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: the records are unreadable: %v", name, err)
+		}
+	}
+}
+
+func TestFiltersAreProbedAsPebbleWould(t *testing.T) {
+	const keys, trials = 5000, 100_000
+	ribbon, err := pebblev2.NewPolicy(bloomblock.Options{Kind: bloomblock.Ribbon, FalsePositiveRate: 0.01})
+	check(t, err)
+	stored, _ := workload.SortedRecords(0, keys)
+	for _, policy := range []sstable.FilterPolicy{nil, pebbleBloom, ribbon} {
+		data := buildTable(t, sstable.WriterOptions{FilterPolicy: policy}, func(w *sstable.Writer) {
+			for _, key := range stored {
+				check(t, w.Set(key, nil))
+			}
+		})
+		wantSound(t, data)
+		filter, err := mustOpen(t, data).ReadFilter(t.Context())
+		check(t, err)
+		var passed uint64
+		for i := range uint64(trials) {
+			if filter.MayContain(workload.AbsentKey(nil, i)) {
+				passed++
+			}
+		}
+		switch info := filter.Info(); {
+		case policy == nil:
+			if info.Policy != "" || info.Known || passed != trials {
+				t.Errorf("no filter: %+v passed %d keys", info, passed)
+			}
+		case info.Policy != policy.Name() || !info.Known || info.SizeBytes == 0:
+			t.Errorf("%s: %+v", policy.Name(), info)
+		case info.Kind == bloomblock.Ribbon:
+			testenv.CheckRate(t, passed, trials, info.PredictedRate)
+		case info.Hashes != 6 || passed < trials/200 || passed > trials/50 || info.Occupancy < 0.4 || info.Occupancy > 0.5:
+			t.Errorf("10 bits a key: %+v passed %d of %d keys", info, passed, trials)
+		}
+	}
+}
+
+func allocatedBy(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+// Pebble allocates blocks outside Go's heap and ends the process if that fails,
+// so the largest of these claims test themselves.
+func TestHugeClaimsAreErrors(t *testing.T) {
+	const huge = 4 << 40
+	rows := sstable.WriterOptions{Compression: sstable.NoCompression, IndexBlockSize: 1 << 20}
+	zstd := sstable.WriterOptions{Compression: sstable.ZstdCompression}
+	columns := sstable.WriterOptions{Compression: sstable.NoCompression, TableFormat: sstable.TableFormatMax}
+	overwrite := func(data []byte, h block.Handle, with ...byte) {
+		copy(data[h.Offset:], with)
+		reseal(data, h)
+	}
+	for name, c := range map[string]struct {
+		opts   sstable.WriterOptions
+		change func(data []byte, l layout)
+	}{
+		"zstd length": {zstd, func(data []byte, l layout) { overwrite(data, l.data[0], binary.AppendUvarint(nil, huge)...) }},
+		"snappy length": {sstable.WriterOptions{}, func(data []byte, l layout) {
+			overwrite(data, l.data[0], binary.AppendUvarint(nil, 1<<31-1)...)
+		}},
+		"footer handle that overflows": {rows, func(data []byte, l layout) {
+			binary.AppendUvarint(binary.AppendUvarint(data[:len(data)-l.format.FooterSize()+1], 1<<64-huge), huge)
+		}},
+		"index handle": {rows, func(data []byte, l layout) {
+			// The first entry's handle takes over most of its key's bytes.
+			keyBytes, valueBytes := data[l.index.Offset+1], data[l.index.Offset+2]
+			overwrite(data, l.index, binary.AppendUvarint([]byte{0, 1, keyBytes + valueBytes - 1, 'k', 0}, huge)...)
+		}},
+		"row key length":       {rows, func(data []byte, l layout) { overwrite(data, l.data[0], binary.AppendUvarint([]byte{0}, 1<<32-1)...) }},
+		"longest key":          {columns, func(data []byte, l layout) { overwrite(data, l.data[0], 0xff, 0xff, 0xff, 0xfe) }},
+		"rows of a data block": {columns, func(data []byte, l layout) { data[l.data[0].Offset+10] = 0xff; reseal(data, l.data[0]) }},
+	} {
+		data := tableOf(t, c.opts, sampleRecords(200))
+		c.change(data, mustOpen(t, bytes.Clone(data)).layout)
+		var err error
+		if n := allocatedBy(func() { _, err = readAll(data) }); !errors.Is(err, ErrDamaged) || n > 4<<20 {
+			t.Errorf("%s: %v after allocating %d bytes", name, err, n)
+		}
+		if len(partsOf(t, data)) == 0 {
+			t.Errorf("%s: Verify found nothing", name)
+		}
+	}
+}
+
+// FuzzTable overwrites part of a sound table and puts the checksums right.
+func FuzzTable(f *testing.F) {
+	var tables [][]byte
+	var blocks [][]block.Handle
+	for _, format := range []sstable.TableFormat{sstable.TableFormatPebblev4, sstable.TableFormatMax} {
+		for _, codec := range []*block.CompressionProfile{sstable.NoCompression, sstable.ZstdCompression} {
+			opts := sstable.WriterOptions{TableFormat: format, Compression: codec, FilterPolicy: pebbleBloom, BlockSize: 200, IndexBlockSize: 64}
+			versioned, _ := versionedTable(f, opts)
+			for _, data := range [][]byte{versioned, tableOf(f, opts, sampleRecords(20))} {
+				f.Add(uint8(len(tables)), uint16(len(data)/3), []byte{0xff})
+				tables, blocks = append(tables, data), append(blocks, blocksOf(f, data))
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, offset uint16, patch []byte) {
+		i := int(which) % len(tables)
+		data := bytes.Clone(tables[i])
+		copy(data[int(offset)%len(data):], patch)
+		reseal(data, blocks[i]...)
+		faults, verifyErr := verifyBytes(data)
+		records, readErr := readAll(data)
+		for _, err := range []error{verifyErr, readErr} {
+			if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
+				t.Fatalf("an error of no known class: %v", err)
+			}
+		}
+		for j := 1; j < len(records); j++ {
+			if records[j-1].key >= records[j].key {
+				t.Fatalf("keys out of order, with the faults %v", faults)
+			}
+		}
+		if table, err := openBytes(data); err == nil {
+			_, _, _ = table.Bounds(t.Context())
+			check(t, table.Close())
+		}
+	})
+}

@@ -1,0 +1,166 @@
+package sst
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	pebblev1 "github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/v2"
+)
+
+func openV1(t *testing.T, dir string, format pebblev1.FormatMajorVersion) *pebblev1.DB {
+	t.Helper()
+	db, err := pebblev1.Open(dir, &pebblev1.Options{FormatMajorVersion: format, DisableAutomaticCompactions: true, Logger: quietLogger{pebble.DefaultLogger}})
+	check(t, err)
+	t.Cleanup(func() { check(t, db.Close()) })
+	return db
+}
+
+func levelsOf(t *testing.T, dir string) map[string]int {
+	t.Helper()
+	d, err := ReadDir(t.Context(), dir)
+	check(t, errors.Join(err, d.ManifestErr))
+	levels := map[string]int{}
+	for _, table := range d.Tables {
+		levels[filepath.Base(table.Path)] = table.Level
+		stat, err := os.Stat(table.Path)
+		check(t, err)
+		if faults, err := Verify(t.Context(), table.Path); len(faults) > 0 || err != nil || stat.Size() != table.SizeBytes {
+			t.Errorf("%+v has %d bytes: %v, %v", table, stat.Size(), faults, err)
+		}
+	}
+	if len(levels) != len(d.Tables) {
+		t.Errorf("a file is listed twice: %v", d.Tables)
+	}
+	return levels
+}
+
+func TestReadDirOfARunningDatabase(t *testing.T) {
+	dir := t.TempDir()
+	db := openDB(t, dir, &pebble.Options{FormatMajorVersion: pebble.FormatNewest})
+	long := strings.Repeat("x", 20<<10) // so that edits span pages
+	for round := range 4 {
+		for i := range 100 {
+			check(t, db.Set(fmt.Appendf(nil, "%03d-%d", i, round), []byte("value"), pebble.NoSync))
+		}
+		check(t, db.Set([]byte("0"+long+long), nil, pebble.NoSync))
+		check(t, db.Set([]byte("!"+long), nil, pebble.NoSync))
+		if round == 3 {
+			check(t, db.RangeKeySet([]byte("010"), []byte("020"), nil, nil, pebble.NoSync))
+			check(t, db.DeleteRange([]byte("030"), []byte("035"), pebble.NoSync))
+		}
+		check(t, db.Flush())
+		if round == 1 {
+			check(t, db.Compact(t.Context(), []byte("!"), []byte("9"), false))
+		}
+	}
+	check(t, db.Excise(t.Context(), pebble.KeyRange{Start: []byte("050"), End: []byte("060")}))
+	check(t, os.WriteFile(filepath.Join(dir, "999999.sst"), []byte("left by a crash"), 0o644))
+
+	levels, err := db.SSTables()
+	check(t, err)
+	want, virtual := map[string]int{}, false
+	for level, tables := range levels {
+		for _, table := range tables {
+			want[tableName(uint64(table.BackingSSTNum))], virtual = level, virtual || table.Virtual
+		}
+	}
+	if got := levelsOf(t, dir); !maps.Equal(got, want) || !virtual || len(want) < 3 {
+		t.Errorf("levels %v, want %v with virtual tables (%v)", got, want, virtual)
+	}
+}
+
+func TestReadDirOfV1(t *testing.T) {
+	for _, format := range []pebblev1.FormatMajorVersion{pebblev1.FormatDefault, pebblev1.FormatNewest} {
+		dir := t.TempDir()
+		db := openV1(t, dir, format)
+		for round := range 3 {
+			check(t, db.Set([]byte("key"), []byte{byte(round)}, pebblev1.NoSync))
+			check(t, db.Flush())
+			if round == 1 {
+				check(t, db.Compact([]byte("a"), []byte("z"), false))
+			}
+		}
+		if got := slices.Sorted(maps.Values(levelsOf(t, dir))); !slices.Equal(got, []int{0, 6}) {
+			t.Errorf("format %v: tables in levels %v, want 0 and 6", format, got)
+		}
+	}
+}
+
+func chunkOf(edit []byte) []byte {
+	body := append([]byte{wholeChunk}, edit...)
+	header := binary.LittleEndian.AppendUint32(nil, chunkChecksum(body))
+	return append(binary.LittleEndian.AppendUint16(header, uint16(len(edit))), body...)
+}
+
+// addTable7 puts table 7, of 99 bytes, in level 6.
+var addTable7 = []byte{tagTable2, 6, 7, 99, 1, 'a', 1, 'z', 0, 0}
+
+func TestReadDirWithoutASoundManifest(t *testing.T) {
+	if _, err := ReadDir(t.Context(), t.TempDir()); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an empty folder: %v", err)
+	}
+	sound := chunkOf(addTable7)
+	flipped := bytes.Clone(sound)
+	flipped[9] ^= 1
+	for name, c := range map[string]struct {
+		current  string
+		manifest []byte
+		want     error
+	}{
+		"sound":            {"MANIFEST-000001\n", sound, nil},
+		"torn last edit":   {"MANIFEST-000001\n", slices.Concat(sound, chunkOf([]byte{tagDeletedTable, 6, 7})[:9]), nil},
+		"loose tables":     {"", nil, fs.ErrNotExist},
+		"missing manifest": {"MANIFEST-000002\n", sound, ErrDamaged},
+		"path in CURRENT":  {"../MANIFEST-000001\n", sound, ErrDamaged},
+		"flipped":          {"MANIFEST-000001\n", slices.Concat(sound, flipped), ErrDamaged},
+		"edit cut short":   {"MANIFEST-000001\n", chunkOf(addTable7[:5]), ErrDamaged},
+		"foreign tag":      {"MANIFEST-000001\n", chunkOf([]byte{10, 1}), errors.ErrUnsupported},
+	} {
+		dir := t.TempDir()
+		files := map[string][]byte{"000008.sst": []byte("eight")}
+		if c.current != "" {
+			files["CURRENT"], files["MANIFEST-000001"] = []byte(c.current), c.manifest
+		}
+		for file, data := range files {
+			check(t, os.WriteFile(filepath.Join(dir, file), data, 0o644))
+		}
+		want := TableFile{Path: filepath.Join(dir, "000007.sst"), Level: 6, SizeBytes: 99}
+		if c.want != nil {
+			want = TableFile{Path: filepath.Join(dir, "000008.sst"), Level: -1, SizeBytes: 5}
+		}
+		d, err := ReadDir(t.Context(), dir)
+		if err != nil || !errors.Is(d.ManifestErr, c.want) || fmt.Sprint(d.Tables) != fmt.Sprint([]TableFile{want}) {
+			t.Errorf("%s: %+v, %v; want %+v and %v", name, d, err, want, c.want)
+		}
+		if after, _ := os.ReadDir(dir); len(after) != len(files) {
+			t.Errorf("%s: the folder now has %v", name, after)
+		}
+	}
+}
+
+// FuzzManifest tries its input as an edit under a right checksum, and then as raw chunks.
+func FuzzManifest(f *testing.F) {
+	f.Add(addTable7, chunkOf([]byte{tagDeletedTable, 6, 7}))
+	f.Add([]byte{tagNewBacking, 3, 50, tagTable5, 0, 4, 9, 0, 1, 'a', 1, 'b', 0, 0, optionVirtual, 3, optionBlobs, 1, 1, 2, 3, optionEnd}, []byte{})
+	f.Fuzz(func(t *testing.T, edit, rest []byte) {
+		live, err := replayManifest(t.Context(), "MANIFEST", bytes.NewReader(append(chunkOf(edit), rest...)))
+		if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
+			t.Fatalf("an error of no known class: %v", err)
+		}
+		for _, table := range live {
+			if table.level < 0 || table.level > maxLevel || table.sizeBytes < 0 {
+				t.Fatalf("impossible table %+v", table)
+			}
+		}
+	})
+}

@@ -1,0 +1,171 @@
+package sst
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/objstorage"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
+
+	"github.com/skipstone/skipstone/segment"
+)
+
+type record struct {
+	key, value string
+	deleted    bool
+}
+
+// sampleRecords has the empty key, empty values and deletes.
+func sampleRecords(n int) []record {
+	records := []record{{key: "", value: "of the empty key"}}
+	for i := 1; i < n; i++ {
+		r := record{key: fmt.Sprintf("key-%06d", i), deleted: i%7 == 0}
+		if !r.deleted && i%5 != 0 {
+			r.value = fmt.Sprintf("a value that repeats, a value that repeats %d", i)
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+// sliceSource gives its records and then err.
+type sliceSource struct {
+	records []record
+	next    int
+	err     error
+}
+
+func (s *sliceSource) Next() bool    { s.next++; return s.next <= len(s.records) }
+func (s *sliceSource) Key() []byte   { return []byte(s.records[s.next-1].key) }
+func (s *sliceSource) Value() []byte { return []byte(s.records[s.next-1].value) }
+func (s *sliceSource) Deleted() bool { return s.records[s.next-1].deleted }
+func (s *sliceSource) Err() error    { return s.err }
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func buildTable(t testing.TB, opts sstable.WriterOptions, fill func(w *sstable.Writer)) []byte {
+	t.Helper()
+	var out objstorage.MemObj
+	w := sstable.NewWriter(&out, opts)
+	fill(w)
+	check(t, w.Close())
+	return out.Data()
+}
+
+func tableOf(t testing.TB, opts sstable.WriterOptions, records []record) []byte {
+	t.Helper()
+	return buildTable(t, opts, func(w *sstable.Writer) {
+		for _, r := range records {
+			if r.deleted {
+				check(t, w.Delete([]byte(r.key)))
+			} else {
+				check(t, w.Set([]byte(r.key), []byte(r.value)))
+			}
+		}
+	})
+}
+
+func saved(t testing.TB, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "000001.sst")
+	check(t, os.WriteFile(path, data, 0o644))
+	return path
+}
+
+func openBytes(data []byte) (*Table, error) {
+	t, _, err := open(context.Background(), "t.sst", segment.NewFile(bytes.NewReader(data)), int64(len(data)))
+	return t, err
+}
+
+func mustOpen(t testing.TB, data []byte) *Table {
+	t.Helper()
+	table, err := openBytes(data)
+	check(t, err)
+	t.Cleanup(func() { check(t, table.Close()) })
+	return table
+}
+
+func readAll(data []byte) ([]record, error) {
+	table, err := openBytes(data)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = table.Close() }()
+	c, err := table.NewCursor(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	var records []record
+	for c.Next() {
+		records = append(records, record{string(c.Key()), string(c.Value()), c.Deleted()})
+	}
+	return records, c.Err()
+}
+
+// verifyBytes is Verify without a file.
+func verifyBytes(data []byte) ([]segment.Fault, error) {
+	v := verifier{path: "t.sst"}
+	table, part, err := open(context.Background(), v.path, segment.NewFile(bytes.NewReader(data)), int64(len(data)))
+	if v.note(part, err) {
+		v.check(context.Background(), table)
+		_ = table.Close()
+	}
+	return v.faults, v.err
+}
+
+// blocksOf lists every block of a sound table.
+func blocksOf(t testing.TB, data []byte) []block.Handle {
+	t.Helper()
+	l, err := mustOpen(t, data).reader.Layout()
+	check(t, err)
+	all := append([]block.Handle{l.TopIndex, l.ValueIndex, l.Properties, l.MetaIndex}, l.Index...)
+	all = append(all, l.ValueBlock...)
+	for _, h := range l.Data {
+		all = append(all, h.Handle)
+	}
+	for _, h := range l.Filter {
+		all = append(all, h.Handle)
+	}
+	var blocks []block.Handle
+	for _, h := range all {
+		if h.Length > 0 {
+			blocks = append(blocks, h)
+		}
+	}
+	return blocks
+}
+
+// reseal gives blocks the right checksum for whatever they now hold.
+func reseal(data []byte, blocks ...block.Handle) {
+	sums := block.Checksummer{Type: block.ChecksumTypeCRC32c}
+	for _, h := range blocks {
+		end := h.Offset + h.Length
+		binary.LittleEndian.PutUint32(data[end+1:], sums.Checksum(data[h.Offset:end], data[end]))
+	}
+}
+
+type quietLogger struct{ pebble.Logger }
+
+func (quietLogger) Infof(string, ...any) {}
+
+func openDB(t *testing.T, dir string, opts *pebble.Options) *pebble.DB {
+	t.Helper()
+	opts.Logger = quietLogger{pebble.DefaultLogger}
+	opts.DisableAutomaticCompactions = true
+	db, err := pebble.Open(dir, opts)
+	check(t, err)
+	t.Cleanup(func() { check(t, db.Close()) })
+	return db
+}

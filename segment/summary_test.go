@@ -1,0 +1,62 @@
+package segment
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/skipstone/skipstone/internal/table"
+)
+
+func TestSummaryAsBytes(t *testing.T) {
+	_, full := write(t, Options{}, testID, sampleRecords(20))
+	_, empty := write(t, Options{}, testID, nil)
+	bare := full
+	bare.Filter = nil
+	for _, want := range []Summary{full, bare, empty} {
+		data, err := want.AppendBinary([]byte("before"))
+		check(t, err)
+		data = data[len("before"):]
+		for i := range data {
+			flipped := bytes.Clone(data)
+			flipped[i] ^= 1 << (i % 8)
+			got := want
+			if !errors.Is(got.UnmarshalBinary(flipped), ErrDamaged) || !errors.Is(got.UnmarshalBinary(data[:i]), ErrDamaged) || !reflect.DeepEqual(got, want) {
+				t.Fatalf("damage at %d went unnoticed, or changed the summary", i)
+			}
+		}
+		var got Summary
+		check(t, got.UnmarshalBinary(data))
+		if clear(data); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestAnImpossibleSummaryIsNotWritten(t *testing.T) {
+	for _, s := range []Summary{{SizeBytes: -1}, {DataBytes: 1}, {Tombstones: 1}, {Keys: 1 << 32}, {Smallest: []byte("a")}} {
+		if _, err := s.MarshalBinary(); !errors.Is(err, ErrInvalid) {
+			t.Errorf("%+v: %v", s, err)
+		}
+	}
+}
+
+// FuzzSummary puts a right checksum on its input. What is read can be written again.
+func FuzzSummary(f *testing.F) {
+	_, seed := write(f, Options{}, testID, sampleRecords(3))
+	data, err := seed.MarshalBinary()
+	check(f, err)
+	f.Add(data[:len(data)-table.ChecksumBytes])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var first, second Summary
+		if err := first.UnmarshalBinary(table.Seal(bytes.Clone(body), 0)); errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion) {
+			return
+		}
+		data, err := first.MarshalBinary()
+		check(t, err)
+		if check(t, second.UnmarshalBinary(data)); !reflect.DeepEqual(first, second) {
+			t.Fatalf("%+v came back as %+v", first, second)
+		}
+	})
+}
