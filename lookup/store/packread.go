@@ -85,12 +85,20 @@ func nextWave(spans []span, limitBytes int64) (n int, sizeBytes int64) {
 	return max(n, 1), sizeBytes
 }
 
-// planSpans sorts filters by their place, and groups neighbours.
+// planSpans sorts filters by their place, and groups neighbours. Packs keep the
+// order of their segments, so that in a merged pack the newest filters, which
+// are the ones that a refresh lacks, lie together at the end.
 func planSpans(filters []packedFilter) []span {
+	rank := map[fileID]int{}
+	for i, f := range slices.Backward(filters) {
+		rank[f.entry.filter.pack] = i
+	}
 	slices.SortFunc(filters, func(x, y packedFilter) int {
 		a, b := &x.entry.filter, &y.entry.filter
-		return cmp.Or(cmp.Compare(a.pack.writer, b.pack.writer), cmp.Compare(a.pack.sequence, b.pack.sequence),
-			cmp.Compare(a.offset, b.offset))
+		if a.pack != b.pack {
+			return cmp.Compare(rank[a.pack], rank[b.pack])
+		}
+		return cmp.Compare(a.offset, b.offset)
 	})
 	var spans []span
 	for i, f := range filters {

@@ -201,7 +201,7 @@ func (s *Store) Stats() lookup.Stats { return s.reader.Stats() }
 // once enough lookups have come.
 func (s *Store) Slice() { s.reader.Slice() }
 
-// Close releases the Store's files and memory. From then on its snapshots,
+// Close releases the Store's files and cache. From then on its snapshots,
 // cursors and unfinished batches fail with ErrClosed. Closing twice is harmless.
 func (s *Store) Close() error {
 	if s.closed.Swap(true) {

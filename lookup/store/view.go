@@ -109,7 +109,7 @@ func (s *Store) publish(ctx context.Context, m *manifest, fresh map[segment.ID][
 	arrived := map[segment.ID]arrival{}
 	for i := range m.segments {
 		e := &m.segments[i]
-		if envelope, ok := fresh[e.summary.ID]; ok {
+		if envelope, ok := fresh[e.summary.ID]; ok || s.opts.DisableFilters {
 			arrived[e.summary.ID] = arrival{envelope, sourceCurrent}
 		} else if !s.held[e.summary.ID].satisfies(e.filter) {
 			missing = append(missing, *e)
