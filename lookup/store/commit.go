@@ -16,6 +16,11 @@ type CommitInfo struct {
 	SizeBytes  int64  // of those segments
 }
 
+// maxBaseAge is how long ago a manifest may have been read for a swap to build
+// on it. The conflict of a swap that is more than recentCommits behind cannot
+// be told from a lost reply.
+const maxBaseAge = 250 * time.Millisecond
+
 // errLostRace means that another writer made the generation that a swap meant
 // to make, so the swap can never take effect.
 var errLostRace = errors.New("another commit came first")
@@ -44,7 +49,7 @@ func (s *Store) commitInTurn(ctx context.Context, d *draft, edit func(*manifest)
 
 	for attempt := 0; ; attempt++ {
 		shown := s.view.Load()
-		base, err := s.baseFor(ctx, d, attempt)
+		base, err := s.latest(ctx)
 		if err != nil {
 			return CommitInfo{}, nil, err
 		}
@@ -52,14 +57,18 @@ func (s *Store) commitInTurn(ctx context.Context, d *draft, edit func(*manifest)
 		if err != nil {
 			return CommitInfo{}, nil, err
 		}
+		start, earlier := time.Now(), d.written
 		fresh, err := d.pack(ctx, next)
 		if err != nil {
 			return CommitInfo{}, nil, err
 		}
+		if d.written != earlier && time.Since(start) > maxBaseAge {
+			continue // the next attempt has the pack already
+		}
 		expired := next.expirePacks(s.now().Add(-defaultGrace))
 		next.retire(base, s.now().UnixMilli())
 
-		start := time.Now()
+		start = time.Now()
 		switch err = s.swap(ctx, base, next); {
 		case err == nil:
 			s.optionsPersisted.Store(true)
@@ -75,22 +84,10 @@ func (s *Store) commitInTurn(ctx context.Context, d *draft, edit func(*manifest)
 	}
 }
 
-// baseFor returns the manifest to build on. The first attempt gambles on the
-// last one seen, which saves a lone writer a request.
-func (s *Store) baseFor(ctx context.Context, d *draft, attempt int) (base *manifest, err error) {
-	if s.closed.Load() {
-		return nil, errStoreClosed
-	}
-	// Concurrent reads can leave an older manifest in head than the draft saw.
-	if base = s.head.Load(); attempt > 0 || base.generation < d.base.generation || base.version == unknownVersion {
-		if base, err = s.latest(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return base, d.rebase(base)
-}
-
 func (s *Store) prepare(d *draft, base *manifest, edit func(*manifest) error) (next *manifest, err error) {
+	if err := d.rebase(base); err != nil {
+		return nil, err
+	}
 	next = base.successor(d.last.writer)
 	if next.settings, err = s.settingsFor(base); err != nil {
 		return nil, err

@@ -7,10 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -159,11 +163,29 @@ func TestAWriterFarBehindIsNotInDoubt(t *testing.T) {
 	wantEqual(t, "generation", info.Generation, store.RecentCommits+2)
 }
 
+func TestAWriterThatFallsBehindWhileWritingItsPackIsNotInDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mem := storagetest.NewMem()
+		rival := openStore(t, mem, store.Options{})
+		counter := storagetest.Count(storagetest.Intercept(mem, func(call *storagetest.Call) error {
+			if call.Op == storagetest.Commit && strings.HasPrefix(call.Name, "filters/") {
+				for range store.RecentCommits + 1 {
+					put(t, rival)
+					time.Sleep(time.Millisecond)
+				}
+			}
+			return call.Do()
+		}))
+		put(t, openStore(t, counter, store.Options{}), "k", "v")
+		wantEqual(t, "packs written", counter.Calls("filters/", storagetest.Create), 1)
+	})
+}
+
 func TestARefusedSwapIsAPlainFailure(t *testing.T) {
 	mem := storagetest.NewMem()
-	s := openStore(t, onFirstSwap(mem, func(*storagetest.Call) error { return errors.ErrUnsupported }), store.Options{})
+	s := openStore(t, onFirstSwap(mem, func(*storagetest.Call) error { return fault.NotBegun(errStorageDown) }), store.Options{})
 	_, err := fillBatch(t, s, "k", "v").Commit(t.Context())
-	wantErrorIs(t, err, errors.ErrUnsupported)
+	wantErrorIs(t, err, store.ErrIO)
 	wantEqual(t, "files", len(mem.Names()), 0)
 }
 

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"time"
 
+	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/vfs"
 )
 
@@ -15,6 +17,28 @@ const RecentCommits = recentCommits
 // LimitMerges shrinks a merge's memory and the segments that it writes.
 func (s *Store) LimitMerges(memoryBytes int64, segmentKeys uint64) {
 	s.limits.memoryBytes, s.limits.segmentKeys = memoryBytes, segmentKeys
+}
+
+// SetFilters commits one filter block as every segment's filter.
+func (s *Store) SetFilters(ctx context.Context, block []byte) error {
+	return s.commitEdit(ctx, func(next *manifest) {
+		for _, e := range next.segments {
+			next.setFilter(e.summary.ID, table.SealFilter(nil, e.summary.ID, table.PrefixRule{}, block))
+		}
+	})
+}
+
+// SetRatePerKey commits a budget for new segments.
+func (s *Store) SetRatePerKey(ctx context.Context, rate float64) error {
+	return s.commitEdit(ctx, func(next *manifest) { next.settings.ratePerKey = rate })
+}
+
+func (s *Store) commitEdit(ctx context.Context, edit func(*manifest)) error {
+	d, err := s.newDraft(ctx)
+	if err == nil {
+		_, err = s.commit(ctx, d, func(next *manifest) error { edit(next); return nil })
+	}
+	return err
 }
 
 // ShiftClock moves the clock that dates retired files.

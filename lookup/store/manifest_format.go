@@ -121,6 +121,7 @@ func decodeManifest(data []byte) (*manifest, error) {
 	m.packs = make([]packEntry, d.count(minPackBytes))
 	for i := range m.packs {
 		m.packs[i] = packEntry{file: d.fileID(), sizeBytes: d.size(), checksum: d.uint64()}
+		d.require(m.packs[i].sizeBytes >= packHeaderBytes, "a pack is shorter than its header")
 	}
 	m.segments = d.segments(m.packs)
 	m.retired = make([]retiredFile, d.count(minRetiredBytes))

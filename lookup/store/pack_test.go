@@ -71,31 +71,58 @@ func TestRefreshFetchesOnlyNewFilters(t *testing.T) {
 	wantContents(t, reader, modelOf(testPairs(0, 10*commitsBehind*18)...))
 }
 
-func TestManyLargeFiltersLoadInWaves(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds 40 MB of filters")
-	}
-	mem := storagetest.NewMem()
-	opts := withFilter(bloomblock.Options{BitsPerKey: 64})
-	opts.SegmentKeys = 500_000
-	const keys = 4_500_000
-	batch := openStore(t, mem, opts).NewBatch(t.Context())
-	key := func(i int) []byte { return []byte{byte(i >> 16), byte(i >> 8), byte(i)} }
-	for i := range keys {
-		wantNoError(t, batch.Set(key(i), nil))
-	}
-	_, err := batch.Commit(t.Context())
+// giveEverySegment replaces each segment's filter with one of the test keys
+// below n, which must include all the store's keys.
+func giveEverySegment(t *testing.T, s *store.Store, opts bloomblock.Options, n int) (blockBytes int64) {
+	t.Helper()
+	builder, err := bloomblock.NewBuilder(opts)
 	wantNoError(t, err)
+	for i := range n {
+		builder.Add([]byte(testKey(i)))
+	}
+	block, err := builder.Finish(nil)
+	wantNoError(t, err)
+	wantNoError(t, s.SetFilters(t.Context(), block))
+	return int64(len(block))
+}
+
+func TestLargePacksLoadInWaves(t *testing.T) {
+	if testing.Short() {
+		t.Skip("loads 40 MB of filters")
+	}
+	const segments = 48
+	mem := storagetest.NewMem()
+	writer := openStore(t, mem, store.Options{SegmentKeys: 10})
+	put(t, writer, testPairs(0, 10*segments)...)
+	running := openStore(t, mem, store.Options{})
+	blockBytes := giveEverySegment(t, writer, bloomblock.Options{BitsPerKey: 64}, 100_000)
 
 	counter := storagetest.Count(mem)
-	s := openStore(t, counter, store.Options{})
-	wantEqual(t, "calls on segments", counter.Calls("segments/"), 0)
-	if requests := requestsOf(counter); requests < 4 || requests > 5 {
-		t.Errorf("opening took %d requests", requests)
+	opened := openStore(t, counter, store.Options{})
+	wantEqual(t, "requests: the manifest and three waves", requestsOf(counter), 4)
+	wantNoError(t, running.Refresh(t.Context()))
+	for _, s := range []*store.Store{opened, running} {
+		wantEqual(t, "filter bytes", s.Stats().FilterBytes, segments*blockBytes)
+		wantContents(t, s, modelOf(testPairs(0, 10*segments)...))
 	}
-	wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 0)
-	for i := 0; i < keys; i += 9973 {
-		wantValue(t, s, string(key(i)), "")
+}
+
+func TestAPackMergeDoesNotBringBackReplacedFilters(t *testing.T) {
+	mem := storagetest.NewMem()
+	rebuilder := openStore(t, mem, store.Options{})
+	for i := range 5 {
+		put(t, rebuilder, testPairs(i, 1)...)
+	}
+	smallBytes := rebuilder.Stats().FilterBytes / 5
+	var largeBytes int64
+	merger := openStore(t, beforeFirstSwap(mem, func() {
+		largeBytes = giveEverySegment(t, rebuilder, bloomblock.Options{}, 1000)
+	}), store.Options{})
+	put(t, merger, testPairs(5, 1)...) // the sixth pack, which takes in the other five
+
+	for _, s := range []*store.Store{merger, openStore(t, mem, store.Options{})} {
+		wantEqual(t, "filter bytes", s.Stats().FilterBytes, 5*largeBytes+smallBytes)
+		wantContents(t, s, modelOf(testPairs(0, 6)...))
 	}
 }
 

@@ -20,12 +20,9 @@ type writtenPack struct {
 	filters map[segment.ID]packedCopy
 }
 
-type packedCopy struct {
-	ref filterRef
-	// replaces is the digest of the filter that this stands for. It is not
-	// ref's when a damaged filter gave way to the segment's own.
-	replaces uint64
-}
+// packedCopy is a filter in a written pack, and the one whose place it takes.
+// Their digests differ where a damaged filter gave way to the segment's own.
+type packedCopy struct{ ref, from filterRef }
 
 // pack moves the filters that next brings, and those of the packs that are due
 // for merging, into one new pack. It returns the former by segment.
@@ -53,7 +50,7 @@ func (d *draft) pack(ctx context.Context, next *manifest) (map[segment.ID][]byte
 	for i := range next.segments {
 		// A copy is stale if the segment's filter was rebuilt meanwhile.
 		e := &next.segments[i]
-		if c, ok := d.written.filters[e.summary.ID]; ok && (c.replaces == e.filter.digest || e.summary.Filter != nil) {
+		if c, ok := d.written.filters[e.summary.ID]; ok && (c.ref.digest == e.filter.digest || c.from == e.filter) {
 			e.filter, e.summary.Filter = c.ref, nil
 		}
 	}
@@ -79,7 +76,7 @@ func (d *draft) writePack(ctx context.Context, next *manifest, moving []segmentE
 		d.store.fallBack(ctx, wave, func(err error) bool { return errors.Is(err, ErrDamaged) })
 		for _, f := range wave {
 			if f.err == nil {
-				written.filters[f.entry.summary.ID] = packedCopy{w.add(f.envelope), f.entry.filter.digest}
+				written.filters[f.entry.summary.ID] = packedCopy{w.add(f.envelope), f.entry.filter}
 			}
 		}
 		return ctx.Err()
@@ -89,7 +86,7 @@ func (d *draft) writePack(ctx context.Context, next *manifest, moving []segmentE
 	}
 	for i := range next.segments {
 		if e := &next.segments[i]; e.summary.Filter != nil {
-			written.filters[e.summary.ID] = packedCopy{w.add(e.summary.Filter), e.filter.digest}
+			written.filters[e.summary.ID] = packedCopy{w.add(e.summary.Filter), e.filter}
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup"
@@ -79,7 +80,7 @@ func (s *Store) retryAfter(ctx context.Context, err error) (*view, error) {
 	if err = s.explainMissing(ctx, err); !errors.Is(err, ErrSnapshotExpired) {
 		return nil, err
 	}
-	if err := s.Refresh(ctx); err != nil {
+	if err := s.refreshSince(ctx, time.Since(s.opened)); err != nil {
 		return nil, err
 	}
 	return s.view.Load(), nil

@@ -167,6 +167,28 @@ func TestSettingsPersistAndZeroOptionsInherit(t *testing.T) {
 	}
 }
 
+func TestABudgetGivesLaterSegmentsRatesByTheirSize(t *testing.T) {
+	const ratePerKey = 1e-7
+	mem := storagetest.NewMem()
+	wantNoError(t, openStore(t, mem, store.Options{}).SetRatePerKey(t.Context(), ratePerKey))
+	s := openStore(t, mem, store.Options{})
+	check := func(keys float64) {
+		t.Helper()
+		if rate := newestFilter(t, mem, s).Rate; rate > 1.3*ratePerKey*keys || rate < ratePerKey*keys/5 {
+			t.Errorf("a segment of %v keys has rate %g", keys, rate)
+		}
+	}
+	put(t, s, testPairs(0, 20_000)...)
+	check(20_000)
+	put(t, s, testPairs(20_000, 500)...)
+	check(500)
+	compactStore(t, s, store.CompactOptions{})
+	check(20_500)
+
+	// A kind that cannot reach its share gets the lowest rate that it can.
+	put(t, openStore(t, mem, withFilter(bloomblock.Options{Kind: bloomblock.Blocked})), "k", "v")
+}
+
 func TestEachStoreDrawsItsOwnSalt(t *testing.T) {
 	salt := func() uint64 {
 		mem := storagetest.NewMem()

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/skipstone/skipstone/lookup"
@@ -13,6 +14,8 @@ import (
 type view struct {
 	manifest *manifest
 	snapshot *lookup.Snapshot
+
+	lacksFilters bool // that another try might fetch
 }
 
 // heldFilter says what the lookup.Reader was given for one of its segments.
@@ -38,7 +41,13 @@ func (h heldFilter) satisfies(ref filterRef) bool {
 // Refresh moves the Store to the newest generation. With nothing new it makes
 // one request; otherwise it also fetches the filters that it lacks. If it
 // fails, the Store stays at the generation it had.
-func (s *Store) Refresh(ctx context.Context) error { return s.refreshSince(ctx, time.Since(s.opened)) }
+func (s *Store) Refresh(ctx context.Context) error {
+	if err := s.publishing.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.publishing.Release(1)
+	return s.check(ctx, s.view.Load().lacksFilters)
+}
 
 // current returns a view that is as fresh as the options demand.
 func (s *Store) current(ctx context.Context) (*view, error) {
@@ -71,13 +80,17 @@ func (s *Store) refreshSince(ctx context.Context, since time.Duration) error {
 	if s.checked.Load() > int64(since) {
 		return nil
 	}
+	return s.check(ctx, false)
+}
 
+// check publishes the newest manifest if it is new, or if again is set.
+func (s *Store) check(ctx context.Context, again bool) error {
 	began := time.Since(s.opened)
 	m, err := s.latest(ctx)
 	if err != nil {
 		return err
 	}
-	if m.version != s.view.Load().manifest.version {
+	if again || m.version != s.view.Load().manifest.version {
 		if err := s.publish(ctx, m, nil, ctx.Err); err != nil {
 			return err
 		}
@@ -131,7 +144,8 @@ func (s *Store) publish(ctx context.Context, m *manifest, fresh map[segment.ID][
 	if err != nil {
 		return err
 	}
-	s.view.Store(&view{m, s.reader.Snapshot()})
+	unread := func(e segmentEntry) bool { return s.held[e.summary.ID].source == sourceUnread }
+	s.view.Store(&view{m, s.reader.Snapshot(), slices.ContainsFunc(missing, unread)})
 	return nil
 }
 
