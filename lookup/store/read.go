@@ -23,7 +23,7 @@ func (s *Store) Get(ctx context.Context, key []byte) (value []byte, found bool, 
 		if value, found, err = v.snapshot.Get(ctx, key); err == nil {
 			return value, found, nil
 		}
-		v, err = s.retryAfter(ctx, err)
+		v, err = s.retryAfter(ctx, v, err)
 	}
 	return nil, false, err
 }
@@ -35,7 +35,7 @@ func (s *Store) AppendGet(ctx context.Context, dst, key []byte) (value []byte, f
 		if value, found, err = v.snapshot.AppendGet(ctx, dst, key); err == nil {
 			return value, found, nil
 		}
-		v, err = s.retryAfter(ctx, err)
+		v, err = s.retryAfter(ctx, v, err)
 	}
 	return dst, false, err
 }
@@ -48,7 +48,7 @@ func (s *Store) MultiGet(ctx context.Context, keys [][]byte) (results []lookup.R
 		if results, err = v.snapshot.MultiGet(ctx, keys); err == nil {
 			return results, nil
 		}
-		v, err = s.retryAfter(ctx, err)
+		v, err = s.retryAfter(ctx, v, err)
 	}
 	return nil, err
 }
@@ -60,7 +60,7 @@ func (s *Store) Explain(ctx context.Context, key []byte) (explanation lookup.Exp
 		if explanation, err = v.snapshot.Explain(ctx, key); err == nil {
 			return explanation, nil
 		}
-		v, err = s.retryAfter(ctx, err)
+		v, err = s.retryAfter(ctx, v, err)
 	}
 	return lookup.Explanation{}, err
 }
@@ -76,14 +76,17 @@ func (s *Store) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
 
 // retryAfter returns a newer view if a lookup failed only because its own was
 // too old, and otherwise the error for the caller.
-func (s *Store) retryAfter(ctx context.Context, err error) (*view, error) {
+func (s *Store) retryAfter(ctx context.Context, failed *view, err error) (*view, error) {
 	if err = s.explainMissing(ctx, err); !errors.Is(err, ErrSnapshotExpired) {
 		return nil, err
 	}
 	if err := s.refreshSince(ctx, time.Since(s.opened)); err != nil {
 		return nil, err
 	}
-	return s.view.Load(), nil
+	if v := s.view.Load(); v != failed {
+		return v, nil
+	}
+	return nil, err
 }
 
 // explainMissing turns an error about a missing segment into ErrDamaged if the
