@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"unicode/utf8"
 )
 
 // Range is the keys of one file.
@@ -89,6 +90,11 @@ func (r Range) interpolate(fraction float64) []byte {
 		return binary.BigEndian.Uint64(word[:])
 	}
 	low, high := number(r.Smallest), number(r.Largest)
+	// In text, a few accented words would stretch the range over the hundred
+	// byte values that lie between them and the many plain ones.
+	if plainEnd := uint64('z'+1) << 56; low < 'z'<<56 && high >= 0xc0<<56 && utf8.Valid(r.Smallest) && utf8.Valid(r.Largest) {
+		high = plainEnd
+	}
 	key := binary.BigEndian.AppendUint64(r.Smallest[:shared:shared], low+uint64(fraction*float64(high-low)))
 	if !r.Contains(key) {
 		return r.Smallest

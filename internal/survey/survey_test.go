@@ -33,6 +33,7 @@ func TestOverlap(t *testing.T) {
 		"shuffled":      {shuffled, 50, 50},
 		"sorted":        {sorted, 1, 1},
 		"one over many": {append(sorted, span("a", "z", 2)), 2, 2},
+		"accents":       {[]Range{span("A", "zoo", 5), span("A", "été", 5)}, 2, 2},
 		"touching":      {[]Range{span("a", "b", 5), span("b", "c", 5)}, 1, 1},
 		"half":          {[]Range{span("a", "c", 5), span("b", "d", 5)}, 1.5, 2},
 		"no room":       {[]Range{span("", "", 0), span("k", "k", 1), span("k", "k", 1)}, 0, 0},

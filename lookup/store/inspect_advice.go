@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/table"
+)
+
+const (
+	// Above tolerableWaste reads a miss, a rebuild to advisedWaste is advised.
+	tolerableWaste = 0.1
+	advisedWaste   = 0.01
+)
+
+// Advice is a Rebuild that a store would gain by: one that repairs a filter, or
+// that takes a miss from more than 0.1 wasted reads down to 0.01.
+type Advice struct {
+	_ [0]func()
+
+	// WastedReads is what a miss is expected to waste now.
+	WastedReads float64
+	Rebuild     RebuildOptions
+	// FilterBytes is the most that the filters would take afterwards. It is
+	// zero for a repair.
+	FilterBytes uint64
+}
+
+// Advise returns what [Store.Inspect] would advise about wasted reads, or nil.
+// It suits a check after each commit: while the manifest shows the filters to
+// be ample, it reads nothing.
+func (s *Store) Advise(ctx context.Context) (*Advice, error) {
+	if s.closed.Load() {
+		return nil, errStoreClosed
+	}
+	if s.Stats().UnfilteredSegments == 0 && roughWaste(s.view.Load().manifest) < tolerableWaste/2 {
+		return nil, nil
+	}
+	in, err := s.Inspect(ctx, InspectOptions{})
+	if err != nil || in.WastedReads <= tolerableWaste {
+		return nil, err
+	}
+	return in.Advice, nil
+}
+
+// roughWaste guesses each filter's rate from its size and from the settings,
+// and takes the worse.
+func roughWaste(m *manifest) float64 {
+	ranges := make([]survey.Range, len(m.segments))
+	for i := range m.segments {
+		ranges[i] = rangeOf(m.segments[i].summary)
+	}
+	return survey.Peak(ranges, func(i int) float64 {
+		e := &m.segments[i]
+		asSet := m.settings.optionsFor(e.summary.Keys)
+		asSized := bloomblock.Options{Kind: asSet.Filter.Kind, BitsPerKey: maxBitsPerKey, MaxBytes: e.filterBlockBytes()}
+		entries := mostEntries(e.summary.Keys, asSet.PrefixRule)
+		set, setErr := bloomblock.Estimate(entries, asSet.Filter)
+		sized, sizedErr := bloomblock.Estimate(entries, asSized)
+		if setErr != nil || sizedErr != nil {
+			return 1
+		}
+		return max(set.Rate, sized.Rate)
+	})
+}
+
+func (e *segmentEntry) filterBlockBytes() uint64 {
+	return uint64(max(e.filter.sizeBytes-int64(table.EnvelopeBytes), 1))
+}
+
+func (in *Inspection) advise() *Advice {
+	var repair *Advice
+	var wastedAnyway float64
+	for i := range in.Segments {
+		d := &in.Segments[i]
+		rate := d.Filter.Rate
+		if errors.Is(d.FilterErr, ErrDamaged) {
+			repair = &Advice{WastedReads: in.WastedReads, Rebuild: RebuildOptions{DamagedOnly: true}}
+			repaired, _ := bloomblock.Estimate(d.entries(), in.settings.optionsFor(d.Summary.Keys).Filter)
+			rate = repaired.Rate
+		}
+		wastedAnyway += d.MissShare * rate
+	}
+	if wastedAnyway <= tolerableWaste {
+		return repair
+	}
+	// The store's own kind may not reach so low a rate.
+	for _, kind := range []bloomblock.Kind{0, bloomblock.Bloom} {
+		opts := RebuildOptions{Filter: bloomblock.Options{Kind: kind}, Budget: bloomblock.Budget{WastedReads: advisedWaste}}
+		if plan, err := in.Plan(opts); err == nil {
+			return &Advice{WastedReads: in.WastedReads, Rebuild: opts, FilterBytes: plan.FilterBytes}
+		}
+	}
+	return repair
+}
