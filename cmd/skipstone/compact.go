@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -22,11 +23,13 @@ and writers in other processes carry on meanwhile.
 
 Then remove the files that no one has needed for the grace period. The ones that
 this run replaces stay that long for running readers, so a later run frees their
-space. A writer that has been idle for that long is taken for dead, and its commit
-fails.`,
+space.
+
+A writer that has been idle for longer than the grace period is taken for dead,
+and its commit fails.`,
 		Example: `  skipstone compact users.db
   skipstone compact events.db --tiered
-  skipstone compact events.db --drop-oldest 10
+  skipstone compact events.db --keep-newest 90
   skipstone compact users.db --clean-only --grace 0    # when nothing else is running`,
 		Args: func(c *cobra.Command, args []string) error {
 			if k.grace < 0 {
@@ -39,17 +42,18 @@ fails.`,
 	flags := c.Flags()
 	flags.BoolVar(&k.tiered, "tiered", false, "merge only runs of segments of like size")
 	flags.Func("drop-oldest", "instead of merging, drop this `number` of the oldest segments, and their records with them", positiveInt(&k.dropOldest))
+	flags.Func("keep-newest", "instead of merging, drop all but this `number` of the newest segments", positiveInt(&k.keepNewest))
 	flags.BoolVar(&k.cleanOnly, "clean-only", false, "merge nothing, and only remove files")
 	flags.DurationVar(&k.grace, "grace", time.Hour, "how long a file stays after it was last needed")
-	c.MarkFlagsMutuallyExclusive("tiered", "drop-oldest", "clean-only")
+	c.MarkFlagsMutuallyExclusive("tiered", "drop-oldest", "keep-newest", "clean-only")
 	return c
 }
 
 type compactor struct {
 	*app
-	tiered, cleanOnly bool
-	dropOldest        int
-	grace             time.Duration
+	tiered, cleanOnly      bool
+	dropOldest, keepNewest int
+	grace                  time.Duration
 }
 
 type compactReport struct {
@@ -101,8 +105,12 @@ func (k *compactor) run(ctx context.Context, location string) error {
 }
 
 func (k *compactor) reshape(ctx context.Context, s *store.Store) (err error) {
-	switch {
+	switch count := len(s.Segments()); {
 	case k.cleanOnly:
+	case k.keepNewest > 0:
+		_, err = s.DropOldest(ctx, max(0, count-k.keepNewest))
+	case k.dropOldest > count:
+		err = fault.Invalid("--drop-oldest is %d, and the store has only %s", k.dropOldest, counted(count, "segment"))
 	case k.dropOldest > 0:
 		_, err = s.DropOldest(ctx, k.dropOldest)
 	default:

@@ -134,6 +134,14 @@ func (p *progress) update(done, total int64) {
 	_ = p.bar.Set64(done)
 }
 
+// step is update for a loop over records, which cannot afford a look at the
+// clock for each.
+func (p *progress) step(done, total int64) {
+	if done%1024 == 0 {
+		p.update(done, total)
+	}
+}
+
 // finish takes the bar off the screen. It may be called again.
 func (p *progress) finish() {
 	p.console.mu.Lock()

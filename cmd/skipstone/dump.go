@@ -87,8 +87,8 @@ func (d *dumper) dumpSegment(ctx context.Context, path string) error {
 }
 
 func (d *dumper) print(key, value []byte, deleted bool) error {
-	if d.done++; d.done%4096 == 0 && !d.terminal {
-		d.bar.update(d.done, d.total)
+	if d.done++; !d.terminal { // there a bar would tangle with the records
+		d.bar.step(d.done, d.total)
 	}
 	d.begin(key)
 	switch {

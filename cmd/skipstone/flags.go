@@ -17,7 +17,7 @@ import (
 // stays zero, which inherits the store's setting.
 func filterFlags(c *cobra.Command, opts *bloomblock.Options) {
 	choiceFlag(c, "filter", "the `kind` of filter", opts.Kind.UnmarshalText, "bloom", "blocked", "ribbon")
-	c.Flags().Func("fpr", "each filter's false-positive `rate`, as 0.01 or 1% (a new store: 0.1%)", func(text string) (err error) {
+	c.Flags().Func("fpr", "each filter's false-positive `rate`, as 0.01 or 1%", func(text string) (err error) {
 		if opts.FalsePositiveRate, err = parseFraction(text); err != nil {
 			return err
 		}

@@ -74,16 +74,17 @@ func (l *loader) run(ctx context.Context, location, path string) error {
 	}
 	defer func() { _ = s.Close() }()
 
-	bar := l.followFile("loading", file)
-	defer bar.finish()
 	info, err := l.commit(ctx, s, func(batch *store.Batch) error {
 		batch.OnDuplicate(l.onDuplicate)
+		if format == input.SST {
+			return l.copyTable(ctx, file, batch)
+		}
+		defer l.followFile("loading", file).finish()
 		return l.eachRow(file, l.input, func(r *input.Reader) error {
 			l.rows++
 			return batch.Set(r.Key(), r.Value())
 		})
 	})
-	bar.finish()
 	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
 		return l.placeDuplicate(ctx, file, duplicate.Key)
 	} else if err != nil {
@@ -96,21 +97,32 @@ func (l *loader) run(ctx context.Context, location, path string) error {
 // numbers, so it reads the file again if it can.
 func (l *loader) placeDuplicate(ctx context.Context, file *input.File, key []byte) error {
 	const advice = "--on-duplicate last or first keeps one row"
-	var lines []int
-	if again, err := file.Reopen(ctx); err == nil {
-		defer func() { _ = again.Close() }()
-		l.input.KeysOnly = true
-		rows, err := input.NewReader(file.Name, again, l.input)
-		for err == nil && len(lines) < 2 && rows.Next() {
-			if bytes.Equal(rows.Key(), key) {
-				lines = append(lines, rows.Line())
-			}
-		}
-	}
+	lines := l.firstTwoLines(ctx, file, key)
 	if len(lines) < 2 {
 		return fault.Invalid("%s: duplicate key %s; %s", file.Name, l.quoteKey(key), advice)
 	}
 	return fault.Invalid("%s line %d: duplicate key %s, first on line %d; %s", file.Name, lines[1], l.quoteKey(key), lines[0], advice)
+}
+
+func (l *loader) firstTwoLines(ctx context.Context, file *input.File, key []byte) (lines []int) {
+	path, ok := file.Path()
+	if !ok {
+		return nil
+	}
+	again, err := input.Open(ctx, path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = again.Close() }()
+	opts := l.input
+	opts.KeysOnly = true
+	rows, err := input.NewReader(path, again, opts)
+	for err == nil && len(lines) < 2 && rows.Next() {
+		if bytes.Equal(rows.Key(), key) {
+			lines = append(lines, rows.Line())
+		}
+	}
+	return lines
 }
 
 func (l *loader) printSummary(info store.CommitInfo) error {

@@ -64,6 +64,7 @@ func (a *app) commands() []*cobra.Command {
 
 	// Upkeep.
 	add(a.compactCommand())
+	add(a.exportCommand())
 
 	// Measurement.
 

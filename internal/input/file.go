@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"time"
@@ -52,13 +51,8 @@ func Open(ctx context.Context, path string) (*File, error) {
 	return f, nil
 }
 
-// Reopen starts the same file again, which a stream cannot do.
-func (f *File) Reopen(ctx context.Context) (*File, error) {
-	if !f.regular || f.file == os.Stdin {
-		return nil, errors.ErrUnsupported
-	}
-	return Open(ctx, f.Name)
-}
+// Path returns where the file can be opened again, unless it is a stream.
+func (f *File) Path() (path string, ok bool) { return f.Name, f.regular && f.file != os.Stdin }
 
 // IsTerminal reports whether somebody is typing the file.
 func (f *File) IsTerminal() bool { return !f.regular && term.IsTerminal(int(f.file.Fd())) }

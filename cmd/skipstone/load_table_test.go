@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// flushedTable returns the table that a real database makes of some writes. A
+// snapshot keeps the older versions in it.
+func flushedTable(t *testing.T, later func(*pebble.DB) error) string {
+	dir := t.TempDir()
+	db := must(pebble.Open(dir, &pebble.Options{DisableAutomaticCompactions: true}))
+	err := errors.Join(db.Set([]byte("a"), []byte("old"), pebble.NoSync), db.Set([]byte("b"), []byte("old"), pebble.NoSync))
+	snapshot := db.NewSnapshot()
+	if err := errors.Join(err, later(db), db.Flush(), snapshot.Close(), db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return must(filepath.Glob(filepath.Join(dir, "*.sst")))[0]
+}
+
+func TestLoadingAPebbleTable(t *testing.T) {
+	dir := t.TempDir()
+	runWith(t, "b\nc\n", exitDone, "load", dir, "-")
+	table := flushedTable(t, func(db *pebble.DB) error {
+		return errors.Join(db.Set([]byte("a"), []byte("new"), pebble.NoSync), db.Delete([]byte("b"), pebble.NoSync))
+	})
+	runWith(t, string(must(os.ReadFile(table))), exitDone, "load", dir, "-", "--format", "sst")
+	if got, want := string(runWith(t, "", exitDone, "dump", dir)), "a\tnew\nc\t\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
+	before := must(fingerprint(dir))
+	load := process(t, "load", dir, flushedTable(t, func(db *pebble.DB) error { return db.DeleteRange([]byte("a"), []byte("z"), pebble.NoSync) }))
+	wantExit(t, load, load.Run(), exitUsage)
+	if !strings.Contains(stderrOf(load), "range deletion") || must(fingerprint(dir)) != before {
+		t.Errorf("a range deletion must be refused by name, and change nothing: %s", stderrOf(load))
+	}
+}
