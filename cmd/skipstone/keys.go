@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
@@ -113,6 +114,12 @@ type keySource struct {
 func (k *keySource) flags(a *app, c *cobra.Command) {
 	c.Flags().Func("keys", "read the keys from a `file`, or from standard input for -", nonEmpty(&k.path))
 	a.keyFileFlags(c, &k.input)
+	c.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if errors.As(err, new(*pflag.NotExistError)) {
+			return fmt.Errorf("%w (a key that starts with a dash goes after --)", err)
+		}
+		return err
+	})
 }
 
 func (k *keySource) checkArguments(_ *cobra.Command, args []string) error {

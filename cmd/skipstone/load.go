@@ -35,7 +35,7 @@ Filter, compression and prefix settings stay with the store for later commits.`,
 	flags := c.Flags()
 	flags.Func("value", "the value's `column` (default: the whole row as JSON)", nonEmpty(&l.input.Value))
 	flags.BoolVar(&l.input.HexValues, "hex-values", false, "the value's column is in hexadecimal")
-	choiceFlag(c, "on-duplicate", "which `row` of a key wins (default: last)", func(text []byte) error {
+	choiceFlag(c, "on-duplicate", "the `policy` for a repeated key, by default last", func(text []byte) error {
 		l.onDuplicate = map[string]store.DuplicatePolicy{"last": store.KeepLast, "first": store.KeepFirst, "error": store.Reject}[string(text)]
 		return nil
 	}, "last", "first", "error")
@@ -54,7 +54,9 @@ type loader struct {
 	input       input.Options
 	store       store.Options
 	onDuplicate store.DuplicatePolicy
-	rows        int64
+
+	rows      int64
+	keyColumn string
 }
 
 func (l *loader) run(ctx context.Context, location, path string) error {
@@ -81,7 +83,9 @@ func (l *loader) run(ctx context.Context, location, path string) error {
 		}
 		defer l.followFile("loading", file).finish()
 		return l.eachRow(file, l.input, func(r *input.Reader) error {
-			l.rows++
+			if l.rows++; l.rows == 1 {
+				l.keyColumn = r.KeyColumn()
+			}
 			return batch.Set(r.Key(), r.Value())
 		})
 	})
@@ -133,6 +137,10 @@ func (l *loader) printSummary(info store.CommitInfo) error {
 			Generation uint64 `json:"generation"`
 		}{l.rows, info.Segments, info.Generation})
 	}
-	fmt.Fprintf(l.stdout, "loaded %s into %s\n", counted(l.rows, "row"), counted(info.Segments, "segment"))
+	fmt.Fprintf(l.stdout, "loaded %s into %s", counted(l.rows, "row"), counted(info.Segments, "segment"))
+	if l.keyColumn != "" { // which shows a wrong column, and a row of data taken for the header
+		fmt.Fprintf(l.stdout, ", keyed by %.80q", l.keyColumn)
+	}
+	fmt.Fprintln(l.stdout)
 	return l.stdout.Flush()
 }

@@ -30,6 +30,7 @@ type row struct {
 // parser is one format.
 type parser interface {
 	next() (row, error) // io.EOF after the last
+	keyColumn() string
 	warnings() []string
 }
 
@@ -112,6 +113,9 @@ func (r *Reader) Value() []byte { return r.row.value }
 
 // Line is the line on which the record starts.
 func (r *Reader) Line() int { return r.row.line }
+
+// KeyColumn is the name of the key's column, or "" if it has none.
+func (r *Reader) KeyColumn() string { return r.parser.keyColumn() }
 
 // Err returns what stopped Next, or nil at the end of the input.
 func (r *Reader) Err() error {

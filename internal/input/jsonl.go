@@ -178,6 +178,13 @@ func (m *member) decode(line int) ([]byte, error) {
 	return m.text, nil
 }
 
+func (j *jsonLines) keyColumn() string {
+	if j.kind != '{' {
+		return ""
+	}
+	return j.key.name
+}
+
 func (j *jsonLines) warnings() []string {
 	if j.rows == 1 && j.listLike {
 		return []string{"the file is a single array, and was taken as one row; " + oneRowALine}

@@ -50,6 +50,8 @@ func (k *keyList) next() (row, error) {
 	}
 }
 
+func (k *keyList) keyColumn() string { return "" }
+
 func (k *keyList) warnings() []string {
 	if k.rows == 0 || len(k.signs) == 0 {
 		return nil

@@ -58,9 +58,9 @@ func (s sample) splits() bool {
 	return s.width > 1 && (len(s.rows[0].cells) > 1 || 2*s.fitting >= len(s.rows))
 }
 
-// rowNaming returns the index of the first row that has the column, or -1.
-func (s sample) rowNaming(c column) int {
-	return slices.IndexFunc(s.rows, func(r sampleRow) bool { return len(c.matches(r.cells)) > 0 })
+// names reports whether a row of at least so many cells has the column's name.
+func (s sample) names(c column, minCells int) bool {
+	return slices.ContainsFunc(s.rows, func(r sampleRow) bool { return len(r.cells) >= minCells && len(c.matches(r.cells)) > 0 })
 }
 
 var sepLine = regexp.MustCompile(`^"?(?i:sep)=(.)"?[,;\t ]*$`)
@@ -93,13 +93,15 @@ func detectDelimiter(lines *lineReader, format Format, named column, opts Option
 		candidates = append(candidates, fallback)
 	}
 	for _, delimiter := range others {
-		if s := takeSample(lines, delimiter, opts); s.splits() {
+		// Semicolons and tabs in a CSV file are common enough to look for below a title.
+		belowTitle := format == CSV && delimiter != "|"
+		if s := takeSample(lines, delimiter, opts); s.splits() && (belowTitle || len(s.rows[0].cells) > 1) {
 			candidates = append(candidates, s)
 		}
 	}
-	lacksName := func(s sample) bool { return s.rowNaming(named) < 0 }
 	if named.named() {
-		if naming := slices.DeleteFunc(slices.Clone(candidates), lacksName); len(naming) > 0 {
+		naming := slices.DeleteFunc(slices.Clone(candidates), func(s sample) bool { return !s.names(named, 2) })
+		if len(naming) > 0 || fallback.names(named, 1) {
 			candidates = naming
 		}
 	}
@@ -132,23 +134,25 @@ func (r sampleRow) filled() int {
 
 var number = regexp.MustCompile(`^[-+]?[0-9]+([-.,:/][0-9]+)*$`) // dates too
 
-// findHeader returns the index of the header among the sample's rows. The rows
-// above a header have fewer cells filled than it has.
-func (s sample) findHeader(named column) (int, error) {
-	if named.named() {
-		// A title may be the very name, as in "Email" above "email,owner".
-		widest, header := 0, 0
-		for i, r := range s.rows {
-			if r.filled() > widest && len(named.matches(r.cells)) > 0 {
-				if header = i; len(r.cells) >= s.width && r.filled() > 1 {
-					break
-				}
+// headerNaming returns the index of the row that has the column's name, and
+// more cells filled than any above it. Failing that it is the first row.
+func (s sample) headerNaming(c column) int {
+	widest, header := 0, 0
+	for i, r := range s.rows {
+		if r.filled() > widest && len(c.matches(r.cells)) > 0 {
+			// A title may be the very name, as in "Email" above "email,owner".
+			if header = i; len(r.cells) >= s.width && r.filled() > 1 {
+				break
 			}
-			widest = max(widest, r.filled())
 		}
-		return header, nil
+		widest = max(widest, r.filled())
 	}
+	return header
+}
 
+// guessHeader returns the index of the header, when no name gives it away. The
+// first row that fills the table's columns is the one other candidate.
+func (s sample) guessHeader() (int, error) {
 	full := 0
 	for _, r := range s.rows {
 		if len(r.cells) == s.width {
@@ -159,19 +163,24 @@ func (s sample) findHeader(named column) (int, error) {
 	if at <= 0 || !s.splits() {
 		return 0, nil
 	}
-	first, above, candidate := s.rows[0], s.rows[at-1], s.rows[at]
-	lone := !slices.ContainsFunc(s.rows[:at], func(r sampleRow) bool {
-		return !strings.HasPrefix(r.cells[0], "#") && (r.filled() > 1 || r.cells[0] == "")
-	})
-	numeric := slices.ContainsFunc(candidate.cells, number.MatchString)
-	setApart := candidate.line > above.lastLine+1
+	first, candidate := s.rows[0], s.rows[at]
+	var (
+		titlesAbove = !slices.ContainsFunc(s.rows[:at], func(r sampleRow) bool { return !r.isTitle() })
+		blankAbove  = candidate.line > s.rows[at-1].lastLine+1
+		likeData    = slices.ContainsFunc(candidate.cells, number.MatchString)
+	)
 	switch {
-	case numeric && !lone:
-		return 0, nil // a header with gaps, above data
-	case !numeric && (lone && (setApart || full > 2 || strings.HasPrefix(first.cells[0], "#")) || setApart && len(first.cells) < s.width):
+	case likeData && !titlesAbove: // the first row is a header with gaps
+		return 0, nil
+	case likeData:
+	// Above two columns, one cell may be the header of a list such as "Smith, John".
+	case titlesAbove && (blankAbove || full > 2 || first.isComment()), blankAbove && len(first.cells) < s.width:
 		return at, nil
-	default:
-		return 0, problem(first.line, "this line fills %d of the %d columns that %q makes of line %d, so it could be a title or the header; pass --first-line %d or --first-line %d to say where the header is",
-			first.filled(), len(candidate.cells), s.delimiter, candidate.line, candidate.line, first.line)
 	}
+	return 0, problem(first.line, "this line fills %d of the %d columns that %q makes of line %d, so it could be a title or the header; pass --first-line %d or --first-line %d to say where the header is, or name another --delimiter",
+		first.filled(), len(candidate.cells), s.delimiter, candidate.line, candidate.line, first.line)
 }
+
+func (r sampleRow) isComment() bool { return strings.HasPrefix(r.cells[0], "#") }
+
+func (r sampleRow) isTitle() bool { return r.isComment() || r.cells[0] != "" && r.filled() == 1 }

@@ -90,8 +90,13 @@ func sampleTable(lines *lineReader, format Format, named column, opts Options) (
 	}
 }
 
-func (t *table) skipTitle(s sample, named column) error {
-	at, err := s.findHeader(named)
+func (t *table) skipTitle(s sample, named column) (err error) {
+	var at int
+	if named.named() {
+		at = s.headerNaming(named)
+	} else {
+		at, err = s.guessHeader()
+	}
 	if err != nil || at == 0 {
 		return err
 	}
@@ -277,6 +282,13 @@ func (t *table) rowAsJSON() ([]byte, error) {
 	}
 	t.json[len(t.json)-1] = closing
 	return t.json, nil
+}
+
+func (t *table) keyColumn() string {
+	if t.header == nil {
+		return ""
+	}
+	return t.header[t.keyAt]
 }
 
 func (t *table) warnings() []string {
