@@ -25,7 +25,7 @@ func NewBuilder(opts Options) (*Builder, error) {
 // Add adds a key, which may be empty, and keeps no reference to it. A key that
 // is added several times in a row counts once. Other repeats are harmless, but
 // only Ribbon leaves them out of the count that it is sized for.
-func (b *Builder) Add(key []byte) { b.builder.AddHash(filter.Hash(key)) }
+func (b *Builder) Add(key []byte) { b.builder.Add(key) }
 
 // AddHash is Add for a key whose [Hash] is known.
 func (b *Builder) AddHash(hash uint64) { b.builder.AddHash(hash) }

@@ -1,10 +1,6 @@
 package bloomblock
 
-import (
-	"slices"
-
-	"github.com/skipstone/skipstone/internal/filter"
-)
+import "github.com/skipstone/skipstone/internal/filter"
 
 // Filter is a verified block, ready to probe. It is safe for concurrent use.
 // A nil or zero Filter stands for a missing one, and answers "maybe" to all.
@@ -12,11 +8,9 @@ type Filter struct {
 	filter filter.Filter
 }
 
-var missing filter.Filter
-
 func (f *Filter) inner() *filter.Filter {
 	if f == nil {
-		return &missing
+		return nil
 	}
 	return &f.filter
 }
@@ -32,7 +26,7 @@ func Open(block []byte) (*Filter, error) {
 }
 
 // MayContain returns false only if key was never added. It does not allocate.
-func (f *Filter) MayContain(key []byte) bool { return f.inner().MayContainHash(filter.Hash(key)) }
+func (f *Filter) MayContain(key []byte) bool { return f.inner().MayContain(key) }
 
 // MayContainHash is MayContain for a key whose [Hash] is known.
 func (f *Filter) MayContainHash(hash uint64) bool { return f.inner().MayContainHash(hash) }
@@ -40,16 +34,7 @@ func (f *Filter) MayContainHash(hash uint64) bool { return f.inner().MayContainH
 // MayContainBatch appends MayContain's answer for each key to results. It
 // overlaps the cache misses, so it pays on filters larger than the cache.
 func (f *Filter) MayContainBatch(keys [][]byte, results []bool) []bool {
-	results = slices.Grow(results, len(keys))
-	var hashes [64]uint64
-	for batch := range slices.Chunk(keys, len(hashes)) {
-		for i, key := range batch {
-			hashes[i] = filter.Hash(key)
-		}
-		results = results[:len(results)+len(batch)]
-		f.inner().MayContainHashes(hashes[:len(batch)], results[len(results)-len(batch):])
-	}
-	return results
+	return f.inner().MayContainBatch(keys, results)
 }
 
 // Info describes a filter.
@@ -76,7 +61,7 @@ type Info struct {
 // has a Rate of 1 and nothing else.
 func (f *Filter) Info() Info {
 	in := f.inner()
-	if in.Kind() == 0 {
+	if in == nil || in.Kind() == 0 {
 		return Info{Rate: 1}
 	}
 	return Info{

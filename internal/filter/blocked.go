@@ -2,13 +2,20 @@ package filter
 
 import "math/bits"
 
-// A blocked filter's body is a row of 64-byte lines, each of eight words. A
-// key's probe word x chooses a line, and the top 48 bits of Next(x), six at a
-// time from the top, choose one bit in each word.
+// A blocked filter's body is a row of 64-byte lines, each of eight words. A key
+// sets one bit in each word of one line.
+//
+// This kind exists to be fast, and Remix would be a third of a probe. So here
+// it is the salt that goes through Mix, once, and the hash is XORed with that
+// and multiplied. Two salts then differ in about 32 bits, and keys that share a
+// line under one are strangers under the other.
 
 const (
 	lineBytes = 64
 	lineWords = 8
+
+	// lineFactor is close to 2^64, so that a product's high word is uniform.
+	lineFactor = 0xff51afd7ed558ccd
 )
 
 type blockedDesign struct{}
@@ -60,37 +67,45 @@ func blockedRate(keys, lines uint64) float64 {
 func (blockedDesign) appendBlock(dst []byte, hashes *hashList, s Spec, shape Shape) []byte {
 	block, body := startBlock(dst, Header{Blocked, lineWords, s.Salt, hashes.count()}, int(shape.BodyBytes))
 	for run := range hashes.runs() {
-		fillBlocked(body, s.Salt, run)
+		if hasAVX2 {
+			fillBlockedAVX2(&body[0], len(body), Mix(s.Salt), &run[0], len(run))
+		} else {
+			fillBlockedGo(body, Mix(s.Salt), run)
+		}
 	}
 	return block
 }
 
-func lineOf(body []byte, x uint64) *[lineBytes]byte {
-	return (*[lineBytes]byte)(body[Position(x, uint64(len(body))/lineBytes)*lineBytes:])
+// placeInLine takes a hash XORed with Mix(salt). It gives the offset of the
+// key's line, and a byte for each word whose low six bits are the key's bit.
+func placeInLine(body []byte, salted uint64) (at, choices uint64) {
+	hi, lo := bits.Mul64(salted, lineFactor)
+	return Position(lo, uint64(len(body))) &^ (lineBytes - 1), hi ^ lo
 }
 
-func fillBlockedGo(body []byte, salt uint64, run []uint64) {
+func fillBlockedGo(body []byte, mixedSalt uint64, run []uint64) {
 	for _, hash := range run {
-		x := Remix(hash, salt)
-		line, choices := lineOf(body, x), Next(x)
-		for i := 0; i < lineBytes; i += 8 {
-			choices = bits.RotateLeft64(choices, 6)
+		at, choices := placeInLine(body, hash^mixedSalt)
+		line := (*[lineBytes]byte)(body[at:])
+		for i := 0; i < lineBytes; i, choices = i+8, choices>>8 {
 			le.PutUint64(line[i:], le.Uint64(line[i:])|1<<(choices&63))
 		}
 	}
 }
 
-// probeBlockedGo needs a body of at least one line.
-func probeBlockedGo(body []byte, x uint64) bool {
-	line, c := lineOf(body, x), Next(x)
-	return le.Uint64(line[0:])>>(c>>58)&
-		(le.Uint64(line[8:])>>(c>>52&63))&
-		(le.Uint64(line[16:])>>(c>>46&63))&
-		(le.Uint64(line[24:])>>(c>>40&63))&
-		(le.Uint64(line[32:])>>(c>>34&63))&
-		(le.Uint64(line[40:])>>(c>>28&63))&
-		(le.Uint64(line[48:])>>(c>>22&63))&
-		(le.Uint64(line[56:])>>(c>>16&63))&1 != 0
+// probeBlocked needs a body of whole lines, and at least one.
+func probeBlocked(body []byte, salted uint64) bool {
+	if hasAVX2 {
+		return probeBlockedAVX2(&body[0], len(body), salted)
+	}
+	return probeBlockedGo(body, salted)
+}
+
+func probeBlockedGo(body []byte, salted uint64) bool {
+	at, choices := placeInLine(body, salted)
+	line := (*[lineBytes]byte)(body[at:])
+	bit := func(at uint) uint64 { return le.Uint64(line[at:]) >> (choices >> at & 63) }
+	return bit(0)&bit(8)&bit(16)&bit(24)&bit(32)&bit(40)&bit(48)&bit(56)&1 != 0
 }
 
 func (blockedDesign) wellFormed(h Header, body []byte) bool {

@@ -24,18 +24,29 @@ func (b *Builder) Init(s Spec) error {
 	return nil
 }
 
-// AddHash adds a key by its Hash. A repeat of the last one is dropped.
-func (b *Builder) AddHash(hash uint64) {
-	l := &b.hashes
-	// used−1 wraps around when there is no page yet.
-	if last := uint(l.used - 1); last < pageWords-1 {
-		if page := l.current; page[last] != hash {
-			page[last+1] = hash
-			l.used++
-		}
+// Add is AddHash(Hash(key)). It makes no call in the common case, since a call
+// costs as much as the rest of the work.
+func (b *Builder) Add(key []byte) {
+	var hash uint64
+	if len(key) == 16 {
+		hash = avalanche(absorb16(key))
+	} else {
+		hash = Hash(key)
+	}
+	if l := &b.hashes; l.hasRoom() {
+		l.addToPage(hash)
 		return
 	}
-	l.addToNextPage(hash)
+	b.hashes.addToNextPage(hash)
+}
+
+// AddHash adds a key by its Hash. A repeat of the last one is dropped.
+func (b *Builder) AddHash(hash uint64) {
+	if l := &b.hashes; l.hasRoom() {
+		l.addToPage(hash)
+		return
+	}
+	b.hashes.addToNextPage(hash)
 }
 
 // Finish appends the block to dst and forgets the keys.
@@ -54,15 +65,18 @@ func (b *Builder) Finish(dst []byte) ([]byte, error) {
 
 // startBlock appends a header and a zeroed body, with room left for Seal.
 func startBlock(dst []byte, h Header, bodyBytes int) (block, body []byte) {
-	if cap(dst)-len(dst) >= FrameBytes+bodyBytes {
-		block = AppendHeader(dst, h)
-		body = block[len(block):][:bodyBytes]
+	size := len(dst) + FrameBytes + bodyBytes
+	fresh := size > cap(dst) && bodyBytes >= len(dst)
+	if fresh {
+		// A body that starts a cache line is quicker to fill.
+		buffer := make([]byte, size+lineBytes-1)
+		skip := bytesToLine(buffer[len(dst)+HeaderBytes:])
+		dst = append(buffer[skip:skip], dst...)
+	}
+	block = AppendHeader(slices.Grow(dst, FrameBytes+bodyBytes), h)
+	body = block[len(block):][:bodyBytes]
+	if !fresh {
 		clear(body)
-	} else {
-		block = AppendHeader(slices.Grow(dst, FrameBytes+bodyBytes), h)
-		body = block[len(block):][:bodyBytes]
-		// Grow copies what lay between dst's length and its capacity.
-		clear(body[:min(bodyBytes, cap(dst)-len(dst))])
 	}
 	return block[:len(block)+bodyBytes], body
 }
@@ -80,12 +94,27 @@ type hashList struct {
 	pages   []*page
 }
 
+// hasRoom is false if the current page is full, or there is none.
+func (l *hashList) hasRoom() bool { return uint(l.used-1) < pageWords-1 }
+
+func (l *hashList) addToPage(hash uint64) {
+	last := uint(l.used - 1)
+	if p := l.current; p[last] != hash {
+		p[last+1] = hash
+		l.used++
+	}
+}
+
 func (l *hashList) addToNextPage(hash uint64) {
 	if l.started > 0 && l.current[pageWords-1] == hash {
 		return
 	}
 	if l.started == len(l.pages) {
-		l.pages = append(l.pages, new(page))
+		// Several at once are much cheaper than each alone.
+		more := make([]page, min(max(l.started, 1), 8))
+		for i := range more {
+			l.pages = append(l.pages, &more[i])
+		}
 	}
 	l.current = l.pages[l.started]
 	l.current[0] = hash

@@ -6,11 +6,13 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
-// Filter is a verified block in memory. It never changes. The zero Filter
-// knows nothing, so it answers "maybe".
+// Filter is a verified block in memory. It never changes. A nil or zero
+// Filter knows nothing, so it answers "maybe".
 type Filter struct {
-	header Header
-	body   []byte
+	header    Header
+	body      []byte
+	mixedSalt uint64 // for Blocked
+	kernel    Kind   // header.Kind, if this processor can run the kernels
 }
 
 // Open verifies a block and copies it.
@@ -26,7 +28,10 @@ func Open(block []byte) (*Filter, error) {
 	if h.Keys > MaxKeys || !d.wellFormed(h, body) {
 		return nil, fault.Damaged("", HeaderBytes, "filter body of %d bytes does not agree with its header", len(body))
 	}
-	f := &Filter{header: h}
+	f := &Filter{header: h, mixedSalt: Mix(h.Salt)}
+	if hasAVX2 {
+		f.kernel = h.Kind
+	}
 	if h.Kind == Blocked {
 		f.body = alignedBytes(len(body))
 	} else {
@@ -50,16 +55,46 @@ func bytesToLine(b []byte) int {
 	return int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % lineBytes)
 }
 
+// MayContain is MayContainHash(Hash(key)). It goes to the kernels directly,
+// since each call on the way would add a tenth to a probe.
+func (f *Filter) MayContain(key []byte) bool {
+	var hash uint64
+	if len(key) == 16 {
+		hash = avalanche(absorb16(key))
+	} else {
+		hash = Hash(key)
+	}
+	if f == nil {
+		return true
+	}
+	body := unsafe.SliceData(f.body)
+	if hasKernels && f.kernel == Blocked {
+		return probeBlockedAVX2(body, len(f.body), hash^f.mixedSalt)
+	}
+	x := Remix(hash, f.header.Salt)
+	if f.header.Kind == Bloom {
+		return probeBloom(f.body, int(f.header.Param), x)
+	}
+	if hasKernels && f.kernel == Ribbon {
+		if passes, settled := probeRibbonAVX2(body, len(f.body), uint64(f.header.Param), x); settled {
+			return passes
+		}
+	}
+	return f.MayContainHash(hash)
+}
+
 // MayContainHash reports false only if no added key had this Hash.
 func (f *Filter) MayContainHash(hash uint64) bool {
-	x := Remix(hash, f.header.Salt)
+	if f == nil {
+		return true
+	}
 	switch f.header.Kind {
 	case Bloom:
-		return probeBloom(f.body, int(f.header.Param), x)
+		return probeBloom(f.body, int(f.header.Param), Remix(hash, f.header.Salt))
 	case Blocked:
-		return probeBlocked(f.body, x)
+		return probeBlocked(f.body, hash^f.mixedSalt)
 	case Ribbon:
-		return probeRibbon(f.body, uint64(f.header.Param), x)
+		return probeRibbon(f.body, uint64(f.header.Param), Remix(hash, f.header.Salt))
 	}
 	return true
 }
@@ -72,17 +107,17 @@ func ProbeBlock(block []byte, hash uint64) bool {
 		block[versionOffset] != version || block[reservedOffset] != 0 {
 		return true
 	}
-	x := Remix(hash, le.Uint64(block[saltOffset:]))
+	salt := le.Uint64(block[saltOffset:])
 	param, body := block[paramOffset], block[HeaderBytes:len(block)-ChecksumBytes]
 	switch Kind(block[kindOffset]) {
 	case Bloom:
 		size := uint64(len(body))
 		return param > maxParam || size < minBloomBytes || size&(classStep(size)-1) != 0 ||
-			probeBloom(body, int(param), x)
+			probeBloom(body, int(param), Remix(hash, salt))
 	case Blocked:
-		return param != lineWords || len(body)%lineBytes != 0 || probeBlocked(body, x)
+		return param != lineWords || len(body)%lineBytes != 0 || probeBlocked(body, hash^Mix(salt))
 	case Ribbon:
-		return probeRibbon(body, uint64(param), x)
+		return probeRibbon(body, uint64(param), Remix(hash, salt))
 	}
 	return true
 }

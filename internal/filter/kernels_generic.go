@@ -1,5 +1,19 @@
+//go:build !amd64 || purego
+
 package filter
 
-func fillBlocked(body []byte, salt uint64, run []uint64) { fillBlockedGo(body, salt, run) }
+// The kernels below stand in for the assembly so that calls to it compile.
+// These constants keep them from being called.
+const hasKernels, hasAVX2 = false, false
 
-func probeBlocked(body []byte, x uint64) bool { return probeBlockedGo(body, x) }
+func probeBlockedAVX2(*byte, int, uint64) bool { return true }
+
+func fillBlockedAVX2(*byte, int, uint64, *uint64, int) {}
+
+func probeRibbonAVX2(*byte, int, uint64, uint64) (passes, settled bool) { return true, false }
+
+func insertWordsBMI(*uint64, *uint8, *uint64, int, uint64) int { return 0 }
+
+func solveColumnsBMI(*uint64, *uint64, uint64) {}
+
+func prefetch(*byte) {}

@@ -4,29 +4,37 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 const (
-	// keysPerBucket overfills a layer by a sixteenth.
-	keysPerBucket = 136
 	// lastLayerKeys is few enough for some seed to fill nearly every slot.
 	lastLayerKeys = 192
 	seedsPerSize  = 16
+	// In a ribbon of at most smallRibbonKeys, a group more or less shows.
+	smallRibbonKeys = 16_384
 
 	pageRows = pageWords / 2
 )
 
+// loads are keys for a bucket's 128 slots. The first suits most ribbons.
+var loads = [...]uint64{135, 137, 133, 136}
+
+// window is the rows of a bucket, and those that its keys can spill into.
+type window [bucketSlots + groupSlots]row
+
 // bander brings the equations to echelon form, at most one starting in each
-// slot. It works on a window of one bucket and its spill, and moves finished
-// rows to pages that the hashes no longer need, so that it holds about two
-// words a key at any time.
+// slot. It works in a window, and moves finished rows to pages that the hashes
+// no longer need, so that it holds about two words a key at any time.
 type bander struct {
-	layout ribbonLayout
-	window [bucketSlots + groupSlots]row
-	filled []uint8 // the slots that the current bucket's keys took
-	rows   []*page // coefficients and fingerprints, by turns
-	slots  int
-	free   []*page
+	load     uint64
+	recycles bool // whether pages may be taken from the words
+	layout   ribbonLayout
+	window   window
+	filled   [len(window{})]uint8 // the slots that the latest keys took
+	rows     []*page
+	slots    int
+	free     []*page
 }
 
 func (ribbonDesign) appendBlock(dst []byte, hashes *hashList, s Spec, _ Shape) []byte {
@@ -42,8 +50,7 @@ func (ribbonDesign) appendBlock(dst []byte, hashes *hashList, s Spec, _ Shape) [
 		return append(AppendHeader(dst, Header{Ribbon, uint8(shape.Param), s.Salt, 0}), emptyRibbon...)
 	}
 
-	b := &bander{free: slices.Clone(hashes.pages)}
-	b.band(words)
+	b := bandTightly(words, hashes.pages)
 	l := &b.layout
 	if !l.chooseWidths(ribbonRate(keys, s), shape.BodyBytes) {
 		// Groups of no columns, which every key passes.
@@ -55,9 +62,24 @@ func (ribbonDesign) appendBlock(dst []byte, hashes *hashList, s Spec, _ Shape) [
 	return block
 }
 
+// bandTightly tries other loads for a small ribbon that comes out with a group
+// too many. It overwrites the pages, and the words of a large ribbon.
+func bandTightly(words []uint64, pages []*page) *bander {
+	keys := uint64(len(words))
+	usualGroups := max(2, ceilDiv(keys+keys/512+20, groupSlots))
+	for try := 0; ; try++ {
+		b := &bander{load: loads[try], recycles: keys > smallRibbonKeys, free: slices.Clone(pages)}
+		b.band(words)
+		if b.recycles || b.layout.groups() <= usualGroups || try == len(loads)-1 {
+			return b
+		}
+		pages = slices.Concat(b.free, b.rows)
+	}
+}
+
 // band takes the keys' probe words, ascending and distinct.
 func (b *bander) band(words []uint64) {
-	for len(words) > lastLayerKeys && len(b.layout.layers) < math.MaxUint8 {
+	for len(words) > lastLayerKeys && len(b.layout.spans) < math.MaxUint8 {
 		bumped := b.bandLayer(words)
 		words = sortDistinct(slices.Values([][]uint64{bumped}), len(bumped))
 	}
@@ -66,62 +88,88 @@ func (b *bander) band(words []uint64) {
 
 // bandLayer returns the words of the bumped keys, for the next layer.
 func (b *bander) bandLayer(words []uint64) (bumped []uint64) {
-	buckets := uint64(len(words) / keysPerBucket)
-	starts, first := buckets*bucketSlots, b.layout.buckets()
-	b.layout.layers = append(b.layout.layers, buckets)
+	span, first := uint64(len(words))*bucketUnits/b.load, b.layout.buckets()
+	buckets := span / bucketUnits
+	b.layout.spans = append(b.layout.spans, span)
 	b.layout.codes = append(b.layout.codes, make([]byte, ceilDiv(first+buckets, 4)-ceilDiv(first, 4))...)
-	bumped = make([]uint64, 0, len(words)/14+bucketSlots)
+	bumped = make([]uint64, 0, len(words)/14+2*bucketSlots)
 	next, recycled := 0, 0
 	for bucket := range buckets {
-		from := next
-		for next < len(words) && Position(words[next], buckets) == bucket {
-			next++
+		// The keys that cut i+1 is the first to bump lie from bounds[i] to bounds[i+1].
+		bounds := [4]int{next}
+		for code := range uint8(3) {
+			next = firstFrom(words, next, span*unitSlots, bucket*bucketSlots+cutOf(code+1))
+			bounds[code+1] = next
 		}
-		code, lost := b.bandBucket(words[from:next], starts)
+		// The lowest starts go last, since they compete with the previous spill.
+		code := uint8(3)
+		for code > 0 && b.insertOrUndo(words[bounds[code-1]:bounds[code]], span*unitSlots) {
+			code--
+		}
 		b.layout.codes[(first+bucket)/4] |= code << ((first + bucket) % 4 * 2)
-		for _, x := range words[from:][:lost] {
-			bumped = append(bumped, Mix(x))
-		}
-		for ; recycled+pageWords <= next; recycled += pageWords {
+		bumped = append(bumped, words[bounds[0]:bounds[code]]...)
+
+		for ; b.recycles && recycled+pageWords <= next; recycled += pageWords {
 			b.free = append(b.free, (*page)(words[recycled:]))
 		}
 		b.keep(b.window[:bucketSlots])
 		copy(b.window[:], b.window[bucketSlots:])
 		clear(b.window[groupSlots:])
 	}
+	bumped = append(bumped, words[next:]...)
+	for i, x := range bumped {
+		bumped[i] = Mix(x)
+	}
 	return bumped
 }
 
-// bandBucket inserts a bucket's keys from the highest start down, since it is
-// the lowest that compete with the previous bucket's spill. It returns the
-// bucket's cut, and how many of the first words that bumps.
-func (b *bander) bandBucket(words []uint64, starts uint64) (code uint8, lost int) {
-	b.filled = slices.Grow(b.filled[:0], len(words))[:len(words)]
-	failed := insertDescending(&b.window, words, starts, b.filled)
-	if failed < 0 {
-		return 0, 0
+// firstFrom finds the first word, from index i on, that starts at or after slot.
+func firstFrom(words []uint64, i int, starts, slot uint64) int {
+	for i < len(words) && Position(words[i], starts) < slot {
+		i++
 	}
-	for cutOf(code) <= Position(words[failed], starts)%bucketSlots {
-		code++
-	}
-	// An insertion changes no slot but its own, so clearing that undoes it.
-	for lost = failed + 1; lost < len(words) && Position(words[lost], starts)%bucketSlots < cutOf(code); lost++ {
-		b.window[b.filled[lost]] = row{}
-	}
-	return code, lost
+	return i
 }
 
-// insertDescending inserts from the last word until one fails, and returns its
-// index, or −1. It notes the slot that each took.
-func insertDescending(window *[bucketSlots + groupSlots]row, words []uint64, starts uint64, filled []uint8) int {
-	for i, x := range slices.Backward(words) {
-		slot := insert(window[:], int(Position(x, starts)%bucketSlots), rowOf(x))
+// insertOrUndo inserts all of these keys of the current bucket, or none. An
+// insertion changes no slot but its own, so clearing that undoes it.
+func (b *bander) insertOrUndo(words []uint64, starts uint64) bool {
+	if len(words) > len(b.filled) {
+		return false
+	}
+	n := insertWords(&b.window, &b.filled, words, starts)
+	if n == len(words) {
+		return true
+	}
+	for _, slot := range b.filled[:n] {
+		b.window[slot] = row{}
+	}
+	return false
+}
+
+func insertWords(w *window, filled *[len(window{})]uint8, words []uint64, starts uint64) int {
+	if hasAVX2 && len(words) >= insertLanes {
+		return insertWordsBMI(&w[0].coefficients, &filled[0], &words[0], len(words), starts)
+	}
+	return insertWordsGo(w, filled, words, starts)
+}
+
+// insertLanes is how many keys insertWordsBMI has under way.
+const insertLanes = 3
+
+// insertWordsGo inserts keys until one fails, notes the slots that they took,
+// and returns how many those are. Its twin takes the keys in another order and
+// leaves other rows. But whether all fit, which slots they then take, and the
+// solution that is zero in all other slots depend only on the set of equations.
+func insertWordsGo(w *window, filled *[len(window{})]uint8, words []uint64, starts uint64) int {
+	for i, x := range words {
+		slot := insert(w[:], int(Position(x, starts)%bucketSlots), rowOf(x))
 		if slot < 0 {
 			return i
 		}
 		filled[i] = uint8(slot)
 	}
-	return -1
+	return len(words)
 }
 
 // insert reduces r by the rows in its way until it reaches an empty slot, which
@@ -181,10 +229,7 @@ func (b *bander) keep(rows []row) {
 		if b.slots%pageRows == 0 {
 			b.rows = append(b.rows, b.takePage())
 		}
-		kept := keptGroup(b.rows, uint64(b.slots/groupSlots))
-		for i, r := range rows[:groupSlots] {
-			kept[2*i], kept[2*i+1] = r.coefficients, r.fingerprint
-		}
+		copy(keptGroup(b.rows, uint64(b.slots/groupSlots))[:], rows)
 		b.slots += groupSlots
 	}
 }
@@ -198,39 +243,8 @@ func (b *bander) takePage() *page {
 	return p
 }
 
-func keptGroup(pages []*page, group uint64) *[2 * groupSlots]uint64 {
+// keptGroup views part of a page as rows, each of which is two words.
+func keptGroup(pages []*page, group uint64) *[groupSlots]row {
 	const groupsPerPage = pageRows / groupSlots
-	return (*[2 * groupSlots]uint64)(pages[group/groupsPerPage][group%groupsPerPage*2*groupSlots:])
-}
-
-// solve substitutes backwards. Each column's state is the solution for the 64
-// slots from the current one on, which at a group's start is the word to store.
-// Narrow groups come first because an equation reaches only to its right.
-func solve(out []byte, l *ribbonLayout, rows []*page) {
-	var state [maxParam]uint64
-	for group := l.groups(); group > 0; {
-		group--
-		word, width := groupAt(group, l.columns, l.narrow)
-		solveGroup(&state, int(width), keptGroup(rows, group))
-		for column, solution := range state[:width] {
-			le.PutUint64(out[8*(word+uint64(column)):], solution)
-		}
-	}
-}
-
-// solveGroup advances four columns at a time, so it may advance some past width.
-func solveGroup(state *[maxParam]uint64, width int, rows *[2 * groupSlots]uint64) {
-	step := func(s, coefficients, want uint64) uint64 {
-		s <<= 1
-		return s | (uint64(bits.OnesCount64(s&coefficients))^want)&1
-	}
-	for column := 0; column < width; column += 4 {
-		s := (*[4]uint64)(state[column:])
-		s0, s1, s2, s3 := s[0], s[1], s[2], s[3]
-		for i := len(rows) - 2; i >= 0; i -= 2 {
-			c, f := rows[i], rows[i+1]>>(column&63)
-			s0, s1, s2, s3 = step(s0, c, f), step(s1, c, f>>1), step(s2, c, f>>2), step(s3, c, f>>3)
-		}
-		*s = [4]uint64{s0, s1, s2, s3}
-	}
+	return &(*[groupsPerPage][groupSlots]row)(unsafe.Pointer(pages[group/groupsPerPage]))[group%groupsPerPage]
 }

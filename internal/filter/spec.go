@@ -16,7 +16,8 @@ const (
 	// MaxKeys leaves room for a full segment's keys and their prefixes.
 	MaxKeys = 1 << 36
 
-	defaultRate = 0.001
+	// DefaultRate applies when neither a rate nor bits are given.
+	DefaultRate = 0.001
 	// maxParam bits, of a Bloom filter or of a fingerprint, reach MinRate.
 	maxParam = 40
 )
@@ -72,7 +73,7 @@ func (s Spec) withDefaults() Spec {
 		s.Kind = Bloom
 	}
 	if s.Rate == 0 && s.BitsPerKey == 0 {
-		s.Rate = defaultRate
+		s.Rate = DefaultRate
 	}
 	return s
 }
