@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"slices"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/workload"
+)
+
+const (
+	largeBitsPerKey = 16
+	batchKeys       = 1000
+)
+
+// printBatches sets batched probes against single ones on a large filter.
+func printBatches(w io.Writer, c config) error {
+	fmt.Fprintf(w, "### Batches of %d absent keys, one filter of %d keys at %d bits\n\n", batchKeys, c.largeKeys, largeBitsPerKey)
+	fmt.Fprintln(w, "| Kind | MB | single ns | batched ns | ratio |")
+	fmt.Fprintln(w, "|---|--:|--:|--:|--:|")
+	// So many that one pass leaves nothing useful in the cache for the next.
+	absent := makeKeys(min(c.largeKeys, 1<<21), workload.AbsentKey)
+	for _, kind := range []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon} {
+		f, err := largeFilter(kind, c.largeKeys)
+		if err != nil {
+			return err
+		}
+		runtime.GC()
+		singleNs, batchedNs := math.Inf(1), math.Inf(1)
+		single, batched := make([]bool, len(absent)), make([]bool, 0, len(absent))
+		for range c.rounds {
+			singleNs = min(singleNs, nsEach(len(absent), func() {
+				for i, key := range absent {
+					single[i] = f.MayContain(key)
+				}
+			}))
+			batchedNs = min(batchedNs, nsEach(len(absent), func() {
+				batched = batched[:0]
+				for keys := range slices.Chunk(absent, batchKeys) {
+					batched = f.MayContainBatch(keys, batched)
+				}
+			}))
+		}
+		if !slices.Equal(single, batched) {
+			return fmt.Errorf("%v: batched and single probes disagree", kind)
+		}
+		fmt.Fprintf(w, "| %v | %.0f | %.1f | %.1f | %s |\n",
+			kind, float64(f.Info().Bytes)/1e6, singleNs, batchedNs, ratio(singleNs, batchedNs))
+	}
+	return nil
+}
+
+func largeFilter(kind bloomblock.Kind, keyCount int) (*bloomblock.Filter, error) {
+	b, err := bloomblock.NewBuilder(bloomblock.Options{Kind: kind, BitsPerKey: largeBitsPerKey})
+	if err != nil {
+		return nil, err
+	}
+	var key []byte
+	for i := range keyCount {
+		key = workload.Key(key[:0], uint64(i))
+		b.Add(key)
+	}
+	block, err := b.Finish(nil)
+	if err != nil {
+		return nil, err
+	}
+	return bloomblock.Open(block)
+}
