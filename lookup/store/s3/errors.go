@@ -28,7 +28,13 @@ func (s *Storage) failure(name string, offset int64, err error) error {
 	default:
 		err = describe(err)
 	}
-	return fault.IO(s.url(name), offset, err)
+	return s.ioError(name, offset, err)
+}
+
+// ioError places an error under the store's own name for the file, by which
+// the store looks it up in the manifest.
+func (s *Storage) ioError(name string, offset int64, err error) error {
+	return fault.IO(name, offset, fmt.Errorf("%s: %w", s.url(name), err))
 }
 
 // requestError is the SDK's error under a shorter message.

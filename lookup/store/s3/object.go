@@ -60,7 +60,7 @@ func (o object) ReadAt(ctx context.Context, p []byte, off int64) error {
 	case known && got.size >= 0 && got.size <= last:
 		return o.endsBefore(last)
 	case !known || got.first != off || got.last < last:
-		return fault.IO(s.url(o.name), off, errors.New("the server did not send the range that was asked for"))
+		return s.ioError(o.name, off, errors.New("the server did not send the range that was asked for"))
 	}
 	return nil
 }
@@ -126,7 +126,7 @@ func (s *Storage) listStartingWith(ctx context.Context, start string) ([]store.F
 		// The SDK's paginator would pass this off as the end of the list.
 		next := aws.ToString(page.NextContinuationToken)
 		if next == "" || next == aws.ToString(in.ContinuationToken) {
-			return nil, fault.IO(s.url(start), fault.NoOffset, errors.New("the server cut a listing short and gave no way to continue it"))
+			return nil, s.ioError(start, fault.NoOffset, errors.New("the server cut a listing short and gave no way to continue it"))
 		}
 		in.ContinuationToken = &next
 	}
