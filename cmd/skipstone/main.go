@@ -24,6 +24,7 @@ type app struct {
 	stdout *bufio.Writer
 	stderr *console
 	logger *slog.Logger // warnings, as plain lines on stderr
+	s3     s3Flags
 
 	terminal bool // stdout is a terminal
 	json     bool // --json
@@ -98,6 +99,7 @@ Exit codes:
 	root.SetOut(a.stdout)
 	root.SetErr(io.Discard) // run prints each error once
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
+	a.s3.register(root)
 
 	cobra.EnableCommandSorting = false
 	for _, c := range a.commands() {

@@ -9,7 +9,10 @@ import (
 )
 
 // storage resolves a STORE argument. It creates nothing.
-func (a *app) storage(_ context.Context, location string) (store.Storage, error) {
+func (a *app) storage(ctx context.Context, location string) (store.Storage, error) {
+	if isBucket(location) {
+		return a.s3.storage(ctx, location)
+	}
 	if location == "" || strings.Contains(location, "://") {
 		return nil, fault.Invalid("%q is neither a directory nor s3://bucket/prefix", location)
 	}

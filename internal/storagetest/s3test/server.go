@@ -160,19 +160,22 @@ func (s *Server) start(program string) (err error) {
 	return nil
 }
 
-// awaitWritable makes the bucket and writes to it. The server answers a little
-// before it has anywhere to put data.
+// awaitWritable makes the bucket and writes to it twice. The server answers
+// before it has anywhere to put data, and a second write can wait 15 seconds
+// more for it to add volumes.
 func (s *Server) awaitWritable() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 	defer cancel()
 	client := Client(s.endpoint)
-	for {
+	for writes := 0; ; {
 		_, createErr := client.CreateBucket(ctx, &awss3.CreateBucketInput{Bucket: new(Bucket)})
 		_, err := client.PutObject(ctx, &awss3.PutObjectInput{
 			Bucket: new(Bucket), Key: new("ready"), Body: bytes.NewReader(make([]byte, 64<<10)),
 		})
 		if err == nil {
-			return nil
+			if writes++; writes == 2 {
+				return nil
+			}
 		}
 		select {
 		case <-s.exited:
