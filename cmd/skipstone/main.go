@@ -68,6 +68,7 @@ func (a *app) commands() []*cobra.Command {
 	add(a.exportCommand())
 
 	// Measurement.
+	add(a.benchCommand())
 
 	return commands
 }

@@ -1,0 +1,214 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+// exact has no false positive in a test, so that counts are certain.
+var exact = bloomblock.Options{FalsePositiveRate: 1e-12}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func text(t *testing.T, r *Report) string {
+	t.Helper()
+	var out bytes.Buffer
+	if err := r.WriteText(&out); err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(strings.Fields(out.String()), " ")
+}
+
+func wantText(t *testing.T, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			t.Errorf("no %q in: %.3000s", part, got)
+		}
+	}
+}
+
+// privateTempDir returns a check that nothing is left in the temporary folder.
+func privateTempDir(t *testing.T) func() {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	t.Setenv("TMP", dir)
+	return func() {
+		t.Helper()
+		if left := must(os.ReadDir(dir))(t); len(left) > 0 {
+			t.Fatalf("left behind: %v", left)
+		}
+	}
+}
+
+func TestStandardCounts(t *testing.T) {
+	wantClean := privateTempDir(t)
+	r := must(Standard(t.Context(), Options{Segments: 6, SegmentKeys: 5000, Lookups: 400, MissRatio: new(0.75), Filter: exact}))(t)
+	wantClean()
+	if len(r.Runs) != 2 || len(r.Warnings) > 0 {
+		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
+	}
+	on, off := r.Runs[0], r.Runs[1]
+	for _, c := range []struct {
+		what      string
+		got, want uint64
+	}{
+		{"lookups", uint64(on.Lookups), 400},
+		{"lookups without filters", uint64(off.Lookups), 400},
+		{"misses", uint64(on.Absent.Lookups), 300},
+		{"hits", uint64(off.Present.Lookups), 100},
+		{"reads by misses", on.Absent.BlockReads + on.Absent.BytesRead, 0},
+		{"opens by misses", on.Absent.SegmentsOpened, 0},
+		{"opens by misses without filters", off.Absent.SegmentsOpened, 6},
+		{"searches", on.filters.Searched, 100},
+		{"reads", on.BlockReads, on.Present.BlockReads},
+		{"filter bytes", uint64(on.FilterBytes), uint64(r.setup.FilterBytes)},
+		{"filter bytes without filters", uint64(off.FilterBytes), 0},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: %d, want %d", c.what, c.got, c.want)
+		}
+	}
+	// A key is now and then outside a segment's range, and a block is read once.
+	if n := off.Absent.filters.Searched; n < 1780 || n > 1800 {
+		t.Errorf("300 misses searched %d segments without filters, want nearly 1,800", n)
+	}
+	if n := on.BlockReads; n < 6+80 || n > 6+100 {
+		t.Errorf("100 hits made %d reads, want 6 indexes and nearly 100 blocks", n)
+	}
+	if on.NsPerLookup <= 0 || on.P50 > on.P99 {
+		t.Errorf("mean %v, p50 %v, p99 %v", on.NsPerLookup, on.P50, on.P99)
+	}
+	wantText(t, text(t, r), "6 segments, 30,000 keys", "75% for absent keys", "Absent keys mean", "Present keys mean", "Mixed mean", "Every answer was checked")
+}
+
+func TestJSONKeys(t *testing.T) {
+	r := must(Standard(t.Context(), Options{Segments: 2, SegmentKeys: 50, Lookups: 10, MissRatio: new(0.0), Latency: time.Microsecond}))(t)
+	var got struct {
+		Runs    []map[string]any
+		Latency int `json:"simulated_latency_ns"`
+	}
+	if err := json.Unmarshal(must(json.Marshal(r))(t), &got); err != nil {
+		t.Fatal(err)
+	}
+	for i, name := range []string{"filters-on", "filters-off"} {
+		run := got.Runs[i]
+		if run["name"] != name || run["lookups"] != 10.0 || run["absent"] != nil {
+			t.Errorf("run %d is %v", i, run)
+		}
+		for _, key := range []string{"ns_per_lookup", "p50_ns", "p99_ns", "block_reads", "bytes_read", "segments_opened"} {
+			if _, ok := run[key].(float64); !ok {
+				t.Errorf("%s of %s is %v", key, name, run[key])
+			}
+		}
+	}
+	if got.Latency != 1000 {
+		t.Errorf("the simulated latency is %d", got.Latency)
+	}
+	wantText(t, text(t, r), "Latency simulated")
+}
+
+func TestBadOptions(t *testing.T) {
+	defer privateTempDir(t)()
+	for i, opts := range []Options{
+		{Segments: -1}, {Segments: maxSegments + 1}, {SegmentKeys: -1}, {SegmentKeys: maxSegmentKeys + 1},
+		{Lookups: -1}, {Lookups: maxLookups + 1}, {Latency: -1}, {Latency: time.Hour},
+		{MissRatio: new(-0.1)}, {MissRatio: new(1.1)}, {MissRatio: new(math.NaN())},
+		{Filter: bloomblock.Options{FalsePositiveRate: 2}},
+	} {
+		if _, err := Standard(t.Context(), opts); !errors.Is(err, store.ErrInvalid) {
+			t.Errorf("options %d: %v", i, err)
+		}
+	}
+	if _, err := Store(t.Context(), nil, Options{}); !errors.Is(err, store.ErrInvalid) {
+		t.Errorf("no storage: %v", err)
+	}
+	if _, err := Store(t.Context(), store.Dir("x"), Options{Segments: 2}); !errors.Is(err, store.ErrInvalid) {
+		t.Errorf("a number of segments for a store: %v", err)
+	}
+}
+
+func TestCancelInEachStage(t *testing.T) {
+	wantClean := privateTempDir(t)
+	for _, stage := range []string{"writing records", "filters-on", "filters-off, present keys", "reading keys for the charts", "sweeping the number of segments"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := Standard(ctx, Options{Segments: 3, SegmentKeys: 100, Lookups: 20, Sweeps: true, Progress: func(now string, _, _ int64) {
+			if now == stage {
+				cancel()
+			}
+		}})
+		cancel()
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("cancelled while %s: %v", stage, err)
+		}
+		wantClean()
+	}
+}
+
+func TestSweeps(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes millions of lookups")
+	}
+	r := must(Standard(t.Context(), Options{Segments: 4, SegmentKeys: 3000, Lookups: 20, Sweeps: true}))(t)
+	var got []string
+	for _, p := range r.sweeps.BySegments {
+		got = append(got, fmt.Sprint(p.Name, " ", p.Segments, " ", math.Round(p.Searched)))
+	}
+	want := []string{"filters-on 1 0", "filters-on 2 0", "filters-on 4 0", "filters-off 1 1", "filters-off 2 2", "filters-off 4 4"}
+	if !slices.Equal(got, want) {
+		t.Errorf("name, segments and reads are %q, want %q", got, want)
+	}
+	if len(r.sweeps.ByBits) != len(sweepKinds)*len(sweepBits) {
+		t.Fatalf("%d points by bits", len(r.sweeps.ByBits))
+	}
+	for i, p := range r.sweeps.ByBits {
+		if asked := sweepBits[i%len(sweepBits)]; p.BitsPerKey < 0.95*asked || p.BitsPerKey > 1.2*asked {
+			t.Errorf("%s has %v bits a key, want about %v", p.Name, p.BitsPerKey, asked)
+		}
+		testenv.CheckRate(t, p.FalsePositives, p.Probes, p.PredictedRate)
+	}
+
+	var page strings.Builder
+	if err := r.WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, page.String(), "Reads against segments", "Latency against segments", "Reads against bits a key", "Latency against bits a key", "Predicted against measured rate")
+	for _, bad := range []string{"NaN", "Inf", "<script", "http"} {
+		if strings.Contains(strings.ReplaceAll(page.String(), "http-equiv", ""), bad) {
+			t.Errorf("the page has %q", bad)
+		}
+	}
+}
+
+func TestFigures(t *testing.T) {
+	for want, got := range map[string]string{
+		"0": figure(0), "0.0044": figure(0.00441), "0.000012": figure(1.2e-5), "1": figure(0.999), "33.8": figure(33.84), "100": figure(99.7), "12,346": figure(12345.6),
+		"87 ns": duration(87.4), "1 µs": duration(999.7), "7.55 µs": duration(7551), "20 ms": duration(2e7), "3,600 s": duration(3.6e12),
+		"0.5 B": size(0.5), "2 KiB": size(2048),
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

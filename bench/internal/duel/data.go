@@ -1,0 +1,126 @@
+package duel
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/skipstone/skipstone/bench/internal/pagecache"
+	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/workload"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+// CacheFill is enough hits to fill the standard cache with blocks.
+const CacheFill = 200_000
+
+// EachSize runs a benchmark on the standard workload at each standard size.
+func EachSize(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
+	for _, segments := range []int{16, 128, 1024} {
+		b.Run(fmt.Sprintf("segments=%d", segments), func(b *testing.B) {
+			if testing.Short() && segments > 16 {
+				b.Skip("its data is too large for -short")
+			}
+			run(b, rig.Dataset{Segments: segments, SegmentKeys: workload.SegmentKeys, Filter: bloomblock.Options{BitsPerKey: workload.BitsPerKey}})
+		})
+	}
+}
+
+// Folder returns a folder that build has filled, with its files in the page
+// cache. If SKIPSTONE_BENCH_DATA names a folder, it is kept there for next time.
+func Folder(b *testing.B, name string, build func(dir string) error) string {
+	b.Helper()
+	root := os.Getenv("SKIPSTONE_BENCH_DATA")
+	if root == "" {
+		root = b.TempDir()
+	}
+	dir := filepath.Join(root, name)
+	_, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		partial := dir + ".partial" // so that an interrupted build is never reused
+		if err = errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o777)); err == nil {
+			err = build(partial)
+		}
+		if err == nil {
+			err = os.Rename(partial, dir)
+		}
+	}
+	if err == nil {
+		err = pagecache.Fill(dir)
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	return dir
+}
+
+// Silent is a rig.Progress that shows nothing.
+func Silent(string, int64, int64) {}
+
+// StoreFolder is the Folder of a dataset, whose keys are of the named layout.
+func StoreFolder(b *testing.B, layout string, data rig.Dataset) string {
+	b.Helper()
+	name := fmt.Sprintf("store-%s-%dx%d", layout, data.Segments, data.SegmentKeys)
+	return Folder(b, name, func(dir string) error { return data.Write(b.Context(), dir, Silent) })
+}
+
+// Open opens a dataset's store for the rest of the benchmark, sliced.
+func Open(b *testing.B, storage store.Storage, data rig.Dataset, cacheBytes int64) *store.Store {
+	b.Helper()
+	s, err := store.Open(b.Context(), storage, store.Options{CacheBytes: cacheBytes})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = s.Close() })
+	if stats := s.Stats(); stats.Segments != data.Segments || stats.UnfilteredSegments > 0 {
+		b.Fatalf("%v has %d segments, %d with no filter: remove it, to have it built again", storage, stats.Segments, stats.UnfilteredSegments)
+	}
+	s.Slice()
+	return s
+}
+
+// Keys is an endless stream of keys, all present or all absent.
+type Keys struct {
+	Present bool
+	records uint64
+	random  rand.PCG
+	key     [workload.KeyBytes]byte
+	_       [128]byte // keeps two goroutines' streams off one cache line
+}
+
+// NewKeys returns a stream that no other repeats.
+func NewKeys(data rig.Dataset, present bool) *Keys {
+	return &Keys{Present: present, records: data.Records(), random: *rand.NewPCG(rand.Uint64(), rand.Uint64())}
+}
+
+// Next returns a key that is valid until the next call.
+func (k *Keys) Next() []byte {
+	if k.Present {
+		return workload.Key(k.key[:0], k.random.Uint64()%k.records)
+	}
+	return workload.AbsentKey(k.key[:0], k.random.Uint64()>>3)
+}
+
+// Gets is a side that looks keys up through Store.Get. It may run on any goroutine.
+func Gets(b *testing.B, name string, s *store.Store, keys *Keys) Side {
+	ctx := b.Context()
+	return Side{name, func(n int) {
+		for range n {
+			if _, found, err := s.Get(ctx, keys.Next()); err != nil || found != keys.Present {
+				b.Errorf("%s: found is %v, with error %v", name, found, err)
+				return
+			}
+		}
+	}}
+}
+
+// EachSort runs a benchmark for misses and for hits.
+func EachSort(b *testing.B, run func(b *testing.B, present bool)) {
+	b.Run("miss", func(b *testing.B) { run(b, false) })
+	b.Run("hit", func(b *testing.B) { run(b, true) })
+}

@@ -1,0 +1,164 @@
+package pebble
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/workload"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+// standardData has the records of the dataset's store, at the standard bits a key.
+func standardData(data rig.Dataset) rig.Data {
+	records := func(_ context.Context, segment int, visit rig.Visit) error {
+		keys, values := workload.SortedRecords(uint64(segment*data.SegmentKeys), data.SegmentKeys)
+		for i, key := range keys {
+			if err := visit(key, values[i], false); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return rig.Data{Segments: data.Segments, Records: records, BitsPerKey: workload.BitsPerKey}
+}
+
+// standardCopy returns the folder of Pebble's two databases of a dataset.
+func standardCopy(b *testing.B, data rig.Dataset) string {
+	return duel.Folder(b, fmt.Sprintf("pebble-%dx%d", data.Segments, data.SegmentKeys), func(dir string) error {
+		return build(b.Context(), dir, standardData(data), duel.Silent)
+	})
+}
+
+// has looks a key up without copying its value, which Store.Get has to do.
+func (s *session) has(key []byte) (bool, error) {
+	if s.iter != nil {
+		if !s.iter.SeekPrefixGE(key) {
+			return false, s.iter.Error()
+		}
+		_, err := s.iter.ValueAndErr()
+		return true, err
+	}
+	_, closer, err := s.db.Get(key)
+	if err == nil {
+		return true, closer.Close()
+	}
+	if errors.Is(err, pebble.ErrNotFound) {
+		return false, nil
+	}
+	return false, err
+}
+
+func (s *session) gets(b *testing.B, name string, keys *duel.Keys) duel.Side {
+	return duel.Side{Name: name, Do: func(n int) {
+		for range n {
+			if found, err := s.has(keys.Next()); err != nil || found != keys.Present {
+				b.Fatalf("%s: found is %v, with error %v", name, found, err)
+			}
+		}
+	}}
+}
+
+// BenchmarkGet times Store.Get against each way of reading Pebble. Each has a
+// cache of its own, of the same size, filled beforehand.
+func BenchmarkGet(b *testing.B) {
+	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+		ours := duel.Open(b, store.Dir(duel.StoreFolder(b, "random", data)), data, workload.CacheBytes)
+		dir := standardCopy(b, data)
+		sessions := make([]*session, len(variants))
+		for i, v := range variants {
+			s, err := open(b.Context(), filepath.Join(dir, v.dir), workload.BitsPerKey, watchedFS{FS: vfs.Default}, v.seek)
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.Cleanup(func() { _ = s.Close() })
+			sessions[i] = s
+		}
+		sides := func(b *testing.B, present bool) []duel.Side {
+			all := []duel.Side{duel.Gets(b, "skipstone", ours, duel.NewKeys(data, present))}
+			for i, s := range sessions {
+				all = append(all, s.gets(b, variants[i].name, duel.NewKeys(data, present)))
+			}
+			return all
+		}
+		for _, side := range sides(b, true) {
+			side.Warm(duel.CacheFill)
+		}
+		duel.EachSort(b, func(b *testing.B, present bool) {
+			rivals := sides(b, present)
+			duel.Run(b, rivals...)
+			b.ReportMetric(rivals[0].Allocations(100_000), "skipstone-allocs")
+			b.ReportMetric(rivals[3].Allocations(1000), rivals[3].Name+"-allocs")
+			if !present {
+				b.ReportMetric(ruledOutAllocations(b, ours, duel.NewKeys(data, false)), "skipstone-ruled-out-allocs")
+				b.ReportMetric(float64(ours.Stats().FilterBytes), "skipstone-filter-bytes")
+				b.ReportMetric(float64(sessions[0].filterBytes), "pebble-filter-bytes")
+			}
+		})
+	})
+}
+
+// ruledOutAllocations leaves out false positives, whose blocks enter the cache.
+func ruledOutAllocations(b *testing.B, s *store.Store, keys *duel.Keys) float64 {
+	ctx := b.Context()
+	snapshot, err := s.Snapshot(ctx)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return duel.Side{Do: func(n int) {
+		for n > 0 {
+			if key := keys.Next(); !snapshot.MayContain(key) {
+				n--
+				if _, found, err := s.Get(ctx, key); found || err != nil {
+					b.Fatalf("found is %v, with error %v", found, err)
+				}
+			}
+		}
+	}}.Allocations(100_000)
+}
+
+// BenchmarkOpenAndGet times what a process pays to look up one key: open, Get
+// and close, with the files in the page cache.
+func BenchmarkOpenAndGet(b *testing.B) {
+	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+		storeDir, pebbleDir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
+		ours := func(key []byte) (bool, error) {
+			s, err := store.Open(b.Context(), store.Dir(storeDir), store.Options{CacheBytes: workload.CacheBytes})
+			if err != nil {
+				return false, err
+			}
+			_, found, err := s.Get(b.Context(), key)
+			return found, errors.Join(err, s.Close())
+		}
+		theirs := func(dir string) func([]byte) (bool, error) {
+			return func(key []byte) (bool, error) {
+				db, err := openReadOnly(filepath.Join(pebbleDir, dir), workload.BitsPerKey, vfs.Default)
+				if err != nil {
+					return false, err
+				}
+				found, err := (&session{db: db}).has(key)
+				return found, errors.Join(err, db.Close())
+			}
+		}
+		duel.EachSort(b, func(b *testing.B, present bool) {
+			keys := duel.NewKeys(data, present)
+			side := func(name string, once func([]byte) (bool, error)) duel.Side {
+				return duel.Side{Name: name, Do: func(n int) {
+					for range n {
+						if found, err := once(keys.Next()); err != nil || found != present {
+							b.Fatalf("%s: found is %v, with error %v", name, found, err)
+						}
+					}
+				}}
+			}
+			duel.Run(b, side("skipstone", ours), side("pebble", theirs(overlappingDir)), side("pebble-compacted", theirs(compactedDir)))
+		})
+	})
+}

@@ -1,0 +1,170 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/skipstone/skipstone/internal/chart"
+)
+
+// This file words the report once, for both the text and the page.
+
+// figure prints three significant digits, or two below 1, with no exponent.
+func figure(v float64) string {
+	if v >= 99.5 || v <= 0 {
+		return chart.Comma(int64(math.Round(v)))
+	}
+	digits := 3
+	if v < 1 {
+		digits = 2
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func duration(ns float64) string {
+	for _, unit := range []string{"ns", "µs", "ms"} {
+		if ns < 999.5 {
+			if unit == "ns" {
+				ns = math.Round(ns)
+			}
+			return figure(ns) + " " + unit
+		}
+		ns /= 1000
+	}
+	return figure(ns) + " s"
+}
+
+func size(bytes float64) string {
+	if bytes < 1024 {
+		return figure(bytes) + " B"
+	}
+	return chart.Bytes(bytes)
+}
+
+// fact is one line about what was measured.
+type fact struct{ label, text string }
+
+func (r *Report) facts() []fact {
+	s := r.setup
+	name := "the standard workload"
+	if s.Store != "" {
+		name = s.Store
+	}
+	filters := "none usable"
+	if len(s.FilterKinds) > 0 {
+		kinds := make([]string, len(s.FilterKinds))
+		for i, kind := range s.FilterKinds {
+			kinds[i] = kind.String()
+		}
+		filters = fmt.Sprintf("%s, %s bits a key, %s", strings.Join(kinds, " and "), figure(s.BitsPerKey), size(float64(s.FilterBytes)))
+	}
+	lookups := fmt.Sprintf("%s from one goroutine, %s%% for absent keys", chart.Comma(s.Lookups), figure(100*float64(s.AbsentLookups)/float64(max(s.Lookups, 1))))
+	if s.givenKeys {
+		lookups += ", from the given keys"
+	}
+	cache := size(float64(s.CacheBytes)) + ", empty at the start of each run"
+	if s.Cold {
+		cache += "; page cache dropped too (confirmed)"
+	}
+	facts := []fact{
+		{"Store", fmt.Sprintf("%s: %s, %s, %s", name, chart.Counted(s.Segments, "segment"), chart.Counted(s.Keys, "key"), size(float64(s.SizeBytes)))},
+		{"Filters", filters}, {"Lookups", lookups}, {"Cache", cache},
+	}
+	if s.SimulatedLatency > 0 {
+		facts = append(facts, fact{"Latency", fmt.Sprintf("simulated: each read of a lookup waits an extra %v", s.SimulatedLatency)})
+	}
+	return facts
+}
+
+// group is the runs over one list of lookups, filters-on first.
+type group struct {
+	title string
+	runs  []*Run
+}
+
+// groups returns absent keys, present keys and their mixture, or the only one
+// of those that there is.
+func (r *Report) groups() []group {
+	absent, present, mixed := group{title: "Absent keys"}, group{title: "Present keys"}, group{title: "Mixed"}
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		switch {
+		case run.Absent != nil && run.Present != nil:
+			absent.runs, present.runs, mixed.runs = append(absent.runs, run.Absent), append(present.runs, run.Present), append(mixed.runs, run)
+		case r.setup.AbsentLookups > 0:
+			absent.runs = append(absent.runs, run)
+		default:
+			present.runs = append(present.runs, run)
+		}
+	}
+	var groups []group
+	for _, g := range []group{absent, present, mixed} {
+		if len(g.runs) > 0 {
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}
+
+func (g group) table() chart.Table {
+	on := g.runs[0]
+	t := chart.Table{TextColumns: 1, Header: []string{g.title, "mean", "vs on", "p50", "p99", "searched", "reads", "bytes", "opened"}}
+	if on.remote {
+		t.Header[6] = "requests"
+	}
+	for _, run := range g.runs {
+		name, searched, reads := run.Name, "-", run.BlockReads
+		if run.Lookups < run.planned {
+			name += " *"
+		}
+		if run.filters.Counted {
+			searched = figure(run.perLookup(run.filters.Searched))
+		}
+		if run.remote {
+			reads = run.Requests
+		}
+		t.Rows = append(t.Rows, []string{
+			name, duration(run.NsPerLookup), figure(run.NsPerLookup/max(on.NsPerLookup, 1)) + "×", duration(float64(run.P50)), duration(float64(run.P99)),
+			searched, figure(run.perLookup(reads)), size(run.perLookup(run.BytesRead)), chart.Comma(run.SegmentsOpened),
+		})
+	}
+	return t
+}
+
+// enginesTable says what each run is, and what it costs before any lookup.
+func (r *Report) enginesTable() chart.Table {
+	t := chart.Table{TextColumns: 2, Header: []string{"Run", "what it is", "filters", "start-up"}}
+	for _, run := range r.Runs {
+		startup := duration(float64(run.startup))
+		if run.remote {
+			startup += ", " + chart.Counted(run.startupRequests, "request")
+		}
+		t.Rows = append(t.Rows, []string{run.Name, run.about, size(float64(run.FilterBytes)), startup})
+	}
+	return t
+}
+
+// remarks explain the tables, and say what limits them.
+func (r *Report) remarks() []string {
+	remarks := []string{"Figures are for one lookup, but for 'opened': the segment files that the whole run opened. " +
+		"'searched' counts segments searched for the key, in the cache or in storage. 'vs on' is the mean over that of filters-on."}
+	var short []string
+	for _, g := range r.groups() {
+		for _, run := range g.runs {
+			if run.Lookups < run.planned {
+				short = append(short, fmt.Sprintf("%s made %s of %s (%s)", run.Name, chart.Comma(run.Lookups), chart.Comma(run.planned), strings.ToLower(g.title)))
+			}
+		}
+	}
+	if len(short) > 0 {
+		remarks = append(remarks, "* Fewer lookups, to save time, so more of them met an empty cache: "+strings.Join(short, "; ")+". "+askForAll)
+	}
+	checked := "Every answer was checked against the generated data."
+	if r.setup.Store != "" || r.setup.givenKeys {
+		checked = "All runs gave the same answers."
+	}
+	return append(append(remarks, r.notes...), checked)
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/bench"
+	"github.com/skipstone/skipstone/bench/pebble"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/input"
+)
+
+func (a *app) benchCommand() *cobra.Command {
+	var opts bench.Options
+	var keys keySource
+	var htmlPath string
+	c := &cobra.Command{
+		Use:   "bench [STORE]",
+		Short: "Measure lookups with filters on and off",
+		Long: `Bench makes the same lookups with filters on and off, checks every answer, and
+prints latency, reads, bytes and opens side by side.
+
+Without STORE it builds the standard workload in a temporary folder, about
+200 MB, and removes it afterwards. A STORE is never changed: its present keys
+are sampled, and absent ones are made to look like them, unless --keys gives
+your own. There, --filter, --fpr and --bits-per-key add a run with such filters
+built in memory, to show what a rebuild would bring.
+
+Each run stops after a few seconds, and says so, unless --lookups is given.`,
+		Example: `  skipstone bench
+  skipstone bench --vs pebble --html report.html
+  skipstone bench users.db --miss-ratio 90% --cold
+  skipstone bench users.db --keys requests.txt --latency 20ms
+  skipstone bench users.db --filter ribbon --fpr 0.01%`,
+		Args: arguments("[STORE]"),
+		RunE: func(c *cobra.Command, args []string) (err error) {
+			if opts.Keys, err = a.benchKeys(c.Context(), &keys); err != nil {
+				return err
+			}
+			return a.bench(c.Context(), args, opts, htmlPath)
+		},
+	}
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.Func("segments", "the `number` of segments to generate (default 128)", positiveInt(&opts.Segments))
+	flags.Func("segment-keys", "the `number` of keys in each (default 20000)", positiveInt(&opts.SegmentKeys))
+	flags.Func("lookups", "make this `number` of lookups, however long it takes (default: up to 10000)", positiveInt(&opts.Lookups))
+	flags.Func("miss-ratio", "the `share` of lookups for absent keys, as 0.9 or 90% (default: half, or as in --keys)", func(text string) error {
+		ratio, err := parseFraction(text)
+		opts.MissRatio = &ratio
+		return err
+	})
+	flags.BoolVar(&opts.Cold, "cold", false, "drop the files from the page cache before each run")
+	flags.Func("latency", "simulate storage that adds this `time` to each read, such as 20ms", func(text string) (err error) {
+		if opts.Latency, err = time.ParseDuration(text); err != nil {
+			return errors.New("want a time with its unit, such as 200us or 20ms")
+		}
+		return nil
+	})
+	flags.Func("vs", "also measure this `engine` on a copy of the data: pebble", func(text string) error {
+		if !strings.EqualFold(text, "pebble") {
+			return errors.New("want pebble")
+		}
+		opts.Baseline = pebble.Baseline()
+		return nil
+	})
+	_ = c.RegisterFlagCompletionFunc("vs", cobra.FixedCompletions([]string{"pebble"}, cobra.ShellCompDirectiveNoFileComp))
+	flags.Func("html", "also sweep segment counts and filter sizes, and chart it all in this `file`", nonEmpty(&htmlPath))
+	filterFlags(c, &opts.Filter)
+	c.Flags().Lookup("fpr").Usage = "each filter's false-positive `rate`, as 0.01 or 1% (default: 20 bits a key)"
+	keys.flags(a, c)
+	return c
+}
+
+// benchKeys reads --keys. They are held in memory, so their number is capped.
+func (a *app) benchKeys(ctx context.Context, source *keySource) (keys [][]byte, err error) {
+	const maxKeys = 10_000_000
+	if source.path == "" && source.input != (input.Options{}) {
+		return nil, fault.Invalid("--key, --format, --trim and the like say how to read --keys FILE, which is missing")
+	}
+	errEnough := errors.New("enough keys")
+	err = source.each(ctx, a, "reading keys", func(key []byte) error {
+		if len(keys) == maxKeys {
+			return errEnough
+		}
+		keys = append(keys, bytes.Clone(key))
+		return nil
+	})
+	switch {
+	case errors.Is(err, errEnough):
+		a.warnf("only the first %s are used", counted(maxKeys, "key"))
+		return keys, nil
+	case err == nil && source.path != "" && len(keys) == 0:
+		return nil, fault.Invalid("--keys gave no key to look up")
+	}
+	return keys, err
+}
+
+func (a *app) bench(ctx context.Context, args []string, opts bench.Options, htmlPath string) error {
+	if opts.Sweeps = htmlPath != ""; opts.Sweeps {
+		if err := checkPagePath(htmlPath); err != nil {
+			return err
+		}
+	}
+	report, err := a.measure(ctx, args, opts)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		err = a.printJSON(report)
+	} else {
+		err = report.WriteText(a.stdout)
+	}
+	if err == nil {
+		err = a.stdout.Flush() // so that the warnings come last, where they are seen
+	}
+	for _, warning := range report.Warnings {
+		a.warnf("%s", warning)
+	}
+	if htmlPath != "" {
+		err = errors.Join(err, writePage(htmlPath, report.WriteHTML))
+	}
+	return err
+}
+
+// measure runs the benchmark under a bar for each of its stages.
+func (a *app) measure(ctx context.Context, args []string, opts bench.Options) (*bench.Report, error) {
+	bar := a.progress("")
+	defer func() { bar.finish() }()
+	opts.Logger = a.logger
+	opts.Progress = func(stage string, done, total int64) {
+		if stage != bar.label {
+			bar.finish()
+			bar = a.progress(stage)
+		}
+		bar.update(done, total)
+	}
+	if len(args) == 0 {
+		return bench.Standard(ctx, opts)
+	}
+	storage, err := a.storage(ctx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	return bench.Store(ctx, storage, opts)
+}
