@@ -9,6 +9,7 @@ package merge
 import (
 	"bytes"
 	"math"
+	"math/bits"
 
 	"github.com/skipstone/skipstone/internal/table"
 )
@@ -100,11 +101,18 @@ func (c *Cursor) advance() {
 		*h = head{}
 		winner.abbreviation = math.MaxUint64
 	}
-	for node := (winner.input + len(c.heads)) / 2; node > 0; node /= 2 {
-		rival := c.losers[node]
-		if rival.abbreviation < winner.abbreviation || rival.abbreviation == winner.abbreviation && c.before(rival.input, winner.input) {
-			c.losers[node], winner = winner, rival
+	losers := c.losers
+	for node := uint(winner.input+len(losers)) / 2; node > 0; node /= 2 {
+		rival := losers[node]
+		// Who wins is a coin toss, so a branch on it would be mispredicted at
+		// every other level. The players swap under a mask instead.
+		_, beaten := bits.Sub64(rival.abbreviation, winner.abbreviation, 0)
+		if rival.abbreviation == winner.abbreviation && c.before(rival.input, winner.input) {
+			beaten = 1
 		}
+		abbreviations, inputs := (rival.abbreviation^winner.abbreviation)&-beaten, (rival.input^winner.input)&-int(beaten)
+		losers[node] = player{rival.abbreviation ^ abbreviations, rival.input ^ inputs}
+		winner = player{winner.abbreviation ^ abbreviations, winner.input ^ inputs}
 	}
 	c.losers[0] = winner
 }

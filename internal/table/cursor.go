@@ -106,7 +106,9 @@ func (c *Cursor) nextInLaterBlock() bool {
 			return true
 		}
 	}
+	// A merge of many disjoint segments keeps its finished cursors, so they keep nothing.
 	c.iter = blockIter{}
+	c.window.first, c.window.end, c.window.buf = 0, 0, Buffer{}
 	return false
 }
 

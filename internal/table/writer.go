@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
@@ -74,6 +75,9 @@ func (w *Writer) finishBlock() (err error) {
 	w.scratch = w.block.finish(w.scratch[:0]) // leaves the separator's bytes in place
 	w.decodedBytes += int64(len(w.scratch))
 
+	if w.blocks == 1 { // growing by appends would copy it many times, and a tiny segment needs none
+		w.pending = slices.Grow(w.pending, flushBytes+w.blockBytes)
+	}
 	offset := w.Offset()
 	if w.pending, err = appendStored(w.pending, w.scratch, w.codec, w.id, offset); err != nil {
 		return err

@@ -46,6 +46,9 @@ type ExportOptions struct {
 // without records gives no table.
 //
 // The tables get their names only once all are synced, and an error removes them.
+//
+// The empty key is exported like any other, but Pebble 2.1's columnar formats
+// panic on writing a block that holds no other key.
 func Export(ctx context.Context, dir string, source segment.Source, opts ExportOptions) ([]TableFile, error) {
 	e, err := newExporter(dir, opts)
 	if err != nil {
