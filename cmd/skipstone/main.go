@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -111,6 +112,13 @@ Exit codes:
 			return body(c, args)
 		}
 		root.AddCommand(c)
+	}
+	// Left alone, this would print its help where a script is expected, and exit 0.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error {
+			return errors.New("missing the shell: bash, zsh, fish or powershell")
+		}
 	}
 	return root
 }
