@@ -66,7 +66,8 @@ func timeMisses(b *testing.B, s *store.Store, period time.Duration) []time.Durat
 }
 
 // BenchmarkMissesUnderWrites compares the tail of misses in an idle store with
-// that while the same Store commits and compacts without pause.
+// that while the same Store commits and compacts without pause. The
+// writes also change the store, so it is timed idle once more afterwards.
 func BenchmarkMissesUnderWrites(b *testing.B) {
 	const period, commitKeys = 4 * time.Second, 1000
 	for _, writes := range []string{"small", "standard"} {
@@ -111,10 +112,14 @@ func BenchmarkMissesUnderWrites(b *testing.B) {
 					b.Fatal(err)
 				}
 
+				grown := timeMisses(b, s, period/4)
+
 				p99 := func(times []time.Duration) float64 { return float64(times[len(times)*99/100]) }
 				b.ReportMetric(p99(idle), "idle-p99-ns")
 				b.ReportMetric(p99(busy), "busy-p99-ns")
 				b.ReportMetric(p99(busy)/p99(idle), "busy/idle")
+				b.ReportMetric(p99(grown), "idle-after-p99-ns")
+				b.ReportMetric(float64(len(s.Segments())), "segments-after")
 				b.ReportMetric(commits, "commits")
 				b.ReportMetric(compactions, "compactions")
 			}
