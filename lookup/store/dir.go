@@ -36,13 +36,19 @@ type dirStorage struct {
 }
 
 func dirOn(fsys vfs.FS, root string) *dirStorage {
-	return &dirStorage{fs: fsys, root: filepath.Clean(root), durable: map[string]bool{}}
+	if root != "" {
+		root = filepath.Clean(root)
+	}
+	return &dirStorage{fs: fsys, root: root, durable: map[string]bool{}}
 }
 
 func (d *dirStorage) String() string { return d.root }
 
 // locate begins each call: it maps a name to a path inside the directory.
 func (d *dirStorage) locate(ctx context.Context, name string) (string, error) {
+	if d.root == "" { // more likely an unset variable than a wish for the working directory
+		return "", fault.Invalid("the path of the store's directory is empty")
+	}
 	local, err := filepath.Localize(name)
 	if err != nil {
 		return "", fault.Invalid("%q is not the name of a file in a store", name)

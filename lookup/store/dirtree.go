@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // within runs create, making dir and its parents if they are missing. It
@@ -78,7 +79,8 @@ func (d *dirStorage) syncPath(dir string) error {
 		return err
 	}
 	for child, parent := dir, filepath.Dir(dir); parent != child; child, parent = parent, filepath.Dir(parent) {
-		if err := d.fs.SyncDir(parent); err != nil && !errors.Is(err, fs.ErrPermission) {
+		err := d.fs.SyncDir(parent)
+		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
 			return err
 		}
 	}

@@ -139,8 +139,10 @@ func TestBadOptionsAreRefusedAtOpen(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	_, err := store.Open(t.Context(), nil, store.Options{})
-	wantErrorIs(t, err, store.ErrInvalid)
+	for _, storage := range []store.Storage{nil, store.Dir("")} {
+		_, err := store.Open(t.Context(), storage, store.Options{Create: true})
+		wantErrorIs(t, err, store.ErrInvalid)
+	}
 }
 
 func TestSettingsPersistAndZeroOptionsInherit(t *testing.T) {
