@@ -92,8 +92,10 @@ func TestSourcesStartAtTheirBounds(t *testing.T) {
 	if early.next != 0 {
 		t.Error("New touched a source")
 	}
-	if !c.Next() || !c.Next() || late.next != 0 {
-		t.Errorf("at %q, the later source has been advanced %d times", c.Key(), late.next)
+	for range early.records {
+		if !c.Next() || late.next != 0 {
+			t.Errorf("at %q, the later source has been advanced %d times", c.Key(), late.next)
+		}
 	}
 	if !c.Next() || string(c.Key()) != "x" {
 		t.Errorf("the last key is %q", c.Key())

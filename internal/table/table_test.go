@@ -168,10 +168,12 @@ func TestReadAheadStartsSmallAndIsCapped(t *testing.T) {
 		t.Errorf("a seek took %d reads of %d bytes", f.reads, f.read)
 	}
 	*f = memFile{data: f.data}
+	records := 0
 	for c.Seek(nil); c.Next(); {
+		records++
 	}
-	if int64(f.read) != ref.DataBytes || f.largest > defaultReadAheadBytes || f.reads > 8+f.read/defaultReadAheadBytes {
-		t.Errorf("a scan of %d bytes took %d reads of %d, the largest %d", ref.DataBytes, f.reads, f.read, f.largest)
+	if records != len(keys) || int64(f.read) != ref.DataBytes || f.largest > defaultReadAheadBytes || f.reads > 8+f.read/defaultReadAheadBytes {
+		t.Errorf("a scan of %d records in %d bytes took %d reads of %d, the largest %d", records, ref.DataBytes, f.reads, f.read, f.largest)
 	}
 }
 
