@@ -1,0 +1,40 @@
+package pebblev1_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/bloomblock/pebblev1"
+)
+
+func ExampleInstall() {
+	cache := pebble.NewCache(256 << 20)
+	defer cache.Unref()
+	opts := &pebble.Options{Cache: cache, FS: vfs.NewMem()}
+	if err := pebblev1.Install(opts, bloomblock.Options{Kind: bloomblock.Ribbon}); err != nil {
+		log.Fatal(err)
+	}
+	db, err := pebble.Open("data", opts)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	err = errors.Join(db.Set([]byte("apple"), nil, nil), db.Set([]byte("pear"), nil, nil), db.Flush())
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, _, err = db.Get([]byte("mango"))
+	fmt.Println(err)
+	fmt.Println("tables skipped:", db.Metrics().Filter.Hits)
+	if err := db.Close(); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// pebble: not found
+	// tables skipped: 1
+}

@@ -1,0 +1,33 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/skipstone/skipstone/lookup/guard"
+)
+
+// NewGuardCollector reports the Stats method of a [guard.Guard], under names
+// that begin with skipstone_guard_.
+func NewGuardCollector(stats func() guard.Stats) prometheus.Collector {
+	type s = guard.Stats
+	return &collector[s]{stats, []series[s]{
+		counter("guard_lookups", "Keys looked up.", func(s *s) uint64 { return s.Lookups }),
+		counter("guard_filter_skips", "Lookups that never reached the source.", func(s *s) uint64 { return s.FilterSkips }),
+		counter("guard_filter_positives", "Lookups that the filter let through.", func(s *s) uint64 { return s.FilterPositives }),
+		counter("guard_false_positives", "Filter positives that the source did not find.", func(s *s) uint64 { return s.FalsePositives }),
+		counter("guard_filters_bypassed", "Lookups with no current filter to ask.", func(s *s) uint64 { return s.FiltersBypassed }),
+		counter("guard_builds", "Builds that succeeded.", func(s *s) uint64 { return s.Builds }),
+		counter("guard_failed_builds", "Builds that failed or were cancelled.", func(s *s) uint64 { return s.FailedBuilds }),
+		gauge("guard_current", "1 if there is a filter and the source has not been seen ahead of it.", func(s *s) int {
+			if s.Current {
+				return 1
+			}
+			return 0
+		}),
+		gauge("guard_keys", "Distinct keys in the filter, about.", func(s *s) uint64 { return s.Keys }),
+		gauge("guard_unsettled_keys", "Keys kept from failed writes.", func(s *s) int { return s.UnsettledKeys }),
+		gauge("guard_filter_bytes", "Size of the filter.", func(s *s) int64 { return s.FilterBytes }),
+		gauge("guard_filter_occupancy_ratio", "Share of the filter's bits that are set.", func(s *s) float64 { return s.FilterOccupancy }),
+		gauge("guard_filter_rate_ratio", "False-positive rate predicted from the occupancy.", func(s *s) float64 { return s.FilterRate }),
+	}}
+}

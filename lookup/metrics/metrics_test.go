@@ -1,0 +1,80 @@
+package metrics_test
+
+import (
+	"errors"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/guard"
+	"github.com/skipstone/skipstone/lookup/metrics"
+)
+
+var wordStart = regexp.MustCompile(`(.)([A-Z])`)
+
+// checkEveryField gives each field of S a value of its own, and expects it
+// under the field's name. So a field added to Stats and not here is a failure.
+func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func() S) prometheus.Collector) {
+	var stats S
+	want := map[string]float64{}
+	for field, value := range reflect.ValueOf(&stats).Elem().Fields() {
+		name := prefix + strings.ToLower(wordStart.ReplaceAllString(field.Name, "${1}_$2"))
+		name = strings.Replace(name, "bytes_read", "read_bytes", 1) // Prometheus puts the unit last
+		switch {
+		case !field.IsExported():
+		case value.Kind() == reflect.Bool:
+			value.SetBool(true)
+			want[name] = 1
+		default:
+			want[name] = float64(10 + len(want))
+			value.Set(reflect.ValueOf(want[name]).Convert(field.Type))
+		}
+	}
+	calls := 0
+	collector := newCollector(func() S { calls++; return stats })
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(collector)
+	families, err := registry.Gather()
+	if err != nil || calls != 1 {
+		t.Fatalf("a scrape made %d calls, with error %v", calls, err)
+	}
+	got := map[string]float64{}
+	for _, family := range families {
+		name, metric := strings.TrimSuffix(strings.TrimSuffix(family.GetName(), "_total"), "_ratio"), family.GetMetric()[0]
+		got[name] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %v\nwant %v", got, want)
+	}
+	if problems, err := testutil.CollectAndLint(collector); len(problems) > 0 || err != nil {
+		t.Errorf("lint: %v, %v", problems, err)
+	}
+	if err := prometheus.NewRegistry().Register(newCollector(nil)); !errors.Is(err, lookup.ErrInvalid) {
+		t.Errorf("with no function: got %v, want ErrInvalid", err)
+	}
+}
+
+func TestEveryLookupStatIsReported(t *testing.T) {
+	checkEveryField(t, "skipstone_", metrics.NewCollector)
+}
+
+func TestEveryGuardStatIsReported(t *testing.T) {
+	checkEveryField(t, "skipstone_guard_", metrics.NewGuardCollector)
+}
+
+func TestCollectorsShareARegistry(t *testing.T) {
+	registry := prometheus.NewPedanticRegistry()
+	for _, name := range []string{"users", "orders"} {
+		prometheus.WrapRegistererWith(prometheus.Labels{"store": name}, registry).MustRegister(
+			metrics.NewCollector(func() lookup.Stats { return lookup.Stats{} }),
+			metrics.NewGuardCollector(func() guard.Stats { return guard.Stats{} }))
+	}
+	if count, err := testutil.GatherAndCount(registry, "skipstone_lookups_total", "skipstone_guard_lookups_total"); count != 4 || err != nil {
+		t.Errorf("%d series, error %v", count, err)
+	}
+}
