@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	stripeBits = 5
+	stripeBits = 6
 	lineBytes  = 64
 	// A goroutine's stack is at least 2 KiB, so the bits above these differ
 	// between goroutines.
