@@ -19,11 +19,13 @@ import (
 )
 
 const (
+	flushes      = 56
 	flushRecords = 20_000
 	// lastFlushes stay in L0, so that every database has as many tables there.
 	lastFlushes = 2
 	cacheBytes  = 24 << 20
-	missRounds  = 15
+	missRounds  = 41
+	roundMisses = 8000
 )
 
 // contender is one database under test.
@@ -40,17 +42,12 @@ type contender struct {
 
 // BenchmarkInPebble loads the same records into one database for each filter,
 // in turns, and lets Pebble compact them into its usual levels. It then times
-// Gets of absent keys, in turns again. Run it with -benchtime 1x; with -short
-// it loads a quarter as much.
+// Gets of absent keys, in turns again. Run it with -benchtime 1x.
 func BenchmarkInPebble(b *testing.B) {
-	flushes := 64
-	if testing.Short() {
-		flushes /= 4
-	}
 	for b.Loop() {
 		// Ribbon is to match the rate that Pebble's bloom really has on these tables.
 		trial := &contender{}
-		measure(b, flushes, trial)
+		measure(b, trial)
 		rate := trial.rate()
 		must(b, trial.db.Close())
 
@@ -60,7 +57,7 @@ func BenchmarkInPebble(b *testing.B) {
 			{name: "ribbon, 10 bits", filter: &bloomblock.Options{Kind: bloomblock.Ribbon, BitsPerKey: 10}},
 			{name: "blocked, 10 bits", filter: &bloomblock.Options{Kind: bloomblock.Blocked, BitsPerKey: 10}},
 		}
-		measure(b, flushes, all...)
+		measure(b, all...)
 		report(b, all)
 		for _, c := range all {
 			must(b, c.db.Close())
@@ -75,7 +72,7 @@ func must(b *testing.B, err error) {
 	}
 }
 
-func measure(b *testing.B, flushes int, all ...*contender) {
+func measure(b *testing.B, all ...*contender) {
 	for _, c := range all {
 		c.dir = b.TempDir()
 		c.reopen(b, func(*pebble.Options) {})
@@ -92,7 +89,7 @@ func measure(b *testing.B, flushes int, all ...*contender) {
 	}
 	for range missRounds {
 		for _, c := range all {
-			c.miss(b, uint64(flushes)*300)
+			c.miss(b, roundMisses)
 		}
 	}
 }
