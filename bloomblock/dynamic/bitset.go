@@ -7,37 +7,22 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// bitset is a classic Bloom filter whose bits are only ever set, so that
-// neither readers nor writers need a lock. Its methods take a key's first
-// probe word.
+// bitset is a layer of a Scalable: a classic Bloom filter, whose rate follows
+// from its number of set bits alone. Its methods take a key's first probe word.
 type bitset struct {
 	words  words
 	hashes int
 }
 
-func (s bitset) add(x uint64) {
-	size := s.words.bits()
-	// Atomic writes wait for their cache lines one after another. Reading
-	// first fetches the lines together, and a repeated key writes nothing.
-	if s.missing(x, s.hashes) == 0 {
-		return
-	}
+// add returns the number of bits that it was the first to set.
+func (s bitset) add(x uint64) (set int64) {
 	for range s.hashes {
-		bit := filter.Position(x, size)
-		s.words[bit/wordBits].Or(1 << (bit % wordBits))
+		bit := filter.Position(x, s.words.bits())
+		before := s.words[bit/wordBits].Or(1 << (bit % wordBits))
+		set += int64(^before >> (bit % wordBits) & 1)
 		x = filter.Next(x)
 	}
-}
-
-// missing is 1 if any of the first count bits of a key is clear, else 0.
-func (s bitset) missing(x uint64, count int) uint64 {
-	size, all := s.words.bits(), uint64(1)
-	for range count {
-		bit := filter.Position(x, size)
-		all &= s.words[bit/wordBits].Load() >> (bit % wordBits)
-		x = filter.Next(x)
-	}
-	return all ^ 1
+	return set
 }
 
 func (s bitset) mayContain(x uint64) bool {

@@ -7,9 +7,10 @@ import (
 )
 
 // Bloom is a Bloom filter that can be probed while it is filled. No method
-// takes a lock. Past its capacity the rate rises, and no key is lost.
+// takes a lock, and at rates down to 0.01% each touches one cache line of the
+// table. Past its capacity the rate rises, and no key is lost.
 type Bloom struct {
-	set  bitset
+	set  lines
 	salt uint64
 	keys tally.Counter
 }
@@ -20,22 +21,21 @@ func NewBloom(opts Options) (*Bloom, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := newWords(wordsFor(cellsFor(opts.Capacity, rate)))
+	set, err := newLines(opts.Capacity, rate)
 	if err != nil {
 		return nil, err
 	}
-	return &Bloom{set: bitset{table, hashesFor(rate)}, salt: opts.Salt}, nil
+	return &Bloom{set: set, salt: opts.Salt}, nil
 }
 
 // OpenBloom loads a saved filter. It keeps no reference to block.
 func OpenBloom(block []byte) (*Bloom, error) { return open(block, KindBloom, decodeBloom) }
 
 func decodeBloom(header filter.Header, body []byte) (*Bloom, error) {
-	table, err := decodeCells(body, uint64(header.Param), 1)
-	if err != nil {
-		return nil, err
+	if header.Param == 0 || header.Param > maxLinesPerKey || len(body) == 0 || len(body)%(lineWords*wordBytes) != 0 {
+		return nil, damaged("%d lines a key in %d bytes", header.Param, len(body))
 	}
-	b := &Bloom{set: bitset{table, int(header.Param)}, salt: header.Salt}
+	b := &Bloom{set: lines{decodeWords(body), int(header.Param)}, salt: header.Salt}
 	b.keys.Add(header.Keys)
 	return b, nil
 }
@@ -63,9 +63,9 @@ func (b *Bloom) MayContainHash(hash uint64) bool {
 // one shape, as filters made from equal options do; if not, the error is
 // [ErrInvalid] and b is unchanged.
 func (b *Bloom) Union(other *Bloom) error {
-	if len(b.set.words) != len(other.set.words) || b.set.hashes != other.set.hashes || b.salt != other.salt {
+	if len(b.set.words) != len(other.set.words) || b.set.perKey != other.set.perKey || b.salt != other.salt {
 		return fault.Invalid("cannot unite a filter of %d bits, %d hashes and salt %#x with one of %d bits, %d hashes and salt %#x",
-			b.set.words.bits(), b.set.hashes, b.salt, other.set.words.bits(), other.set.hashes, other.salt)
+			b.set.words.bits(), b.hashes(), b.salt, other.set.words.bits(), other.hashes(), other.salt)
 	}
 	if b == other {
 		return nil
@@ -78,17 +78,20 @@ func (b *Bloom) Union(other *Bloom) error {
 	return nil
 }
 
+func (b *Bloom) hashes() int { return b.set.perKey * lineWords }
+
 // Info describes the filter.
 func (b *Bloom) Info() Info {
-	keys, ones := b.keys.Load(), b.set.ones()
+	keys := b.keys.Load()
+	occupancy, rate := b.set.measure()
 	return Info{
 		Kind:      KindBloom,
 		Keys:      keys,
 		Bits:      b.set.words.bits(),
 		Bytes:     frameBytes + b.set.words.bytes(),
-		Hashes:    b.set.hashes,
-		Occupancy: float64(ones) / float64(b.set.words.bits()),
-		Rate:      withCollisions(b.set.rate(ones), keys),
+		Hashes:    b.hashes(),
+		Occupancy: occupancy,
+		Rate:      withCollisions(rate, keys),
 		Salt:      b.salt,
 	}
 }
@@ -96,7 +99,7 @@ func (b *Bloom) Info() Info {
 // AppendBinary appends a block for [OpenBloom] that holds every key added
 // before the call. Writers carry on meanwhile. The error is always nil.
 func (b *Bloom) AppendBinary(dst []byte) ([]byte, error) {
-	header := headerOf(KindBloom, b.set.hashes, b.salt, b.keys.Load())
+	header := headerOf(KindBloom, b.set.perKey, b.salt, b.keys.Load())
 	return appendBlock(dst, header, b.set.words.bytes(), b.set.words.appendTo), nil
 }
 

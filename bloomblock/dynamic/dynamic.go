@@ -32,6 +32,7 @@ import (
 	"math"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 )
 
 // Errors, to be told apart with [errors.Is].
@@ -87,11 +88,7 @@ type Options struct {
 	Salt uint64
 }
 
-const (
-	maxCapacity = math.MaxUint32
-	defaultRate = 0.001
-	minRate     = 1e-12
-)
+const maxCapacity = math.MaxUint32
 
 // rate checks the options and returns the rate that they ask for.
 func (o Options) rate() (float64, error) {
@@ -99,15 +96,15 @@ func (o Options) rate() (float64, error) {
 		return 0, fault.Invalid("filter capacity %d is not between 1 and %d", o.Capacity, uint64(maxCapacity))
 	}
 	if o.FalsePositiveRate == 0 {
-		return defaultRate, nil
+		return filter.DefaultRate, nil
 	}
 	if !validRate(o.FalsePositiveRate) {
-		return 0, fault.Invalid("false-positive rate %v is not at least %v and below 1", o.FalsePositiveRate, minRate)
+		return 0, fault.Invalid("false-positive rate %v is not at least %v and below 1", o.FalsePositiveRate, filter.MinRate)
 	}
 	return o.FalsePositiveRate, nil
 }
 
-func validRate(rate float64) bool { return rate >= minRate && rate < 1 }
+func validRate(rate float64) bool { return rate >= filter.MinRate && rate < 1 }
 
 // Info describes a filter as it is now. Making one reads the whole filter.
 type Info struct {
@@ -122,7 +119,7 @@ type Info struct {
 	// Scalable, in its newest layer.
 	Hashes int
 	// Occupancy is the saturation: the share of bits, cells or slots in use.
-	// The Bloom kinds reach their capacity near 0.5, and a Cuckoo near 0.95.
+	// At capacity it is about 0.4 to 0.5 for the Bloom kinds, and 0.95 for a Cuckoo.
 	Occupancy float64
 	// Rate is the false-positive rate predicted from the present contents.
 	Rate float64

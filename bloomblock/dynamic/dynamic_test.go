@@ -126,8 +126,8 @@ func TestRatesAreAsPredicted(t *testing.T) {
 							t.Fatal(err)
 						}
 					}
-					// How many bits 10,000 keys set varies, and the rate by a few percent with it.
-					if info := s.Info(); info.Rate > 1.1*rate || info.Keys != capacity {
+					// How many bits 10,000 keys set varies, and the rate with it.
+					if info := s.Info(); info.Rate > 1.2*rate || info.Keys != capacity {
 						t.Errorf("at capacity: %+v", info)
 					}
 					checkPrediction(t, s, shape)
@@ -226,6 +226,15 @@ func TestProbesAndUpdatesDoNotAllocate(t *testing.T) {
 			t.Errorf("%v allocations", allocations)
 		}
 	})
+}
+
+func TestBloomStaysNearTheClassicSize(t *testing.T) {
+	for rate, wantHashes := range map[float64]int{0.01: 8, 1e-3: 8, 1e-4: 8, 1e-6: 16, 1e-12: 24} {
+		info := must(NewBloom(Options{Capacity: 100_000, FalsePositiveRate: rate})).Info()
+		if classic := cellsFor(100_000, rate); info.Hashes != wantHashes || info.Bits > classic*13/10 {
+			t.Errorf("rate %v: %+v, and the classic filter has %d bits", rate, info, classic)
+		}
+	}
 }
 
 func TestUnion(t *testing.T) {

@@ -132,13 +132,8 @@ func (s *Scalable) Add(key []byte) {
 	if s.room < int64(layers[len(layers)-1].hashes) {
 		layers = s.grow(layers)
 	}
-	newest, x := layers[len(layers)-1], s.word(hash, len(layers)-1)
-	for range newest.hashes {
-		bit := filter.Position(x, newest.words.bits())
-		before := newest.words[bit/wordBits].Or(1 << (bit % wordBits))
-		s.room -= int64(^before >> (bit % wordBits) & 1)
-		x = filter.Next(x)
-	}
+	newest := len(layers) - 1
+	s.room -= layers[newest].add(s.word(hash, newest))
 }
 
 // MayContain is false only if the key has not been added.

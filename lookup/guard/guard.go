@@ -23,6 +23,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock/dynamic"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/tally"
 )
 
@@ -111,7 +112,7 @@ func New[V any](source Source[V], opts Options) (*Guard[V], error) {
 		return nil, fault.Invalid("a guard's source needs either Version or SoleWriter, and not both")
 	}
 	if opts.FalsePositiveRate == 0 {
-		opts.FalsePositiveRate = 0.001
+		opts.FalsePositiveRate = filter.DefaultRate
 	}
 	if _, err := dynamic.NewBloom(dynamic.Options{Capacity: 1, FalsePositiveRate: opts.FalsePositiveRate}); err != nil {
 		return nil, err

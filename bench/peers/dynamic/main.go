@@ -1,0 +1,149 @@
+// Command dynamic measures the Bloom filter of package dynamic beside that of
+// bits-and-blooms behind a lock, and prints a Markdown table. From the
+// repository's root:
+//
+//	go run -C bench/peers ./dynamic
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bits-and-blooms/bloom/v3"
+
+	"github.com/skipstone/skipstone/bloomblock/dynamic"
+	"github.com/skipstone/skipstone/internal/workload"
+)
+
+type filter interface {
+	Add(key []byte)
+	MayContain(key []byte) bool
+}
+
+// locked is the peer. Readers take either the same lock as writers or the read
+// side of it; each row reports whichever was faster.
+type locked struct {
+	write, read sync.Locker
+	filter      *bloom.BloomFilter
+}
+
+func (l *locked) Add(key []byte) {
+	l.write.Lock()
+	l.filter.Add(key)
+	l.write.Unlock()
+}
+
+func (l *locked) MayContain(key []byte) bool {
+	l.read.Lock()
+	found := l.filter.Test(key)
+	l.read.Unlock()
+	return found
+}
+
+// contenders returns empty filters: ours, then the peer under each lock.
+func contenders(keys int, rate float64) [3]filter {
+	ours, err := dynamic.NewBloom(dynamic.Options{Capacity: uint64(keys), FalsePositiveRate: rate})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mutex, rw := new(sync.Mutex), new(sync.RWMutex)
+	return [...]filter{
+		ours,
+		&locked{mutex, mutex, bloom.NewWithEstimates(uint(keys), rate)},
+		&locked{rw, rw.RLocker(), bloom.NewWithEstimates(uint(keys), rate)},
+	}
+}
+
+// operation handles one present and one absent key, and says if a probe passed.
+type operation struct {
+	name  string
+	fresh bool // starts from an empty filter, not from the last one filled
+	hits  bool // every call must pass
+	do    func(f filter, present, absent []byte) bool
+}
+
+var operations = []operation{
+	{"add", true, true, func(f filter, present, _ []byte) bool { f.Add(present); return true }},
+	{"probe, absent", false, false, func(f filter, _, absent []byte) bool { return f.MayContain(absent) }},
+	{"probe, present", false, true, func(f filter, present, _ []byte) bool { return f.MayContain(present) }},
+	{"add and probe", true, false, func(f filter, present, absent []byte) bool { f.Add(present); return f.MayContain(absent) }},
+}
+
+// run shares the keys between goroutines, and returns the wall time for each key.
+func (op operation) run(f filter, present, absent []byte, goroutines int) float64 {
+	const size = workload.KeyBytes
+	keys := len(present) / size
+	var group sync.WaitGroup
+	var passes atomic.Int64
+	start := time.Now()
+	for g := range goroutines {
+		group.Go(func() {
+			var passed int64
+			for i := g * keys / goroutines; i < (g+1)*keys/goroutines; i++ {
+				if op.do(f, present[i*size:][:size], absent[i*size:][:size]) {
+					passed++
+				}
+			}
+			passes.Add(passed)
+		})
+	}
+	group.Wait()
+	elapsed := time.Since(start)
+	if op.hits && passes.Load() != int64(keys) {
+		log.Fatalf("%T hid a key", f)
+	}
+	return float64(elapsed) / float64(keys)
+}
+
+func compare(keys int, rate float64, goroutines, rounds int) {
+	var present, absent []byte
+	for i := range uint64(keys) {
+		present, absent = workload.Key(present, i), workload.AbsentKey(absent, i)
+	}
+	times := make([][3][]float64, len(operations))
+	for range rounds {
+		var filters [3]filter
+		for o, op := range operations {
+			if op.fresh {
+				filters = contenders(keys, rate)
+				runtime.GC()
+			}
+			for i, f := range filters {
+				times[o][i] = append(times[o][i], op.run(f, present, absent, goroutines))
+			}
+		}
+	}
+	for o, op := range operations {
+		ours, peer := median(times[o][0]), min(median(times[o][1]), median(times[o][2]))
+		fmt.Printf("| %d | %d | %s | %.1f | %.1f | %.2f× |\n", keys, goroutines, op.name, ours, peer, peer/ours)
+	}
+}
+
+// median, because the best round of two goroutines is one in which they did
+// not run at once.
+func median(times []float64) float64 {
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+func main() {
+	rate := flag.Float64("rate", 0.001, "false-positive rate of both filters")
+	rounds := flag.Int("rounds", 7, "how many times to time everything; the median counts")
+	flag.Parse()
+	if *rounds < 1 {
+		log.Fatal("-rounds must be at least 1")
+	}
+	fmt.Println("| keys | goroutines | operation | dynamic.Bloom, ns | bits-and-blooms behind a lock, ns | ratio |")
+	fmt.Println("|---|---|---|---|---|---|")
+	for _, keys := range []int{100_000, 1_000_000} {
+		for _, goroutines := range []int{1, 2} {
+			compare(keys, *rate, goroutines, *rounds)
+		}
+	}
+}
