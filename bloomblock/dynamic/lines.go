@@ -47,13 +47,13 @@ func newLines(keys uint64, rate float64) (lines, error) {
 
 // pick returns the line of probe word x, six bits for each of its words from
 // the top of choices down, and the probe word of the key's next line.
-func (l lines) pick(x uint64) (line *[lineWords]atomic.Uint64, choices, next uint64) {
+func (l *lines) pick(x uint64) (line *[lineWords]atomic.Uint64, choices, next uint64) {
 	at := filter.Position(x, uint64(len(l.words))) &^ (lineWords - 1)
 	choices = filter.Next(x)
 	return (*[lineWords]atomic.Uint64)(l.words[at:]), choices, filter.Next(choices)
 }
 
-func (l lines) add(x uint64) {
+func (l *lines) add(x uint64) {
 	for range l.perKey {
 		line, c, next := l.pick(x)
 		for i := range line {
@@ -64,11 +64,12 @@ func (l lines) add(x uint64) {
 	}
 }
 
-func (l lines) mayContain(x uint64) bool {
+func (l *lines) mayContain(x uint64) bool {
 	for range l.perKey {
 		line, c, next := l.pick(x)
 		bit := func(i uint) uint64 { return line[i].Load() >> (c >> (58 - 6*i) & 63) }
-		if bit(0)&bit(1)&bit(2)&bit(3)&bit(4)&bit(5)&bit(6)&bit(7)&1 == 0 {
+		// The first four bits settle most misses, on a branch that predicts well.
+		if bit(0)&bit(1)&bit(2)&bit(3)&1 == 0 || bit(4)&bit(5)&bit(6)&bit(7)&1 == 0 {
 			return false
 		}
 		x = next
@@ -77,7 +78,7 @@ func (l lines) mayContain(x uint64) bool {
 }
 
 // measure returns the share of bits set, and of absent keys that pass.
-func (l lines) measure() (occupancy, rate float64) {
+func (l *lines) measure() (occupancy, rate float64) {
 	var ones uint64
 	var passing float64 // of the 64⁸ choices in each line
 	for line := range slices.Chunk(l.words, lineWords) {

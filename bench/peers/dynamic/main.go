@@ -134,7 +134,7 @@ func median(times []float64) float64 {
 
 func main() {
 	rate := flag.Float64("rate", 0.001, "false-positive rate of both filters")
-	rounds := flag.Int("rounds", 7, "how many times to time everything; the median counts")
+	rounds := flag.Int("rounds", 11, "how many times to time everything; the median counts")
 	flag.Parse()
 	if *rounds < 1 {
 		log.Fatal("-rounds must be at least 1")
