@@ -54,6 +54,9 @@ func (in *Inspection) Plan(opts RebuildOptions) (*Plan, error) {
 		p.options, err = bloomblock.Plan(entries, p.Kind, budget)
 	case budget.WastedReads != 0:
 		p.options, err = planWaste(in.ranges(), entries, p.Kind, wasteMargin*budget.WastedReads)
+		if err != nil {
+			err = fault.Invalid("%v filters cannot take this store down to %.3g wasted reads a miss: allow more, or compact it", p.Kind, budget.WastedReads)
+		}
 	default:
 		err = p.settings.optionsFor(1).Validate()
 		for i := range in.Segments {

@@ -184,7 +184,7 @@ func (r *rebuilder) buildAll(ctx context.Context, d *draft, in *Inspection) (*Pl
 		if limit == 0 || peak <= limit {
 			return plan, jobs, nil
 		}
-		r.aim.WastedReads *= 0.9 * limit / peak
+		r.aim.WastedReads *= max(0.9*limit/peak, 0.25)
 	}
 }
 

@@ -1,0 +1,270 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/segment"
+)
+
+var everyKind = []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon}
+
+func rebuild(t testing.TB, s *store.Store, opts store.RebuildOptions) store.RebuildInfo {
+	t.Helper()
+	info, err := s.Rebuild(t.Context(), opts)
+	wantNoError(t, err)
+	return info
+}
+
+func toKind(kind bloomblock.Kind) store.RebuildOptions {
+	return store.RebuildOptions{Filter: bloomblock.Options{Kind: kind}}
+}
+
+func wantKind(t *testing.T, s *store.Store, kind bloomblock.Kind) {
+	t.Helper()
+	for _, d := range inspectStore(t, s, store.InspectOptions{}).Segments {
+		wantEqual(t, "kind of "+d.Name, d.Filter.Kind, kind)
+	}
+}
+
+// unevenStore has overlapping segments of 30 to 2,430 keys.
+func unevenStore(t *testing.T) (*storagetest.Mem, *store.Store, []string) {
+	mem := storagetest.NewMem()
+	s := openStore(t, mem, store.Options{})
+	var pairs []string
+	for n := 30; n < 3000; n *= 3 {
+		batch := testPairs(len(pairs)/2, n)
+		put(t, s, batch...)
+		pairs = append(pairs, batch...)
+	}
+	return mem, s, pairs
+}
+
+func TestRebuildChangesFiltersAndSettingsAndNoSegment(t *testing.T) {
+	for _, kind := range everyKind {
+		t.Run(kind.String(), func(t *testing.T) {
+			mem, s, pairs := unevenStore(t)
+			before, generation := mem.Clone(), s.Generation()
+			counter := storagetest.Count(mem)
+			info := rebuild(t, openStore(t, counter, store.Options{}), store.RebuildOptions{Filter: bloomblock.Options{Kind: kind, FalsePositiveRate: 1e-5}})
+			if info.Generation != generation+1 || info.Filters != 5 || info.Segments != 0 || info.WastedReads >= info.WastedReadsBefore {
+				t.Errorf("got %+v", info)
+			}
+			wantEqual(t, "opens of segments", counter.Calls("segments/", storagetest.Open), 5)
+			wantEqual(t, "segment files", fmt.Sprint(filesIn(mem, "segments")), fmt.Sprint(filesIn(before, "segments")))
+			for _, name := range filesIn(mem, "segments") {
+				wantEqual(t, name+" is unchanged", bytes.Equal(mem.Bytes(name), before.Bytes(name)), true)
+			}
+			wantNoFaults(t, mem)
+			wantNoError(t, s.Refresh(t.Context()))
+			wantEqual(t, "filter bytes in use", uint64(s.Stats().FilterBytes), info.FilterBytes)
+			wantContents(t, s, modelOf(pairs...))
+
+			put(t, s, "later", "value")
+			compactStore(t, s, store.CompactOptions{})
+			if f := inspectStore(t, s, store.InspectOptions{}).Segments[0].Filter; f.Kind != kind || f.Rate > 1.5e-5 {
+				t.Errorf("a compaction gave %+v", f)
+			}
+		})
+	}
+}
+
+func TestABudgetIsMetAndSurvivesCompaction(t *testing.T) {
+	sound, _, pairs := unevenStore(t)
+	for _, kind := range everyKind {
+		for _, budget := range []bloomblock.Budget{
+			{MemoryBytes: 1500}, {MemoryBytes: 4097}, {MemoryBytes: 9000}, {MemoryBytes: 1 << 30},
+			{WastedReads: 0.5}, {WastedReads: 0.01}, {WastedReads: 1e-4},
+		} {
+			t := placedTB{t, fmt.Sprintf("%v in %d bytes or %g reads:", kind, budget.MemoryBytes, budget.WastedReads)}
+			mem := sound.Clone()
+			s := openStore(t, mem, store.Options{})
+			opts := store.RebuildOptions{Filter: bloomblock.Options{Kind: kind}, Budget: budget}
+			plan, err := inspectStore(t, s, store.InspectOptions{}).Plan(opts)
+			wantNoError(t, err)
+			rebuild(t, s, opts)
+			wantNoFaults(t, mem)
+			within := func(when string, slack float64) *store.Inspection {
+				in := inspectStore(t, s, store.InspectOptions{})
+				if in.FilterBytes > budget.MemoryBytes && budget.MemoryBytes != 0 || in.WastedReads > slack*budget.WastedReads && budget.WastedReads != 0 {
+					t.Fatalf("%s, the filters take %d bytes and waste %g reads", when, in.FilterBytes, in.WastedReads)
+				}
+				return in
+			}
+			in := within("rebuilt", 1)
+			if budget.MemoryBytes != 0 && in.FilterBytes > plan.FilterBytes || budget.MemoryBytes == 9000 && in.FilterBytes < 7500 {
+				t.Fatalf("%d bytes were planned and %d written", plan.FilterBytes, in.FilterBytes)
+			}
+			compactStore(t, s, store.CompactOptions{})
+			within("compacted", 1.3) // one filter's rate scatters around its target
+			wantValue(t, s, pairs[0], pairs[1])
+		}
+	}
+}
+
+func TestAWasteBudgetIsNotSplitAmongSegmentsThatNoMissMeetsTogether(t *testing.T) {
+	s := openStore(t, storagetest.NewMem(), store.Options{SegmentKeys: 500})
+	put(t, s, sortedPairs(20_000)...)
+	info := rebuild(t, s, store.RebuildOptions{Budget: bloomblock.Budget{WastedReads: 0.01}})
+	// Split forty ways, it would take 17 bits a key.
+	if bits := 8 * float64(info.FilterBytes) / 20_000; info.WastedReads > 0.01 || bits > 13 {
+		t.Errorf("%.1f bits a key waste %g reads", bits, info.WastedReads)
+	}
+}
+
+func TestRebuildRefusesWhatItCannotDoAndChangesNothing(t *testing.T) {
+	mem, s, _ := unevenStore(t)
+	files := fmt.Sprint(mem.Names(), mem.Bytes(storagetest.ManifestName))
+	for _, opts := range []store.RebuildOptions{
+		{Filter: bloomblock.Options{FalsePositiveRate: 2}},
+		{Filter: bloomblock.Options{FalsePositiveRate: math.NaN()}},
+		{Filter: bloomblock.Options{FalsePositiveRate: 0.1, BitsPerKey: 8}},
+		{Filter: bloomblock.Options{Kind: 9}},
+		{Filter: bloomblock.Options{Kind: bloomblock.Blocked, FalsePositiveRate: 1e-9}},
+		{Filter: bloomblock.Options{Salt: 1}},
+		{Budget: bloomblock.Budget{MemoryBytes: 100}},
+		{Budget: bloomblock.Budget{WastedReads: -1}},
+		{Budget: bloomblock.Budget{WastedReads: 1e-20}},
+		{Budget: bloomblock.Budget{MemoryBytes: 1 << 20, WastedReads: 1}},
+		{Budget: bloomblock.Budget{WastedReads: 1}, DamagedOnly: true},
+		{Budget: bloomblock.Budget{WastedReads: 1}, Filter: bloomblock.Options{BitsPerKey: 8}},
+	} {
+		if _, err := s.Rebuild(t.Context(), opts); !errors.Is(err, store.ErrInvalid) {
+			t.Errorf("%+v: got %v", opts, err)
+		}
+	}
+	wantEqual(t, "generation of a needless repair", rebuild(t, s, store.RebuildOptions{DamagedOnly: true}).Generation, 0)
+
+	// A filter of the keys that are left would hide the others.
+	last := s.Segments()[4]
+	flipByte(mem, last.Name, last.Summary.DataBytes/2)
+	_, err := s.Rebuild(t.Context(), toKind(bloomblock.Ribbon))
+	wantErrorIs(t, err, store.ErrDamaged)
+	wantEqual(t, "files", fmt.Sprint(mem.Names(), mem.Bytes(storagetest.ManifestName)), files)
+
+	_, err = openStore(t, storagetest.NewMem(), store.Options{}).Rebuild(t.Context(), store.RebuildOptions{})
+	wantErrorIs(t, err, store.ErrNoStore)
+}
+
+func TestAFullRebuildAlsoReplacesASegmentWhoseOwnFilterIsDamaged(t *testing.T) {
+	mem, segments, pairs := layeredStore(t)
+	flipByte(mem, segments[1].Name, segments[1].Summary.DataBytes+segments[1].Summary.IndexBytes)
+	s := openStore(t, mem, store.Options{})
+	wantEqual(t, "segments rewritten", rebuild(t, s, toKind(bloomblock.Ribbon)).Segments, 1)
+	for i, now := range s.Segments() {
+		wantEqual(t, "kept its file", now.Name == segments[i].Name, i != 1)
+	}
+	wantNoFaults(t, mem)
+	wantKind(t, s, bloomblock.Ribbon)
+	wantContents(t, s, modelOf(pairs...))
+}
+
+func TestARepairKeepsToAMemoryBudget(t *testing.T) {
+	mem, s, _ := unevenStore(t)
+	rebuild(t, s, store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 5000}})
+	for _, pack := range filesIn(mem, "filters") {
+		wantNoError(t, mem.Delete(t.Context(), pack))
+	}
+	if info := repairAndCheck(t, mem, verifyFaults(t, mem)); info.Filters != 5 || info.FilterBytes > 5000 {
+		t.Errorf("got %+v", info)
+	}
+}
+
+func TestRebuiltFiltersKeepTheirPrefixRules(t *testing.T) {
+	mem := storagetest.NewMem()
+	rules := []segment.PrefixRule{segment.FixedPrefix(4), segment.DelimitedPrefix('/'), segment.NoPrefix()}
+	for i, rule := range rules {
+		put(t, openStore(t, mem, store.Options{Segment: segment.Options{PrefixRule: rule}}), "aaa/", "", fmt.Sprint("mmm/", i), "", "zzz/", "")
+	}
+	s := openStore(t, mem, store.Options{})
+	rebuild(t, s, store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 1000}})
+	wantNoFaults(t, mem)
+	for i, d := range inspectStore(t, s, store.InspectOptions{}).Segments {
+		wantEqual(t, "rule", d.PrefixRule, rules[i])
+	}
+	found := 0
+	for cursor := s.Scan(t.Context(), lookup.ScanOptions{Prefix: []byte("mmm/")}); cursor.Next(); {
+		found++
+	}
+	wantEqual(t, "keys under the prefix", found, 3)
+}
+
+func TestRebuildTakesInWhatRivalsCommit(t *testing.T) {
+	opts := store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, Budget: bloomblock.Budget{MemoryBytes: 6000}}
+	extra := testPairs(5000, 1000)
+	for _, op := range []storagetest.Op{storagetest.List, storagetest.SwapManifest} {
+		for _, compacts := range []bool{false, true} {
+			t.Run(fmt.Sprint(op, "/", compacts), func(t *testing.T) {
+				mem, rival, pairs := unevenStore(t)
+				s := openStore(t, onceBefore(mem, op, func() {
+					if put(t, rival, extra...); compacts {
+						compactAndClean(t, mem)
+					}
+				}), store.Options{})
+				rebuild(t, s, opts)
+				if in := inspectStore(t, s, store.InspectOptions{}); in.FilterBytes > 6000 {
+					t.Errorf("the filters take %d bytes", in.FilterBytes)
+				}
+				wantKind(t, s, bloomblock.Ribbon)
+				wantNoFaults(t, mem)
+				wantContents(t, s, modelOf(slices.Concat(pairs, extra)...))
+			})
+		}
+	}
+}
+
+func TestRebuildFinishesBesideAWriterThatNeverRests(t *testing.T) {
+	for _, budget := range []bloomblock.Budget{{}, {MemoryBytes: 6000}, {WastedReads: 0.01}} {
+		mem, rival, pairs := unevenStore(t)
+		s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
+			if call.Op == storagetest.List {
+				extra := testPairs(len(pairs), 50)
+				put(t, rival, extra...)
+				pairs = append(pairs, extra...)
+			}
+			return call.Do()
+		}), store.Options{})
+		rebuild(t, s, store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, Budget: budget})
+		in := inspectStore(t, s, store.InspectOptions{})
+		for _, d := range in.Segments[:len(in.Segments)-1] {
+			wantEqual(t, "kind", d.Filter.Kind, bloomblock.Ribbon)
+		}
+		if budget.MemoryBytes != 0 && in.FilterBytes > budget.MemoryBytes {
+			t.Errorf("the filters take %d bytes", in.FilterBytes)
+		}
+		wantNoFaults(t, mem)
+		wantContents(t, s, modelOf(pairs...))
+	}
+}
+
+func TestReadersSeeEveryKeyThroughoutRebuilds(t *testing.T) {
+	mem, s, pairs := unevenStore(t)
+	var stop atomic.Bool
+	var readers sync.WaitGroup
+	for _, reader := range []*store.Store{s, openStore(t, mem, store.Options{Strict: true})} {
+		readers.Go(func() {
+			for i := 0; !stop.Load(); i = (i + 2) % len(pairs) {
+				if value, _, err := reader.Get(t.Context(), []byte(pairs[i])); err != nil || string(value) != pairs[i+1] {
+					t.Errorf("Get(%q) = %q, %v", pairs[i], value, err)
+					return
+				}
+			}
+		})
+	}
+	defer readers.Wait()
+	defer stop.Store(true)
+	for i := range 9 {
+		rebuild(t, s, toKind(everyKind[i%3]))
+		s.Slice()
+	}
+}
