@@ -63,8 +63,12 @@ func (a *app) commands() []*cobra.Command {
 	add(a.dumpCommand())
 
 	// Inspection.
+	add(a.inspectCommand())
+	add(a.verifyCommand())
+	add(a.sizeCommand())
 
 	// Upkeep.
+	add(a.rebuildCommand())
 	add(a.compactCommand())
 	add(a.exportCommand())
 

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/internal/report"
+	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+func (a *app) inspectCommand() *cobra.Command {
+	n := &inspector{app: a}
+	c := &cobra.Command{
+		Use:   "inspect STORE|SEGMENT|FILTER|TABLE|PEBBLE-DIR",
+		Short: "Describe the filters, and what a miss costs",
+		Long: `Describe each filter: its kind, size, occupancy, predicted rate and health. For a
+store, add the filters' memory, the overlap of the key ranges and the reads that a
+miss is expected to waste, with a command that lowers them if they are above 0.1.
+For one segment, add its block layout. For Pebble's tables, add what each of
+Skipstone's kinds would save. A FILTER is a file that holds one saved filter block.
+
+A measurement counts only keys that an exact read proves absent. Without one,
+no data block of a store or a segment is read.`,
+		Example: `  skipstone inspect users.db
+  skipstone inspect users.db --measure 100000 --html report.html
+  skipstone inspect users.db --absent misses.txt --json
+  skipstone inspect /var/lib/app/pebble`,
+		Args: arguments("STORE, SEGMENT, FILTER, TABLE or PEBBLE-DIR"),
+		RunE: func(c *cobra.Command, args []string) error { return n.run(c.Context(), placeOf(c, args[0])) },
+	}
+	flags := c.Flags()
+	flags.Func("measure", "measure the rates with this `number` of generated absent keys", positiveInt(&n.experiment.Generate))
+	flags.Func("absent", "measure the rates with the keys of this `file`, or - for standard input", nonEmpty(&n.absent))
+	flags.Func("html", "also write a self-contained page with charts to this `file`", nonEmpty(&n.html))
+	flags.BoolVar(&n.all, "all", false, "list every segment or block, however many there are")
+	a.keyFileFlags(c, &n.input)
+	c.MarkFlagsMutuallyExclusive("measure", "absent")
+	return c
+}
+
+type inspector struct {
+	*app
+	experiment   survey.Experiment
+	absent, html string
+	input        input.Options
+	all          bool
+}
+
+func (n *inspector) run(ctx context.Context, place report.Place) error {
+	if n.html != "" {
+		if err := checkPagePath(n.html); err != nil {
+			return err
+		}
+	}
+	if err := n.readAbsentKeys(ctx); err != nil {
+		return err
+	}
+	in, err := n.inspect(ctx, place)
+	if err != nil {
+		return err
+	}
+	if in.Measured != nil && in.Measured.AbsentKeys == 0 {
+		n.warnf("nothing was measured: none of the keys is absent")
+	}
+	if n.html != "" {
+		if err := writePage(n.html, in.Page(report.View{All: n.all, Hex: n.hex, HTML: true}).Write); err != nil {
+			return err
+		}
+	}
+	return n.printReport(in, func() chart.Page { return in.Page(report.View{All: n.all, Hex: n.hex}) })
+}
+
+// maxAbsentBytes bounds the keys of --absent, which are held in memory.
+const maxAbsentBytes = 1 << 30
+
+func (n *inspector) readAbsentKeys(ctx context.Context) error {
+	if n.absent == "" {
+		return n.experiment.Validate()
+	}
+	held := 0
+	return n.eachKey(ctx, n.absent, n.input, func(key []byte) error {
+		if held += len(key); held > maxAbsentBytes || len(n.experiment.Keys) == survey.MaxKeys {
+			return fault.Invalid("--absent takes up to %s, or 1 GiB of them", counted(survey.MaxKeys, "key"))
+		}
+		n.experiment.Keys = append(n.experiment.Keys, bytes.Clone(key))
+		return nil
+	})
+}
+
+func (n *inspector) inspect(ctx context.Context, place report.Place) (*report.Inspection, error) {
+	target, err := report.Identify(ctx, place.Location)
+	if err != nil {
+		return nil, err
+	}
+	bar := n.progress("measuring")
+	defer bar.finish()
+	n.experiment.Progress = bar.update
+	switch target {
+	case report.SegmentTarget:
+		return report.InspectSegment(ctx, place.Location, n.experiment)
+	case report.BlockTarget:
+		return report.InspectBlock(place.Location, n.experiment)
+	case report.TablesTarget:
+		return report.InspectTables(ctx, place.Location, n.experiment)
+	}
+	s, err := n.openForUpkeep(ctx, place)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = s.Close() }()
+	found, err := s.Inspect(ctx, store.InspectOptions{Measure: n.experiment.Generate, AbsentKeys: n.experiment.Keys, Progress: bar.update})
+	if err != nil {
+		return nil, err
+	}
+	return report.OfStore(place, found), nil
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/report"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+func (a *app) sizeCommand() *cobra.Command {
+	var count, segments uint64
+	var opts store.RebuildOptions
+	c := &cobra.Command{
+		Use:   "size --count N [--segments S] | STORE",
+		Short: "Work out what filters would cost, for a number of keys or for a store",
+		Long: `With --count, size a filter for that many keys, and put the three kinds side by
+side. With a store, plan what rebuild would do with the same flags. Nothing is
+changed, and no data is read.`,
+		Example: `  skipstone size --count 1000 --fpr 1%
+  skipstone size --count 1e10 --segments 100000 --wasted-reads 0.1
+  skipstone size users.db --memory 64MiB`,
+		Args: func(c *cobra.Command, args []string) error {
+			switch counting := c.Flags().Changed("count"); {
+			case counting == (len(args) > 0):
+				return errors.New("give either --count or a STORE")
+			case segments != 0 && !counting:
+				return errors.New("--segments goes with --count: a store has its own")
+			}
+			return arguments("[STORE]")(c, args)
+		},
+		RunE: func(c *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return a.planStore(c.Context(), placeOf(c, args[0]), opts)
+			}
+			calculation, err := report.Calculate(count, segments, opts.Filter, opts.Budget)
+			if err != nil {
+				return err
+			}
+			return a.printReport(calculation, calculation.Page)
+		},
+	}
+	c.Flags().Func("count", "the `number` of keys in all, such as 1000000 or 1e6", func(text string) (err error) {
+		count, err = parseCount(text)
+		return err
+	})
+	c.Flags().Func("segments", "the `number` of overlapping segments that share them (default: as few as can)", func(text string) (err error) {
+		if segments, err = parseCount(text); err == nil && segments == 0 {
+			err = errors.New("want a whole number above 0")
+		}
+		return err
+	})
+	filterFlags(c, &opts.Filter)
+	budgetFlags(c, &opts.Budget)
+	return c
+}
+
+var groupedDigits = regexp.MustCompile(`^\d{1,3}([,_]\d{3})+$`)
+
+// parseCount reads 1000000, 1,000,000, 1_000_000 or 1e6.
+func parseCount(text string) (uint64, error) {
+	if groupedDigits.MatchString(text) {
+		text = strings.NewReplacer(",", "", "_", "").Replace(text)
+	}
+	// Where thousands are set off by points, 1.000 is a thousand.
+	ambiguous := strings.Contains(text, ".") && !strings.ContainsAny(text, "eE")
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || ambiguous || f < 0 || f != math.Trunc(f) || f > float64(report.MaxCount) {
+		return 0, errors.New("want a whole number up to 1e15")
+	}
+	return uint64(f), nil
+}
+
+func (a *app) planStore(ctx context.Context, place report.Place, opts store.RebuildOptions) error {
+	s, err := a.openForUpkeep(ctx, place)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = s.Close() }()
+	in, err := s.Inspect(ctx, store.InspectOptions{})
+	if err != nil {
+		return err
+	}
+	plan, err := report.PlanStore(place, in, opts)
+	if err != nil {
+		return err
+	}
+	return a.printReport(plan, plan.Page)
+}

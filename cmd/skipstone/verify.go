@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/report"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify STORE|SEGMENT|FILTER|TABLE|PEBBLE-DIR",
+		Short: "Check every byte, and every key against its filters",
+		Long: `Check every checksum, the order of the keys, the manifest against the files, and
+every stored key against every copy of its filter, which also catches a wrong
+filter with a right checksum. Nothing is changed, and writers may carry on.
+
+Each fault is one line, with its repair. The exit code is 3 if there is any.`,
+		Example: `  skipstone verify users.db
+  skipstone verify users.db --json
+  skipstone verify /var/lib/app/pebble`,
+		Args: arguments("STORE, SEGMENT, FILTER, TABLE or PEBBLE-DIR"),
+		RunE: func(c *cobra.Command, args []string) error {
+			v, err := a.verify(c.Context(), placeOf(c, args[0]))
+			if v == nil {
+				return err
+			}
+			var printErr error
+			if a.json {
+				printErr = a.printJSON(v)
+			} else {
+				printErr = v.WriteText(a.stdout)
+			}
+			if err != nil && c.Context().Err() == nil {
+				// The damage that was found matters more than what could not be read.
+				a.warnf("not everything could be checked: %v", err)
+				err = nil
+			}
+			return cmp.Or(err, printErr, exitFor(v.Faults))
+		},
+	}
+}
+
+// exitFor ends a command that has printed these faults.
+func exitFor(faults report.Faults) error {
+	if class := faults.Class(); class != nil {
+		return classify(class)
+	}
+	return nil
+}
+
+func (a *app) verify(ctx context.Context, place report.Place) (*report.Verification, error) {
+	target, err := report.Identify(ctx, place.Location)
+	if err != nil {
+		return nil, err
+	}
+	bar := a.byteProgress("verifying")
+	defer bar.finish()
+	switch target {
+	case report.SegmentTarget:
+		return report.VerifySegment(ctx, place.Location)
+	case report.BlockTarget:
+		return report.VerifyBlock(place.Location)
+	case report.TablesTarget:
+		return report.VerifyTables(ctx, place.Location, bar.update)
+	}
+	storage, err := a.storage(ctx, place.Location)
+	if err != nil {
+		return nil, err
+	}
+	return report.VerifyStore(ctx, place, storage, bar.update)
+}

@@ -1,0 +1,56 @@
+// Package report turns what the libraries know about stores, segments, filter
+// blocks and Pebble tables into the output of inspect, verify, size and
+// rebuild. Each report is a struct whose tags are its JSON form, and which
+// lays itself out as a page that prints as text or as HTML.
+package report
+
+import (
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/skipstone/skipstone/internal/chart"
+)
+
+// keyText shows enough of a key to recognise it: as text if it is text.
+func keyText(key []byte, inHex bool) string {
+	const maxRunes = 40
+	text := string(key)
+	switch {
+	case len(key) == 0:
+		return `""`
+	case inHex:
+		text = hex.EncodeToString(key)
+	case chart.Printable(text) != text:
+		text = "0x" + hex.EncodeToString(key)
+	}
+	if runes := []rune(text); len(runes) > maxRunes {
+		return string(runes[:maxRunes/2]) + "…" + string(runes[len(runes)-maxRunes/2:])
+	}
+	return text
+}
+
+// shellWord quotes s so that a printed command can be pasted.
+func shellWord(s string) string {
+	plain := func(r rune) bool {
+		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("_-+./:@%,=", r)
+	}
+	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return !plain(r) }) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+type integer interface{ int | int64 | uint64 }
+
+func size[N integer](bytes N) string { return chart.Bytes(float64(bytes)) }
+
+func decimals(v float64, places int) string { return strconv.FormatFloat(v, 'f', places, 64) }
+
+// ratio is a / b, and 0 where JSON would otherwise get a NaN.
+func ratio[A, B integer](a A, b B) float64 {
+	if b == 0 {
+		return 0
+	}
+	return float64(a) / float64(b)
+}

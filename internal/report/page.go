@@ -1,0 +1,257 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skipstone/skipstone/internal/chart"
+)
+
+// View says how much of an inspection a page shows, and how.
+type View struct {
+	// All lists every segment and block, however many there are.
+	All bool
+	// Hex shows keys in hexadecimal even where they are text.
+	Hex bool
+	// HTML adds charts, and allows longer lists since they scroll.
+	HTML bool
+}
+
+// rowLimit is the length from which a list is folded.
+func (v View) rowLimit() int {
+	switch {
+	case v.All:
+		return math.MaxInt
+	case v.HTML:
+		return 500
+	}
+	return 32
+}
+
+// foldedRows is how much of a folded list is still shown.
+func (v View) foldedRows() int {
+	if v.HTML {
+		return v.rowLimit()
+	}
+	return 10
+}
+
+// Page lays the inspection out.
+func (in *Inspection) Page(v View) chart.Page {
+	page := chart.Page{Title: in.Location, Subtitle: in.subtitle(), Notes: slices.Clone(in.notes)}
+	if m := in.Measured; m != nil && m.PresentKeys > 0 {
+		page.Notes = append(page.Notes, chart.Note{
+			Text: fmt.Sprintf("Left out of the measurement: %s stored here, as a value or as a delete.", chart.Counted(m.PresentKeys, "given key")),
+		})
+	}
+	if in.Type == typeStore || in.Type == typePebble {
+		page.Figures = in.totalFigures()
+		if v.HTML && len(in.Segments) > 0 {
+			page.Sections = in.chartSections(v)
+		}
+		page.Sections = append(page.Sections, in.savingSections()...)
+		if len(in.Segments) > 0 {
+			page.Sections = append(page.Sections, chart.Section{Heading: "Files", Tables: in.segmentTables(v)})
+		}
+		return page
+	}
+	only := in.Segments[0]
+	page.Figures = only.figures(in.Type, v)
+	page.Sections = in.savingSections()
+	if only.Layout != nil {
+		page.Sections = append(page.Sections, only.Layout.sections(v)...)
+	}
+	if only.Filter.Problem != "" {
+		page.Notes = append(page.Notes, chart.Note{Text: "The filter is bypassed: " + only.Filter.Problem, Warning: true})
+	}
+	return page
+}
+
+func (in *Inspection) subtitle() string {
+	if in.Settings == nil {
+		return in.Type
+	}
+	return fmt.Sprintf("store at generation %d; new segments get %s", in.Generation, in.Settings)
+}
+
+// noun is what the files are called.
+func (in *Inspection) noun() string {
+	if in.Type == typePebble {
+		return "table"
+	}
+	return "segment"
+}
+
+func keysFigure(keys, tombstones uint64) chart.Figure {
+	f := chart.Figure{Label: "Keys", Value: chart.Comma(keys)}
+	if tombstones > 0 {
+		f.Detail = "including " + chart.Counted(tombstones, "tombstone")
+	}
+	return f
+}
+
+func (in *Inspection) totalFigures() []chart.Figure {
+	figures := []chart.Figure{
+		{Label: strings.ToUpper(in.noun()[:1]) + in.noun()[1:] + "s", Value: chart.Comma(len(in.Segments)), Detail: size(in.Bytes) + " stored"},
+		keysFigure(in.Keys, in.Tombstones),
+		{Label: "Filter memory", Value: size(in.FilterBytes), Detail: decimals(8*ratio(in.FilterBytes, in.Keys), 1) + " bits a key, headers included"},
+		{Label: "Overlap", Value: chart.Number(in.Overlap), Detail: "filters probed by a miss, at most " + chart.Comma(in.MaxOverlap)},
+		{Label: "Wasted reads a miss", Value: chart.Number(in.WastedReads), Detail: "expected"},
+	}
+	if m := in.Measured; m != nil && m.AbsentKeys > 0 {
+		figures = append(figures, chart.Figure{
+			Label: "Measured", Value: chart.Number(m.WastedReads), Detail: "wasted reads a miss, over " + chart.Counted(m.AbsentKeys, "absent key"),
+		})
+	}
+	return figures
+}
+
+// figures describe a file that is inspected by itself.
+func (s Segment) figures(fileType string, v View) []chart.Figure {
+	figures := []chart.Figure{keysFigure(s.Keys, s.Tombstones)}
+	add := func(label, value, detail string) {
+		figures = append(figures, chart.Figure{Label: label, Value: value, Detail: detail})
+	}
+	if fileType != typeBlock {
+		add("Size", size(s.Bytes), decimals(ratio(s.Bytes, s.Keys), 1)+" bytes a key")
+	}
+	if t := s.Table; t != nil {
+		add("Format", t.Format, t.Compression+" compression")
+	}
+	if l := s.Layout; l != nil {
+		add("Compression", l.Compression.String(), fmt.Sprintf("%s to %s, %s×", size(l.UncompressedBytes), size(l.DataBytes), decimals(ratio(l.UncompressedBytes, l.DataBytes), 2)))
+		add("Data blocks", chart.Comma(len(l.Blocks)), "of up to "+size(l.BlockBytes)+" before compression")
+		add("Prefix rule", l.PrefixRule.String(), "")
+	}
+	f := s.Filter
+	add("Filter", f.Kind, "health: "+f.Health)
+	if f.Kind != noKind {
+		add("Filter size", size(f.Bytes), decimals(f.BitsPerKey, 2)+" bits a key")
+		add("Hashes", chart.Comma(f.Hashes), "")
+		add("Occupancy", chart.Percent(f.Occupancy), "")
+		add("Predicted rate", chart.Percent(f.Predicted), "")
+	}
+	if f.Measured != nil {
+		add("Measured rate", chart.Percent(*f.Measured), fmt.Sprintf("95%% interval %s, over %s", f.intervalText(), chart.Counted(f.Samples, "absent key")))
+	}
+	if f.Layers > 0 {
+		add("Layers", chart.Comma(f.Layers), "")
+	}
+	if f.FingerprintBits > 0 {
+		add("Fingerprint", chart.Counted(f.FingerprintBits, "bit"), "")
+	}
+	if f.StuckCells > 0 {
+		add("Stuck cells", chart.Comma(f.StuckCells), "full, and never to be cleared")
+	}
+	if fileType != typeBlock && s.Keys > 0 {
+		add("Key range", "", keyText(s.Smallest, v.Hex)+" to "+keyText(s.Largest, v.Hex))
+	}
+	return figures
+}
+
+func (f Filter) intervalText() string {
+	return chart.Percent(f.Interval[0]) + " to " + chart.Percent(f.Interval[1])
+}
+
+// segmentTables lists the files or, when they are too many to read, groups of
+// them and the few that matter most.
+func (in *Inspection) segmentTables(v View) []chart.Table {
+	if len(in.Segments) <= v.rowLimit() {
+		return []chart.Table{in.listTable("", in.Segments)}
+	}
+	worst := slices.Clone(in.Segments)
+	slices.SortStableFunc(worst, func(a, b Segment) int {
+		return cmp.Or(cmp.Compare(b.Filter.severity(), a.Filter.severity()), cmp.Compare(b.wastedReads(), a.wastedReads()))
+	})
+	rows := v.foldedRows()
+	caption := fmt.Sprintf("The %d worst of %s, by health and wasted reads (--all lists every one):", rows, chart.Counted(len(worst), in.noun()))
+	return []chart.Table{in.groupTable(), in.listTable(caption, worst[:rows])}
+}
+
+func (in *Inspection) listTable(caption string, segments []Segment) chart.Table {
+	t := chart.Table{
+		Caption: caption, TextColumns: 3,
+		Header: []string{"file", "health", "kind", "keys", "size", "filter", "bits/key", "hashes", "occupancy", "predicted"},
+	}
+	if in.Type == typePebble {
+		t.Header = append(t.Header, "level")
+	}
+	if segments[0].Filter.Measured != nil {
+		t.Header = append(t.Header, "measured", "95% interval")
+	}
+	for _, s := range segments {
+		f := s.Filter
+		row := []string{
+			s.File, f.Health, f.Kind, chart.Comma(s.Keys), size(s.Bytes), size(f.Bytes), decimals(f.BitsPerKey, 1),
+			chart.Comma(f.Hashes), chart.Percent(f.Occupancy), chart.Percent(f.Predicted),
+		}
+		if in.Type == typePebble {
+			row = append(row, s.Table.levelText())
+		}
+		if f.Measured != nil {
+			row = append(row, chart.Percent(*f.Measured), f.intervalText())
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+// group is files with the same health and kind, and as many digits in their
+// key counts.
+type group struct {
+	health, kind string
+	digits       int
+}
+
+func (in *Inspection) groupTable() chart.Table {
+	members := map[group][]Segment{}
+	for _, s := range in.Segments {
+		g := group{s.Filter.Health, s.Filter.Kind, len(strconv.FormatUint(s.Keys, 10))}
+		members[g] = append(members[g], s)
+	}
+	t := chart.Table{
+		TextColumns: 3,
+		Header:      []string{"keys each", "health", "kind", in.noun() + "s", "keys", "filters", "bits/key", "occupancy", "predicted", "wasted reads"},
+	}
+	if in.Segments[0].Filter.Measured != nil {
+		t.Header = append(t.Header, "measured")
+	}
+	for _, g := range slices.SortedFunc(maps.Keys(members), func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.digits, b.digits), cmp.Compare(a.kind, b.kind), cmp.Compare(a.health, b.health))
+	}) {
+		t.Rows = append(t.Rows, g.row(members[g]))
+	}
+	return t
+}
+
+func (g group) row(segments []Segment) []string {
+	var keys, filterBytes uint64
+	var bits, occupancy, predicted, measured, wasted float64
+	fewest, most := segments[0].Keys, segments[0].Keys
+	for _, s := range segments {
+		fewest, most = min(fewest, s.Keys), max(most, s.Keys)
+		keys, filterBytes = keys+s.Keys, filterBytes+s.Filter.Bytes
+		bits += s.Filter.BitsPerKey * float64(s.Keys)
+		occupancy, predicted, wasted = occupancy+s.Filter.Occupancy, predicted+s.Filter.Predicted, wasted+s.wastedReads()
+		if s.Filter.Measured != nil {
+			measured += *s.Filter.Measured
+		}
+	}
+	each, n := chart.Comma(fewest), float64(len(segments))
+	if most > fewest {
+		each += " to " + chart.Comma(most)
+	}
+	row := []string{
+		each, g.health, g.kind, chart.Comma(len(segments)), chart.Comma(keys), size(filterBytes), decimals(bits/float64(max(keys, 1)), 1),
+		chart.Percent(occupancy / n), chart.Percent(predicted / n), chart.Number(wasted),
+	}
+	if segments[0].Filter.Measured != nil {
+		row = append(row, chart.Percent(measured/n))
+	}
+	return row
+}
