@@ -57,6 +57,14 @@ func failSyncs(_ *injector, call *storagetest.Call) error {
 	return call.Do()
 }
 
+// failManifest leaves a writer in doubt, yet able to delete its files.
+func failManifest(_ *injector, call *storagetest.Call) error {
+	if call.Name == storagetest.ManifestName {
+		return errInjected
+	}
+	return call.Do()
+}
+
 // timeOut fails a call that is in truth still on its way.
 func timeOut(in *injector, call *storagetest.Call) error {
 	in.late = call.Do
@@ -80,7 +88,8 @@ var faultModes = []faultMode{
 		return errors.Join(call.Do(), store.ErrConflict)
 	}},
 	{name: "lands after the caller has gone", only: storagetest.SwapManifest, strike: timeOut},
-	{name: "lands after an outage", only: storagetest.SwapManifest, strike: timeOut, later: failBefore},
+	{name: "takes effect, then the manifest is out of reach", only: storagetest.SwapManifest, strike: failAfter, later: failManifest},
+	{name: "lands after an outage", only: storagetest.SwapManifest, strike: timeOut, later: failManifest},
 	{name: "lands after the read-back", only: storagetest.SwapManifest, strike: timeOut, later: func(in *injector, call *storagetest.Call) error {
 		defer in.land()
 		return call.Do()

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/store/s3"
+)
+
+// s3Flags is what AWS's usual configuration leaves to the command line.
+type s3Flags struct {
+	endpoint  string
+	pathStyle bool
+}
+
+func (f *s3Flags) register(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&f.endpoint, "s3-endpoint", "", "the `URL` of an S3 server other than AWS (default $AWS_ENDPOINT_URL)")
+	flags.BoolVar(&f.pathStyle, "s3-path-style", false, "put the bucket in the path of S3 requests, not in the host name")
+}
+
+func isBucket(location string) bool {
+	scheme, _, found := strings.Cut(location, "://")
+	return found && strings.EqualFold(scheme, "s3")
+}
+
+// storage connects to s3://bucket/prefix. It makes no request.
+func (f *s3Flags) storage(ctx context.Context, location string) (store.Storage, error) {
+	bucket, prefix, err := s3.ParseURL(location)
+	if err != nil {
+		return nil, err
+	}
+	// A batch of lookups has more requests in flight than the SDK keeps connections for.
+	pool := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConns, t.MaxIdleConnsPerHost = 256, 256
+	})
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithHTTPClient(pool), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fault.Invalid("AWS configuration: %w", err)
+	}
+	client := awss3.NewFromConfig(cfg, func(o *awss3.Options) {
+		if f.endpoint != "" {
+			o.BaseEndpoint = &f.endpoint
+		}
+		o.UsePathStyle = f.pathStyle
+		if cfg.RetryMode != aws.RetryModeAdaptive {
+			o.Retryer = patientRetryer(cfg.RetryMaxAttempts)
+		}
+	})
+	if err := checkEndpoint(client.Options().BaseEndpoint); err != nil {
+		return nil, err
+	}
+	return s3.New(client, bucket, prefix, s3.Options{})
+}
+
+// patientRetryer tries again sooner and more often than the SDK's default,
+// whose three attempts would let a moment of throttling end a long load.
+func patientRetryer(configuredAttempts int) aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts = cmp.Or(configuredAttempts, 8)
+		o.RateLimiter = ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return rand.N(50 * time.Millisecond << min(attempt, 7)), nil
+		})
+	})
+}
+
+// checkEndpoint never quotes the endpoint, which may hold a password.
+func checkEndpoint(endpoint *string) error {
+	if endpoint == nil {
+		return nil
+	}
+	u, err := url.Parse(*endpoint)
+	if strings.Contains(*endpoint, "@") || err == nil && u.RawQuery != "" {
+		return fault.Invalid("the S3 endpoint cannot hold credentials or a query: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return fault.Invalid("the S3 endpoint (--s3-endpoint or AWS_ENDPOINT_URL) must be a URL that starts with https:// or http://")
+	}
+	return nil
+}
