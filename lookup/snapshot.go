@@ -87,7 +87,7 @@ func (s *Snapshot) AppendGet(ctx context.Context, dst, key []byte) (value []byte
 	var room [usualCandidates]int32
 	q := s.begin(room[:0], key)
 	if len(q.candidates) == 0 {
-		s.reader.stats.addRuledOut(len(s.sources), s.ranges.count(q.cell))
+		s.reader.stats.addRuledOut(1, len(s.sources), s.ranges.count(q.cell))
 		return dst, false, nil
 	}
 	value, v, err := s.settle(ctx, q, dst, key)

@@ -90,10 +90,10 @@ func bump(counter *tally.Counter, n uint64) {
 	}
 }
 
-// addRuledOut counts a lookup that had no candidate.
-func (c *counters) addRuledOut(segments, inRange int) {
-	c.lookups.Add(1)
-	bump(&c.rangeSkips, uint64(segments-inRange))
+// addRuledOut counts lookups that had no candidate. inRange is summed over them.
+func (c *counters) addRuledOut(lookups, segments, inRange int) {
+	c.lookups.Add(uint64(lookups))
+	bump(&c.rangeSkips, uint64(lookups)*uint64(segments)-uint64(inRange))
 	bump(&c.filterSkips, uint64(inRange))
 }
 
