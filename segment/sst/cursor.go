@@ -18,7 +18,7 @@ type Cursor struct {
 	table   *Table
 	iter    sstable.Iterator // nil once stopped
 	entries uint64           // read so far, older versions included
-	// The key and the value are copies, since Pebble's could point anywhere.
+	// The key and the value are copies, since Close frees the blocks that hold Pebble's.
 	key, value []byte
 	trailer    pebble.InternalKeyTrailer
 	deleted    bool
@@ -146,9 +146,6 @@ func (c *Cursor) advance(asRecord bool) (bool, error) {
 // another key rather than an older version.
 func (c *Cursor) take(key sstable.InternalKey, bytewise bool) (isNew bool, err error) {
 	t := c.table
-	if len(key.UserKey) > maxDecodedBytes {
-		return false, fault.Damaged(t.file.path, fault.NoOffset, "a key claims %d bytes", len(key.UserKey))
-	}
 	isNew = c.entries == 0 || !bytes.Equal(key.UserKey, c.key)
 	switch {
 	case c.entries == 0:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/sstable"
@@ -169,40 +170,93 @@ func TestHugeClaimsAreErrors(t *testing.T) {
 	}
 }
 
-// FuzzTable overwrites part of a sound table and puts the checksums right.
-func FuzzTable(f *testing.F) {
+// specimen is a small sound table, and where its blocks are.
+type specimen struct {
+	data   []byte
+	blocks []block.Handle
+}
+
+func specimens(t testing.TB, codec *block.CompressionProfile) []specimen {
+	opts := sstable.WriterOptions{Compression: codec, FilterPolicy: pebbleBloom, BlockSize: 300, IndexBlockSize: 64}
 	var tables [][]byte
-	var blocks [][]block.Handle
-	for _, format := range []sstable.TableFormat{sstable.TableFormatPebblev4, sstable.TableFormatMax} {
-		for _, codec := range []*block.CompressionProfile{sstable.NoCompression, sstable.ZstdCompression} {
-			opts := sstable.WriterOptions{TableFormat: format, Compression: codec, FilterPolicy: pebbleBloom, BlockSize: 200, IndexBlockSize: 64}
-			versioned, _ := versionedTable(f, opts)
-			for _, data := range [][]byte{versioned, tableOf(f, opts, sampleRecords(20))} {
-				f.Add(uint8(len(tables)), uint16(len(data)/3), []byte{0xff})
-				tables, blocks = append(tables, data), append(blocks, blocksOf(f, data))
+	for _, opts.TableFormat = range []sstable.TableFormat{sstable.TableFormatPebblev4, sstable.TableFormatMax} {
+		versioned, _ := versionedTable(t, opts)
+		tables = append(tables, versioned, tableOf(t, opts, sampleRecords(16)))
+	}
+	var all []specimen
+	for _, data := range append(tables, cockroachTable(t, opts, 3)) {
+		all = append(all, specimen{data, blocksOf(t, data)})
+	}
+	return all
+}
+
+// tryPatch overwrites part of the table, puts its checksums right and reads it
+// in every way. Any answer will do but a crash, disorder or an unknown error.
+func (s specimen) tryPatch(t *testing.T, offset int, patch []byte) {
+	data := bytes.Clone(s.data)
+	copy(data[offset:], patch)
+	reseal(data, s.blocks...)
+	_, verifyErr := verifyBytes(data)
+	records, readErr := readAll(data)
+	table, boundsErr := openBytes(data)
+	if boundsErr == nil {
+		_, _, boundsErr = table.Bounds(t.Context())
+		check(t, table.Close())
+	}
+	for _, err := range []error{verifyErr, readErr, boundsErr} {
+		if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
+			t.Fatalf("%x at %d: an error of no known class: %v", patch, offset, err)
+		}
+	}
+	for i := 1; i < len(records); i++ {
+		if records[i-1].key >= records[i].key {
+			t.Fatalf("%x at %d: keys out of order", patch, offset)
+		}
+	}
+}
+
+func TestEveryByteUnderRightChecksums(t *testing.T) {
+	for _, s := range specimens(t, sstable.NoCompression) {
+		for i, b := range s.data {
+			patches := []byte{0, 0xff, b + 1, b - 1, b ^ 0x80, b ^ 0x10}
+			if !testenv.Long() {
+				patches = patches[i%len(patches):][:1]
+			}
+			for _, patch := range patches {
+				if !testing.Short() || i%5 == 0 {
+					s.tryPatch(t, i, []byte{patch})
+				}
 			}
 		}
 	}
+}
+
+// Pebble copies keys out of a columnar block without checking either of these,
+// and would overwrite the heap.
+func TestColumnsThatWouldOverrunABuffer(t *testing.T) {
+	opts := sstable.WriterOptions{Compression: sstable.NoCompression, TableFormat: sstable.TableFormatMax}
+	descending := tableOf(t, opts, sampleRecords(10)[1:])
+	firstColumn := binary.LittleEndian.Uint32(descending[longestKeyBytes+columnsHeaderBytes+1:])
+	descending[firstColumn+2+3] = 0 // past the bundle size and the offsets' width
+	understated := cockroachTable(t, opts, 3)
+	understated[1] -= 5 // past the schema's header
+	for name, data := range map[string][]byte{"descending offsets": descending, "understated longest key": understated} {
+		reseal(data, mustOpen(t, data).layout.data[0])
+		faults, err := verifyBytes(data)
+		// Only the check that comes before Pebble knows the block's offset.
+		if len(faults) != 1 || err != nil || !strings.Contains(faults[0].Err.Error(), "at offset 0") {
+			t.Errorf("%s: %v, %v", name, faults, err)
+		}
+	}
+}
+
+func FuzzTable(f *testing.F) {
+	all := append(specimens(f, sstable.NoCompression), specimens(f, sstable.ZstdCompression)...)
+	for i, s := range all {
+		f.Add(uint8(i), uint16(len(s.data)/8), []byte{0xff})
+	}
 	f.Fuzz(func(t *testing.T, which uint8, offset uint16, patch []byte) {
-		i := int(which) % len(tables)
-		data := bytes.Clone(tables[i])
-		copy(data[int(offset)%len(data):], patch)
-		reseal(data, blocks[i]...)
-		faults, verifyErr := verifyBytes(data)
-		records, readErr := readAll(data)
-		for _, err := range []error{verifyErr, readErr} {
-			if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
-				t.Fatalf("an error of no known class: %v", err)
-			}
-		}
-		for j := 1; j < len(records); j++ {
-			if records[j-1].key >= records[j].key {
-				t.Fatalf("keys out of order, with the faults %v", faults)
-			}
-		}
-		if table, err := openBytes(data); err == nil {
-			_, _, _ = table.Bounds(t.Context())
-			check(t, table.Close())
-		}
+		s := all[int(which)%len(all)]
+		s.tryPatch(t, int(offset)%len(s.data), patch)
 	})
 }

@@ -100,11 +100,13 @@ func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if err != nil {
 		return err
 	}
-	if wellFormed != nil && !wellFormed(contents) {
-		return fault.Damaged(f.path, offset, "the lengths in a data block do not fit it")
-	}
-	delete(f.unchecked, uint64(offset))
-	return nil
+	return guarded(f.path, offset, func() error {
+		if wellFormed != nil && !wellFormed(contents) {
+			return fault.Damaged(f.path, offset, "the lengths in a data block do not fit it")
+		}
+		delete(f.unchecked, uint64(offset))
+		return nil
+	})
 }
 
 // Close implements objstorage.Readable. The Table closes the source.

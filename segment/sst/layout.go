@@ -151,6 +151,9 @@ func (l *layout) walkIndex(ctx context.Context, f *file, h block.Handle, visit f
 	}
 	if l.format.BlockColumnar() {
 		return guarded(f.path, int64(h.Offset), func() error {
+			if !wellFormedColumns(data, 0) {
+				return errMalformedIndex(f, h)
+			}
 			var entries colblk.IndexIter
 			err := entries.Init(sstable.DefaultComparer, data, sstable.NoTransforms)
 			for ok := err == nil && entries.First(); ok; ok = err == nil && entries.Next() {
@@ -170,9 +173,13 @@ func (l *layout) walkIndex(ctx context.Context, f *file, h block.Handle, visit f
 		return fields.OK() && err == nil
 	})
 	if !complete && err == nil {
-		return fault.Damaged(f.path, int64(h.Offset), "the index is malformed")
+		return errMalformedIndex(f, h)
 	}
 	return err
+}
+
+func errMalformedIndex(f *file, h block.Handle) error {
+	return fault.Damaged(f.path, int64(h.Offset), "the index is malformed")
 }
 
 // filter returns the name in the metaindex of the table's filter, if it has

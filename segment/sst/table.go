@@ -94,7 +94,7 @@ func (t *Table) openReader(ctx context.Context) error {
 			return unsupported(t.file.path, "%s with the key schema %.64q", t.layout.name, schemaName)
 		}
 		opts.KeySchemas = sstable.MakeKeySchemas(schema)
-		wellFormed = func(data []byte) bool { return wellFormedColumns(data, int(schema.HeaderSize)) }
+		wellFormed = func(data []byte) bool { return wellFormedData(data, schema) }
 	}
 	var err error
 	if t.reader, err = sstable.NewReader(ctx, &t.file, opts); err != nil {

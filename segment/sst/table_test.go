@@ -182,15 +182,21 @@ func TestOtherComparers(t *testing.T) {
 	wantSound(t, data)
 }
 
-func TestCockroachTables(t *testing.T) {
-	opts := sstable.WriterOptions{TableFormat: sstable.TableFormatMax, Comparer: &cockroachkvs.Comparer, KeySchema: &cockroachkvs.KeySchema, FilterPolicy: pebbleBloom}
-	data := buildTable(t, opts, func(w *sstable.Writer) {
-		for i := range 100 {
-			for wallTime := uint64(3); wallTime > 0; wallTime-- {
-				check(t, w.Set(cockroachkvs.EncodeMVCCKey(nil, fmt.Appendf(nil, "row-%03d", i), wallTime, 0), []byte("value")))
+// cockroachTable has every form of version for each row: none, a time, and a time with a counter.
+func cockroachTable(t testing.TB, opts sstable.WriterOptions, rows int) []byte {
+	opts.Comparer, opts.KeySchema = &cockroachkvs.Comparer, &cockroachkvs.KeySchema
+	return buildTable(t, opts, func(w *sstable.Writer) {
+		for i := range rows {
+			for _, version := range [][2]uint32{{0, 0}, {2, 1}, {2, 0}} {
+				check(t, w.Set(cockroachkvs.EncodeMVCCKey(nil, fmt.Appendf(nil, "row-%03d", i), uint64(version[0]), version[1]), []byte("value")))
 			}
 		}
 	})
+}
+
+func TestCockroachTables(t *testing.T) {
+	opts := sstable.WriterOptions{TableFormat: sstable.TableFormatMax, FilterPolicy: pebbleBloom}
+	data := cockroachTable(t, opts, 100)
 	wantSound(t, data)
 	table, prefixes := mustOpen(t, data), 0
 	check(t, table.FilterKeys(t.Context(), func([]byte) { prefixes++ }))

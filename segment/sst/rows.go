@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/cockroachdb/pebble/v2/sstable/colblk"
-
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -55,33 +53,6 @@ func readLength(fields *table.Fields, limit int) int {
 	return length
 }
 
-// walkColumns is walkRows for a columnar block of names and values. It may panic.
-func walkColumns(data []byte, visit func(key, value []byte) bool) bool {
-	var decoder colblk.KeyValueBlockDecoder
-	decoder.Init(data)
-	left := len(data)
-	for key, value := range decoder.All() {
-		if left -= len(key) + len(value); left < 0 || !visit(key, value) {
-			return false
-		}
-	}
-	return true
-}
-
 func wellFormedRows(data []byte) bool {
 	return walkRows(data, func(_, _ []byte) bool { return true })
-}
-
-// wellFormedColumns checks what Pebble would allocate or loop by in a columnar
-// data block: the length of its longest key, and its count of rows.
-func wellFormedColumns(data []byte, schemaHeaderBytes int) bool {
-	const longestKeyBytes, headerBytes = 4, 7
-	// A schema may store a key in a few bytes less than its length.
-	const keySlackBytes = 64
-	if len(data) < schemaHeaderBytes+longestKeyBytes+headerBytes {
-		return false
-	}
-	longestKey := binary.LittleEndian.Uint32(data[schemaHeaderBytes:])
-	rows := colblk.DecodeHeader(data[schemaHeaderBytes+longestKeyBytes:]).Rows
-	return longestKey <= uint32(len(data))+keySlackBytes && rows <= uint32(len(data))
 }

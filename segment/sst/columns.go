@@ -1,0 +1,110 @@
+package sst
+
+import (
+	"encoding/binary"
+
+	"github.com/cockroachdb/pebble/v2/cockroachkvs"
+	"github.com/cockroachdb/pebble/v2/sstable/colblk"
+)
+
+// Pebble follows a columnar block's offsets with unsafe pointers, and copies by
+// them. The checks here keep those inside the block. Each may panic, but only
+// through Go's own bounds checks.
+//
+// A data block starts with its schema's header and its longest key's length.
+// Then every columnar block has a header, and for each column a type (1 byte)
+// and a start (4).
+const (
+	longestKeyBytes    = 4
+	columnsHeaderBytes = 7
+	columnEntryBytes   = 5
+)
+
+// wellFormedColumns checks the block whose header is at headerAt.
+func wellFormedColumns(data []byte, headerAt int) bool {
+	header := colblk.DecodeHeader(data[headerAt:])
+	if len(data) > maxDecodedBytes || header.Rows > uint32(len(data)) {
+		return false
+	}
+	end := uint32(len(data))
+	for column := int(header.Columns) - 1; column >= 0; column-- {
+		entry := data[headerAt+columnsHeaderBytes+column*columnEntryBytes:]
+		start, items := binary.LittleEndian.Uint32(entry[1:]), int(header.Rows)
+		ok := start <= end
+		switch kind := colblk.DataType(entry[0]); {
+		case !ok || items == 0:
+		case kind == colblk.DataTypeBytes:
+			ok = offsetsAscend(data, start, end, items)
+		case kind == colblk.DataTypePrefixBytes:
+			// Each bundle of rows has a prefix, which is one more item.
+			bundleShift := data[start]
+			ok = bundleShift < 31 && offsetsAscend(data, start+1, end, items+1+(items-1)>>bundleShift)
+		}
+		if !ok {
+			return false
+		}
+		end = start
+	}
+	return true
+}
+
+// offsetsAscend checks a column of byte strings: their offsets, then their bytes.
+func offsetsAscend(data []byte, start, end uint32, items int) bool {
+	offsets, bytesAt := colblk.DecodeUnsafeOffsets(data, start, items+1)
+	if bytesAt > end {
+		return false
+	}
+	for i := range items {
+		if offsets.At(i) > offsets.At(i+1) {
+			return false
+		}
+	}
+	return offsets.At(items) <= end-bytesAt
+}
+
+// wellFormedData also checks the length of the buffer in which Pebble builds keys.
+func wellFormedData(data []byte, schema *colblk.KeySchema) bool {
+	// A schema may store a key in a few bytes less than its length.
+	const slackBytes = 64
+	longestKey := binary.LittleEndian.Uint32(data[schema.HeaderSize:])
+	if longestKey > uint32(len(data))+slackBytes || !wellFormedColumns(data, int(schema.HeaderSize)+longestKeyBytes) {
+		return false
+	}
+	return schema != &cockroachkvs.KeySchema || timestampsFit(data, int(longestKey))
+}
+
+// timestampsFit covers CockroachDB's schema, which appends a timestamp to a key
+// before it checks that the buffer has room.
+func timestampsFit(data []byte, longestKey int) bool {
+	const timeBytes, timeAndCounterBytes = 10, 14
+	var d colblk.BlockDecoder
+	d.Init(data, cockroachkvs.KeySchema.HeaderSize+longestKeyBytes)
+	keys, times, counters := d.PrefixBytes(0), d.Uints(1), d.Uints(2)
+	for row := range d.Rows() {
+		length := len(keys.SharedPrefix()) + len(keys.RowBundlePrefix(row)) + len(keys.RowSuffix(row))
+		if counters.At(row) != 0 {
+			length += timeAndCounterBytes
+		} else if times.At(row) != 0 {
+			length += timeBytes
+		}
+		if length > longestKey {
+			return false
+		}
+	}
+	return true
+}
+
+// walkColumns is walkRows for a columnar block of names and values.
+func walkColumns(data []byte, visit func(key, value []byte) bool) bool {
+	if !wellFormedColumns(data, 0) {
+		return false
+	}
+	var decoder colblk.KeyValueBlockDecoder
+	decoder.Init(data)
+	for key, value := range decoder.All() {
+		if !visit(key, value) {
+			return false
+		}
+	}
+	return true
+}
