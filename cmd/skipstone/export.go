@@ -76,19 +76,19 @@ func (a *app) export(ctx context.Context, location, dir string, opts sst.ExportO
 		return err
 	}
 
-	report := struct {
+	summary := struct {
 		Keys   int64    `json:"keys"`
 		Bytes  int64    `json:"bytes"`
 		Tables []string `json:"tables"`
 	}{Keys: records.done, Tables: []string{}}
 	for _, table := range tables {
-		report.Tables = append(report.Tables, table.Path)
-		report.Bytes += table.SizeBytes
+		summary.Tables = append(summary.Tables, table.Path)
+		summary.Bytes += table.SizeBytes
 	}
 	if a.json {
-		return a.printJSON(report)
+		return a.printJSON(summary)
 	}
-	fmt.Fprintf(a.stdout, "exported %s to %s of %s in %s\n", counted(report.Keys, "key"), counted(len(tables), "table"),
-		humanize.IBytes(uint64(report.Bytes)), a.text([]byte(dir)))
+	fmt.Fprintf(a.stdout, "exported %s to %s of %s in %s\n", counted(summary.Keys, "key"), counted(len(tables), "table"),
+		humanize.IBytes(uint64(summary.Bytes)), a.text([]byte(dir)))
 	return nil
 }

@@ -1,17 +1,11 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/spf13/pflag"
 )
 
 func TestPercentagesAreExact(t *testing.T) {
@@ -36,36 +30,14 @@ func TestSizes(t *testing.T) {
 	}
 }
 
-func TestExitCodes(t *testing.T) {
-	interrupted, cancel := context.WithCancelCause(t.Context())
-	cancel(exitSignal + 2)
-	for _, c := range []struct {
-		ctx  context.Context
-		err  error
-		want int
-	}{
-		{t.Context(), exitAbsent, 1},
-		{t.Context(), fault.Invalid("bad"), 2},
-		{t.Context(), fault.Damaged("f", 0, "bad"), 3},
-		{t.Context(), fault.IO("f", 0, fs.ErrPermission), 4},
-		{t.Context(), fault.IO("f", 0, os.NewSyscallError("write", syscall.EPIPE)), 4},
-		{t.Context(), store.ErrNoStore, 4},
-		{t.Context(), store.ErrConflict, 4},
-		{t.Context(), fault.Newer("f", 0, "manifest", 2, 1), 5},
-		{t.Context(), errors.Join(fault.Damaged("f", 0, "bad"), store.ErrCommitUnknown), 6},
-		{interrupted, fmt.Errorf("%w: %w", store.ErrCommitUnknown, context.Canceled), 6},
-		{interrupted, context.Canceled, 130},
-		{interrupted, nil, 0},
-	} {
-		a := &app{stderr: &console{out: new(strings.Builder)}}
-		if got := a.report(c.ctx, c.err); int(got) != c.want {
-			t.Errorf("%v: exit code %d, want %d", c.err, int(got), c.want)
-		}
-	}
-}
-
-func TestEveryCommandHasExamples(t *testing.T) {
+func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
+	manual := string(must(os.ReadFile("../../docs/cli.md")))
 	for _, c := range newApp().commands() {
+		c.Flags().VisitAll(func(f *pflag.Flag) {
+			if !strings.Contains(manual, "`--"+f.Name+"`") && !strings.Contains(manual, "`--"+f.Name+" ") {
+				t.Errorf("the manual lacks --%s of %s", f.Name, c.Name())
+			}
+		})
 		if c.Short == "" || !strings.Contains(c.Example, "skipstone "+c.Name()) {
 			t.Errorf("the help of %s lacks a summary or an example", c.Name())
 		}

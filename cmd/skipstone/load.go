@@ -10,6 +10,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/internal/report"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -29,7 +30,7 @@ Filter, compression and prefix settings stay with the store for later commits.`,
   skipstone load words.db /usr/share/dict/words --segment-keys 10000
   jq -c '.[]' events.json | skipstone load events.db - --format jsonl --key id`,
 		Args: arguments("STORE", "FILE"),
-		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), args[0], args[1]) },
+		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), placeOf(c, args[0]), args[1]) },
 	}
 	a.inputFlags(c, &l.input, "csv", "tsv", "jsonl", "lines", "sst")
 	flags := c.Flags()
@@ -59,7 +60,7 @@ type loader struct {
 	keyColumn string
 }
 
-func (l *loader) run(ctx context.Context, location, path string) error {
+func (l *loader) run(ctx context.Context, place report.Place, path string) error {
 	l.input.Hex = l.hex
 	format := l.input.FormatFor(path)
 	if err := l.input.Check(format); err != nil {
@@ -70,7 +71,7 @@ func (l *loader) run(ctx context.Context, location, path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	s, err := l.openStore(ctx, location, l.store)
+	s, err := l.openStore(ctx, place.Location, l.store)
 	if err != nil {
 		return err
 	}
@@ -94,6 +95,7 @@ func (l *loader) run(ctx context.Context, location, path string) error {
 	} else if err != nil {
 		return err
 	}
+	defer l.hintWastedReads(ctx, s, place)
 	return l.printSummary(info)
 }
 
