@@ -11,6 +11,7 @@ import (
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
@@ -96,8 +97,8 @@ func (b *benchmark) engines(ctx context.Context) ([]rig.Engine, error) {
 // trialEngine is the store as it would be after a rebuild with Options.Filter.
 func (b *benchmark) trialEngine(ctx context.Context) (rig.Engine, error) {
 	s := b.subject
-	filter := s.inherit(b.opts.Filter)
-	if err := filter.Validate(); err != nil {
+	opts := s.inherit(b.opts.Filter)
+	if err := opts.Validate(); err != nil {
 		return rig.Engine{}, err
 	}
 	segments := make([]lookup.Segment, len(s.segments))
@@ -106,22 +107,19 @@ func (b *benchmark) trialEngine(ctx context.Context) (rig.Engine, error) {
 		defer step()
 		hashes, err := s.keyHashes(ctx, s.segments[i])
 		if err == nil {
-			segments[i], _, err = refilter(s.segments[i], hashes, filter)
+			segments[i], _, err = refilter(s.segments[i], hashes, opts)
 		}
 		return err
 	})
-	return s.segmentsEngine(filtersNew, describeFilter(filter)+", built in memory only", segments, false), err
+	return s.segmentsEngine(filtersNew, describeFilter(opts)+", built in memory only", segments, false), err
 }
 
-func describeFilter(filter bloomblock.Options) string {
-	kind := cmp.Or(filter.Kind, bloomblock.Bloom)
-	switch {
-	case filter.BitsPerKey > 0:
-		return fmt.Sprintf("%v filters at %s bits a key", kind, chart.Number(filter.BitsPerKey))
-	case filter.FalsePositiveRate > 0:
-		return fmt.Sprintf("%v filters at a rate of %s", kind, chart.Percent(filter.FalsePositiveRate))
+func describeFilter(opts bloomblock.Options) string {
+	kind := cmp.Or(opts.Kind, bloomblock.Bloom)
+	if opts.BitsPerKey > 0 {
+		return fmt.Sprintf("%v filters at %s bits a key", kind, chart.Number(opts.BitsPerKey))
 	}
-	return fmt.Sprintf("%v filters at the default rate", kind)
+	return fmt.Sprintf("%v filters at a rate of %s", kind, chart.Percent(cmp.Or(opts.FalsePositiveRate, filter.DefaultRate)))
 }
 
 // measure adds an engine's run to the report. Where the lookups are mixed, it

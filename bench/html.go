@@ -27,9 +27,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		page.Notes = append(page.Notes, chart.Note{Text: "Warning: " + warning + ".", Warning: true})
 	}
 	if r.sweeps != nil {
-		page.Sections = append(page.Sections, r.sweeps.segmentsSection(r.setup.Segments), r.sweeps.bitsSection())
+		page.Sections = append(page.Sections, r.sweeps.segmentsSection(r.setup.Segments), r.sweeps.bitsSection(), r.sweeps.ratesSection())
 	}
-	method := chart.Section{Heading: "What was measured", Tables: []chart.Table{r.enginesTable()}}
+	method := chart.Section{Heading: "What was measured"}
 	for _, f := range r.facts() {
 		method.Text = append(method.Text, f.label+": "+f.text+".")
 	}
@@ -65,6 +65,7 @@ func (r *Report) runsSection() chart.Section {
 		}
 		section.Charts = append(section.Charts, bars)
 	}
+	section.Tables = append(section.Tables, r.enginesTable())
 	return section
 }
 
@@ -120,24 +121,56 @@ func (s *sweeps) segmentsSection(storeSegments int) chart.Section {
 func (s *sweeps) bitsSection() chart.Section {
 	text := fmt.Sprintf("Absent keys, looked up in %s, with filters of each kind and size built in memory. Sizes are the real ones, headers included.", chart.Counted(s.segments, "segment"))
 	charts := readsAndLatency(chart.Axis{Label: "bits a key"}, s.ByBits, func(p sweepPoint) float64 { return p.BitsPerKey })
-	return chart.Section{Heading: "What memory buys", Text: []string{text}, Charts: append(charts, s.ratePlot()), Tables: []chart.Table{s.bitsTable()}}
+	return chart.Section{Heading: "What memory buys", Text: []string{text}, Charts: charts}
+}
+
+func (s *sweeps) ratesSection() chart.Section {
+	return chart.Section{
+		Heading: "Do the filters keep their word?",
+		Text:    []string{"The false positives of those same lookups, against the rate that each filter predicts from its own contents."},
+		Charts:  []chart.Chart{s.ratePlot(), s.errorPlot()},
+		Tables:  []chart.Table{s.bitsTable()},
+	}
 }
 
 func (p sweepPoint) measuredRate() float64 {
 	return float64(p.FalsePositives) / float64(max(p.Probes, 1))
 }
 
-func (s *sweeps) ratePlot() chart.Plot {
-	axis := func(label string) chart.Axis { return chart.Axis{Label: label, Log: true, Format: chart.Percent} }
-	p := plot("Predicted against measured rate", axis("predicted false-positive rate"), axis("measured rate"), s.ByBits, func(p sweepPoint) chart.Point {
-		low, high := keygen.Wilson(p.FalsePositives, p.Probes)
-		return chart.Point{X: p.PredictedRate, Y: p.measuredRate(), Low: low, High: high}
-	})
-	p.Diagonal, p.Caption = true, "On the dashed line, a filter does as predicted. Bars are 95% intervals; a hollow point saw no false positive."
+// ratePoint has the measured rate and its interval, in multiples of unit.
+func (p sweepPoint) ratePoint(x, unit float64) chart.Point {
+	low, high := keygen.Wilson(p.FalsePositives, p.Probes)
+	return chart.Point{X: x, Y: p.measuredRate() / unit, Low: low / unit, High: high / unit}
+}
+
+func rateAxis(label string) chart.Axis {
+	return chart.Axis{Label: label, Log: true, Format: chart.Percent}
+}
+
+func scatter(p chart.Plot) chart.Plot {
 	for i := range p.Series {
 		p.Series[i].Line = false
 	}
 	return p
+}
+
+func (s *sweeps) ratePlot() chart.Plot {
+	p := plot("Predicted against measured rate", rateAxis("predicted rate"), rateAxis("measured rate"), s.ByBits, func(p sweepPoint) chart.Point {
+		return p.ratePoint(p.PredictedRate, 1)
+	})
+	p.Diagonal, p.Caption = true, "On the dashed line, a filter does as predicted. Bars are 95% intervals; a hollow point saw no false positive."
+	return scatter(p)
+}
+
+// errorPlot shows the few percent that a logarithmic scale hides.
+func (s *sweeps) errorPlot() chart.Plot {
+	const minExpected = 100
+	points := slices.DeleteFunc(slices.Clone(s.ByBits), func(p sweepPoint) bool { return p.PredictedRate*float64(p.Probes) < minExpected })
+	p := plot("Measured over predicted", chart.Axis{Label: "bits a key"}, chart.Axis{Label: "measured rate / predicted rate"}, points, func(p sweepPoint) chart.Point {
+		return p.ratePoint(p.BitsPerKey, p.PredictedRate)
+	})
+	p.Caption = fmt.Sprintf("1 is as predicted. Points with fewer than %d false positives to expect are left out.", minExpected)
+	return scatter(p)
 }
 
 func (s *sweeps) bitsTable() chart.Table {

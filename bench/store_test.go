@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -207,4 +208,15 @@ func TestNamesAreEscaped(t *testing.T) {
 	}
 	wantText(t, page.String(), "&lt;b&gt;")
 	wantText(t, text(t, r), `<b>\x1b[2J`)
+}
+
+func TestOnlyATombstoneExcusesAMissingKey(t *testing.T) {
+	storage := userStore(t)
+	commit(t, storage, numbered("user-%06d", 7, 0, 1), nil)
+	b, _, _ := planFor(t, storage, Options{Lookups: 1})
+	for key, want := range map[string]error{"user-000007": nil, "user-000008": store.ErrDamaged} {
+		if err := b.subject.checkDeleted(t.Context(), []rig.Lookup{{Key: []byte(key)}}); !errors.Is(err, want) {
+			t.Errorf("%s: %v, want %v", key, err, want)
+		}
+	}
 }

@@ -10,8 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/keygen"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -77,9 +79,29 @@ func (k *storeKeys) present(ctx context.Context, n int) ([]rig.Lookup, error) {
 			return nil, err
 		}
 		lookups, err := k.subject.answer(ctx, keys)
-		_, present := split(lookups) // the others have been deleted
-		return present, err
+		if err != nil {
+			return nil, err
+		}
+		missing, present := split(lookups)
+		return present, k.subject.checkDeleted(ctx, missing)
 	})
+}
+
+// checkDeleted makes sure that a tombstone, and not a wrong filter, is why keys
+// from the store's own blocks were not found.
+func (s *subject) checkDeleted(ctx context.Context, missing []rig.Lookup) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(samplers)
+	for _, l := range missing {
+		group.Go(func() error {
+			e, err := s.store.Explain(ctx, l.Key)
+			if err == nil && e.Steps[len(e.Steps)-1].Outcome != lookup.Deleted {
+				err = fault.Damaged(s.storage.String(), fault.NoOffset, "key %.200q is stored but is not found; 'skipstone verify' says why", l.Key)
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 func (k *storeKeys) absent(ctx context.Context, n int) ([]rig.Lookup, error) {

@@ -42,48 +42,58 @@ type Result struct {
 }
 
 const (
-	// A pass that is shorter than this is at the mercy of one interruption.
-	shortPass  = 250 * time.Millisecond
-	maxRepeats = 3
+	// A pass that is shorter than this is at the mercy of one interruption, and
+	// of the first touch of the process's memory.
+	shortPass = 500 * time.Millisecond
+
+	maxRepeats  = 5
+	repeatLimit = 250 * time.Millisecond
 )
 
 // Measure runs lookups, of which there is at least one, on a fresh session.
 //
-// The first pass reads the clock around each lookup, and gives the counts and
-// the percentiles. If it was short, or the clock was more than a hundredth of
-// it, the mean comes instead from the median of further passes, each on a fresh
-// session again, that read the clock once for hundreds of lookups.
+// A pass that reads the clock around each lookup gives the counts and the
+// percentiles; if it was short, it is made again. If it was short, or the clock
+// was more than a hundredth of it, the mean is not its own but the median of
+// further passes, which read the clock once for hundreds of lookups. Each pass
+// has a fresh session.
 func Measure(ctx context.Context, engine Engine, lookups []Lookup, c Conditions) (Result, error) {
-	var result Result
+	result, total, err := measureEach(ctx, engine, lookups, c)
+	short := total < shortPass && result.Lookups == len(lookups)
+	if err == nil && short {
+		result, total, err = measureEach(ctx, engine, lookups, c)
+	}
+	if err == nil && (short || total < 100*clockCost()*time.Duration(result.Lookups)) {
+		total, err = result.repeat(ctx, engine, lookups[:result.Lookups], c)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result.MeanNs = float64(total) / float64(result.Lookups)
+	return result, nil
+}
+
+func measureEach(ctx context.Context, engine Engine, lookups []Lookup, c Conditions) (r Result, total time.Duration, err error) {
 	var times []time.Duration
-	err := result.pass(ctx, engine, c, func(s Session) (err error) {
+	err = r.pass(ctx, engine, c, func(s Session) (err error) {
 		times, err = timeEach(ctx, s, lookups, c)
 		return err
 	})
 	if err != nil {
-		return Result{}, err
+		return r, 0, err
 	}
-	var total time.Duration
 	for _, t := range times {
 		total += t
 	}
 	slices.Sort(times)
-	result.Lookups, result.P50, result.P99 = len(times), percentile(times, 50), percentile(times, 99)
-
-	short := total < shortPass && len(times) == len(lookups)
-	if short || total < 100*clockCost()*time.Duration(len(times)) {
-		if total, err = result.repeat(ctx, engine, lookups[:len(times)], c); err != nil {
-			return Result{}, err
-		}
-	}
-	result.MeanNs = float64(total) / float64(len(times))
-	return result, nil
+	r.Lookups, r.P50, r.P99 = len(times), percentile(times, 50), percentile(times, 99)
+	return r, total, nil
 }
 
 // repeat returns the median time of a few passes that are timed in bulk.
 func (r *Result) repeat(ctx context.Context, engine Engine, lookups []Lookup, c Conditions) (time.Duration, error) {
 	var totals []time.Duration
-	for began := now(); len(totals) == 0 || len(totals) < maxRepeats && now()-began < shortPass; {
+	for began := now(); len(totals) == 0 || len(totals) < maxRepeats && now()-began < repeatLimit; {
 		var again Result
 		err := again.pass(ctx, engine, c, func(s Session) error {
 			total, err := timeTogether(ctx, s, lookups)

@@ -55,7 +55,7 @@ func TestCountsCoverOnePassOfLookups(t *testing.T) {
 	if err != nil || r.Lookups != 2000 || r.Reads != 1000 || r.BytesRead != 10_000 || r.Opens != 1 {
 		t.Errorf("%+v, %v", r, err)
 	}
-	if f.sessions < 2 || f.closed != f.sessions {
+	if f.sessions < 3 || f.closed != f.sessions {
 		t.Errorf("%d sessions, %d closed: a quick pass is to be repeated without the clock", f.sessions, f.closed)
 	}
 }
@@ -67,7 +67,7 @@ func TestEveryPassChecksEveryAnswer(t *testing.T) {
 	}{
 		"hidden": {"p999", "", false}, "invented": {"a999", "", true}, "changed": {"p300", "p301", true},
 	} {
-		for session := 1; session <= 2; session++ {
+		for session := 1; session <= 3; session++ {
 			var f fake
 			f.tamper = func(key, value []byte, found bool) ([]byte, bool) {
 				if f.sessions == session && string(key) == c.key {
