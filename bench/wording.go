@@ -164,7 +164,7 @@ func (r *Report) remarks() []string {
 	}
 	checked := "Every answer was checked against the generated data."
 	if r.setup.Store != "" || r.setup.givenKeys {
-		checked = "All runs gave the same answers."
+		checked = "The runs agreed on the answer to every lookup that they share."
 	}
 	return append(append(remarks, r.notes...), checked)
 }
