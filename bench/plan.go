@@ -123,10 +123,10 @@ func (b *benchmark) cycle(lookups []rig.Lookup, n int, what string) []rig.Lookup
 // supply returns the share of the wanted keys that there are, and reports a
 // shortage. A sort with no keys at all is left out, and limits nothing.
 func (b *benchmark) supply(have, want int, sort string) float64 {
-	switch {
-	case have == want:
+	switch have {
+	case want:
 		return 1
-	case have == 0:
+	case 0:
 		b.report.warnf("found no %s key to look up, so the miss ratio is not the one asked for", sort)
 		return 1
 	}
