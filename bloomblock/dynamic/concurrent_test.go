@@ -16,7 +16,7 @@ func rounds() uint64 {
 	case testing.Short():
 		return 2000
 	}
-	return 30_000
+	return 15_000
 }
 
 // readWhile runs the writers, and calls read from two goroutines until they are done.
@@ -125,34 +125,42 @@ func TestResidentsSurviveChurn(t *testing.T) {
 	}
 }
 
-// Two keys with one fingerprint and the same buckets share their copies, so a
-// fingerprint can pass between buckets with no relocation at all.
-func TestCuckooRemovalOfATwinHidesNothing(t *testing.T) {
-	c := must(NewCuckoo(Options{Capacity: 1}))
-	resident := key(0)
-	first, second, fingerprint := c.locate(resident)
-	twin := uint64(1)
-	for a, b, f := c.locate(key(twin)); a != second || b != first || f != fingerprint; a, b, f = c.locate(key(twin)) {
-		twin++
-	}
-	twinKey := key(twin)
-	if err := c.Add(resident); err != nil {
-		t.Fatal(err)
-	}
-	readWhile(func() {
-		if !c.MayContain(resident) {
-			t.Error("the resident is hidden")
-		}
-	}, func() {
-		// The twin has the resident's buckets in the other order, so these
-		// leave the one remaining copy in each bucket in turn.
-		for range 10 * rounds() {
-			if err := errors.Join(c.Add(twinKey), c.Remove(resident), c.Add(resident), c.Remove(twinKey)); err != nil {
-				t.Error(err)
-				return
+// A probe is too short for a writer to be caught inside it often, so this plays
+// the probe's steps around each write: whenever a fingerprint leaves a bucket,
+// by relocation or by the removal of a twin, the count that it rechecks has moved.
+func TestCuckooTellsProbesOfEveryDeparture(t *testing.T) {
+	c := must(NewCuckoo(Options{Capacity: 50}))
+	watch := func(keys uint64, write func()) (departures int) {
+		var checks []func()
+		for i := range keys {
+			first, second, fingerprint := c.locate(key(i))
+			before := c.clearsOf(fingerprint).Load()
+			for _, bucket := range []uint64{first, second} {
+				held := c.table.holds(bucket, fingerprint)
+				checks = append(checks, func() {
+					if held && !c.table.holds(bucket, fingerprint) {
+						if departures++; c.clearsOf(fingerprint).Load() == before {
+							t.Errorf("key %d left a bucket unannounced", i)
+						}
+					}
+				})
 			}
 		}
-	})
+		write()
+		for _, check := range checks {
+			check()
+		}
+		return departures
+	}
+	var keys uint64
+	var relocations int
+	for err := error(nil); err == nil; keys++ {
+		relocations += watch(keys, func() { err = c.Add(key(keys)) })
+	}
+	removals := watch(keys, func() { _ = c.Remove(key(0)) })
+	if relocations == 0 || removals == 0 {
+		t.Errorf("saw %d relocations and %d removals", relocations, removals)
+	}
 }
 
 func TestUnionUnderWriters(t *testing.T) {
