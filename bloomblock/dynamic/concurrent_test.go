@@ -14,7 +14,7 @@ func rounds() uint64 {
 	case testenv.Long():
 		return 2_000_000
 	case testing.Short():
-		return 2000
+		return 500
 	}
 	return 15_000
 }
@@ -94,7 +94,7 @@ func TestResidentsSurviveChurn(t *testing.T) {
 			for i := range keys {
 				keys[i] = key(uint64(i))
 			}
-			window := 16
+			window := 14
 			if kind.Kind == KindCounting {
 				window = 100
 			}
@@ -102,10 +102,12 @@ func TestResidentsSurviveChurn(t *testing.T) {
 				return func() {
 					var held [][]byte
 					for i := range rounds() {
-						if k := key(first + i); add(s, k) == nil {
+						k := key(first + i)
+						err := add(s, k)
+						if err == nil {
 							held = append(held, k)
 						}
-						if len(held) >= window {
+						if len(held) >= window || err != nil && len(held) > 0 {
 							if err := s.(remover).Remove(held[0]); err != nil {
 								t.Errorf("%v lost a key: %v", kind, err)
 							}

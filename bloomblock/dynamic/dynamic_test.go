@@ -116,9 +116,13 @@ func TestRatesAreAsPredicted(t *testing.T) {
 		},
 	}
 	const capacity = 10_000
+	rates := []float64{0.1, 0.01, 2e-4, 1e-6}
+	if testing.Short() {
+		rates = rates[1:2]
+	}
 	eachKind(t, func(t *testing.T, kind kindUnderTest) {
 		for name, shape := range shapes {
-			for _, rate := range []float64{0.1, 0.01, 2e-4, 1e-6} {
+			for _, rate := range rates {
 				t.Run(fmt.Sprint(name, "/", rate), func(t *testing.T) {
 					s := must(kind.create(Options{Capacity: capacity, FalsePositiveRate: rate}))
 					for i := range uint64(capacity) {

@@ -106,9 +106,10 @@ func compactTwo(t *testing.T, db DB) {
 }
 
 func testFilterPerLevel(t *testing.T, disk Disk) {
-	// Until there is much data, L0 compacts straight into L6, with the options of L1.
+	// Until there is much data, L0 compacts straight into L6.
 	db := open(t, disk, with(
 		bloomblock.Options{Kind: bloomblock.Blocked, BitsPerKey: 20},
+		bloomblock.Options{Kind: bloomblock.Bloom, BitsPerKey: 12},
 		bloomblock.Options{Kind: bloomblock.Ribbon, BitsPerKey: 6},
 	))
 	compactTwo(t, db)
