@@ -33,6 +33,9 @@ func (o Outcome) String() string {
 	return outcomeNames[o]
 }
 
+// MarshalText returns what String does.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
 // Step is one segment's part in a lookup.
 type Step struct {
 	_ [0]func()

@@ -30,16 +30,16 @@ type Reader struct {
 }
 
 // New returns a Reader with no segments.
-func New(open OpenFunc, options Options) (*Reader, error) {
+func New(open OpenFunc, opts Options) (*Reader, error) {
 	if open == nil {
 		return nil, fault.Invalid("the function that opens segments is nil")
 	}
-	options, err := options.withDefaults()
+	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{options: options, cache: newCache(options.CacheBytes), stats: new(counters)}
-	r.files = newFilePool(open, options.MaxOpenFiles, r.stats)
+	r := &Reader{options: opts, cache: newCache(opts.CacheBytes), stats: new(counters)}
+	r.files = newFilePool(open, opts.MaxOpenFiles, r.stats)
 	r.slicer.ctx, r.slicer.cancel = context.WithCancel(context.Background())
 	r.current.Store(r.newSnapshot(nil, nil))
 	return r, nil

@@ -44,23 +44,23 @@ type Cursor struct {
 
 // Scan returns a cursor that stands before the first chosen key. It opens a
 // segment when it gets to that segment's keys, under ctx.
-func (s *Snapshot) Scan(ctx context.Context, options ScanOptions) *Cursor {
+func (s *Snapshot) Scan(ctx context.Context, opts ScanOptions) *Cursor {
 	c := &Cursor{ctx: ctx, snapshot: s, err: s.usable(ctx)}
-	if options.SuffixBytes < 0 {
-		c.err = fault.Invalid("SuffixBytes is %d, and must not be negative", options.SuffixBytes)
+	if opts.SuffixBytes < 0 {
+		c.err = fault.Invalid("SuffixBytes is %d, and must not be negative", opts.SuffixBytes)
 	}
 	if c.err != nil {
 		return c
 	}
-	if options.SuffixBytes > 0 {
-		c.keyBytes = len(options.Prefix) + options.SuffixBytes
+	if opts.SuffixBytes > 0 {
+		c.keyBytes = len(opts.Prefix) + opts.SuffixBytes
 	}
-	start := bytes.Clone(higher(options.Start, options.Prefix))
-	c.end = afterPrefix(options.Prefix)
-	if len(options.End) > 0 && (c.end == nil || bytes.Compare(options.End, c.end) < 0) {
-		c.end = bytes.Clone(options.End)
+	start := bytes.Clone(higher(opts.Start, opts.Prefix))
+	c.end = afterPrefix(opts.Prefix)
+	if len(opts.End) > 0 && (c.end == nil || bytes.Compare(opts.End, c.end) < 0) {
+		c.end = bytes.Clone(opts.End)
 	}
-	ruledOut := s.loadFilters(1).rulingOut(options)
+	ruledOut := s.loadFilters(1).rulingOut(opts)
 	var inputs []merge.Input
 	shared := &scan{ctx: ctx, reader: s.reader, start: start}
 	var skips uint64
@@ -101,7 +101,7 @@ func afterPrefix(prefix []byte) []byte {
 // rulingOut returns a test of whether a segment's filter rules out a whole
 // scan. Each filter is asked under the rule that it was built with, and only if
 // that rule covers the scan.
-func (set *filterSet) rulingOut(options ScanOptions) func(position int) bool {
+func (set *filterSet) rulingOut(opts ScanOptions) func(position int) bool {
 	type question struct {
 		hash    uint64
 		covered bool
@@ -112,7 +112,7 @@ func (set *filterSet) rulingOut(options ScanOptions) func(position int) bool {
 		f := &set.each[position]
 		q, asked := questions[f.rule]
 		if !asked {
-			if q.hash, q.covered = f.rule.ScanHash(options.Prefix, options.SuffixBytes); q.covered {
+			if q.hash, q.covered = f.rule.ScanHash(opts.Prefix, opts.SuffixBytes); q.covered {
 				q.maybe = make([]bool, len(set.each))
 				for _, at := range set.slabs.AppendMatches(nil, q.hash) {
 					q.maybe[at] = true
