@@ -15,12 +15,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/skipstone/skipstone/internal/workload"
 )
 
 type config struct {
-	keyCounts, ribbonKeyCounts    counts
-	only                          *regexp.Regexp
-	rounds, rateProbes, largeKeys int
+	keyCounts, ribbonKeyCounts              counts
+	only                                    *regexp.Regexp
+	keyBytes, rounds, rateProbes, largeKeys int
 }
 
 // counts is a flag's list of positive numbers.
@@ -46,9 +48,10 @@ func main() {
 	c := config{keyCounts: counts{100_000, 1_000_000}, ribbonKeyCounts: counts{1000, 10_000, 100_000, 1_000_000}}
 	flag.Var(&c.keyCounts, "keys", "key `counts` of the comparison; empty skips it")
 	flag.Var(&c.ribbonKeyCounts, "ribbon-keys", "key `counts` of the table of ribbon sizes; empty skips it")
+	flag.IntVar(&c.keyBytes, "key-bytes", workload.KeyBytes, "length of the keys in the comparison, at least 16")
 	flag.IntVar(&c.rounds, "rounds", 7, "how many times to time everything; the best counts")
 	flag.IntVar(&c.rateProbes, "rate-probes", 1<<23, "absent keys behind each measured rate")
-	flag.IntVar(&c.largeKeys, "large-keys", 100_000_000, "keys in the filters of the batch test, which takes 25 bytes of memory for each; 0 skips it")
+	flag.IntVar(&c.largeKeys, "large-keys", 64_000_000, "keys in the filters of the batch test, which takes 25 bytes of memory for each; 0 skips it")
 	flag.Func("only", "compare only the filters whose names match `regexp`", func(text string) (err error) {
 		c.only, err = regexp.Compile(text)
 		return err
@@ -65,8 +68,8 @@ func main() {
 }
 
 func run(w io.Writer, c config) error {
-	if c.rounds < 1 || c.rateProbes < 1 || c.largeKeys < 0 {
-		return errors.New("-rounds and -rate-probes must be at least 1, and -large-keys at least 0")
+	if c.rounds < 1 || c.rateProbes < 1 || c.largeKeys < 0 || c.keyBytes < workload.KeyBytes {
+		return errors.New("-rounds and -rate-probes must be at least 1, -large-keys at least 0, and -key-bytes at least 16")
 	}
 	all := slices.DeleteFunc(contenders(), func(entry contender) bool {
 		return c.only != nil && !c.only.MatchString(entry.name)
@@ -79,7 +82,7 @@ func run(w io.Writer, c config) error {
 		if err != nil {
 			return err
 		}
-		printResults(w, n, results)
+		printResults(w, n, c.keyBytes, results)
 		printRatios(w, results)
 	}
 	if len(c.ribbonKeyCounts) > 0 {

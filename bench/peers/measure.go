@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/workload"
@@ -20,11 +21,21 @@ type result struct {
 	buildNs, missNs, hitNs float64
 }
 
-func makeKeys(n int, key func(dst []byte, i uint64) []byte) [][]byte {
-	keys, text := make([][]byte, n), make([]byte, 0, n*workload.KeyBytes)
+// keyFunc appends key number i.
+type keyFunc func(dst []byte, i uint64) []byte
+
+// prefixed lengthens the standard keys by a prefix that they all share.
+func prefixed(key keyFunc, keyBytes int) keyFunc {
+	prefix := strings.Repeat("/", keyBytes-workload.KeyBytes)
+	return func(dst []byte, i uint64) []byte { return key(append(dst, prefix...), i) }
+}
+
+func makeKeys(n int, key keyFunc) [][]byte {
+	keys, text := make([][]byte, n), make([]byte, 0, n*len(key(nil, 0)))
 	for i := range keys {
+		start := len(text)
 		text = key(text, uint64(i))
-		keys[i] = text[len(text)-workload.KeyBytes:]
+		keys[i] = text[start:]
 	}
 	return keys
 }
@@ -54,7 +65,8 @@ func allocatedBytes() uint64 {
 // measure takes the contenders by turns within each round, so that a slow spell
 // of the machine falls on all of them.
 func measure(all []contender, keyCount int, c config) ([]result, error) {
-	keys, absent := makeKeys(keyCount, workload.Key), makeKeys(timedProbes, workload.AbsentKey)
+	absentKey := prefixed(workload.AbsentKey, c.keyBytes)
+	keys, absent := makeKeys(keyCount, prefixed(workload.Key, c.keyBytes)), makeKeys(timedProbes, absentKey)
 	results := make([]result, len(all))
 	for i, entry := range all {
 		results[i] = result{name: entry.name, buildNs: math.Inf(1), missNs: math.Inf(1), hitNs: math.Inf(1)}
@@ -66,7 +78,7 @@ func measure(all []contender, keyCount int, c config) ([]result, error) {
 				return nil, fmt.Errorf("%s: %w", entry.name, err)
 			}
 			if round == 0 {
-				results[i].rate = measureRate(p, c.rateProbes)
+				results[i].rate = measureRate(p, absentKey, c.rateProbes)
 			}
 		}
 	}
@@ -97,11 +109,11 @@ func (r *result) timeRound(entry contender, keys, absent [][]byte) (probe, error
 	return p, nil
 }
 
-func measureRate(p probe, probes int) float64 {
+func measureRate(p probe, absentKey keyFunc, probes int) float64 {
 	var key []byte
 	passes := 0
 	for i := range probes {
-		if key = workload.AbsentKey(key[:0], uint64(i)); p(key) {
+		if key = absentKey(key[:0], uint64(i)); p(key) {
 			passes++
 		}
 	}

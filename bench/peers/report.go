@@ -9,8 +9,8 @@ import (
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
-func printResults(w io.Writer, keyCount int, results []result) {
-	fmt.Fprintf(w, "### One filter of %d keys\n\n", keyCount)
+func printResults(w io.Writer, keyCount, keyBytes int, results []result) {
+	fmt.Fprintf(w, "### One filter of %d keys of %d bytes\n\n", keyCount, keyBytes)
 	fmt.Fprintln(w, "| Filter | bits a key | measured rate | × bound | build ns a key | build bytes a key | miss ns | hit ns |")
 	fmt.Fprintln(w, "|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, r := range results {

@@ -34,3 +34,8 @@ func solveColumnsBMI(state *uint64, rows *uint64, column uint64)
 //
 //go:noescape
 func prefetch(p *byte)
+
+// prefetchGroups asks for a cut, and for eight columns of two adjacent groups.
+//
+//go:noescape
+func prefetchGroups(cut *byte, first *byte, groupBytes uint64)

@@ -549,3 +549,16 @@ TEXT ·prefetch(SB), NOSPLIT, $0-8
 	MOVQ       p+0(FP), AX
 	PREFETCHT0 (AX)
 	RET
+
+// func prefetchGroups(cut *byte, first *byte, groupBytes uint64)
+// Requires: MMX+
+TEXT ·prefetchGroups(SB), NOSPLIT, $0-24
+	MOVQ       cut+0(FP), AX
+	PREFETCHT0 (AX)
+	MOVQ       first+8(FP), AX
+	MOVQ       groupBytes+16(FP), CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(CX*1)
+	PREFETCHT0 63(AX)
+	PREFETCHT0 63(AX)(CX*1)
+	RET

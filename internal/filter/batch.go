@@ -22,7 +22,7 @@ func (f *Filter) MayContainBatch(keys [][]byte, results []bool) []bool {
 			b.probeBloom(f, some, answers)
 		case f != nil && f.header.Kind == Blocked:
 			b.probeBlocked(f, some, answers)
-		case f != nil && f.header.Kind == Ribbon && f.header.Keys > 0:
+		case f != nil && f.header.Kind == Ribbon && f.body[layersOffset] > 0:
 			b.probeRibbon(f, some, answers)
 		default:
 			for i, key := range some {
@@ -73,20 +73,18 @@ func (b *batch) probeBlocked(f *Filter, keys [][]byte, answers []bool) {
 	}
 }
 
+// probeRibbon asks for each key's place in the first layer without waiting for
+// the cut. The few keys that are bumped pay for their own misses.
 func (b *batch) probeRibbon(f *Filter, keys [][]byte, answers []bool) {
 	body, columns := f.body, uint64(f.header.Param)
+	codesAt := ribbonHeaderBytes + 4*uint64(body[layersOffset])
+	starts := uint64(le.Uint32(body[ribbonHeaderBytes:])) * unitSlots
+	last := uint64(len(body) - 1)
 	for i, key := range keys {
 		b.words[i] = Remix(Hash(key), f.header.Salt)
-	}
-	for _, x := range b.words[:len(keys)] {
-		start, _, _ := locate(body, x)
-		if at, width := groupsOf(body, columns, start); width > 0 {
-			last := 8*min(width, 8) - 1
-			prefetch(&body[at])
-			prefetch(&body[at+last])
-			prefetch(&body[at+8*width])
-			prefetch(&body[at+8*width+last])
-		}
+		start := Position(b.words[i], starts)
+		at, width := groupsOf(body, columns, start)
+		prefetchGroups(&body[codesAt+start/bucketSlots/4], &body[min(at, last)], 8*width)
 	}
 	for i := range answers {
 		answers[i] = probeRibbon(body, columns, b.words[i])

@@ -101,9 +101,7 @@ func (bloomDesign) appendBlock(dst []byte, hashes *hashList, s Spec, shape Shape
 // other, so that their cache misses overlap.
 func fillBloom(body []byte, k int, salt uint64, run []uint64) {
 	m := 8 * uint64(len(body))
-	for i, hash := range run {
-		run[i] = Remix(hash, salt)
-	}
+	remixAll(run, salt)
 	for range k {
 		for i, x := range run {
 			bit := Position(x, m)

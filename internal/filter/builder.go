@@ -69,8 +69,8 @@ func startBlock(dst []byte, h Header, bodyBytes int) (block, body []byte) {
 	fresh := size > cap(dst) && bodyBytes >= len(dst)
 	if fresh {
 		// A body that starts a cache line is quicker to fill.
-		buffer := make([]byte, size+lineBytes-1)
-		skip := bytesToLine(buffer[len(dst)+HeaderBytes:])
+		buffer := allocate(size + lineBytes - 1)
+		skip := bytesTo(lineBytes, buffer[len(dst)+HeaderBytes:])
 		dst = append(buffer[skip:skip], dst...)
 	}
 	block = AppendHeader(slices.Grow(dst, FrameBytes+bodyBytes), h)
@@ -137,6 +137,12 @@ func (l *hashList) runs() iter.Seq[[]uint64] {
 				return
 			}
 		}
+	}
+}
+
+func remixAll(run []uint64, salt uint64) {
+	for i, hash := range run {
+		run[i] = Remix(hash, salt)
 	}
 }
 

@@ -33,26 +33,12 @@ func Open(block []byte) (*Filter, error) {
 		f.kernel = h.Kind
 	}
 	if h.Kind == Blocked {
-		f.body = alignedBytes(len(body))
+		f.body = allocateLines(len(body))
 	} else {
-		f.body = make([]byte, len(body), len(body)+8) // see BloomBits
+		f.body = allocate(len(body) + 8)[:len(body)] // see BloomBits
 	}
 	copy(f.body, body)
 	return f, nil
-}
-
-// alignedBytes returns n bytes that start a cache line. The allocator's do
-// already when n is a multiple of a line, but it does not promise so.
-func alignedBytes(n int) []byte {
-	if b := make([]byte, n); bytesToLine(b) == 0 {
-		return b
-	}
-	b := make([]byte, n+lineBytes-1)
-	return b[bytesToLine(b):][:n]
-}
-
-func bytesToLine(b []byte) int {
-	return int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % lineBytes)
 }
 
 // MayContain is MayContainHash(Hash(key)). It goes to the kernels directly,

@@ -17,3 +17,5 @@ func insertWordsBMI(*uint64, *uint8, *uint64, int, uint64) int { return 0 }
 func solveColumnsBMI(*uint64, *uint64, uint64) {}
 
 func prefetch(*byte) {}
+
+func prefetchGroups(_, _ *byte, _ uint64) {}

@@ -3,6 +3,7 @@ package filter
 import (
 	"container/heap"
 	"math"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
@@ -40,6 +41,7 @@ type planner struct {
 	spare      uint64 // bytes not yet allotted
 	target     float64
 	filters    []allotment
+	latest     *allotment // the one that grew last
 }
 
 // Plan gives each of a set of filters its request: those that waste the fewest
@@ -56,6 +58,9 @@ func Plan(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads float64
 	if least := p.wasted(); wastedReads != 0 && least > wastedReads {
 		return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads a miss on %d segments, and %g was asked for",
 			least, len(keyCounts), wastedReads)
+	}
+	if wastedReads != 0 {
+		p.cheapenFinish()
 	}
 	specs := make([]Spec, len(keyCounts))
 	for i, a := range p.filters {
@@ -147,13 +152,27 @@ func (p *planner) grow(stride float64) {
 		if cost := a.next.body - a.now.body; cost <= p.spare {
 			p.spare -= cost
 			wasted -= a.now.rate - a.next.rate
-			a.before, a.now = a.now, a.next
+			a.before, a.now, p.latest = a.now, a.next, a
 		}
 		if p.propose(a, stride) {
 			heap.Fix(&queue, 0)
 		} else {
 			heap.Pop(&queue)
 		}
+	}
+}
+
+// cheapenFinish tries to do without the step that met the target. It may have
+// been a large filter's whole size class, where a little more of others would do.
+func (p *planner) cheapenFinish() {
+	a := p.latest
+	if a == nil || a.now == a.before {
+		return
+	}
+	finished := slices.Clone(p.filters)
+	p.spare, a.now = a.now.body-a.before.body-1, a.before
+	if p.grow(strides[len(strides)-1]); p.wasted() > p.target {
+		p.filters = finished
 	}
 }
 

@@ -17,8 +17,12 @@ const (
 	pageRows = pageWords / 2
 )
 
-// loads are keys for a bucket's 128 slots. The first suits most ribbons.
-var loads = [...]uint64{135, 137, 133, 136}
+// A load is the number of keys for a bucket's 128 slots. Above largeLoad a ribbon
+// gets slower to build and to probe, and hardly smaller.
+const largeLoad = 132
+
+// smallLoads are tried in turn. If none does well, the first is taken after all.
+var smallLoads = [...]uint64{135, 137, 133, 140, 131, 142, 129, 135}
 
 // window is the rows of a bucket, and those that its keys can spill into.
 type window [bucketSlots + groupSlots]row
@@ -39,9 +43,7 @@ type bander struct {
 
 func (ribbonDesign) appendBlock(dst []byte, hashes *hashList, s Spec, _ Shape) []byte {
 	for run := range hashes.runs() {
-		for i, hash := range run {
-			run[i] = Remix(hash, s.Salt)
-		}
+		remixAll(run, s.Salt)
 	}
 	words := sortDistinct(hashes.runs(), int(hashes.count()))
 	keys := uint64(len(words))
@@ -66,15 +68,20 @@ func (ribbonDesign) appendBlock(dst []byte, hashes *hashList, s Spec, _ Shape) [
 // too many. It overwrites the pages, and the words of a large ribbon.
 func bandTightly(words []uint64, pages []*page) *bander {
 	keys := uint64(len(words))
-	usualGroups := max(2, ceilDiv(keys+keys/512+20, groupSlots))
-	for try := 0; ; try++ {
-		b := &bander{load: loads[try], recycles: keys > smallRibbonKeys, free: slices.Clone(pages)}
+	if keys > smallRibbonKeys {
+		b := &bander{load: largeLoad, recycles: true, free: slices.Clone(pages)}
 		b.band(words)
-		if b.recycles || b.layout.groups() <= usualGroups || try == len(loads)-1 {
-			return b
-		}
-		pages = slices.Concat(b.free, b.rows)
+		return b
 	}
+	usualGroups := max(2, ceilDiv(keys+keys/512+20, groupSlots))
+	b := &bander{free: pages}
+	for _, load := range smallLoads {
+		*b = bander{load: load, free: slices.Concat(b.free, b.rows)}
+		if b.band(words); b.layout.groups() <= usualGroups {
+			break
+		}
+	}
+	return b
 }
 
 // band takes the keys' probe words, ascending and distinct.

@@ -18,12 +18,9 @@ const (
 // one pass splits them into parts, and another spreads each part over cells.
 func sortDistinct(runs iter.Seq[[]uint64], n int) []uint64 {
 	partBits := uint(bits.Len(uint(n / partWords)))
-	partOf := func(x uint64) uint64 { return x >> 1 >> ((63 - partBits) & 63) }
 	next := make([]int, 1<<partBits)
 	for run := range runs {
-		for _, x := range run {
-			next[partOf(x)]++
-		}
+		countParts(next, run)
 	}
 	sum, largest := 0, 0
 	for part, count := range next {
@@ -31,11 +28,7 @@ func sortDistinct(runs iter.Seq[[]uint64], n int) []uint64 {
 	}
 	words := make([]uint64, n)
 	for run := range runs {
-		for _, x := range run {
-			at := &next[partOf(x)]
-			words[*at] = x
-			*at++
-		}
+		scatter(words, next, run)
 	}
 
 	scratch := make([]uint64, min(largest, 2*partWords))
@@ -48,6 +41,25 @@ func sortDistinct(runs iter.Seq[[]uint64], n int) []uint64 {
 		from = end
 	}
 	return slices.Compact(words)
+}
+
+// countParts and scatter are kept out of their callers' loops, which the
+// compiler turns into closures whose variables live in memory.
+//
+//go:noinline
+func countParts(counts []int, run []uint64) {
+	for _, x := range run {
+		counts[Position(x, uint64(len(counts)))]++
+	}
+}
+
+//go:noinline
+func scatter(words []uint64, next []int, run []uint64) {
+	for _, x := range run {
+		at := &next[Position(x, uint64(len(next)))]
+		i := *at
+		words[i], *at = x, i+1
+	}
 }
 
 // sortPart sorts words that share their top partBits. It gives up if they
@@ -68,8 +80,8 @@ func sortPart(part []uint64, partBits uint, scratch []uint64, cells []uint16) bo
 	}
 	for _, x := range part {
 		at := &cells[cellOf(x)]
-		scratch[*at] = x
-		*at++
+		i := *at
+		scratch[i], *at = x, i+1
 	}
 	for i, x := range scratch {
 		for ; i > 0 && part[i-1] > x; i-- {

@@ -21,6 +21,7 @@ func main() {
 	ribbon.insertWords()
 	solveColumns()
 	prefetch()
+	prefetchGroups()
 	build.Generate()
 }
 
@@ -60,5 +61,17 @@ func jump(op func(operand.Op), label string) { op(operand.LabelRef(label)) }
 func prefetch() {
 	function("prefetch", "func(p *byte)", "prefetch asks for the cache line of p, and does not wait for it.")
 	build.PREFETCHT0(operand.Mem{Base: load("p")})
+	build.RET()
+}
+
+func prefetchGroups() {
+	function("prefetchGroups", "func(cut, first *byte, groupBytes uint64)",
+		"prefetchGroups asks for a cut, and for eight columns of two adjacent groups.")
+	build.PREFETCHT0(operand.Mem{Base: load("cut")})
+	first, groupBytes := load("first"), load("groupBytes")
+	for _, end := range []int{0, 63} {
+		build.PREFETCHT0(operand.Mem{Base: first, Disp: end})
+		build.PREFETCHT0(operand.Mem{Base: first, Index: groupBytes, Scale: 1, Disp: end})
+	}
 	build.RET()
 }

@@ -1,0 +1,71 @@
+//go:build !purego
+
+package filter
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func needKernels(t *testing.T) {
+	t.Helper()
+	if !hasAVX2 {
+		t.Skip("this processor cannot run the kernels")
+	}
+}
+
+func withoutKernels(work func()) {
+	hasAVX2 = false
+	defer func() { hasAVX2 = true }()
+	work()
+}
+
+func TestKernelsMatchTheirTwins(t *testing.T) {
+	needKernels(t)
+	absent := randomHashes(2, 3000)
+	for _, kind := range []Kind{Blocked, Ribbon} {
+		for _, n := range []int{1, 200, 1025, 17_000} {
+			for _, bitsPerKey := range []float64{1, 3.5, 8.1, 16.5, 41} {
+				s, hashes := Spec{Kind: kind, BitsPerKey: bitsPerKey, Salt: uint64(n)}, randomHashes(1, n)
+				buildAndProbe := func() (block []byte, answers []bool) {
+					block = build(t, s, hashes)
+					for _, hash := range absent {
+						answers = append(answers, ProbeBlock(block, hash))
+					}
+					return block, answers
+				}
+				block, answers := buildAndProbe()
+				withoutKernels(func() {
+					if twin, twinAnswers := buildAndProbe(); !bytes.Equal(block, twin) || !slices.Equal(answers, twinAnswers) {
+						t.Errorf("%+v of %d keys differs without assembly", s, n)
+					}
+				})
+			}
+		}
+	}
+}
+
+// The kernel checks its own bounds. Whatever it settles on a mangled body, the
+// Go twin, which cannot read out of bounds, must settle the same way.
+func TestRibbonKernelStaysInsideAMangledBody(t *testing.T) {
+	needKernels(t)
+	block := build(t, Spec{Kind: Ribbon, Rate: 0.01}, randomHashes(1, 5000))
+	random, settledCount := rand.New(rand.NewPCG(1, 2)), 0
+	for range 20_000 {
+		body := slices.Clone(block[HeaderBytes:])
+		body[random.IntN(ribbonHeaderBytes+8)] = byte(random.Uint32())
+		body = body[:ribbonHeaderBytes+random.IntN(len(body)-ribbonHeaderBytes)]
+		columns, x := 1+random.Uint64N(maxParam), random.Uint64()
+		if passes, settled := probeRibbonAVX2(&body[0], len(body), columns, x); settled {
+			settledCount++
+			if passes != probeRibbonGo(body, columns, x) {
+				t.Fatalf("they disagree on %#x in %d columns of %x", x, columns, body[:ribbonHeaderBytes])
+			}
+		}
+	}
+	if settledCount < 1000 {
+		t.Errorf("the kernel settled only %d probes", settledCount)
+	}
+}
