@@ -186,7 +186,7 @@ func (j *mergeJob) narrow(ctx context.Context, runs []run) ([]run, error) {
 // write merges runs into one, leaving out the tombstones that drop accepts.
 func (j *mergeJob) write(ctx context.Context, runs []run, drop func(key []byte) bool) (out run, err error) {
 	limits := j.draft.store.limits
-	inputKeys, inputBytes := run(slices.Concat(runs...)).totals()
+	inputKeys, inputBytes := slices.Concat(runs...).totals()
 	// A budget needs a segment's key count before the merge has found it.
 	fullKeys := min(limits.segmentKeys, uint64(float64(inputKeys)*float64(limits.segmentBytes)/float64(inputBytes)))
 	doneBefore := j.done
