@@ -80,13 +80,16 @@ func TestGoldenStore(t *testing.T) {
 	wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 0)
 	wantContents(t, s, modelOf(goldenPairs()...))
 	wantAbsent(t, s, "nut/pecan")
+	verification, err := store.Verify(t.Context(), mem, store.VerifyOptions{})
+	wantNoError(t, err)
+	wantEqual(t, "faults", len(verification.Faults), 0)
 
 	// It can go on being written, under its own settings.
 	s = openStore(t, mem, store.Options{})
 	put(t, s, "fruit/fig", deleteKey)
 	compactStore(t, s, store.CompactOptions{})
 	wantEqual(t, "kind", newestFilter(t, mem, s).Kind, bloomblock.Ribbon)
-	_, err := s.Clean(t.Context(), store.CleanOptions{Grace: -1})
+	_, err = s.Clean(t.Context(), store.CleanOptions{Grace: -1})
 	wantNoError(t, err)
 	wantEqual(t, "files", len(mem.Names()), 3)
 	wantContents(t, s, modelOf(append(goldenPairs(), "fruit/fig", deleteKey)...))
@@ -119,6 +122,9 @@ func TestNoFlipOrCutOfAnyFileGivesAWrongAnswer(t *testing.T) {
 	for _, name := range mem.Names() {
 		intact := mem.Bytes(name)
 		for offset := range intact {
+			if testing.Short() && offset%7 != 0 {
+				continue
+			}
 			flipped := bytes.Clone(intact)
 			flipped[offset] ^= 1 << (offset % 8)
 			for way, data := range map[string][]byte{"flipped": flipped, "cut": intact[:offset]} {
