@@ -10,11 +10,15 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
+type quietPebble struct{ pebble.Logger }
+
+func (quietPebble) Infof(string, ...any) {}
+
 // flushedTable returns the table that a real database makes of some writes. A
 // snapshot keeps the older versions in it.
 func flushedTable(t *testing.T, later func(*pebble.DB) error) string {
 	dir := t.TempDir()
-	db := must(pebble.Open(dir, &pebble.Options{DisableAutomaticCompactions: true}))
+	db := must(pebble.Open(dir, &pebble.Options{DisableAutomaticCompactions: true, Logger: quietPebble{pebble.DefaultLogger}}))
 	err := errors.Join(db.Set([]byte("a"), []byte("old"), pebble.NoSync), db.Set([]byte("b"), []byte("old"), pebble.NoSync))
 	snapshot := db.NewSnapshot()
 	if err := errors.Join(err, later(db), db.Flush(), snapshot.Close(), db.Close()); err != nil {

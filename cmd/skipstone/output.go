@@ -49,9 +49,6 @@ func (a *app) writeJSON(line []byte) error {
 	return err
 }
 
-// keyText is a key as the text forms print it.
-func (a *app) keyText(key []byte) string { return string(a.appendText(nil, key, a.hex)) }
-
 // text is stored bytes as the text forms print them: escaped on a terminal,
 // and unchanged in a pipe or file.
 func (a *app) text(stored []byte) string { return string(a.appendText(nil, stored, false)) }

@@ -91,7 +91,7 @@ func (e *expander) Read(p []byte) (n int, err error) {
 	}
 	n, e.err = e.r.Read(p)
 	e.expandedBytes += int64(n)
-	if e.err != nil && e.err != io.EOF {
+	if e.err != nil && !errors.Is(e.err, io.EOF) {
 		e.err = e.explain(e.err)
 	} else if e.expandedBytes > max(freeExpansionBytes, maxExpansion*e.file.readBytes) {
 		e.err = problem(0, "the %s stream expands more than the limit of %d times; if that is right, decompress it first", e.codec, maxExpansion)

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -85,7 +86,7 @@ func (f *fieldReader) readQuoted(rest, ending []byte) (_, _ []byte, err error) {
 		switch {
 		case !found:
 			f.text = append(f.text, ending...)
-			if rest, ending, err = f.lines.next(); err == io.EOF {
+			if rest, ending, err = f.lines.next(); errors.Is(err, io.EOF) {
 				return nil, nil, problem(opened, "a quote opens here and never closes; pass --no-quotes if quotes are ordinary text")
 			} else if err != nil {
 				return nil, nil, err

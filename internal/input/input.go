@@ -119,7 +119,7 @@ func (r *Reader) KeyColumn() string { return r.parser.keyColumn() }
 
 // Err returns what stopped Next, or nil at the end of the input.
 func (r *Reader) Err() error {
-	if r.err == nil || r.err == io.EOF && !r.file.failed() {
+	if r.err == nil || errors.Is(r.err, io.EOF) && !r.file.failed() {
 		return nil
 	}
 	return r.place(r.err)

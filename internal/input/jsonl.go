@@ -135,7 +135,10 @@ func (j *jsonLines) memberName(quoted []byte) []byte {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1]
 	}
-	j.name, _ = appendUnquoted(j.name[:0], quoted)
+	var ok bool
+	if j.name, ok = appendUnquoted(j.name[:0], quoted); !ok {
+		return quoted // what was decoded of it could be another member's name
+	}
 	return j.name
 }
 

@@ -11,6 +11,7 @@ func TestJSONLines(t *testing.T) {
 		"whole row":     {name: "a.ndjson", text: ` {"id": "a", "n": 9007199254740993} `, want: []string{`a={"id": "a", "n": 9007199254740993}`}},
 		"escapes":       {name: "a.jsonl", text: `{"\u0069d":"\u00e9\ud83d\ude00\/","v":"a\n\"\\"}`, opts: Options{Key: "id", Value: "v"}, want: []string{"é😀/=a\n\"\\"}},
 		"nested values": {name: "a.jsonl", text: `{"v":{"id":"}],\\","x":[1,{}]},"id":"a"}`, opts: Options{Key: "ID", Value: "v"}, want: []string{`a={"id":"}],\\","x":[1,{}]}`}},
+		"a broken name": {name: "a.jsonl", text: `{"id\ud800":1,"id":2}`, opts: Options{Key: "id", KeysOnly: true}, want: []string{"2="}},
 		"null value":    {name: "a.jsonl", text: `{"id":"a","v":null}`, opts: Options{Value: "2"}, want: []string{"a=null"}},
 		"arrays":        {name: "a.jsonl", text: "[1,\"a\"]\n[2, \"b\", 3]\n", opts: Options{Key: "2", Value: "1"}, want: []string{"a=1", "b=2"}},
 		"lone values":   {name: "a.jsonl", text: "\"a b\"\n7\n", opts: Options{KeysOnly: true}, want: []string{"a b=", "7="}},

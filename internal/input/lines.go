@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"unicode/utf8"
 )
@@ -54,7 +55,7 @@ func (l *lineReader) split() (line, ending []byte, err error) {
 		case l.err == nil: // the line may go on, or an LF may follow its CR
 			l.fill()
 			continue
-		case l.err == io.EOF && l.start < len(l.buf):
+		case errors.Is(l.err, io.EOF) && l.start < len(l.buf):
 			after = len(l.buf)
 		default:
 			return nil, nil, l.err
@@ -111,7 +112,7 @@ func (l *lineReader) lookAhead() *lineReader {
 // skipTo leaves the reader before the given line, or at the end of the input.
 func (l *lineReader) skipTo(number int) error {
 	for l.number < number-1 {
-		if _, _, err := l.split(); err == io.EOF {
+		if _, _, err := l.split(); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

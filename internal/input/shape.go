@@ -71,7 +71,7 @@ func readSepLine(lines *lineReader) (string, error) {
 	line, _, err := lines.lookAhead().nextRow()
 	match := sepLine.FindSubmatch(line)
 	if err != nil || match == nil || bytes.Equal(match[1], []byte{'"'}) {
-		return "", nil //nolint:nilerr // the real read meets the error again
+		return "", nil // the real read meets the error again
 	}
 	delimiter := string(match[1])
 	return delimiter, lines.skipTo(2)

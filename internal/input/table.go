@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -54,7 +55,7 @@ func newTable(lines *lineReader, format Format, opts Options) (*table, error) {
 			return nil, err
 		}
 	}
-	if err := t.readHeader(); err == io.EOF {
+	if err := t.readHeader(); errors.Is(err, io.EOF) {
 		return t, nil
 	} else if err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func sampleTable(lines *lineReader, format Format, named column, opts Options) (
 	// A wrong encoding must be reported as that, and not as the odd shape it gives.
 	first := lines.lookAhead()
 	first.charset = lines.charset
-	if _, _, err := first.next(); opts.FirstLine <= 1 && err != nil && err != io.EOF && err != errSampleEnd { //nolint:errorlint // never wrapped
+	if _, _, err := first.next(); opts.FirstLine <= 1 && err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errSampleEnd) {
 		return sample{}, err
 	}
 	delimiter, err := readSepLine(lines)
