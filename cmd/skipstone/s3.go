@@ -46,6 +46,14 @@ func (f *s3Flags) storage(ctx context.Context, location string) (store.Storage, 
 	if err != nil {
 		return nil, err
 	}
+	client, err := f.client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s3.New(client, bucket, prefix, s3.Options{})
+}
+
+func (f *s3Flags) client(ctx context.Context) (*awss3.Client, error) {
 	// A batch of lookups has more requests in flight than the SDK keeps connections for.
 	pool := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConns, t.MaxIdleConnsPerHost = 256, 256
@@ -64,10 +72,7 @@ func (f *s3Flags) storage(ctx context.Context, location string) (store.Storage, 
 			o.Retryer = patientRetryer(cfg.RetryMaxAttempts)
 		}
 	})
-	if err := checkEndpoint(client.Options().BaseEndpoint); err != nil {
-		return nil, err
-	}
-	return s3.New(client, bucket, prefix, s3.Options{})
+	return client, checkEndpoint(client.Options().BaseEndpoint)
 }
 
 // patientRetryer tries again sooner and more often than the SDK's default,
