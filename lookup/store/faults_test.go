@@ -237,9 +237,10 @@ func (trial faultTrial) runFailing(ctx context.Context, in *injector) (outcome s
 		return "", fmt.Errorf("the error has no fitting class: %w", opErr)
 	}
 
+	ending := fmt.Sprintf("the outcome %q (%v)", outcome, opErr)
 	for i, future := range medium.futures() {
 		if _, err := checkRecovers(ctx, future.connect(nil), allowed); err != nil {
-			return "", fmt.Errorf("it %s (%v), and in future %d: %w", outcome, opErr, i, err)
+			return "", fmt.Errorf("after %s, in future %d: %w", ending, i, err)
 		}
 	}
 	if s == nil {
@@ -249,7 +250,7 @@ func (trial faultTrial) runFailing(ctx context.Context, in *injector) (outcome s
 
 	// The Store that met the fault goes on working.
 	if err := s.Refresh(ctx); err != nil {
-		return "", fmt.Errorf("refreshing after it %s: %w", outcome, err)
+		return "", fmt.Errorf("refreshing after %s: %w", ending, err)
 	}
 	now, err := matchOutcome(ctx, s, allowed)
 	if err == nil && opErr != nil && now.fingerprint == trial.before.fingerprint {
@@ -258,7 +259,7 @@ func (trial faultTrial) runFailing(ctx context.Context, in *injector) (outcome s
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("carrying on after it %s (%v): %w", outcome, opErr, err)
+		return "", fmt.Errorf("carrying on after %s: %w", ending, err)
 	}
 	return outcome, nil
 }
