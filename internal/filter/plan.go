@@ -32,6 +32,7 @@ type allotment struct {
 	keys              uint64
 	before, now, next sized
 	gain              float64 // of going from now to next, for a byte
+	fixed             bool    // whether it may not grow
 }
 
 type planner struct {
@@ -51,10 +52,7 @@ func Plan(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads float64
 	if err != nil {
 		return nil, err
 	}
-	for _, stride := range strides {
-		p.stepBack()
-		p.grow(stride)
-	}
+	p.refine()
 	if least := p.wasted(); wastedReads != 0 && least > wastedReads {
 		return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads a miss on %d segments, and %g was asked for",
 			least, len(keyCounts), wastedReads)
@@ -122,12 +120,23 @@ func (p *planner) wasted() (sum float64) {
 	return sum
 }
 
+func (p *planner) refine() {
+	for _, stride := range strides {
+		p.stepBack()
+		p.grow(stride)
+	}
+}
+
 func (p *planner) stepBack() {
 	for i := range p.filters {
-		a := &p.filters[i]
-		p.spare += a.now.body - a.before.body
-		a.now = a.before
+		p.resize(&p.filters[i], p.filters[i].before)
 	}
+}
+
+// resize sets a size that stepBack will not take back.
+func (p *planner) resize(a *allotment, to sized) {
+	p.spare = p.spare + a.now.body - to.body
+	a.before, a.now = to, to
 }
 
 func (p *planner) grow(stride float64) {
@@ -162,18 +171,34 @@ func (p *planner) grow(stride float64) {
 	}
 }
 
-// cheapenFinish tries to do without the step that met the target. It may have
-// been a large filter's whole size class, where a little more of others would do.
+// cheapenFinish mends a last step that went well past the target, as a large
+// filter's whole size class can. Either the others grow and that step is
+// undone, or it stands and they shrink.
 func (p *planner) cheapenFinish() {
-	a := p.latest
-	if a == nil || a.now == a.before {
+	if p.latest == nil || p.wasted() > 0.99*p.target {
 		return
 	}
-	finished := slices.Clone(p.filters)
-	p.spare, a.now = a.now.body-a.before.body-1, a.before
-	if p.grow(strides[len(strides)-1]); p.wasted() > p.target {
-		p.filters = finished
+	best, bestSpare := slices.Clone(p.filters), p.spare
+	keepIfBetter := func() {
+		if p.spare > bestSpare && p.wasted() <= p.target {
+			best, bestSpare = slices.Clone(p.filters), p.spare
+		}
 	}
+	a, step := p.latest, *p.latest
+	a.fixed = true
+
+	p.resize(a, step.before)
+	p.grow(strides[len(strides)-1])
+	keepIfBetter()
+
+	for i := range p.filters {
+		other := &p.filters[i]
+		p.resize(other, p.at(other.keys, p.design.minBody()))
+	}
+	p.resize(a, step.now)
+	p.refine()
+	keepIfBetter()
+	p.filters = best
 }
 
 // propose finds a filter's next size, if the budget has room for a better one.
@@ -181,7 +206,7 @@ func (p *planner) cheapenFinish() {
 // so the stride doubles for as long as that pays.
 func (p *planner) propose(a *allotment, stride float64) bool {
 	a.gain = 0
-	if a.now.rate <= p.lowestRate {
+	if a.fixed || a.now.rate <= p.lowestRate {
 		return false
 	}
 	limit := min(p.spare, 16*a.keys+1024) // past any useful size
