@@ -17,22 +17,22 @@ func ExampleInstall() {
 	defer cache.Unref()
 	opts := &pebble.Options{Cache: cache, FS: vfs.NewMem()}
 	if err := pebblev1.Install(opts, bloomblock.Options{Kind: bloomblock.Ribbon}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	db, err := pebble.Open("data", opts)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	err = errors.Join(db.Set([]byte("apple"), nil, nil), db.Set([]byte("pear"), nil, nil), db.Flush())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	_, _, err = db.Get([]byte("mango"))
 	fmt.Println(err)
 	fmt.Println("tables skipped:", db.Metrics().Filter.Hits)
 	if err := db.Close(); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	// Output:
 	// pebble: not found

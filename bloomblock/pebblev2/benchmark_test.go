@@ -79,9 +79,10 @@ func measure(b *testing.B, all ...*contender) {
 	}
 	for flush := range flushes {
 		for _, c := range all {
-			if flush == flushes-lastFlushes-1 {
+			switch flushes - flush {
+			case lastFlushes + 1: // empties L0
 				c.reopen(b, func(opts *pebble.Options) { opts.L0CompactionThreshold = 1 })
-			} else if flush == flushes-lastFlushes {
+			case lastFlushes:
 				c.reopen(b, func(opts *pebble.Options) { opts.DisableAutomaticCompactions = true })
 			}
 			c.load(b, uint64(flush)*flushRecords)
