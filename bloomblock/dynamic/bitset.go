@@ -26,14 +26,11 @@ func (s bitset) add(x uint64) (set int64) {
 }
 
 func (s bitset) mayContain(x uint64) bool {
-	// Each bit is a coin toss, so a branch on each mispredicts half of the
-	// time. Four bits at once settle 15 misses in 16.
-	const group = 4
 	size, all := s.words.bits(), uint64(1)
 	for i := range s.hashes {
 		bit := filter.Position(x, size)
 		all &= s.words[bit/wordBits].Load() >> (bit % wordBits)
-		if i%group == group-1 && all == 0 {
+		if i%probeGroup == probeGroup-1 && all == 0 {
 			return false
 		}
 		x = filter.Next(x)

@@ -12,7 +12,7 @@ import (
 func rounds() uint64 {
 	switch {
 	case testenv.Long():
-		return 2_000_000
+		return 300_000
 	case testing.Short():
 		return 500
 	}

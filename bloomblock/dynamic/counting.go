@@ -110,13 +110,15 @@ func (c *Counting) Remove(key []byte) error {
 // MayContain is false only if the filter does not hold the key.
 func (c *Counting) MayContain(key []byte) bool {
 	x := filter.Remix(filter.Hash(key), c.salt)
-	for range c.hashes {
-		if c.count(filter.Position(x, c.size())) == 0 {
+	var empty uint64 // has its top bit set once a cell is zero
+	for i := range c.hashes {
+		empty |= c.count(filter.Position(x, c.size())) - 1
+		if i%probeGroup == probeGroup-1 && empty > stuck {
 			return false
 		}
 		x = filter.Next(x)
 	}
-	return true
+	return empty <= stuck
 }
 
 // Info describes the filter.

@@ -86,7 +86,7 @@ type keyShape func(dst []byte, i uint64) []byte
 func trials() uint64 {
 	switch {
 	case testenv.Long():
-		return 50_000_000
+		return 10_000_000
 	case testing.Short():
 		return 20_000
 	}

@@ -15,6 +15,9 @@ const (
 	maxWords = math.MaxInt / wordBytes / 2
 	// Below minCells, a Bloom filter's rate depends too much on luck.
 	minCells = 512
+	// Each cell of a probe is a coin toss, so a branch on each mispredicts half
+	// of the time. A group is fetched together, and settles 15 misses in 16.
+	probeGroup = 4
 )
 
 // words is a table that is read while it is written.

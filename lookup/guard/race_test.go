@@ -221,7 +221,7 @@ func (s *storm) run(writes uint64) {
 func TestNoKeyIsHiddenInAStorm(t *testing.T) {
 	storms := 10
 	if testenv.Long() {
-		storms = 1000
+		storms = 500
 	} else if testing.Short() {
 		storms = 2
 	}

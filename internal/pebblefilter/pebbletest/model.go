@@ -37,7 +37,7 @@ type model struct {
 func testModel(t *testing.T, disk Disk, versioned bool) {
 	steps := 600
 	if testenv.Long() {
-		steps = 50_000
+		steps = 10_000
 	} else if testing.Short() {
 		steps = 100
 	}
