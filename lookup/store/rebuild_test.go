@@ -124,7 +124,7 @@ func TestAWasteBudgetIsNotSplitAmongSegmentsThatNoMissMeetsTogether(t *testing.T
 
 func TestRebuildRefusesWhatItCannotDoAndChangesNothing(t *testing.T) {
 	mem, s, _ := unevenStore(t)
-	files := fmt.Sprint(mem.Names(), mem.Bytes(storagetest.ManifestName))
+	files := fmt.Sprintf("%s %x", mem.Names(), mem.Bytes(storagetest.ManifestName))
 	for _, opts := range []store.RebuildOptions{
 		{Filter: bloomblock.Options{FalsePositiveRate: 2}},
 		{Filter: bloomblock.Options{FalsePositiveRate: math.NaN()}},
@@ -150,7 +150,7 @@ func TestRebuildRefusesWhatItCannotDoAndChangesNothing(t *testing.T) {
 	flipByte(mem, last.Name, last.Summary.DataBytes/2)
 	_, err := s.Rebuild(t.Context(), toKind(bloomblock.Ribbon))
 	wantErrorIs(t, err, store.ErrDamaged)
-	wantEqual(t, "files", fmt.Sprint(mem.Names(), mem.Bytes(storagetest.ManifestName)), files)
+	wantEqual(t, "files", fmt.Sprintf("%s %x", mem.Names(), mem.Bytes(storagetest.ManifestName)), files)
 
 	_, err = openStore(t, storagetest.NewMem(), store.Options{}).Rebuild(t.Context(), store.RebuildOptions{})
 	wantErrorIs(t, err, store.ErrNoStore)
