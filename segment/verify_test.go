@@ -36,7 +36,11 @@ func wantRightOrDamaged(t *testing.T, data []byte, records []record) {
 
 func TestEveryFlipAndCut(t *testing.T) {
 	records := sampleRecords(20)
-	for _, codec := range []Compression{NoCompression, S2, Zstd} {
+	codecs := []Compression{S2, NoCompression, Zstd}
+	if testing.Short() {
+		codecs = codecs[:1]
+	}
+	for _, codec := range codecs {
 		sound, s := write(t, Options{Compression: codec, BlockBytes: 300, PrefixRule: DelimitedPrefix('/')}, testID, records)
 		partEnds := []int64{s.DataBytes, s.filterOffset(), s.propertiesOffset()}
 		for i := range sound {

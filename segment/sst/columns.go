@@ -70,28 +70,35 @@ func wellFormedData(data []byte, schema *colblk.KeySchema) bool {
 	if longestKey > uint32(len(data))+slackBytes || !wellFormedColumns(data, int(schema.HeaderSize)+longestKeyBytes) {
 		return false
 	}
-	return schema != &cockroachkvs.KeySchema || timestampsFit(data, int(longestKey))
-}
-
-// timestampsFit covers CockroachDB's schema, which appends a timestamp to a key
-// before it checks that the buffer has room.
-func timestampsFit(data []byte, longestKey int) bool {
-	const timeBytes, timeAndCounterBytes = 10, 14
 	var d colblk.BlockDecoder
-	d.Init(data, cockroachkvs.KeySchema.HeaderSize+longestKeyBytes)
-	keys, times, counters := d.PrefixBytes(0), d.Uints(1), d.Uints(2)
+	d.Init(data, schema.HeaderSize+longestKeyBytes)
+	prefixes, suffixBytes := d.PrefixBytes(0), suffixLengths(&d, schema)
 	for row := range d.Rows() {
-		length := len(keys.SharedPrefix()) + len(keys.RowBundlePrefix(row)) + len(keys.RowSuffix(row))
-		if counters.At(row) != 0 {
-			length += timeAndCounterBytes
-		} else if times.At(row) != 0 {
-			length += timeBytes
-		}
-		if length > longestKey {
+		prefixBytes := len(prefixes.SharedPrefix()) + len(prefixes.RowBundlePrefix(row)) + len(prefixes.RowSuffix(row))
+		if prefixBytes+suffixBytes(row) > int(longestKey) {
 			return false
 		}
 	}
 	return true
+}
+
+// suffixLengths gives what a schema appends to each row's prefix.
+func suffixLengths(d *colblk.BlockDecoder, schema *colblk.KeySchema) func(row int) int {
+	if schema != &cockroachkvs.KeySchema {
+		suffixes := d.RawBytes(1)
+		return func(row int) int { return len(suffixes.At(row)) }
+	}
+	const timeBytes, timeAndCounterBytes = 10, 14
+	times, counters := d.Uints(1), d.Uints(2)
+	return func(row int) int {
+		switch {
+		case counters.At(row) != 0:
+			return timeAndCounterBytes
+		case times.At(row) != 0:
+			return timeBytes
+		}
+		return 1 // at least: Pebble checks the other forms itself
+	}
 }
 
 // walkColumns is walkRows for a columnar block of names and values.

@@ -53,6 +53,7 @@ func wantIngested(t *testing.T, records []record, get func([]byte) ([]byte, io.C
 
 func TestExportIsIngested(t *testing.T) {
 	records := sampleRecords(3000)
+	records[0].key = ""
 	deleted := []byte(records[7].key)
 	for _, format := range []pebble.FormatMajorVersion{pebble.FormatDefault, pebble.FormatNewest} {
 		db := openDB(t, t.TempDir(), &pebble.Options{FormatMajorVersion: format})

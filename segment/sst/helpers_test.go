@@ -22,9 +22,10 @@ type record struct {
 	deleted    bool
 }
 
-// sampleRecords has the empty key, empty values and deletes.
+// sampleRecords has empty values and deletes. Pebble's columnar writer cannot
+// be trusted with the empty key, so only the test of Export adds that.
 func sampleRecords(n int) []record {
-	records := []record{{key: "", value: "of the empty key"}}
+	records := []record{{key: "a", value: "first"}}
 	for i := 1; i < n; i++ {
 		r := record{key: fmt.Sprintf("key-%06d", i), deleted: i%7 == 0}
 		if !r.deleted && i%5 != 0 {

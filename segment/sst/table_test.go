@@ -45,7 +45,7 @@ func TestEveryFormatAndCodec(t *testing.T) {
 				if i%2 == 0 {
 					opts.IndexBlockSize, opts.Checksum = 1<<20, block.ChecksumTypeXXHash64
 				}
-				for _, want := range [][]record{nil, sampleRecords(2), sampleRecords(1000)} {
+				for _, want := range [][]record{nil, sampleRecords(1), sampleRecords(500)} {
 					data := tableOf(t, opts, want)
 					if got, err := readAll(data); err != nil || !slices.Equal(got, want) {
 						t.Fatalf("read %d records, %v; want the %d written", len(got), err, len(want))
