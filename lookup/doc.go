@@ -23,6 +23,9 @@ import "github.com/skipstone/skipstone/internal/fault"
 var (
 	// ErrDamaged means that a segment's bytes are not what its writer wrote.
 	ErrDamaged = fault.ErrDamaged
+	// ErrNewerVersion means that a segment is in a format that this build
+	// does not read.
+	ErrNewerVersion = fault.ErrNewerVersion
 	// ErrIO means that opening or reading a segment failed. It wraps the cause.
 	ErrIO = fault.ErrIO
 	// ErrInvalid means that an option or an argument was refused.
