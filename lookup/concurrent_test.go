@@ -103,6 +103,28 @@ func TestRunningOutOfDescriptorsLowersTheCap(t *testing.T) {
 	}
 }
 
+func TestTheCapGrowsBackAfterAShortageOfDescriptors(t *testing.T) {
+	h := interleaved(t, exact, 20, 2)
+	synctest.Test(t, func(t *testing.T) {
+		r := h.reader(t, lookup.Options{CacheBytes: -1, MaxOpenFiles: 12})
+		wantGet(t, r, key(0), value(0))
+		h.beforeOpen = func(context.Context, string) error { return syscall.EMFILE }
+		if _, _, err := r.Get(t.Context(), []byte(key(2))); !errors.Is(err, syscall.EMFILE) {
+			t.Fatalf("during the shortage: %v", err)
+		}
+		h.beforeOpen = nil
+		for _, want := range []int{1, 2, 4, 8, 12, 12} {
+			for i := range 20 {
+				wantGet(t, r, key(2*i), value(2*i))
+			}
+			if open := r.Stats().OpenFiles; open != want {
+				t.Fatalf("%d files are open, want %d", open, want)
+			}
+			time.Sleep(time.Minute)
+		}
+	})
+}
+
 func TestSegmentsComeAndGoUnderReaders(t *testing.T) {
 	const segments, keys = 12, 20
 	h := interleaved(t, exact, segments, keys)

@@ -7,10 +7,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/segment"
 )
+
+// regrowInterval is how often a cap that was lowered may double.
+const regrowInterval = 10 * time.Second
 
 // handle is an open segment. It is closed when its last reference goes.
 type handle struct {
@@ -44,14 +48,16 @@ type filePool struct {
 
 	mu      sync.Mutex
 	limit   int
-	taken   int // places: files that are open or being opened
+	lowered int       // the cap in force: limit, until the process runs out of descriptors
+	moved   time.Time // when lowered last changed
+	taken   int       // places: files that are open or being opened
 	pooled  clock[*handle]
 	changed chan struct{} // closed and replaced when a place may have come free
 	closed  bool
 }
 
 func newFilePool(open OpenFunc, limit int, stats *counters) *filePool {
-	return &filePool{open: open, limit: limit, stats: stats, changed: make(chan struct{})}
+	return &filePool{open: open, limit: limit, lowered: limit, stats: stats, changed: make(chan struct{})}
 }
 
 // pooledFile is a segment as a file that needs neither opening nor closing.
@@ -139,8 +145,17 @@ func (p *filePool) shrink() bool {
 	if p.taken == 0 {
 		return false
 	}
-	p.limit = min(p.limit, max(1, p.taken*3/4))
+	p.lowered, p.moved = min(p.lowered, max(1, p.taken*3/4)), time.Now()
 	return true
+}
+
+// hasPlace reports whether one more file fits. A lowered cap grows back, or one
+// passing shortage would leave the Reader a single file for good.
+func (p *filePool) hasPlace() bool {
+	if p.taken >= p.lowered && p.lowered < p.limit && time.Since(p.moved) >= regrowInterval {
+		p.lowered, p.moved = p.lowered+min(p.lowered, p.limit-p.lowered), time.Now()
+	}
+	return p.taken < p.lowered
 }
 
 // takePlace waits until one more file may be open.
@@ -153,7 +168,7 @@ func (p *filePool) takePlace(ctx context.Context) error {
 			p.mu.Unlock()
 			return ErrClosed
 		}
-		if p.taken < p.limit {
+		if p.hasPlace() {
 			p.taken++
 			p.mu.Unlock()
 			return nil
