@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/skipstone/skipstone/internal/fault"
 )
 
 const defaultGrace = time.Hour
@@ -32,6 +30,8 @@ type CleanInfo struct {
 
 // Clean removes the files that have left the store, and those that dead
 // writers never committed. It leaves alone files that a store would not name.
+// It also keeps, with a warning, those that were there when the store was
+// created and look like an earlier store that lost its manifest.
 //
 // No grace is too short for safety. A snapshot that loses a file fails with
 // ErrSnapshotExpired. Before removing uncommitted files, Clean makes every
@@ -40,13 +40,9 @@ type CleanInfo struct {
 func (s *Store) Clean(ctx context.Context, opts CleanOptions) (CleanInfo, error) {
 	// List first. A listed file that a later manifest lacks is not committed,
 	// and one whose epoch that manifest has left behind never will be.
-	var files []FileInfo
-	for _, dir := range []string{segmentDir, packDir} {
-		listed, err := s.storage.List(ctx, dir)
-		if err != nil {
-			return CleanInfo{}, fault.IO(dir, fault.NoOffset, err)
-		}
-		files = append(files, listed...)
+	files, err := listFiles(ctx, s.storage)
+	if err != nil {
+		return CleanInfo{}, err
 	}
 	d, err := s.newDraft(ctx)
 	if err != nil {
@@ -59,6 +55,10 @@ func (s *Store) Clean(ctx context.Context, opts CleanOptions) (CleanInfo, error)
 	// Even when the manifest would not change, removal waits for a commit: the
 	// one that made the files garbage may be visible and not yet durable.
 	sweep := planSweep(d.base, files, overdue)
+	if len(sweep.orphans) > 0 {
+		s.logger.WarnContext(ctx, "keeping files from before the store was created: restore their MANIFEST, or remove them yourself",
+			"files", len(sweep.orphans), "first", sweep.orphans[0])
+	}
 	if d.base.generation == 0 || len(sweep.files) == 0 && len(sweep.retired) == len(d.base.retired) {
 		return CleanInfo{Waiting: sweep.waiting + len(sweep.files)}, nil
 	}
@@ -88,19 +88,27 @@ func (s *Store) Clean(ctx context.Context, opts CleanOptions) (CleanInfo, error)
 type sweep struct {
 	files   []FileInfo
 	waiting int
+	orphans []string
 	epoch   uint64
 	retired []retiredFile
 }
 
 func planSweep(m *manifest, files []FileInfo, overdue func(time.Time) bool) sweep {
 	plan := sweep{epoch: m.epoch}
-	known, expired := map[fileID]bool{}, map[fileID]bool{}
+	known, expired, kept := map[fileID]bool{}, map[fileID]bool{}, map[fileID]bool{}
 	m.visitFiles(func(file fileID) { known[file] = true })
 	for _, r := range m.retired {
-		if expired[r.file] = overdue(time.UnixMilli(r.unixMilli)); !expired[r.file] {
-			plan.retired = append(plan.retired, r)
+		switch {
+		case r.kept():
+			// The entry outlasts the file, which may be away for a restore.
+			kept[r.file] = true
+		case overdue(time.UnixMilli(r.unixMilli)):
+			expired[r.file] = true
+			continue
+		default:
 			plan.waiting++
 		}
+		plan.retired = append(plan.retired, r)
 	}
 
 	var abandoned []FileInfo // but still able to be committed
@@ -108,6 +116,8 @@ func planSweep(m *manifest, files []FileInfo, overdue func(time.Time) bool) swee
 	for _, f := range files {
 		file, ok := parseFileName(f.Name)
 		switch {
+		case ok && kept[file]:
+			plan.orphans = append(plan.orphans, f.Name)
 		case !ok, known[file] && !expired[file]:
 		case expired[file], file.epoch < m.epoch && overdue(f.ModTime):
 			plan.files = append(plan.files, f)

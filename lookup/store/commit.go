@@ -66,7 +66,7 @@ func (s *Store) commitInTurn(ctx context.Context, d *draft, edit func(*manifest)
 			continue // the next attempt has the pack already
 		}
 		expired := next.expirePacks(s.now().Add(-defaultGrace))
-		next.retire(base, s.now().UnixMilli())
+		next.retire(base, d.last.writer, s.now().UnixMilli())
 
 		start = time.Now()
 		switch err = s.swap(ctx, base, next); {

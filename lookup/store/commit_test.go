@@ -223,7 +223,8 @@ const (
 
 // commitInTwoGoroutines commits a writer's share of the test keys, one by one.
 func commitInTwoGoroutines(t *testing.T, dir string, writer int) {
-	s := openStore(t, store.Dir(dir), store.Options{})
+	// One that opens during another's first commit is warned of its segment.
+	s := openStore(t, store.Dir(dir), store.Options{Logger: new(warnings).logger()})
 	var group sync.WaitGroup
 	for half := range 2 {
 		group.Go(func() {

@@ -22,8 +22,8 @@ func (s *Store) LimitMerges(memoryBytes int64, segmentKeys uint64) {
 // SetFilters commits one filter block as every segment's filter.
 func (s *Store) SetFilters(ctx context.Context, block []byte) error {
 	return s.commitEdit(ctx, func(next *manifest) {
-		for _, e := range next.segments {
-			next.setFilter(e.summary.ID, table.SealFilter(nil, e.summary.ID, table.PrefixRule{}, block))
+		for i, e := range next.segments {
+			next.segments[i].summary.Filter = table.SealFilter(nil, e.summary.ID, table.PrefixRule{}, block)
 		}
 	})
 }
@@ -44,4 +44,14 @@ func (s *Store) commitEdit(ctx context.Context, edit func(*manifest)) error {
 // ShiftClock moves the clock that dates retired files.
 func (s *Store) ShiftClock(by time.Duration) {
 	s.now = func() time.Time { return time.Now().Add(by) }
+}
+
+// KeptSegments counts the segment files from before the store was created.
+func (s *Store) KeptSegments() (n int) {
+	for _, r := range s.view.Load().manifest.retired {
+		if r.kept() && !r.isPack {
+			n++
+		}
+	}
+	return n
 }

@@ -207,7 +207,8 @@ func checkRecovers(ctx context.Context, storage store.Storage, allowed []faultOu
 	if _, err := s.Clean(ctx, store.CleanOptions{Grace: -1}); err != nil {
 		return outcome, fmt.Errorf("cleaning: %w", err)
 	}
-	if files, err := storage.List(ctx, "segments"); err != nil || len(files) != len(s.Segments()) {
+	// A first load that got as far as its pack looks like a lost manifest.
+	if files, err := storage.List(ctx, "segments"); err != nil || len(files) != len(s.Segments())+s.KeptSegments() {
 		return outcome, errors.Join(err, fmt.Errorf("Clean left %d files for %d segments", len(files), len(s.Segments())))
 	}
 	return outcome, checkVerifies(ctx, storage)

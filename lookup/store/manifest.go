@@ -14,8 +14,11 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-// recentCommits is how many commit IDs a manifest remembers.
-const recentCommits = 256
+const (
+	// recentCommits is how many commit IDs a manifest remembers.
+	recentCommits = 256
+	firstEpoch    = 1
+)
 
 // manifest is one generation of a store. Only the clone that a commit is
 // preparing is ever changed.
@@ -127,16 +130,6 @@ func (m *manifest) find(id segment.ID) int {
 	return -1
 }
 
-// setFilter gives a segment a new filter envelope, and reports whether the
-// segment is live.
-func (m *manifest) setFilter(id segment.ID, envelope []byte) bool {
-	i := m.find(id)
-	if i >= 0 {
-		m.segments[i].summary.Filter = envelope
-	}
-	return i >= 0
-}
-
 // rewritePack has the commit move every live filter out of a pack.
 func (m *manifest) rewritePack(file fileID) {
 	for i := range m.packs {
@@ -148,7 +141,7 @@ func (m *manifest) rewritePack(file fileID) {
 
 // retire drops the packs that no segment uses, and notes each file of base
 // that m no longer needs.
-func (m *manifest) retire(base *manifest, unixMilli int64) {
+func (m *manifest) retire(base *manifest, commitID uint64, unixMilli int64) {
 	used := map[fileID]bool{}
 	for i := range m.segments {
 		used[m.segments[i].filter.pack] = true
@@ -172,6 +165,8 @@ func (m *manifest) retire(base *manifest, unixMilli int64) {
 			m.retired = append(m.retired, retiredFile{file, false, unixMilli})
 		}
 	}
+	// What the store's creator took for orphans may be a rival's first commit.
+	m.retired = slices.DeleteFunc(m.retired, func(r retiredFile) bool { return r.kept() && r.file.writer == commitID })
 }
 
 // visitFiles visits every live or retired file.

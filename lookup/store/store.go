@@ -29,7 +29,8 @@ type Options struct {
 	_ [0]func()
 
 	// Create allows opening a storage that has no store yet. Nothing is
-	// written before the first commit.
+	// written before the first commit. Segments that are there already draw a
+	// warning, and stay out of the new store; see [Store.Clean].
 	Create bool
 
 	// Segment says how new segments are written. Fields left zero inherit the
@@ -147,11 +148,12 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 func (s *Store) load(ctx context.Context) error {
 	m, err := readManifest(ctx, s.storage, "")
 	if errors.Is(err, ErrNoStore) && s.opts.Create {
-		m, err = &manifest{epoch: 1}, nil
+		m = &manifest{epoch: firstEpoch}
 		m.settings.segment.Filter.Salt = cmp.Or(s.opts.Segment.Filter.Salt, randomID())
+		m.retired, err = s.keepOrphans(ctx)
 	}
 	if err != nil {
-		return err
+		return explainNoStore(ctx, s.storage, err)
 	}
 	settings, err := s.settingsFor(m)
 	if err == nil && !settings.equal(m.settings) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -125,7 +126,10 @@ func (t *settlement) lookFor(current *manifest) error {
 		t.tookEffect = true
 	default:
 		// The ID has been pushed out, but the commit's files carry it too.
-		current.visitFiles(func(file fileID) { t.tookEffect = t.tookEffect || file.writer == id })
+		// Orphans prove nothing: they were never committed here.
+		committed := *current
+		committed.retired = slices.DeleteFunc(slices.Clone(current.retired), retiredFile.kept)
+		committed.visitFiles(func(file fileID) { t.tookEffect = t.tookEffect || file.writer == id })
 	}
 	if !t.tookEffect {
 		return errForgotten

@@ -73,7 +73,7 @@ func Verify(ctx context.Context, storage Storage, opts VerifyOptions) (Verificat
 			return verifyUnlisted(ctx, storage, err, opts)
 		}
 		if err != nil {
-			return Verification{}, err
+			return Verification{}, explainNoStore(ctx, storage, err)
 		}
 		a, err := auditStore(ctx, storage, m, opts.Progress)
 		if errors.Is(err, errOvertaken) {

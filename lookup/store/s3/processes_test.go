@@ -45,6 +45,10 @@ func TestKilledWritersLoseNoCommit(t *testing.T) {
 		return cmd
 	}
 
+	// Clean would keep the files of a writer that was killed as it created the store.
+	_, err := openOn(t, connect(t, endpoint, prefix, s3.Options{}), store.Options{Create: true}).NewBatch(t.Context()).Commit(t.Context())
+	must(t, err)
+
 	var readers []*exec.Cmd
 	var feeds []io.WriteCloser
 	for _, role := range []string{"strict", "bounded"} {
@@ -95,7 +99,7 @@ func TestKilledWritersLoseNoCommit(t *testing.T) {
 
 	storage := connect(t, endpoint, prefix, s3.Options{})
 	s := openOn(t, storage, store.Options{Strict: true})
-	_, err := s.Clean(t.Context(), store.CleanOptions{Grace: -1})
+	_, err = s.Clean(t.Context(), store.CleanOptions{Grace: -1})
 	must(t, err)
 	for name, n := range acknowledged {
 		must(t, checkWriter(t.Context(), s, name, n))
