@@ -113,6 +113,24 @@ func TestANewerManifestIsRefusedByName(t *testing.T) {
 	}
 }
 
+func TestAnIntactNewerPackIsNotDamage(t *testing.T) {
+	m, pack := sampleManifest(t)
+	pack[4]++
+	m.packs[0].checksum = xxhash.Sum64(pack)
+	storage := Dir(t.TempDir())
+	upload, err := storage.Create(t.Context(), m.packs[0].file.packName())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err = upload.Write(pack); errors.Join(err, upload.Commit(t.Context())) != nil {
+		t.Fatal("cannot write the pack")
+	}
+	err = readFilters(t.Context(), storage, m.packs, m.segments, func(wave []packedFilter) error { return wave[0].err })
+	if !errors.Is(err, ErrNewerVersion) || errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestANonsensicalManifestIsDamageDespiteItsChecksum(t *testing.T) {
 	for name, spoil := range map[string]func(m *manifest){
 		"no commits":            func(m *manifest) { m.commits = nil },

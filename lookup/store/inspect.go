@@ -1,11 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
@@ -156,18 +154,9 @@ func eachPackedFilter(ctx context.Context, storage Storage, m *manifest, do func
 	for i := range m.segments {
 		places[m.segments[i].summary.ID] = i
 	}
-	// Only a pack's checksum tells a newer version from a flipped bit in its header.
-	checkWhole := make(map[fileID]func() error, len(m.packs))
-	for _, pack := range m.packs {
-		checkWhole[pack.file] = sync.OnceValue(func() error { return checkPack(ctx, storage, pack) })
-	}
-	return readFilters(ctx, storage, m.segments, func(wave []packedFilter) error {
+	return readFilters(ctx, storage, m.packs, m.segments, func(wave []packedFilter) error {
 		return survey.Parallel(ctx, len(wave), func(ctx context.Context, i int) error {
-			packed := wave[i]
-			if errors.Is(packed.err, ErrNewerVersion) {
-				packed.err = cmp.Or(checkWhole[packed.entry.filter.pack](), packed.err)
-			}
-			return do(ctx, places[packed.entry.summary.ID], packed)
+			return do(ctx, places[wave[i].entry.summary.ID], wave[i])
 		})
 	})
 }

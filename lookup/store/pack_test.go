@@ -128,11 +128,11 @@ func TestAPackMergeDoesNotBringBackReplacedFilters(t *testing.T) {
 
 // packDamages each spoil a pack, or at least its last filter.
 var packDamages = map[string]func(mem *storagetest.Mem, pack string){
-	"missing":       func(mem *storagetest.Mem, pack string) { _ = mem.Delete(context.Background(), pack) },
-	"cut":           func(mem *storagetest.Mem, pack string) { mem.Put(pack, mem.Bytes(pack)[:20]) },
-	"flipped":       func(mem *storagetest.Mem, pack string) { flipByte(mem, pack, int64(len(mem.Bytes(pack))-30)) },
-	"magic":         func(mem *storagetest.Mem, pack string) { flipByte(mem, pack, 0) },
-	"newer version": func(mem *storagetest.Mem, pack string) { flipByte(mem, pack, 4) },
+	"missing": func(mem *storagetest.Mem, pack string) { _ = mem.Delete(context.Background(), pack) },
+	"cut":     func(mem *storagetest.Mem, pack string) { mem.Put(pack, mem.Bytes(pack)[:20]) },
+	"flipped": func(mem *storagetest.Mem, pack string) { flipByte(mem, pack, int64(len(mem.Bytes(pack))-30)) },
+	"magic":   func(mem *storagetest.Mem, pack string) { flipByte(mem, pack, 0) },
+	"version": func(mem *storagetest.Mem, pack string) { flipByte(mem, pack, 4) },
 	"filters swapped": func(mem *storagetest.Mem, pack string) {
 		data := mem.Bytes(pack)
 		middle := 8 + (len(data)-8)/2
@@ -164,7 +164,7 @@ func TestADamagedPackGivesRightAnswersAndAWarning(t *testing.T) {
 					put(t, s, testPairs(100+i, 1)...)
 				}
 				wantContents(t, openStore(t, mem, store.Options{Logger: logged.logger()}), modelOf(testPairs(0, 112)...))
-				if !ownDamaged && name != "newer version" {
+				if !ownDamaged {
 					openStore(t, mem, store.Options{}) // the merge has healed it, so there is no warning
 				}
 			})

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -36,7 +37,7 @@ type span struct {
 // readFilters reads the entries' filters from their packs in few requests. It
 // hands them to use in waves that share one buffer, so that its memory stays a
 // fraction of the filters' size. It fails only if use does.
-func readFilters(ctx context.Context, storage Storage, entries []segmentEntry, use func(wave []packedFilter) error) error {
+func readFilters(ctx context.Context, storage Storage, packs []packEntry, entries []segmentEntry, use func(wave []packedFilter) error) error {
 	filters := make([]packedFilter, len(entries))
 	for i := range entries {
 		filters[i].entry = &entries[i]
@@ -59,7 +60,7 @@ func readFilters(ctx context.Context, storage Storage, entries []segmentEntry, u
 				room, free = free[:size], free[size:]
 			}
 			count += len(s.filters)
-			group.Go(func() error { s.read(ctx, storage, room); return nil })
+			group.Go(func() error { s.read(ctx, storage, packs, room); return nil })
 		}
 		_ = group.Wait()
 
@@ -118,11 +119,16 @@ func planSpans(filters []packedFilter) []span {
 	return spans
 }
 
-func (s span) read(ctx context.Context, storage Storage, room []byte) {
+func (s span) read(ctx context.Context, storage Storage, packs []packEntry, room []byte) {
 	name := s.pack.packName()
 	data, err := readRange(ctx, transientFile{storage, name}, s.start, s.end-s.start, room)
 	if err == nil && s.start == 0 {
 		err = checkPackHeader(name, data)
+	}
+	if errors.Is(err, ErrNewerVersion) {
+		// Only a pack's checksum tells a newer version from a flipped bit in its header.
+		at := slices.IndexFunc(packs, func(p packEntry) bool { return p.file == s.pack })
+		err = cmp.Or(checkPack(ctx, storage, packs[at]), err)
 	}
 	for i := range s.filters {
 		f := &s.filters[i]

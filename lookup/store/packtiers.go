@@ -1,17 +1,25 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/segment"
 )
 
 // packFanIn packs of one tier merge into one of the next. Tiers go by the
-// number of filters, not by bytes, so whatever their sizes S segments lie in
-// at most 5·log₆S packs and each filter is written at most 1+log₆S times.
+// number of filters, not by bytes, so S segments of like size lie in at most
+// 5·log₆S packs and each filter is written at most 1+log₆S times.
 const packFanIn = 6
+
+// maxPackImbalance is how many times the rest of a merge a pack may weigh and
+// still join it. Otherwise a large filter would be copied without end, as
+// compaction takes away its neighbours and its pack falls back a tier. The
+// packs left out grow geometrically, so they are few.
+const maxPackImbalance = 4
 
 // writtenPack is a pack that a commit has written, and can use again when it
 // retries on top of another writer's manifest.
@@ -37,7 +45,7 @@ func (d *draft) pack(ctx context.Context, next *manifest) (map[segment.ID][]byte
 		}
 	}
 	if !reusable {
-		moving := filtersToMove(next, len(fresh))
+		moving := filtersToMove(next)
 		if len(fresh)+len(moving) == 0 {
 			return nil, nil
 		}
@@ -72,7 +80,7 @@ func (d *draft) writePack(ctx context.Context, next *manifest, moving []segmentE
 
 	// A filter that cannot be read stays where it is. A damaged one gives way
 	// to the segment's own, which readers are using in its place already.
-	err = readFilters(ctx, d.store.storage, moving, func(wave []packedFilter) error {
+	err = readFilters(ctx, d.store.storage, next.packs, moving, func(wave []packedFilter) error {
 		d.store.fallBack(ctx, wave, func(err error) bool { return errors.Is(err, ErrDamaged) })
 		for _, f := range wave {
 			if f.err == nil {
@@ -106,51 +114,73 @@ type packUse struct {
 	merge     bool
 }
 
+func (u *packUse) add(filters int, sizeBytes int64) {
+	u.filters += filters
+	u.sizeBytes += sizeBytes
+}
+
 // filtersToMove returns the segments whose packs should merge into a new pack
-// that starts with so many fresh filters: packs that are mostly dead, and
-// those that the new pack would make a full tier of.
-func filtersToMove(m *manifest, fresh int) []segmentEntry {
+// of the filters that m brings: packs that are mostly dead, and those that the
+// new pack would make a full tier of.
+func filtersToMove(m *manifest) []segmentEntry {
 	uses := make(map[fileID]*packUse, len(m.packs))
 	for _, p := range m.packs {
 		uses[p.file] = new(packUse)
 	}
+	var merged packUse // the new pack
 	for i := range m.segments {
 		if e := &m.segments[i]; e.summary.Filter == nil {
-			uses[e.filter.pack].filters++
-			uses[e.filter.pack].sizeBytes += e.filter.sizeBytes
+			uses[e.filter.pack].add(1, e.filter.sizeBytes)
+		} else {
+			merged.add(1, int64(len(e.summary.Filter)))
 		}
 	}
 
-	filters := fresh
+	fresh := merged.filters
 	tiers := make([][]*packUse, packTier(len(m.segments))+1)
 	for _, p := range m.packs {
 		use := uses[p.file]
 		if use.merge = p.rewrite || use.sizeBytes < p.sizeBytes/2; use.merge {
-			filters += use.filters
+			merged.add(use.filters, use.sizeBytes)
 		} else {
 			tiers[packTier(use.filters)] = append(tiers[packTier(use.filters)], use)
 		}
 	}
 	for tier, packs := range tiers {
+		packs = withoutOutsized(packs, merged.sizeBytes)
 		count := len(packs)
-		if filters > 0 && packTier(filters) == tier {
+		if merged.filters > 0 && packTier(merged.filters) == tier {
 			count++
 		}
 		if count >= packFanIn {
 			for _, use := range packs {
 				use.merge = true
-				filters += use.filters
+				merged.add(use.filters, use.sizeBytes)
 			}
 		}
 	}
 
 	var moving []segmentEntry
-	for i := 0; i < len(m.segments) && len(moving) < filters-fresh; i++ {
+	for i := 0; i < len(m.segments) && len(moving) < merged.filters-fresh; i++ {
 		if e := &m.segments[i]; e.summary.Filter == nil && uses[e.filter.pack].merge {
 			moving = append(moving, *e)
 		}
 	}
 	return moving
+}
+
+// withoutOutsized returns the packs that are worth merging with each other and
+// with so many more bytes.
+func withoutOutsized(packs []*packUse, sizeBytes int64) []*packUse {
+	slices.SortFunc(packs, func(a, b *packUse) int { return cmp.Compare(a.sizeBytes, b.sizeBytes) })
+	worth := 0
+	for i, use := range packs {
+		if use.sizeBytes/maxPackImbalance <= sizeBytes {
+			worth = i + 1
+		}
+		sizeBytes += use.sizeBytes
+	}
+	return packs[:worth]
 }
 
 func packTier(filters int) (tier int) {

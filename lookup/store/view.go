@@ -133,7 +133,7 @@ func (s *Store) publish(ctx context.Context, m *manifest, fresh map[segment.ID][
 	if len(missing) == 0 {
 		err = s.update(m, arrived)
 	} else {
-		err = readFilters(ctx, s.storage, missing, func(wave []packedFilter) error {
+		err = readFilters(ctx, s.storage, m.packs, missing, func(wave []packedFilter) error {
 			s.receive(ctx, wave, arrived)
 			if err := giveUp(); err != nil {
 				return err
