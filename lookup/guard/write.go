@@ -12,6 +12,10 @@ type flight struct {
 	hashes        []uint64
 	succeeded     bool
 	before, after uint64
+
+	// gen was current when the write began, and the source had reached floor.
+	gen   *generation
+	floor uint64
 }
 
 // Write puts keys in the filter and then calls write, which changes the
@@ -31,6 +35,9 @@ func (g *Guard[V]) Write(ctx context.Context, keys [][]byte, write func(context.
 	if g.life.Err() != nil {
 		return ErrClosed
 	}
+	if write == nil {
+		return fault.Invalid("the function that makes the write is nil")
+	}
 	f := &flight{hashes: make([]uint64, len(keys))}
 	for i, key := range keys {
 		f.hashes[i] = filter.Hash(key)
@@ -44,6 +51,9 @@ func (g *Guard[V]) Write(ctx context.Context, keys [][]byte, write func(context.
 	}
 	if after < before {
 		return fault.Invalid("the write succeeded, but reports that the version fell from %d to %d", before, after)
+	}
+	if before < after && before < f.floor {
+		g.noteMismatch(f.gen, f.floor, before)
 	}
 	f.succeeded, f.before, f.after = true, before, after
 	return nil
@@ -60,6 +70,7 @@ func (g *Guard[V]) begin(f *flight) {
 	if gen == nil {
 		return
 	}
+	f.gen, f.floor = gen, gen.version.Load()
 	for _, hash := range f.hashes {
 		gen.add(hash)
 	}
