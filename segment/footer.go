@@ -46,6 +46,9 @@ func (p *properties) appendTail(dst []byte) []byte {
 }
 
 func readProperties(ctx context.Context, name string, f File, sizeBytes int64) (*properties, error) {
+	if f == nil {
+		return nil, fault.Invalid("the File of segment %s is nil", name)
+	}
 	if sizeBytes < int64(footerBytes) {
 		return nil, fault.Damaged(name, 0, "%d bytes are too few for a segment", sizeBytes)
 	}
@@ -104,13 +107,17 @@ func parseProperties(sealed []byte, offset, sizeBytes int64) (*properties, error
 	plausible := p.summary.readFacts(fields)
 	p.decodedBytes = int64(fields.Uint(maxPartBytes))
 	p.blockBytes = int(fields.Uint(maxBlockBytes))
-	p.compression = NoCompression + Compression(fields.Uint(uint64(table.Zstd)))
+	codec := fields.Take(1)
 	if !fields.OK() || len(fields.Rest()) != table.RuleBytes {
 		return nil, fault.Damaged("", 0, "the properties are malformed")
 	}
 	if !plausible || p.summary.propertiesOffset() != offset {
 		return nil, fault.Damaged("", 0, "the properties do not describe a file of %d bytes", sizeBytes)
 	}
+	if table.Codec(codec[0]) > table.Zstd {
+		return nil, fault.Newer("", 0, "compression", uint64(codec[0]), uint64(table.Zstd))
+	}
+	p.compression = NoCompression + Compression(codec[0])
 	var err error
 	if p.rule, err = table.DecodeRule([table.RuleBytes]byte(fields.Rest())); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/merge"
 )
 
@@ -20,6 +21,9 @@ type MergeOptions struct {
 // a fresh filter. If Merge fails so does Finish, so that part of a merge
 // cannot pass for the whole.
 func Merge(ctx context.Context, w *Writer, oldestFirst []Source, opts MergeOptions) error {
+	if w == nil {
+		return fault.Invalid("cannot merge into a nil Writer")
+	}
 	if w.err != nil {
 		return w.err
 	}

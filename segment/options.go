@@ -2,10 +2,9 @@ package segment
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
 )
@@ -36,7 +35,7 @@ func (o Options) Validate() error {
 	if o.BlockBytes != 0 && (o.BlockBytes < minBlockBytes || o.BlockBytes > maxBlockBytes) {
 		return fault.Invalid("block size %d: it must be from %d to %d bytes", o.BlockBytes, minBlockBytes, maxBlockBytes)
 	}
-	return cmp.Or(o.Compression.validate(), table.PrefixRule(o.PrefixRule).Validate(), o.Filter.Validate())
+	return cmp.Or(compressionNames.Check(o.Compression), table.PrefixRule(o.PrefixRule).Validate(), o.Filter.Validate())
 }
 
 // Compression is how data blocks are compressed. A block that would not shrink
@@ -50,42 +49,18 @@ const (
 	Zstd
 )
 
-var compressionNames = []string{NoCompression: "none", S2: "s2", Zstd: "zstd"}
-
 func (c Compression) codec() table.Codec { return table.Codec(c - NoCompression) }
 
-func (c Compression) validate() error {
-	if c > Zstd {
-		return fault.Invalid("unknown compression %d", uint8(c))
-	}
-	return nil
-}
+var compressionNames = enum.Names[Compression]{What: "compression", ByValue: []string{NoCompression: "none", S2: "s2", Zstd: "zstd"}}
 
 // String returns "none", "s2" or "zstd", and "" if c is not set.
-func (c Compression) String() string {
-	if c > Zstd {
-		return fmt.Sprintf("Compression(%d)", uint8(c))
-	}
-	return compressionNames[c]
-}
+func (c Compression) String() string { return compressionNames.String(c) }
 
-// MarshalText returns what String does.
-func (c Compression) MarshalText() ([]byte, error) {
-	if err := c.validate(); err != nil {
-		return nil, err
-	}
-	return []byte(c.String()), nil
-}
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (c Compression) MarshalText() ([]byte, error) { return compressionNames.Marshal(c) }
 
 // UnmarshalText is the inverse of MarshalText.
-func (c *Compression) UnmarshalText(text []byte) error {
-	i := slices.Index(compressionNames, string(text))
-	if i < 0 {
-		return fault.Invalid("compression %q: want s2, zstd or none", text)
-	}
-	*c = Compression(i)
-	return nil
-}
+func (c *Compression) UnmarshalText(text []byte) error { return compressionNames.Unmarshal(c, text) }
 
 // PrefixRule says which prefix of each key goes into the filter besides the
 // whole key, so that a prefix scan can skip the segment. The rule is stored

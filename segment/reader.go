@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
@@ -22,13 +23,16 @@ const (
 	Deleted
 )
 
+var stateNames = enum.Names[State]{What: "state", ByValue: []string{Absent: "absent", Present: "present", Deleted: "deleted"}}
+
 // String returns "absent", "present" or "deleted".
-func (s State) String() string {
-	if s > Deleted {
-		return fmt.Sprintf("State(%d)", uint8(s))
-	}
-	return [...]string{"absent", "present", "deleted"}[s]
-}
+func (s State) String() string { return stateNames.String(s) }
+
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (s State) MarshalText() ([]byte, error) { return stateNames.Marshal(s) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (s *State) UnmarshalText(text []byte) error { return stateNames.Unmarshal(s, text) }
 
 // Reader reads one segment. It holds the index and the filter, and caches no
 // data. It is safe for concurrent use.

@@ -45,3 +45,16 @@ type ID [16]byte
 
 // String returns the ID in hexadecimal.
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
+
+// MarshalText returns what String does.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (id *ID) UnmarshalText(text []byte) error {
+	data, err := hex.AppendDecode(nil, text)
+	if err != nil || len(data) != len(id) {
+		return fault.Invalid("segment ID %.64q: want %d hexadecimal digits", text, 2*len(id))
+	}
+	*id = ID(data)
+	return nil
+}

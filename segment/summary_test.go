@@ -2,8 +2,10 @@ package segment
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/table"
@@ -59,4 +61,18 @@ func FuzzSummary(f *testing.F) {
 			t.Fatalf("%+v came back as %+v", first, second)
 		}
 	})
+}
+
+func TestIDText(t *testing.T) {
+	data, err := json.Marshal(ID{0xab, 15: 1})
+	check(t, err)
+	var id ID
+	if check(t, json.Unmarshal(data, &id)); string(data) != `"ab000000000000000000000000000001"` || id != (ID{0xab, 15: 1}) {
+		t.Errorf("%s comes back as %v", data, id)
+	}
+	for _, bad := range []string{"", "cd", strings.Repeat("c", 34), strings.Repeat("c", 31) + "x"} {
+		if err := id.UnmarshalText([]byte(bad)); !errors.Is(err, ErrInvalid) || id[0] != 0xab {
+			t.Errorf("%q gives %v, %v", bad, id, err)
+		}
+	}
 }

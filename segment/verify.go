@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
 )
@@ -32,13 +33,19 @@ const (
 	PartFilterCopy
 )
 
-// String returns the part's name, such as "data" or "filter copy".
-func (p Part) String() string {
-	if p < PartData || p > PartFilterCopy {
-		return fmt.Sprintf("Part(%d)", uint8(p))
-	}
-	return [...]string{"data", "index", "filter", "footer", "summary", "filter copy"}[p-PartData]
-}
+var partNames = enum.Names[Part]{What: "part", ByValue: []string{
+	PartData: "data", PartIndex: "index", PartFilter: "filter", PartFooter: "footer",
+	PartSummary: "summary", PartFilterCopy: "filter_copy",
+}}
+
+// String returns a name such as "data" or "filter_copy".
+func (p Part) String() string { return partNames.String(p) }
+
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (p Part) MarshalText() ([]byte, error) { return partNames.Marshal(p) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (p *Part) UnmarshalText(text []byte) error { return partNames.Unmarshal(p, text) }
 
 // Fault is one thing wrong with a segment.
 type Fault struct {

@@ -33,6 +33,9 @@ func NewWriter(w io.Writer, opts Options) (*Writer, error) {
 }
 
 func newWriter(w io.Writer, opts Options, id ID) (*Writer, error) {
+	if w == nil {
+		return nil, fault.Invalid("cannot write a segment to a nil io.Writer")
+	}
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}

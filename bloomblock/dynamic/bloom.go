@@ -63,6 +63,9 @@ func (b *Bloom) MayContainHash(hash uint64) bool {
 // one shape, as filters made from equal options do; if not, the error is
 // [ErrInvalid] and b is unchanged.
 func (b *Bloom) Union(other *Bloom) error {
+	if other == nil {
+		return fault.Invalid("cannot unite a filter with a nil one")
+	}
 	if len(b.set.words) != len(other.set.words) || b.set.perKey != other.set.perKey || b.salt != other.salt {
 		return fault.Invalid("cannot unite a filter of %d bits, %d hashes and salt %#x with one of %d bits, %d hashes and salt %#x",
 			b.set.words.bits(), b.hashes(), b.salt, other.set.words.bits(), other.hashes(), other.salt)

@@ -14,6 +14,8 @@
 // goroutines do, and so it is in any copy saved in that time. Probes do not
 // allocate, and do not wait for writers.
 //
+// Filters come from the New and Open functions: a zero value is not usable.
+//
 // A filter knows only what it was told. Add a key to the filter before it
 // becomes visible in the set, and remove it only after it has left the set.
 //
@@ -28,9 +30,9 @@ package dynamic
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 )
@@ -60,20 +62,18 @@ const (
 	KindCuckoo
 )
 
-// String returns dynamic-bloom, counting, scalable or cuckoo.
-func (k Kind) String() string {
-	switch k {
-	case KindBloom:
-		return "dynamic-bloom"
-	case KindCounting:
-		return "counting"
-	case KindScalable:
-		return "scalable"
-	case KindCuckoo:
-		return "cuckoo"
-	}
-	return fmt.Sprintf("Kind(%d)", uint8(k))
-}
+var kindNames = enum.Names[Kind]{What: "filter kind", ByValue: []string{
+	KindBloom: "dynamic-bloom", KindCounting: "counting", KindScalable: "scalable", KindCuckoo: "cuckoo",
+}}
+
+// String returns "dynamic-bloom", "counting", "scalable" or "cuckoo".
+func (k Kind) String() string { return kindNames.String(k) }
+
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (k Kind) MarshalText() ([]byte, error) { return kindNames.Marshal(k) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (k *Kind) UnmarshalText(text []byte) error { return kindNames.Unmarshal(k, text) }
 
 // Options size a new filter.
 type Options struct {

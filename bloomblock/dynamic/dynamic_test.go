@@ -309,3 +309,9 @@ func TestScalableDoesNotGrowFromRepeats(t *testing.T) {
 		t.Errorf("%d layers", info.Layers)
 	}
 }
+
+func TestUnionWithNilIsRefused(t *testing.T) {
+	if err := must(NewBloom(Options{Capacity: 1})).Union(nil); !errors.Is(err, ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}

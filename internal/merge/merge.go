@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -54,10 +55,13 @@ type Cursor struct {
 	err       error
 }
 
-// New merges inputs, which are given oldest first.
+// New merges inputs, which are given oldest first. A nil source is an error.
 func New(inputs []Input) *Cursor {
 	c := &Cursor{heads: make([]head, len(inputs)), losers: make([]player, len(inputs)), lastInput: -1}
 	for i, input := range inputs {
+		if input.Source == nil {
+			c.err = fault.Invalid("source %d of the merge is nil", i)
+		}
 		c.heads[i] = head{source: input.Source, key: input.Smallest}
 	}
 	if len(inputs) > 0 {

@@ -147,7 +147,7 @@ func tableFilter(filter *sst.Filter, keys uint64, problem error, probes int) Fil
 		f.Health, f.Problem = healthUnknown, fmt.Sprintf("the filter policy %q is neither Pebble's nor ours", info.Policy)
 	default:
 		f.Health, f.Hashes, f.Occupancy = healthOK, info.Hashes, info.Occupancy
-		if f.Kind, f.Predicted = info.Kind.String(), info.PredictedRate; info.Kind == 0 {
+		if f.Kind, f.Predicted = info.Kind.String(), info.Rate; info.Kind == 0 {
 			f.Kind, f.Predicted = pebbleBloomKind, probeRate(filter, probes)
 			f.Keys = distinctKeys(info, keys)
 			f.BitsPerKey = 8 * ratio(f.Bytes, f.Keys)

@@ -112,7 +112,7 @@ func TestFiltersAreProbedAsPebbleWould(t *testing.T) {
 		case info.Policy != policy.Name() || !info.Known || info.SizeBytes == 0:
 			t.Errorf("%s: %+v", policy.Name(), info)
 		case info.Kind == bloomblock.Ribbon:
-			testenv.CheckRate(t, passed, trials, info.PredictedRate)
+			testenv.CheckRate(t, passed, trials, info.Rate)
 		case info.Hashes != 6 || passed < trials/200 || passed > trials/50 || info.Occupancy < 0.4 || info.Occupancy > 0.5:
 			t.Errorf("10 bits a key: %+v passed %d of %d keys", info, passed, trials)
 		}

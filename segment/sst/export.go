@@ -50,6 +50,9 @@ type ExportOptions struct {
 // The empty key is exported like any other, but Pebble 2.1's columnar formats
 // panic on writing a block that holds no other key.
 func Export(ctx context.Context, dir string, source segment.Source, opts ExportOptions) ([]TableFile, error) {
+	if source == nil {
+		return nil, fault.Invalid("cannot export a nil Source")
+	}
 	e, err := newExporter(dir, opts)
 	if err != nil {
 		return nil, err

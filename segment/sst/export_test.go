@@ -120,3 +120,9 @@ func TestExportOverwritesNoTable(t *testing.T) {
 		t.Errorf("a second export: %v, %v", err, statErr)
 	}
 }
+
+func TestExportRefusesANilSource(t *testing.T) {
+	if _, err := Export(t.Context(), t.TempDir(), nil, ExportOptions{}); !errors.Is(err, ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}

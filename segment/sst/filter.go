@@ -30,9 +30,9 @@ type FilterInfo struct {
 	Known     bool
 	Hashes    int
 	Occupancy float64
-	// Kind and PredictedRate are zero for Pebble's Bloom filter.
-	Kind          bloomblock.Kind
-	PredictedRate float64
+	// Kind and Rate are as in [bloomblock.Info], and zero for Pebble's Bloom filter.
+	Kind bloomblock.Kind
+	Rate float64
 }
 
 // Filter is a table's filter, as Pebble would probe it. It outlives its table,
@@ -64,7 +64,7 @@ func (t *Table) ReadFilter(ctx context.Context) (*Filter, error) {
 		if f.ours, err = bloomblock.Open(data); err == nil {
 			info := f.ours.Info()
 			f.info.Known, f.info.Hashes, f.info.Occupancy = true, info.Hashes, info.Occupancy
-			f.info.Kind, f.info.PredictedRate = info.Kind, info.Rate
+			f.info.Kind, f.info.Rate = info.Kind, info.Rate
 		}
 	}
 	return f, fault.At(t.file.path, int64(h.Offset), err)

@@ -24,6 +24,8 @@ import (
 var (
 	// ErrDamaged reports a file that is not an intact table.
 	ErrDamaged = fault.ErrDamaged
+	// ErrNewerVersion reports one of this module's filters that is newer than this build.
+	ErrNewerVersion = fault.ErrNewerVersion
 	// ErrIO reports a failed read or write. Its cause stays visible to errors.Is.
 	ErrIO = fault.ErrIO
 	// ErrInvalid reports bad input. For a table whose format cannot be read, or

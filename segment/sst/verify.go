@@ -40,7 +40,7 @@ type verifier struct {
 // note sorts err into a fault or the end of the check, and reports whether it was nil.
 func (v *verifier) note(part segment.Part, err error) bool {
 	switch {
-	case errors.Is(err, ErrDamaged) || errors.Is(err, fault.ErrNewerVersion):
+	case errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion):
 		v.faults = append(v.faults, segment.Fault{Part: part, File: v.path, Err: err})
 	case v.err == nil:
 		v.err = err
