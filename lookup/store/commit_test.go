@@ -208,12 +208,14 @@ func TestRacingCreators(t *testing.T) {
 }
 
 func TestABatchIsNotCommittedToAStoreThatReplacedItsOwn(t *testing.T) {
-	mem, other := storagetest.NewMem(), storagetest.NewMem()
-	put(t, openStore(t, mem, store.Options{}))
-	put(t, openStore(t, other, store.Options{}))
-	s := openStore(t, beforeFirstSwap(mem, func() { mem.Put("MANIFEST", other.Bytes("MANIFEST")) }), store.Options{})
-	_, err := fillBatch(t, s, "k", "v").Commit(t.Context())
-	wantErrorIs(t, err, store.ErrConflict)
+	for _, salt := range []uint64{0, 7} { // drawn at random, or the same in both
+		mem, other := storagetest.NewMem(), storagetest.NewMem()
+		put(t, openStore(t, mem, withFilter(bloomblock.Options{Salt: salt})))
+		put(t, openStore(t, other, withFilter(bloomblock.Options{Salt: salt})))
+		s := openStore(t, beforeFirstSwap(mem, func() { mem.Put("MANIFEST", other.Bytes("MANIFEST")) }), store.Options{})
+		_, err := fillBatch(t, s, "k", "v").Commit(t.Context())
+		wantErrorIs(t, err, store.ErrConflict)
+	}
 }
 
 const (

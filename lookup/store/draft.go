@@ -61,9 +61,8 @@ func (d *draft) create(ctx context.Context, nameOf func(fileID) string) (fileID,
 
 // rebase checks that the draft's files can be committed on top of base.
 func (d *draft) rebase(base *manifest) error {
-	salt := func(m *manifest) uint64 { return m.settings.segment.Filter.Salt }
 	switch {
-	case d.base.generation > 0 && salt(base) != salt(d.base):
+	case !base.mayDescendFrom(d.base):
 		return fmt.Errorf("%w: the store was replaced by another", ErrConflict)
 	case base.epoch == d.last.epoch:
 		return nil

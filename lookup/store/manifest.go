@@ -109,6 +109,15 @@ func (m *manifest) madeBy(generation uint64) (commitID uint64, known bool) {
 	return m.commits[len(m.commits)-1-int(m.generation-generation)], true
 }
 
+// mayDescendFrom reports false if m is surely not earlier itself, nor a later
+// generation of the same store.
+func (m *manifest) mayDescendFrom(earlier *manifest) bool {
+	id, exists := earlier.madeBy(earlier.generation)
+	maker, known := m.madeBy(earlier.generation)
+	sameSalt := m.settings.segment.Filter.Salt == earlier.settings.segment.Filter.Salt
+	return !exists || sameSalt && m.generation >= earlier.generation && (!known || maker == id)
+}
+
 // replace puts segments in the place of a contiguous run, which must not be empty.
 func (m *manifest) replace(run, segments []segmentEntry) error {
 	same := func(a, b segmentEntry) bool { return a.summary.ID == b.summary.ID }
