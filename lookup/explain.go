@@ -2,8 +2,8 @@ package lookup
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -20,21 +20,19 @@ const (
 	UnfilteredMiss                    // it has no usable filter, and lacks the key
 )
 
-var outcomeNames = [...]string{
+var outcomeNames = enum.Names[Outcome]{What: "outcome", ByValue: []string{
 	OutOfRange: "out_of_range", FilterNegative: "filter_negative", FalsePositive: "false_positive",
 	Found: "found", Deleted: "deleted", UnfilteredMiss: "unfiltered_miss",
-}
+}}
 
 // String returns a name such as "filter_negative".
-func (o Outcome) String() string {
-	if o == 0 || int(o) >= len(outcomeNames) {
-		return fmt.Sprintf("outcome(%d)", o)
-	}
-	return outcomeNames[o]
-}
+func (o Outcome) String() string { return outcomeNames.String(o) }
 
-// MarshalText returns what String does.
-func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (o Outcome) MarshalText() ([]byte, error) { return outcomeNames.Marshal(o) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (o *Outcome) UnmarshalText(text []byte) error { return outcomeNames.Unmarshal(o, text) }
 
 // Step is one segment's part in a lookup.
 type Step struct {

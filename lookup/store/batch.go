@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -19,6 +20,19 @@ const (
 	KeepFirst                        // later writes are ignored
 	Reject                           // the batch fails with a *DuplicateError, at Commit at the latest
 )
+
+var policyNames = enum.Names[DuplicatePolicy]{What: "duplicate policy", ByValue: []string{
+	KeepLast: "keep_last", KeepFirst: "keep_first", Reject: "reject",
+}}
+
+// String returns "keep_last", "keep_first" or "reject".
+func (p DuplicatePolicy) String() string { return policyNames.String(p) }
+
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (p DuplicatePolicy) MarshalText() ([]byte, error) { return policyNames.Marshal(p) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (p *DuplicatePolicy) UnmarshalText(text []byte) error { return policyNames.Unmarshal(p, text) }
 
 // Batch gathers writes, in any order, for one atomic commit. Each time its
 // memory or [Options.SegmentKeys] is reached, it sorts what it holds into a
@@ -54,10 +68,10 @@ func (s *Store) NewBatch(ctx context.Context) *Batch {
 // OnDuplicate sets the policy, which holds across all the batch's segments.
 // Calling it after the first write fails the batch.
 func (b *Batch) OnDuplicate(policy DuplicatePolicy) {
-	switch {
+	switch err := policyNames.Check(policy); {
 	case b.err != nil:
-	case policy > Reject:
-		_ = b.fail(fault.Invalid("unknown duplicate policy %d", policy))
+	case err != nil:
+		_ = b.fail(err)
 	case b.spilled != nil || b.filling.len() > 0:
 		_ = b.fail(fault.Invalid("OnDuplicate must come before a batch's first write"))
 	default:
