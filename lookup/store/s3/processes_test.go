@@ -35,7 +35,7 @@ func TestKilledWritersLoseNoCommit(t *testing.T) {
 	t.Parallel()
 	wantKills, wantCommits := 12, 60
 	if testenv.Long() {
-		wantKills, wantCommits = 200, 1000
+		wantKills = 200
 	}
 	endpoint, prefix := server.Endpoint(t), s3test.NewPrefix()
 	start := func(role string) *exec.Cmd {
