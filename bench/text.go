@@ -19,6 +19,11 @@ func (r *Report) WriteText(w io.Writer) error {
 	joined := chart.Table{TextColumns: 1} // one table, so that the columns line up
 	for _, g := range r.groups() {
 		t := g.table()
+		for _, row := range t.Rows { // "1.2µs" for "1.2 µs" fits the usual run in 80 columns
+			for i, cell := range row {
+				row[i] = strings.ReplaceAll(cell, " ", "")
+			}
+		}
 		joined.Rows = slices.Concat(joined.Rows, [][]string{make([]string, len(t.Header)), t.Header}, t.Rows)
 	}
 	text.WriteString(joined.Text())
@@ -26,7 +31,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	if len(r.Runs) > 2 || len(r.Runs) > 0 && r.Runs[0].remote {
 		text.WriteString("\n" + r.enginesTable().Text())
 	}
-	for _, remark := range r.remarks() {
+	for _, remark := range slices.Concat(r.remarks(), r.conclusion()) {
 		text.WriteString("\n")
 		writeWrapped(&text, remark)
 	}

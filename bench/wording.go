@@ -147,10 +147,21 @@ func (r *Report) enginesTable() chart.Table {
 	return t
 }
 
+// conclusion is the first table in a sentence, for the end of a terminal.
+func (r *Report) conclusion() []string {
+	groups := r.groups()
+	if len(groups) == 0 || len(groups[0].runs) < 2 {
+		return nil
+	}
+	on, off := groups[0].runs[0], groups[0].runs[1]
+	return []string{fmt.Sprintf("%s took %s each with filters, and %s without. A lookup searched %s segments, against %s.", groups[0].title,
+		duration(on.NsPerLookup), duration(off.NsPerLookup), figure(on.perLookup(on.filters.Searched)), figure(off.perLookup(off.filters.Searched)))}
+}
+
 // remarks explain the tables, and say what limits them.
 func (r *Report) remarks() []string {
-	remarks := []string{"Figures are for one lookup, but for 'opened': the segment files that the whole run opened. " +
-		"'searched' counts segments searched for the key, in the cache or in storage. 'vs on' is the mean over that of filters-on."}
+	remarks := []string{"'vs on' is the mean time as a multiple of filters-on. 'searched' (segments, cached or not), " +
+		"reads and bytes are for one lookup. 'opened' counts the segment files of the whole run."}
 	var short []string
 	for _, g := range r.groups() {
 		for _, run := range g.runs {

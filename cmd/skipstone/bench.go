@@ -22,8 +22,8 @@ func (a *app) benchCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "bench [STORE]",
 		Short: "Measure lookups with filters on and off",
-		Long: `Bench makes the same lookups with filters on and off, checks every answer, and
-prints latency, reads, bytes and opens side by side.
+		Long: `Make the same lookups with filters on and off, check every answer, and
+print latency, reads, bytes and opens side by side.
 
 Without STORE it builds the standard workload in a temporary folder, about
 200 MB, and removes it afterwards. A STORE is never changed: its present keys
@@ -81,7 +81,7 @@ Each run stops after a few seconds, and says so, unless --lookups is given.`,
 func (a *app) benchKeys(ctx context.Context, source *keySource) (keys [][]byte, err error) {
 	const maxKeys = 10_000_000
 	if source.path == "" && source.input != (input.Options{}) {
-		return nil, fault.Invalid("--key, --format, --trim and the like say how to read --keys FILE, which is missing")
+		return nil, errNoKeyFile("--keys")
 	}
 	errEnough := errors.New("enough keys")
 	err = source.each(ctx, a, "reading keys", func(key []byte) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -57,14 +58,12 @@ type compactor struct {
 }
 
 type compactReport struct {
-	SegmentsBefore int    `json:"segments_before"`
-	Segments       int    `json:"segments"`
-	BytesBefore    int64  `json:"bytes_before"`
-	Bytes          int64  `json:"bytes"`
-	FilesRemoved   int    `json:"files_removed"`
-	BytesRemoved   int64  `json:"bytes_removed"`
-	FilesWaiting   int    `json:"files_waiting"`
-	Generation     uint64 `json:"generation"`
+	liveSegments
+	Before       liveSegments `json:"before"`
+	FilesRemoved int          `json:"files_removed"`
+	BytesRemoved int64        `json:"bytes_removed"`
+	FilesWaiting int          `json:"files_waiting"`
+	Generation   uint64       `json:"generation"`
 }
 
 func (k *compactor) run(ctx context.Context, location string) error {
@@ -74,15 +73,16 @@ func (k *compactor) run(ctx context.Context, location string) error {
 	}
 	defer func() { _ = s.Close() }()
 
-	var r compactReport
-	r.SegmentsBefore, r.BytesBefore = liveSegments(s)
+	r := compactReport{Before: countLive(s)}
 	if err := k.reshape(ctx, s); err != nil {
 		return err
 	}
-	r.Segments, r.Bytes = liveSegments(s)
-	if !k.json && !k.cleanOnly {
-		fmt.Fprintf(k.stdout, "%s of %s, from %s of %s\n", counted(r.Segments, "segment"), humanize.IBytes(uint64(r.Bytes)),
-			humanize.Comma(int64(r.SegmentsBefore)), humanize.IBytes(uint64(r.BytesBefore)))
+	switch r.liveSegments = countLive(s); {
+	case k.json || k.cleanOnly:
+	case r.liveSegments == r.Before:
+		fmt.Fprintf(k.stdout, "still %s\n", r.text())
+	default:
+		fmt.Fprintf(k.stdout, "now %s; was %s\n", r.text(), r.Before.text())
 	}
 
 	opts := store.CleanOptions{Grace: k.grace}
@@ -97,9 +97,12 @@ func (k *compactor) run(ctx context.Context, location string) error {
 	if k.json {
 		return k.printJSON(r)
 	}
-	fmt.Fprintf(k.stdout, "removed %s of %s\n", counted(r.FilesRemoved, "file"), humanize.IBytes(uint64(r.BytesRemoved)))
+	if r.FilesRemoved > 0 || k.cleanOnly {
+		fmt.Fprintf(k.stdout, "removed %s of %s\n", counted(r.FilesRemoved, "file"), humanize.IBytes(uint64(r.BytesRemoved)))
+	}
 	if r.FilesWaiting > 0 {
-		fmt.Fprintf(k.stdout, "kept %s for the grace period of %v; compact --clean-only removes them after it\n", counted(r.FilesWaiting, "unused file"), k.grace)
+		fmt.Fprintf(k.stdout, "kept %s for running readers and writers; the next compact after %s removes them\n",
+			counted(r.FilesWaiting, "unused file"), shortDuration(k.grace))
 	}
 	return nil
 }
@@ -121,10 +124,24 @@ func (k *compactor) reshape(ctx context.Context, s *store.Store) (err error) {
 	return err
 }
 
-func liveSegments(s *store.Store) (count int, sizeBytes int64) {
-	segments := s.Segments()
-	for _, seg := range segments {
-		sizeBytes += seg.Summary.SizeBytes
+type liveSegments struct {
+	Segments int   `json:"segments"`
+	Bytes    int64 `json:"bytes"`
+}
+
+func countLive(s *store.Store) (live liveSegments) {
+	for _, seg := range s.Segments() {
+		live.Segments++
+		live.Bytes += seg.Summary.SizeBytes
 	}
-	return len(segments), sizeBytes
+	return live
+}
+
+func (l liveSegments) text() string {
+	return counted(l.Segments, "segment") + " of " + humanize.IBytes(uint64(l.Bytes))
+}
+
+// shortDuration writes 1h for 1h0m0s.
+func shortDuration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

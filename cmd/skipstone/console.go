@@ -54,20 +54,23 @@ func (h *warningHandler) Enabled(_ context.Context, level slog.Level) bool {
 }
 
 func (h *warningHandler) Handle(_ context.Context, r slog.Record) error {
+	attrs := slices.AppendSeq(slices.Clone(h.attrs), r.Attrs)
+	line, cause := r.Message, ""
+	if i := slices.IndexFunc(attrs, func(attr slog.Attr) bool { return attr.Key == "error" }); i >= 0 {
+		cause = ": " + attrs[i].Value.Resolve().String()
+		attrs = slices.Delete(attrs, i, i+1)
+	}
 	var details []string
-	add := func(attr slog.Attr) bool {
-		details = append(details, fmt.Sprintf("%s: %v", attr.Key, attr.Value.Resolve()))
-		return true
+	for _, attr := range attrs {
+		// An error usually begins with the file's name.
+		if value := attr.Value.Resolve().String(); attr.Key != "file" || !strings.Contains(cause, value) {
+			details = append(details, attr.Key+": "+value)
+		}
 	}
-	for _, attr := range h.attrs {
-		add(attr)
+	if len(details) > 0 {
+		line += " (" + strings.Join(details, "; ") + ")"
 	}
-	r.Attrs(add)
-	if len(details) == 0 {
-		h.console.printf("warning: %s", r.Message)
-	} else {
-		h.console.printf("warning: %s (%s)", r.Message, strings.Join(details, "; "))
-	}
+	h.console.printf("warning: %s%s", line, cause)
 	return nil
 }
 

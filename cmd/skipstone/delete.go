@@ -45,7 +45,7 @@ store holds it; compact frees the space.`,
 					Generation uint64 `json:"generation"`
 				}{count, info.Segments, info.Generation})
 			}
-			fmt.Fprintf(a.stdout, "deleted %s\n", counted(count, "key"))
+			fmt.Fprintf(a.stdout, "deleted %s%s\n", counted(count, "key"), keys.fromColumn())
 			return nil
 		},
 	}

@@ -3,10 +3,11 @@ package main
 import (
 	"bytes"
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/report"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -31,10 +32,7 @@ keys or values may hold tabs or line ends.`,
 			}
 			d.bar = a.progress("dumping")
 			defer d.bar.finish()
-			if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
-				return d.dumpSegment(c.Context(), args[0])
-			}
-			return d.dumpStore(c.Context(), args[0])
+			return d.run(c.Context(), args[0])
 		},
 	}
 	c.Flags().StringVar(&prefix, "prefix", "", "only the keys that begin with this `text`")
@@ -49,6 +47,20 @@ type dumper struct {
 	scan        lookup.ScanOptions
 	bar         *progress
 	done, total int64
+}
+
+func (d *dumper) run(ctx context.Context, location string) error {
+	switch target, err := report.Identify(ctx, location); {
+	case err != nil:
+		return err
+	case target == report.SegmentTarget:
+		return d.dumpSegment(ctx, location)
+	case target == report.BlockTarget:
+		return fault.Invalid("%s is a filter, which holds no keys to print", location)
+	case target == report.TablesTarget:
+		return fault.Invalid("%s is in Pebble's format: load a table into a store, and dump that", location)
+	}
+	return d.dumpStore(ctx, location)
 }
 
 func (d *dumper) dumpStore(ctx context.Context, location string) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/report"
 )
 
 // filterFlags adds --filter, --fpr and --bits-per-key. What is not given
@@ -68,6 +70,22 @@ func parseFraction(text string) (float64, error) {
 	return f, nil
 }
 
+var groupedDigits = regexp.MustCompile(`^\d{1,3}([,_]\d{3})+$`)
+
+// parseCount reads 1000000, 1,000,000, 1_000_000 or 1e6.
+func parseCount(text string) (uint64, error) {
+	if groupedDigits.MatchString(text) {
+		text = strings.NewReplacer(",", "", "_", "").Replace(text)
+	}
+	// Where thousands are set off by points, 1.000 is a thousand.
+	ambiguous := strings.Contains(text, ".") && !strings.ContainsAny(text, "eE")
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || ambiguous || f < 0 || f != math.Trunc(f) || f > float64(report.MaxCount) {
+		return 0, errors.New("want a whole number up to 1e15")
+	}
+	return uint64(f), nil
+}
+
 // The setters below refuse zero, which the libraries take for "not set".
 
 func positiveFloat(dst *float64) func(string) error {
@@ -83,11 +101,11 @@ func positiveFloat(dst *float64) func(string) error {
 
 func positiveInt(dst *int) func(string) error {
 	return func(text string) error {
-		n, err := strconv.Atoi(text)
-		if err != nil || n <= 0 {
+		n, err := parseCount(text)
+		if err != nil || n == 0 || n > math.MaxInt {
 			return errors.New("want a whole number above 0")
 		}
-		*dst = n
+		*dst = int(n)
 		return nil
 	}
 }

@@ -167,9 +167,10 @@ func (g *getter) conclude() error {
 	switch {
 	case g.json || g.explain:
 	case g.absent == 1:
-		g.stderr.printf("not found: %s", g.firstAbsent)
+		g.stderr.printf("not found: %s%s", g.firstAbsent, g.keys.fromColumn())
 	default:
-		g.stderr.printf("not found: %s and %s, of %s; --json lists them", g.firstAbsent, counted(g.absent-1, "other"), counted(g.asked, "key"))
+		g.stderr.printf("not found: %s and %s, of %s%s; --json lists them",
+			g.firstAbsent, counted(g.absent-1, "other"), counted(g.asked, "key"), g.keys.fromColumn())
 	}
 	return exitAbsent
 }

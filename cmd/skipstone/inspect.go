@@ -81,6 +81,9 @@ const maxAbsentBytes = 1 << 30
 
 func (n *inspector) readAbsentKeys(ctx context.Context) error {
 	if n.absent == "" {
+		if n.input != (input.Options{}) {
+			return errNoKeyFile("--absent")
+		}
 		return n.experiment.Validate()
 	}
 	held := 0

@@ -109,6 +109,8 @@ type keySource struct {
 
 	onWait func() error // see input.File
 	quiet  bool         // no progress bar
+
+	column string // the name of the file's key column, once a row is read
 }
 
 func (k *keySource) flags(a *app, c *cobra.Command) {
@@ -131,9 +133,13 @@ func (k *keySource) checkArguments(_ *cobra.Command, args []string) error {
 	case k.path != "" && len(args) > 1:
 		return errors.New("give keys either as arguments or with --keys, not both")
 	case k.path == "" && k.input != input.Options{}:
-		return errors.New("--key, --format, --trim and the like say how to read --keys FILE, which is missing")
+		return errNoKeyFile("--keys")
 	}
 	return nil
+}
+
+func errNoKeyFile(flag string) error {
+	return fault.Invalid("--key, --format, --trim and the like say how to read %s FILE, which is missing", flag)
 }
 
 func (k *keySource) parse(a *app, args []string) error {
@@ -168,7 +174,21 @@ func (k *keySource) each(ctx context.Context, a *app, label string, visit func(k
 	}
 	opts := k.input
 	opts.KeysOnly = true
-	return a.eachRow(file, opts, func(r *input.Reader) error { return visit(r.Key()) })
+	first := true
+	return a.eachRow(file, opts, func(r *input.Reader) error {
+		if first {
+			first, k.column = false, r.KeyColumn()
+		}
+		return visit(r.Key())
+	})
+}
+
+// fromColumn ends a message about the keys, to show a wrong column for what it is.
+func (k *keySource) fromColumn() string {
+	if k.column == "" {
+		return ""
+	}
+	return fmt.Sprintf(" from the column %.80q", k.column)
 }
 
 // followFile starts a bar that moves as the file is read.

@@ -5,20 +5,42 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
 // checkPagePath refuses an --html that cannot be a file, before the long work
-// that it would waste. It creates nothing.
+// that it would waste, and one that would destroy data, as when its value was
+// forgotten and the next argument took its place. It creates nothing.
 func checkPagePath(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	switch info, err := os.Stat(path); {
+	case path == "-":
+		return fault.Invalid("--html needs a file's name, since the report goes to standard output")
+	case err != nil:
+	case info.IsDir():
 		return fault.Invalid("--html %s is a directory", path)
+	case info.Mode().IsRegular() && info.Size() > 0 && !isPage(path):
+		return fault.Invalid("--html %s would overwrite a file that is not a page", path)
 	}
 	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 		return fault.Invalid("--html %s: there is no directory %s", path, filepath.Dir(path))
 	}
 	return nil
+}
+
+func isPage(path string) bool {
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".html" || extension == ".htm" {
+		return true
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	const doctype = "<!doctype html"
+	head, _ := io.ReadAll(io.LimitReader(f, int64(len(doctype))))
+	return strings.EqualFold(string(head), doctype)
 }
 
 // writePage touches the file only once the page is whole.

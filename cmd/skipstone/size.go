@@ -3,10 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"math"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -59,22 +55,6 @@ changed, and no data is read.`,
 	filterFlags(c, &opts.Filter)
 	budgetFlags(c, &opts.Budget)
 	return c
-}
-
-var groupedDigits = regexp.MustCompile(`^\d{1,3}([,_]\d{3})+$`)
-
-// parseCount reads 1000000, 1,000,000, 1_000_000 or 1e6.
-func parseCount(text string) (uint64, error) {
-	if groupedDigits.MatchString(text) {
-		text = strings.NewReplacer(",", "", "_", "").Replace(text)
-	}
-	// Where thousands are set off by points, 1.000 is a thousand.
-	ambiguous := strings.Contains(text, ".") && !strings.ContainsAny(text, "eE")
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || ambiguous || f < 0 || f != math.Trunc(f) || f > float64(report.MaxCount) {
-		return 0, errors.New("want a whole number up to 1e15")
-	}
-	return uint64(f), nil
 }
 
 func (a *app) planStore(ctx context.Context, place report.Place, opts store.RebuildOptions) error {

@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/report"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -15,6 +18,13 @@ func (a *app) storage(ctx context.Context, location string) (store.Storage, erro
 	}
 	if location == "" || strings.Contains(location, "://") {
 		return nil, fault.Invalid("%q is neither a directory nor s3://bucket/prefix", location)
+	}
+	if info, err := os.Stat(location); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s: %w: it is a file, and a store is a directory", location, store.ErrNoStore)
+	}
+	// A load must not put its files among those of a database.
+	if target, err := report.Identify(ctx, location); err == nil && target == report.TablesTarget {
+		return nil, fmt.Errorf("%s: %w: the directory holds Pebble's files, which only inspect and verify take", location, store.ErrNoStore)
 	}
 	return store.Dir(location), nil
 }

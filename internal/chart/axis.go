@@ -46,7 +46,7 @@ func Percent(v float64) string {
 // Bytes prints a size in binary units.
 func Bytes(v float64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	for v >= 1024 && len(units) > 1 {
+	for math.Round(v) >= 1024 && len(units) > 1 {
 		v, units = v/1024, units[1:]
 	}
 	return Number(v) + " " + units[0]

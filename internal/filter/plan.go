@@ -88,8 +88,7 @@ func newPlanner(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads f
 	if memoryBytes != 0 {
 		least := uint64(len(keyCounts)) * (FrameBytes + p.design.minBody())
 		if memoryBytes < least {
-			return nil, fault.Invalid("a budget of %d bytes is below the %d that the smallest filters for %d segments take",
-				memoryBytes, least, len(keyCounts))
+			return nil, fault.Invalid("a budget of %d bytes is below the %d that the smallest filters would take", memoryBytes, least)
 		}
 		p.spare = min(p.spare, memoryBytes-least)
 	}

@@ -127,6 +127,13 @@ func (t *table) readHeader() (err error) {
 			t.named = i + 1
 		}
 	}
+	for _, c := range []column{t.key, t.value} {
+		n, _ := c.number()
+		if named := slices.Index(t.header, c.choice) + 1; 1 <= n && n <= len(t.header) && named != 0 && named != n {
+			t.notes = append(t.notes, fmt.Sprintf("%s %s was taken as column %d, %s; for the column named %q, pass %s %d",
+				c.flag, c.choice, n, excerpt(t.header[n-1]), c.choice, c.flag, named))
+		}
+	}
 	return t.findColumns(t.header)
 }
 

@@ -121,7 +121,7 @@ func (s Segment) figures(fileType string, v View) []chart.Figure {
 		add("Size", size(s.Bytes), decimals(ratio(s.Bytes, s.Keys), 1)+" bytes a key")
 	}
 	if t := s.Table; t != nil {
-		add("Format", t.Format, t.Compression+" compression")
+		add("Table format", t.Format, t.Compression+" compression")
 	}
 	if l := s.Layout; l != nil {
 		add("Compression", l.Compression.String(), fmt.Sprintf("%s to %s, %s×", size(l.UncompressedBytes), size(l.DataBytes), decimals(ratio(l.UncompressedBytes, l.DataBytes), 2)))

@@ -28,7 +28,7 @@ type Plan struct {
 	Kind bloomblock.Kind `json:"kind"`
 	Keys uint64          `json:"keys"`
 	Totals
-	Current  Totals          `json:"current"`
+	Before   Totals          `json:"before"`
 	Command  string          `json:"command"`
 	Kinds    []KindCost      `json:"kinds"`
 	Segments []PlannedFilter `json:"segments"`
@@ -50,7 +50,7 @@ func PlanStore(place Place, in *store.Inspection, opts store.RebuildOptions) (*P
 		return nil, err
 	}
 	p := &Plan{
-		Kind: chosen.Kind, Totals: Totals{chosen.FilterBytes, chosen.WastedReads}, Current: Totals{in.FilterBytes, in.WastedReads},
+		Kind: chosen.Kind, Totals: Totals{chosen.FilterBytes, chosen.WastedReads}, Before: Totals{in.FilterBytes, in.WastedReads},
 		Command: place.rebuildCommand(opts), Segments: make([]PlannedFilter, len(in.Segments)), location: place.Location,
 	}
 	for i, d := range in.Segments {
@@ -87,7 +87,7 @@ func (p *Plan) Page() chart.Page {
 	page := chart.Page{
 		Title:    p.location,
 		Subtitle: fmt.Sprintf("a plan for %v filters on %s in %s", p.Kind, chart.Counted(p.Keys, "key"), chart.Counted(len(p.Segments), "segment")),
-		Figures:  p.figures(p.Current, "now"),
+		Figures:  p.figures(p.Before, "now"),
 	}
 	addKinds(&page, "The same request with each kind. Hashes and rates are means over the segments.", p.Kinds)
 

@@ -39,7 +39,7 @@ type KindCost struct {
 // Calculation is the calculator's answer. Its own Cost is that of the chosen
 // kind: the textbook's for a Bloom filter that is not sized by a budget.
 type Calculation struct {
-	Count    uint64          `json:"count"`
+	Count    uint64          `json:"keys"`
 	Segments uint64          `json:"segments"`
 	Kind     bloomblock.Kind `json:"kind"`
 	Textbook bool            `json:"textbook"`

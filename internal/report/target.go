@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/segment/sst"
@@ -51,8 +53,16 @@ func Identify(ctx context.Context, location string) (Target, error) {
 		return BlockTarget, nil
 	case extension == ".pack", filepath.Base(location) == "MANIFEST":
 		return 0, fault.Invalid("%s is only a part of a store: give the store's directory", location)
+	case isText(head) && isText(tail):
+		return 0, fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", location)
 	}
 	return SegmentTarget, nil
+}
+
+// isText tells a file that was named by mistake from a damaged segment, whose
+// lengths and offsets make control characters.
+func isText(b []byte) bool {
+	return len(b) > 0 && !slices.ContainsFunc(b, func(c byte) bool { return c < ' ' && !unicode.IsSpace(rune(c)) })
 }
 
 func isFileName(location string) bool {
