@@ -84,7 +84,7 @@ func (b *batch) probeRibbon(f *Filter, keys [][]byte, answers []bool) {
 		b.words[i] = Remix(Hash(key), f.header.Salt)
 		start := Position(b.words[i], starts)
 		at, width := groupsOf(body, columns, start)
-		prefetchGroups(&body[codesAt+start/bucketSlots/4], &body[min(at, last)], 8*width)
+		prefetchGroups(&body[min(codesAt+start/bucketSlots/4, last)], &body[min(at, last)], 8*width)
 	}
 	for i := range answers {
 		answers[i] = probeRibbon(body, columns, b.words[i])
