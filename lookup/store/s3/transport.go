@@ -30,7 +30,8 @@ type transport struct {
 type bufferKey struct{}
 
 // withBuffer has the body of a successful reply read straight into p, and no
-// further than its end.
+// further than its end. That holds only for a ranged request: the SDK may make
+// others under the same context, such as for a session, and even later.
 func withBuffer(ctx context.Context, p []byte) context.Context {
 	return context.WithValue(ctx, bufferKey{}, p)
 }
@@ -67,7 +68,8 @@ func (t *transport) exchange(req *http.Request, progress func()) (*http.Response
 	progress()
 
 	var data []byte
-	if p, ok := req.Context().Value(bufferKey{}).([]byte); ok && resp.StatusCode < http.StatusMultipleChoices {
+	p, buffered := req.Context().Value(bufferKey{}).([]byte)
+	if buffered && req.Header.Get("Range") != "" && resp.StatusCode < http.StatusMultipleChoices {
 		data, err = readInto(p, body, resp)
 	} else if data, err = io.ReadAll(io.LimitReader(body, maxReplyBytes+1)); len(data) > maxReplyBytes {
 		return nil, errors.New("the reply is larger than 2 GiB")
