@@ -1,8 +1,7 @@
 package bloomblock
 
 import (
-	"fmt"
-
+	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 )
@@ -33,34 +32,16 @@ const (
 	Ribbon
 )
 
-var kindNames = [...]string{Bloom: "bloom", Blocked: "blocked", Ribbon: "ribbon"}
+var kindNames = enum.Names[Kind]{What: "filter kind", ByValue: []string{Bloom: "bloom", Blocked: "blocked", Ribbon: "ribbon"}}
 
 // String returns "bloom", "blocked" or "ribbon", and "" for the zero Kind.
-func (k Kind) String() string {
-	if int(k) < len(kindNames) {
-		return kindNames[k]
-	}
-	return fmt.Sprintf("Kind(%d)", uint8(k))
-}
+func (k Kind) String() string { return kindNames.String(k) }
 
-// MarshalText returns the kind's String, or an error if the kind is unknown.
-func (k Kind) MarshalText() ([]byte, error) {
-	if int(k) >= len(kindNames) {
-		return nil, fault.Invalid("unknown filter kind %d", uint8(k))
-	}
-	return []byte(k.String()), nil
-}
+// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+func (k Kind) MarshalText() ([]byte, error) { return kindNames.Marshal(k) }
 
 // UnmarshalText is the inverse of MarshalText.
-func (k *Kind) UnmarshalText(text []byte) error {
-	for kind, name := range kindNames {
-		if name == string(text) {
-			*k = Kind(kind)
-			return nil
-		}
-	}
-	return fault.Invalid("unknown filter kind %q: use bloom, blocked or ribbon", text)
-}
+func (k *Kind) UnmarshalText(text []byte) error { return kindNames.Unmarshal(k, text) }
 
 // Options describe a filter. The zero value is a Bloom filter at 0.1%.
 type Options struct {
