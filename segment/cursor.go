@@ -23,6 +23,8 @@ type Source interface {
 // Cursor is the Source of one segment. It needs no closing, and is not safe
 // for concurrent use.
 type Cursor struct {
+	_ [0]func()
+
 	reader *Reader
 	cursor *table.Cursor
 	err    error

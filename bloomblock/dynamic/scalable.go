@@ -24,6 +24,8 @@ const (
 // stays under the target at any size. A probe visits every layer. A repeated
 // key takes no more room.
 type Scalable struct {
+	_ [0]func()
+
 	layers atomic.Pointer[[]bitset] // oldest first; replaced, never changed
 	rate   float64
 	salt   uint64

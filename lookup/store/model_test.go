@@ -118,7 +118,7 @@ func (r *modelRun) play(ctx context.Context) error {
 	for session := range sessions {
 		opts := randomReadOptions(r.random)
 		opts.Create, opts.SegmentKeys, opts.BatchBytes = true, pickOne(r.random, 7, 40, 150, 0), pickOne[int64](r.random, 8<<10, 0, 0)
-		// Each kind meets each codec in turn; the last session inherits them.
+		// Each kind meets each codec in turn; the last opening inherits them.
 		if turn := int(r.seed)*2 + session; session < sessions-1 {
 			opts.Segment = segment.Options{
 				Filter:      r.randomFilter(modelKinds[turn%3]),

@@ -13,6 +13,8 @@ import (
 // Clean has removed a segment that a read needs, that read fails with
 // ErrSnapshotExpired.
 type Snapshot struct {
+	_ [0]func()
+
 	store *Store
 	view  *view
 }
@@ -23,7 +25,7 @@ func (s *Store) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{s, v}, nil
+	return &Snapshot{store: s, view: v}, nil
 }
 
 // Generation returns the number of commits that the snapshot reflects.

@@ -63,6 +63,8 @@ type Options struct {
 // which commits rely. If the server does not, every write fails with an error
 // that matches [errors.ErrUnsupported], and reads still work.
 type Storage struct {
+	_ [0]func()
+
 	client       *awss3.Client
 	bucket       string
 	prefix       string // empty, or ends in a slash
