@@ -70,8 +70,8 @@ func (s *session) gets(b *testing.B, name string, keys *duel.Keys) duel.Side {
 // cache of its own, of the same size, filled beforehand.
 func BenchmarkGet(b *testing.B) {
 	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
-		ours := duel.Open(b, store.Dir(duel.StoreFolder(b, "random", data)), data, workload.CacheBytes)
-		dir := standardCopy(b, data)
+		ourDir, dir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
+		ours := duel.Open(b, store.Dir(ourDir), data, workload.CacheBytes)
 		sessions := make([]*session, len(variants))
 		for i, v := range variants {
 			s, err := open(b.Context(), filepath.Join(dir, v.dir), workload.BitsPerKey, watchedFS{FS: vfs.Default}, v.seek)
@@ -93,7 +93,10 @@ func BenchmarkGet(b *testing.B) {
 		}
 		duel.EachSort(b, func(b *testing.B, present bool) {
 			rivals := sides(b, present)
+			duel.FillPageCache(b, dir, ourDir)
 			duel.Run(b, rivals...)
+			duel.ReportPageCache(b, "skipstone", ourDir)
+			duel.ReportPageCache(b, "pebble", dir)
 			b.ReportMetric(rivals[0].Allocations(100_000), "skipstone-allocs")
 			b.ReportMetric(rivals[3].Allocations(1000), rivals[3].Name+"-allocs")
 			if !present {

@@ -50,13 +50,30 @@ func Folder(b *testing.B, name string, build func(dir string) error) string {
 			err = os.Rename(partial, dir)
 		}
 	}
-	if err == nil {
-		err = pagecache.Fill(dir)
-	}
 	if err != nil {
 		b.Fatal(err)
 	}
+	FillPageCache(b, dir)
 	return dir
+}
+
+// FillPageCache reads the folders' files. Some machines reclaim pages that have
+// been idle for a minute, so a long benchmark repeats it before each timing.
+func FillPageCache(b *testing.B, dirs ...string) {
+	b.Helper()
+	for _, dir := range dirs {
+		if err := pagecache.Fill(dir); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// ReportPageCache reports as "NAME-cached" the share of a folder that is still
+// in the page cache, where that can be told. Below 1, times include disk reads.
+func ReportPageCache(b *testing.B, name, dir string) {
+	if resident, total, err := pagecache.Resident(dir); err == nil && total > 0 {
+		b.ReportMetric(float64(resident)/float64(total), name+"-cached")
+	}
 }
 
 // Silent is a rig.Progress that shows nothing.
