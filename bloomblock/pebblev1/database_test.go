@@ -36,6 +36,9 @@ func open(fs vfs.FS, config pebbletest.Config) (pebbletest.DB, error) {
 	if config.Versioned {
 		comparer := *pebble.DefaultComparer
 		comparer.Name, comparer.Split = "versioned", pebbletest.Split
+		comparer.Compare, comparer.Separator = pebbletest.Compare, pebbletest.WholeKey
+		comparer.Successor = func(dst, a []byte) []byte { return append(dst, a...) }
+		comparer.AbbreviatedKey = func([]byte) uint64 { return 0 }
 		opts.Comparer, opts.FormatMajorVersion = &comparer, pebble.FormatNewest
 	}
 	if len(config.Filters) > 0 {

@@ -4,6 +4,7 @@ package pebbletest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"testing"
@@ -32,6 +33,18 @@ func Split(key []byte) int {
 	}
 	return len(key)
 }
+
+// Compare orders keys by stem and then by version, as Pebble demands of a
+// comparer with a Split. With the default comparer's order and shortened keys
+// in place of this and WholeKey, v2's prefix seeks now and then miss a key under
+// any filter, Pebble's own included.
+func Compare(a, b []byte) int {
+	i, j := Split(a), Split(b)
+	return cmp.Or(bytes.Compare(a[:i], b[:j]), bytes.Compare(a[i:], b[j:]))
+}
+
+// WholeKey is a Separator that shortens nothing.
+func WholeKey(dst, a, _ []byte) []byte { return append(dst, a...) }
 
 // Disk opens the one database on a file system of its own.
 type Disk func(Config) (DB, error)
