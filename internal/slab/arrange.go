@@ -22,22 +22,28 @@ const (
 // Arranged reports whether Arrange would leave the live columns as they are.
 func Arranged(live []Column) bool { return len(plan(live)) == 0 }
 
-// Arrange builds the slabs that the live columns call for. It hands each one
-// to moved as soon as it is built, as a map from old columns to new, and stops
-// early if ctx ends. Zero columns are ignored.
+// Arrange builds the slabs that the live columns call for, and stops early if
+// ctx ends. Zero columns are ignored.
+//
+// It hands the slabs to moved as maps from old columns to new, in a few
+// instalments: each lets the caller free old copies, but costs it a pass over
+// all of its columns.
 func Arrange(ctx context.Context, live []Column, moved func(map[Column]Column)) {
-	joins := plan(live)
+	joins, instalment := plan(live), len(live)/3
+	moves, builtBytes := map[Column]Column{}, 0
 	for i, columns := range joins {
 		s := join(ctx, columns)
 		if s == nil {
 			return
 		}
-		moves := make(map[Column]Column, len(columns))
 		for index, old := range columns {
 			moves[old] = Column{s, index}
 		}
-		moved(moves)
 		joins[i] = nil // lets go of the old copies
+		if builtBytes += len(s.rows); len(moves) > instalment || builtBytes >= maxSlabBytes/2 || i == len(joins)-1 {
+			moved(moves)
+			moves, builtBytes = map[Column]Column{}, 0
+		}
 	}
 }
 
