@@ -3,7 +3,7 @@ package bench
 import (
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
+	"github.com/skipstone/skipstone/internal/test/s3test"
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/filter"
-	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -103,7 +103,7 @@ func (b *benchmark) trialEngine(ctx context.Context) (rig.Engine, error) {
 	}
 	segments := make([]lookup.Segment, len(s.segments))
 	step := b.progress.Steps("building filters in memory", len(segments))
-	err := survey.Parallel(ctx, len(segments), func(ctx context.Context, i int) error {
+	err := parallel.OnCores(ctx, len(segments), func(i int) error {
 		defer step()
 		hashes, err := s.keyHashes(ctx, s.segments[i])
 		if err == nil {

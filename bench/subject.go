@@ -10,6 +10,7 @@ import (
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
@@ -198,10 +199,10 @@ func refilter(seg lookup.Segment, hashes []uint64, opts bloomblock.Options) (_ l
 	if err != nil {
 		return seg, 0, err
 	}
-	filter, err := bloomblock.Open(block)
+	built, err := bloomblock.Open(block)
 	if err != nil {
 		return seg, 0, err
 	}
-	seg.Summary.Filter = table.SealFilter(nil, seg.Summary.ID, table.PrefixRule{}, block)
-	return seg, filter.Info().Rate, nil
+	seg.Summary.Filter = table.SealFilter(nil, seg.Summary.ID, filter.PrefixRule{}, block)
+	return seg, built.Info().Rate, nil
 }

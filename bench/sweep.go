@@ -7,7 +7,7 @@ import (
 
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup"
 )
 
@@ -68,7 +68,7 @@ func (b *benchmark) sweep(ctx context.Context, source keySource) (*sweeps, error
 	}
 	s.hashes = make([][]uint64, len(s.segments))
 	step := b.progress.Steps("reading keys for the charts", len(s.segments))
-	err = survey.Parallel(ctx, len(s.segments), func(ctx context.Context, i int) (err error) {
+	err = parallel.OnCores(ctx, len(s.segments), func(i int) (err error) {
 		defer step()
 		s.hashes[i], err = b.subject.keyHashes(ctx, s.segments[i])
 		return err
@@ -155,7 +155,7 @@ func (s sweeper) byBits(ctx context.Context) ([]sweepPoint, error) {
 // filter's own, weighted by the lookups in its segment's range.
 func (s sweeper) refilterAll(ctx context.Context, filter bloomblock.Options) ([]lookup.Segment, float64, error) {
 	segments, rates := make([]lookup.Segment, len(s.segments)), make([]float64, len(s.segments))
-	err := survey.Parallel(ctx, len(segments), func(_ context.Context, i int) (err error) {
+	err := parallel.OnCores(ctx, len(segments), func(i int) (err error) {
 		segments[i], rates[i], err = refilter(s.segments[i], s.hashes[i], filter)
 		return err
 	})

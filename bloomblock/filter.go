@@ -4,25 +4,15 @@ import "github.com/skipstone/skipstone/internal/filter"
 
 // Filter is a verified block, ready to probe. It is safe for concurrent use.
 // A nil or zero Filter stands for a missing one, and answers "maybe" to all.
-type Filter struct {
-	filter filter.Filter
-}
+type Filter filter.Filter
 
-func (f *Filter) inner() *filter.Filter {
-	if f == nil {
-		return nil
-	}
-	return &f.filter
-}
+func (f *Filter) inner() *filter.Filter { return (*filter.Filter)(f) }
 
 // Open verifies a block and returns its filter, which keeps no reference to
 // block. The error is an [ErrDamaged] or an [ErrNewerVersion].
 func Open(block []byte) (*Filter, error) {
 	f, err := filter.Open(block)
-	if err != nil {
-		return nil, err
-	}
-	return &Filter{*f}, nil
+	return (*Filter)(f), err
 }
 
 // MayContain returns false only if key was never added. It does not allocate.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
 // goldenKeys has keys of 0 to 40 bytes with the high bit set, which a signed

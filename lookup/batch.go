@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -122,7 +123,7 @@ func (b *batch) loadIndexes(ctx context.Context, wanted []*probe) error {
 		}
 	}
 	r := b.snapshot.reader
-	return forEach(len(missing), r.options.Concurrency, func(i int) (err error) {
+	return parallel.Each(ctx, len(missing), r.options.Concurrency, func(i int) (err error) {
 		seg := missing[i]
 		if seg.index, err = r.index(ctx, seg.source); err != nil {
 			return err
@@ -154,7 +155,7 @@ func (b *batch) readBlocks(ctx context.Context, wanted []*probe) error {
 		reads = append(reads, blockRead{seg.index, seg.probes[first:end]})
 	}
 	r := b.snapshot.reader
-	return forEach(len(reads), r.options.Concurrency, func(i int) error {
+	return parallel.Each(ctx, len(reads), r.options.Concurrency, func(i int) error {
 		x, probes := reads[i].index, reads[i].probes
 		block, err := r.block(ctx, x, probes[0].block)
 		if err != nil {

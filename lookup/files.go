@@ -91,7 +91,7 @@ func (p *filePool) acquire(ctx context.Context, src *source) (*handle, error) {
 			return h, nil
 		}
 		var opened *handle
-		err := src.opening.share(ctx, func() (err error) {
+		err := src.opening.Share(ctx, func() (err error) {
 			if src.handle.Load() == nil {
 				opened, err = p.openSource(ctx, src)
 			}

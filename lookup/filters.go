@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/skipstone/skipstone/internal/candidates/slab"
 	"github.com/skipstone/skipstone/internal/filter"
-	"github.com/skipstone/skipstone/internal/slab"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -15,7 +15,7 @@ import (
 type segmentFilter struct {
 	column    slab.Column    // a classic Bloom filter
 	other     *filter.Filter // a kind that cannot be sliced
-	rule      table.PrefixRule
+	rule      filter.PrefixRule
 	sizeBytes int64
 	occupancy float64
 }
@@ -26,19 +26,15 @@ func openFilter(summary *segment.Summary) (segmentFilter, error) {
 	if len(summary.Filter) == 0 {
 		return segmentFilter{}, errNoFilter
 	}
-	block, rule, err := table.OpenFilter(summary.Filter, summary.ID)
+	f, err := table.OpenFilter(summary.Filter, summary.ID)
 	if err != nil {
 		return segmentFilter{}, err
 	}
-	f, err := filter.Open(block)
-	if err != nil {
-		return segmentFilter{}, err
-	}
-	opened := segmentFilter{rule: rule, sizeBytes: int64(f.SizeBytes()), occupancy: f.Occupancy()}
+	opened := segmentFilter{rule: f.Rule, sizeBytes: int64(f.SizeBytes()), occupancy: f.Occupancy()}
 	if f.Kind() == filter.Bloom {
-		opened.column = slab.NewColumn(f)
+		opened.column = slab.NewColumn(f.Filter)
 	} else {
-		opened.other = f
+		opened.other = f.Filter
 	}
 	return opened, nil
 }

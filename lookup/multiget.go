@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -68,7 +69,7 @@ func (s *Snapshot) filterKeys(keys [][]byte, results []Result) []batchLookup {
 	filters := s.loadFilters(len(keys))
 	chunks := make([][]batchLookup, (len(keys)+chunkKeys-1)/chunkKeys)
 	workers := min(runtime.GOMAXPROCS(0), s.reader.options.Concurrency)
-	_ = forEach(len(chunks), workers, func(i int) error {
+	_ = parallel.Each(context.Background(), len(chunks), workers, func(i int) error {
 		first := i * chunkKeys
 		chunks[i] = s.filterChunk(filters, keys[first:min(len(keys), first+chunkKeys)], results[first:])
 		return nil

@@ -26,7 +26,7 @@ func (r *Reader) index(ctx context.Context, src *source) (*cachedIndex, error) {
 			return x, nil
 		}
 		var loaded *cachedIndex
-		err := src.loading.share(ctx, func() error {
+		err := src.loading.Share(ctx, func() error {
 			if src.index.Load() != nil {
 				return nil
 			}

@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
 )

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/merge"
 	"github.com/skipstone/skipstone/internal/table"
 )
@@ -107,7 +108,7 @@ func (set *filterSet) rulingOut(opts ScanOptions) func(position int) bool {
 		covered bool
 		maybe   []bool // by position, for the filters in slabs
 	}
-	questions := map[table.PrefixRule]question{}
+	questions := map[filter.PrefixRule]question{}
 	return func(position int) bool {
 		f := &set.each[position]
 		q, asked := questions[f.rule]

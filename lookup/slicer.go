@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/skipstone/skipstone/internal/slab"
+	"github.com/skipstone/skipstone/internal/candidates/slab"
 )
 
 // lookupsBeforeSlicing spares a process that looks up a few keys and exits.

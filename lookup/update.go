@@ -2,10 +2,12 @@ package lookup
 
 import (
 	"bytes"
+	"context"
 	"runtime"
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -31,7 +33,7 @@ type source struct {
 	// retired is set once the current snapshot lacks the segment. Older ones
 	// may still read it, but nothing is kept for them.
 	retired          atomic.Bool
-	opening, loading flight
+	opening, loading parallel.Flight
 }
 
 // Update replaces the set of segments. Later segments take precedence over
@@ -110,7 +112,7 @@ func newSource(seg *Segment) *source {
 // core: it is most of the time that a large set takes to open.
 func (r *Reader) openFilters(filters []segmentFilter, segments []Segment, positions []int) {
 	problems := make([]error, len(positions))
-	_ = forEach(len(positions), runtime.GOMAXPROCS(0), func(i int) error {
+	_ = parallel.Each(context.Background(), len(positions), runtime.GOMAXPROCS(0), func(i int) error {
 		filters[positions[i]], problems[i] = openFilter(&segments[positions[i]].Summary)
 		return nil
 	})

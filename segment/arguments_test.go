@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"testing"
+
+	"github.com/skipstone/skipstone/internal/table"
 )
 
 // Taken for a source that has ended, a nil one would end the whole merge.
@@ -20,8 +22,8 @@ func TestMergeRefusesANilSource(t *testing.T) {
 func TestANewerCompressionIsNotDamage(t *testing.T) {
 	sound, s := write(t, Options{}, testID, sampleRecords(30))
 	p := mustOpen(t, sound).properties
-	p.compression = Zstd + 1
-	if _, err := open(p.appendTail(sound[:s.propertiesOffset()])); !errors.Is(err, ErrNewerVersion) {
+	p.Codec = table.Zstd + 1
+	if _, err := open(p.AppendTail(sound[:s.stored().PropertiesOffset()])); !errors.Is(err, ErrNewerVersion) {
 		t.Errorf("got %v", err)
 	}
 }

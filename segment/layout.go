@@ -44,11 +44,11 @@ func (r *Reader) Layout(ctx context.Context) (Layout, error) {
 	}
 	p := r.properties
 	return Layout{
-		Compression:       p.compression,
-		BlockBytes:        p.blockBytes,
-		PrefixRule:        PrefixRule(p.rule),
-		UncompressedBytes: p.decodedBytes,
-		TailBytes:         p.summary.SizeBytes - p.summary.propertiesOffset(),
+		Compression:       NoCompression + Compression(p.Codec),
+		BlockBytes:        p.BlockBytes,
+		PrefixRule:        PrefixRule(p.Rule),
+		UncompressedBytes: p.DecodedBytes,
+		TailBytes:         p.SizeBytes - p.PropertiesOffset(),
 		Blocks:            blocks,
 		FilterErr:         r.filterErr,
 	}, nil

@@ -6,13 +6,14 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
 const (
 	defaultBlockBytes = 4 << 10
 	minBlockBytes     = 64
-	maxBlockBytes     = 1 << 20
+	maxBlockBytes     = table.MaxBlockBytes
 )
 
 // Options say how a segment is written. Reading takes none. In a store, a zero
@@ -35,7 +36,7 @@ func (o Options) Validate() error {
 	if o.BlockBytes != 0 && (o.BlockBytes < minBlockBytes || o.BlockBytes > maxBlockBytes) {
 		return fault.Invalid("block size %d: it must be from %d to %d bytes", o.BlockBytes, minBlockBytes, maxBlockBytes)
 	}
-	return cmp.Or(compressionNames.Check(o.Compression), table.PrefixRule(o.PrefixRule).Validate(), o.Filter.Validate())
+	return cmp.Or(compressionNames.Check(o.Compression), filter.PrefixRule(o.PrefixRule).Validate(), o.Filter.Validate())
 }
 
 // Compression is how data blocks are compressed. A block that would not shrink
@@ -66,43 +67,43 @@ func (c *Compression) UnmarshalText(text []byte) error { return compressionNames
 // whole key, so that a prefix scan can skip the segment. The rule is stored
 // with the filter, and a scan that it does not cover reads the segment. Rules
 // are comparable, and the zero rule is "not set".
-type PrefixRule table.PrefixRule
+type PrefixRule filter.PrefixRule
 
 // NoPrefix puts only whole keys in the filter.
-func NoPrefix() PrefixRule { return PrefixRule(table.NewPrefixRule(table.None, 0)) }
+func NoPrefix() PrefixRule { return PrefixRule(filter.NewPrefixRule(filter.None, 0)) }
 
 // FixedPrefix takes the first lengthBytes of each key, from 1 to 65,535. It
 // covers scans for prefixes at least that long.
 func FixedPrefix(lengthBytes int) PrefixRule {
-	return PrefixRule(table.NewPrefixRule(table.Fixed, lengthBytes))
+	return PrefixRule(filter.NewPrefixRule(filter.Fixed, lengthBytes))
 }
 
 // DelimitedPrefix takes each key up to and including the first delimiter, as
 // in "tenant/object". It covers scans for prefixes that contain the delimiter.
 func DelimitedPrefix(delimiter byte) PrefixRule {
-	return PrefixRule(table.NewPrefixRule(table.Delimiter, int(delimiter)))
+	return PrefixRule(filter.NewPrefixRule(filter.Delimiter, int(delimiter)))
 }
 
 // WithoutSuffix takes each key but for its last lengthBytes, from 1 to 65,535,
 // as in a key followed by a version. It covers only scans for one exact stem,
 // which fix the length of the keys too.
 func WithoutSuffix(lengthBytes int) PrefixRule {
-	return PrefixRule(table.NewPrefixRule(table.Suffix, lengthBytes))
+	return PrefixRule(filter.NewPrefixRule(filter.Suffix, lengthBytes))
 }
 
 // ParsePrefixRule reads a rule such as "none", "fixed:4", "delimiter:/",
 // "delimiter:0x00" or "suffix:8". The empty text gives the zero rule.
 func ParsePrefixRule(text string) (PrefixRule, error) {
-	rule, err := table.ParsePrefixRule(text)
+	rule, err := filter.ParsePrefixRule(text)
 	return PrefixRule(rule), err
 }
 
 // String returns the rule as ParsePrefixRule reads it.
-func (r PrefixRule) String() string { return table.PrefixRule(r).String() }
+func (r PrefixRule) String() string { return filter.PrefixRule(r).String() }
 
 // MarshalText returns what String does.
 func (r PrefixRule) MarshalText() ([]byte, error) {
-	if err := table.PrefixRule(r).Validate(); err != nil {
+	if err := filter.PrefixRule(r).Validate(); err != nil {
 		return nil, err
 	}
 	return []byte(r.String()), nil

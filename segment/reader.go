@@ -11,6 +11,7 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // State is what a segment says about a key.
@@ -39,7 +40,7 @@ func (s *State) UnmarshalText(text []byte) error { return stateNames.Unmarshal(s
 type Reader struct {
 	name       string
 	file       File
-	properties *properties
+	properties *table.Properties
 	index      *table.Index
 	closed     atomic.Bool
 
@@ -53,25 +54,22 @@ type Reader struct {
 // A filter that is damaged or too new is no error: it is bypassed, and Layout
 // says why.
 func NewReader(ctx context.Context, name string, f File, sizeBytes int64) (*Reader, error) {
-	p, err := readProperties(ctx, name, f, sizeBytes)
+	p, err := table.ReadProperties(ctx, name, f, sizeBytes)
 	if err != nil {
 		return nil, err
 	}
-	index, err := table.ReadIndex(ctx, f, p.summary.ref(name))
+	index, err := table.ReadIndex(ctx, f, p.Ref(name))
 	if err != nil {
 		return nil, err
 	}
-	envelope, err := table.ReadRange(ctx, f, name, p.summary.filterOffset(), p.summary.FilterBytes)
+	envelope, err := wire.ReadRange(ctx, f, name, p.FilterOffset(), p.FilterBytes)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{name: name, file: f, properties: p, index: index}
-	block, _, err := table.OpenFilter(envelope, p.summary.ID)
-	if err == nil {
-		_, err = filter.Open(block) // only to check it: its copy would double the memory
-	}
-	if r.filterErr = fault.At(name, p.summary.filterOffset(), err); err == nil {
-		r.envelope, r.filterBlock = envelope, block
+	_, err = table.OpenFilter(envelope, p.ID) // only to check it: its copy would double the memory
+	if r.filterErr = fault.At(name, p.FilterOffset(), err); err == nil {
+		r.envelope, r.filterBlock = envelope, table.FilterBlock(envelope)
 	}
 	return r, nil
 }
@@ -97,9 +95,7 @@ func OpenFile(ctx context.Context, path string) (*Reader, error) {
 // Summary returns a copy of what the segment's Writer returned. Its Filter is
 // nil if the filter is bypassed.
 func (r *Reader) Summary() Summary {
-	s := r.properties.summary
-	s.Smallest, s.Largest, s.Filter = cloneOrNil(s.Smallest), cloneOrNil(s.Largest), cloneOrNil(r.envelope)
-	return s
+	return summaryOf(&r.properties.Summary, cloneOrNil(r.envelope))
 }
 
 var buffers = sync.Pool{New: func() any { return new(table.Buffer) }}

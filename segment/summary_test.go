@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 func TestSummaryAsBytes(t *testing.T) {
@@ -49,10 +49,10 @@ func FuzzSummary(f *testing.F) {
 	_, seed := write(f, Options{}, testID, sampleRecords(3))
 	data, err := seed.MarshalBinary()
 	check(f, err)
-	f.Add(data[:len(data)-table.ChecksumBytes])
+	f.Add(data[:len(data)-wire.ChecksumBytes])
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var first, second Summary
-		if err := first.UnmarshalBinary(table.Seal(bytes.Clone(body), 0)); errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion) {
+		if err := first.UnmarshalBinary(wire.Seal(bytes.Clone(body), 0)); errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion) {
 			return
 		}
 		data, err := first.MarshalBinary()

@@ -1,15 +1,14 @@
 package segment
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Part is where a Fault is, which decides its repair.
@@ -118,30 +117,33 @@ func (v *verifier) notef(part Part, offset int64, format string, args ...any) {
 }
 
 func (v *verifier) run(ctx context.Context, sizeBytes int64, opts VerifyOptions) error {
-	p, err := readProperties(ctx, v.name, v.file, sizeBytes)
+	p, err := table.ReadProperties(ctx, v.name, v.file, sizeBytes)
 	if err := v.note(PartFooter, err); err != nil {
 		return err
 	}
-	expected := opts.Summary
+	var expected *table.Summary
+	if opts.Summary != nil {
+		expected = opts.Summary.stored()
+	}
 	switch {
 	case p == nil && expected == nil:
 		return nil
 	case expected == nil:
-		expected = &p.summary
+		expected = &p.Summary
 	case p != nil:
-		v.compare(p.summary, *expected)
+		v.compare(p.Summary, *expected)
 	case sizeBytes != expected.SizeBytes:
 		v.notef(PartSummary, fault.NoOffset, "the file has %d bytes, and should have %d", sizeBytes, expected.SizeBytes)
 	}
 	summary := *expected
 	if p != nil {
-		summary = p.summary
+		summary = p.Summary
 	}
 
 	var filters filterChecks
-	envelope, err := table.ReadRange(ctx, v.file, v.name, summary.filterOffset(), summary.FilterBytes)
+	envelope, err := wire.ReadRange(ctx, v.file, v.name, summary.FilterOffset(), summary.FilterBytes)
 	if err == nil {
-		filters.add(PartFilter, v.name, summary.filterOffset(), envelope, summary.ID)
+		filters.add(PartFilter, v.name, summary.FilterOffset(), envelope, summary.ID)
 	} else if err := v.note(PartFilter, err); err != nil {
 		return err
 	}
@@ -160,24 +162,19 @@ func (v *verifier) run(ctx context.Context, sizeBytes int64, opts VerifyOptions)
 	return err
 }
 
-func (v *verifier) compare(actual, expected Summary) {
+func (v *verifier) compare(actual, expected table.Summary) {
 	switch {
 	case actual.ID != expected.ID:
-		v.notef(PartSummary, fault.NoOffset, "the file is segment %s, and should be %s", actual.ID, expected.ID)
-	case actual.SizeBytes != expected.SizeBytes || !bytes.Equal(actual.appendFacts(nil), expected.appendFacts(nil)):
-		v.notef(PartSummary, fault.NoOffset, "the file has %s, and should have %s", actual.describe(), expected.describe())
+		v.notef(PartSummary, fault.NoOffset, "the file is segment %x, and should be %x", actual.ID, expected.ID)
+	case !actual.Equal(&expected):
+		v.notef(PartSummary, fault.NoOffset, "the file has %s, and should have %s", actual, expected)
 	}
-}
-
-func (s Summary) describe() string {
-	return fmt.Sprintf("%d keys (%d deleted) from %.64q to %.64q in %d bytes (data %d, index %d, filter %d)",
-		s.Keys, s.Tombstones, s.Smallest, s.Largest, s.SizeBytes, s.DataBytes, s.IndexBytes, s.FilterBytes)
 }
 
 // checkData checks the index and the blocks against summary, which is that of
 // p unless p is nil.
-func (v *verifier) checkData(ctx context.Context, summary Summary, p *properties, visit func(key []byte, hash uint64)) error {
-	index, err := table.ReadIndex(ctx, v.file, summary.ref(v.name))
+func (v *verifier) checkData(ctx context.Context, summary table.Summary, p *table.Properties, visit func(key []byte, hash uint64)) error {
+	index, err := table.ReadIndex(ctx, v.file, summary.Ref(v.name))
 	if err != nil {
 		return v.note(PartIndex, err)
 	}
@@ -197,10 +194,10 @@ func (v *verifier) checkData(ctx context.Context, summary Summary, p *properties
 	case !sound:
 	case p == nil:
 		v.compare(found, summary)
-	case !bytes.Equal(found.appendFacts(nil), summary.appendFacts(nil)):
-		v.notef(PartFooter, summary.propertiesOffset(), "the properties claim %s, and the file has %s", summary.describe(), found.describe())
-	case decodedBytes != p.decodedBytes:
-		v.notef(PartFooter, summary.propertiesOffset(), "the properties claim %d bytes before compression, and the file has %d", p.decodedBytes, decodedBytes)
+	case !found.Equal(&summary):
+		v.notef(PartFooter, summary.PropertiesOffset(), "the properties claim %s, and the file has %s", summary, found)
+	case decodedBytes != p.DecodedBytes:
+		v.notef(PartFooter, summary.PropertiesOffset(), "the properties claim %d bytes before compression, and the file has %d", p.DecodedBytes, decodedBytes)
 	}
 	return err
 }

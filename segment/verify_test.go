@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // wantRightOrDamaged allows a damaged segment no wrong answer.
@@ -42,7 +44,7 @@ func TestEveryFlipAndCut(t *testing.T) {
 	}
 	for _, codec := range codecs {
 		sound, s := write(t, Options{Compression: codec, BlockBytes: 300, PrefixRule: DelimitedPrefix('/')}, testID, records)
-		partEnds := []int64{s.DataBytes, s.filterOffset(), s.propertiesOffset()}
+		partEnds := []int64{s.DataBytes, s.stored().FilterOffset(), s.stored().PropertiesOffset()}
 		for i := range sound {
 			part, _ := slices.BinarySearch(partEnds, int64(i+1))
 			for _, mask := range []byte{1 << (i % 8), 0xff} {
@@ -68,7 +70,7 @@ func TestADamagedFilterIsBypassed(t *testing.T) {
 	records := sampleRecords(100)
 	sound, s := write(t, Options{PrefixRule: FixedPrefix(4)}, testID, records)
 	_, other := write(t, Options{PrefixRule: FixedPrefix(4)}, ID{1}, records)
-	newer := bytes.Clone(s.Filter[:len(s.Filter)-table.ChecksumBytes])
+	newer := bytes.Clone(s.Filter[:len(s.Filter)-wire.ChecksumBytes])
 	newer[4]++
 	for name, c := range map[string]struct {
 		envelope []byte
@@ -76,11 +78,11 @@ func TestADamagedFilterIsBypassed(t *testing.T) {
 	}{
 		"zeroed":            {make([]byte, s.FilterBytes), ErrDamaged},
 		"another segment's": {other.Filter, ErrDamaged},
-		"no block inside":   {table.SealFilter(nil, s.ID, table.PrefixRule{}, make([]byte, len(s.Filter)-table.EnvelopeBytes)), ErrDamaged},
-		"newer":             {table.Seal(newer, 0), ErrNewerVersion},
+		"no block inside":   {table.SealFilter(nil, s.ID, filter.PrefixRule{}, make([]byte, len(s.Filter)-table.EnvelopeBytes)), ErrDamaged},
+		"newer":             {wire.Seal(newer, 0), ErrNewerVersion},
 	} {
 		data := bytes.Clone(sound)
-		copy(data[s.filterOffset():], c.envelope)
+		copy(data[s.stored().FilterOffset():], c.envelope)
 		r := mustOpen(t, data)
 		wantRecords(t, r, records)
 		layout, err := r.Layout(t.Context())
@@ -97,15 +99,14 @@ func TestAWrongFilterWithARightChecksum(t *testing.T) {
 	opts := Options{Filter: bloomblock.Options{FalsePositiveRate: 1e-9}}
 	data, s := write(t, opts, testID, records)
 	_, lacking := write(t, opts, testID, slices.Delete(slices.Clone(records), 14, 15)) // a tombstone
-	block, _, err := table.OpenFilter(s.Filter, s.ID)
-	check(t, err)
+	block := table.FilterBlock(s.Filter)
 	_, rebuilt := write(t, Options{Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, PrefixRule: WithoutSuffix(1)}, testID, records)
 
 	faults := wantFaults(t, data, VerifyOptions{Filters: []FilterCopy{
 		{File: "same", Filter: s.Filter},
 		{File: "lacks a key", Filter: lacking.Filter},
 		{File: "rebuilt", Filter: rebuilt.Filter},
-		{File: "lacks its prefixes", Filter: table.SealFilter(nil, s.ID, table.PrefixRule(FixedPrefix(2)), block)},
+		{File: "lacks its prefixes", Filter: table.SealFilter(nil, s.ID, filter.PrefixRule(FixedPrefix(2)), block)},
 		{File: "missing"},
 	}}, PartFilterCopy, PartFilterCopy, PartFilterCopy)
 	for i, want := range []string{"lacks a key", "lacks its prefixes", "missing"} {
@@ -114,7 +115,7 @@ func TestAWrongFilterWithARightChecksum(t *testing.T) {
 		}
 	}
 
-	if copy(data[s.filterOffset():], lacking.Filter); lacking.FilterBytes != s.FilterBytes {
+	if copy(data[s.stored().FilterOffset():], lacking.Filter); lacking.FilterBytes != s.FilterBytes {
 		t.Fatal("the two filters are not of one size class")
 	}
 	wantFaults(t, data, VerifyOptions{Filters: []FilterCopy{{Filter: lacking.Filter}}}, PartFilter, PartFilterCopy)
@@ -124,7 +125,7 @@ func TestVerifyFindsAllFaults(t *testing.T) {
 	data, s := write(t, Options{BlockBytes: 100}, testID, sampleRecords(400))
 	layout, err := mustOpen(t, data).Layout(t.Context())
 	check(t, err)
-	for _, offset := range []int64{layout.Blocks[3].Offset, layout.Blocks[4].Offset, s.filterOffset(), s.SizeBytes - 1} {
+	for _, offset := range []int64{layout.Blocks[3].Offset, layout.Blocks[4].Offset, s.stored().FilterOffset(), s.SizeBytes - 1} {
 		data[offset] ^= 1
 	}
 	wantFaults(t, data, VerifyOptions{Summary: &s}, PartFooter, PartData, PartData, PartFilter)
@@ -153,39 +154,39 @@ func TestVerifyAgainstASummary(t *testing.T) {
 func TestPropertiesAreNotTrusted(t *testing.T) {
 	sound, s := write(t, Options{}, testID, sampleRecords(30))
 	for name, c := range map[string]struct {
-		change func(*properties)
+		change func(*table.Properties)
 		opens  bool
 	}{
-		"count":         {func(p *properties) { p.summary.Keys++ }, true},
-		"range":         {func(p *properties) { p.summary.Largest = []byte("t") }, true},
-		"decoded bytes": {func(p *properties) { p.decodedBytes++ }, true},
-		"huge filter":   {func(p *properties) { p.summary.FilterBytes = 1 << 60 }, false},
-		"huge index":    {func(p *properties) { p.summary.IndexBytes = 1 << 30 }, false},
-		"negative data": {func(p *properties) { p.summary.DataBytes = -1 }, false},
+		"count":         {func(p *table.Properties) { p.Keys++ }, true},
+		"range":         {func(p *table.Properties) { p.Largest = []byte("t") }, true},
+		"decoded bytes": {func(p *table.Properties) { p.DecodedBytes++ }, true},
+		"huge filter":   {func(p *table.Properties) { p.FilterBytes = 1 << 60 }, false},
+		"huge index":    {func(p *table.Properties) { p.IndexBytes = 1 << 30 }, false},
+		"negative data": {func(p *table.Properties) { p.DataBytes = -1 }, false},
 	} {
 		p := mustOpen(t, sound).properties
 		c.change(p)
-		data := p.appendTail(bytes.Clone(sound[:s.propertiesOffset()]))
+		data := p.AppendTail(bytes.Clone(sound[:s.stored().PropertiesOffset()]))
 		wantFaults(t, data, VerifyOptions{}, PartFooter)
 		if _, err := open(data); c.opens != (err == nil) || err != nil && !errors.Is(err, ErrDamaged) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if _, err := open(withFooter(sound[:len(sound)-footerBytes], 1<<32-1, table.Version)); !errors.Is(err, ErrDamaged) {
+	if _, err := open(withFooter(sound[:len(sound)-table.FooterBytes], 1<<32-1, table.Version)); !errors.Is(err, ErrDamaged) {
 		t.Errorf("huge properties: %v", err)
 	}
 }
 
 func withFooter(data []byte, propertiesBytes, version uint32) []byte {
 	footer := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, propertiesBytes), version)
-	return slices.Concat(data, table.Seal(footer, 0), []byte(footerMagic))
+	return slices.Concat(data, wire.Seal(footer, 0), []byte(table.FooterMagic))
 }
 
 func TestANewerVersionIsRefusedByName(t *testing.T) {
 	data := withFooter([]byte("whatever it holds"), 4, 2)
 	_, openErr := open(data)
 	_, verifyErr := verify(data, VerifyOptions{})
-	summaryErr := new(Summary).UnmarshalBinary(table.Seal([]byte(summaryMagic+"\x02"), 0))
+	summaryErr := new(Summary).UnmarshalBinary(wire.Seal([]byte("SKSU\x02"), 0))
 	for _, err := range []error{openErr, verifyErr, summaryErr} {
 		if !errors.Is(err, ErrNewerVersion) || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "version 2") {
 			t.Errorf("got %v, want a refusal of version 2", err)
@@ -198,10 +199,10 @@ func TestANewerVersionIsRefusedByName(t *testing.T) {
 func FuzzProperties(f *testing.F) {
 	records := sampleRecords(10)
 	sound, s := write(f, Options{BlockBytes: 200}, testID, records)
-	f.Add(sound[s.propertiesOffset() : len(sound)-footerBytes-table.ChecksumBytes])
+	f.Add(sound[s.stored().PropertiesOffset() : len(sound)-table.FooterBytes-wire.ChecksumBytes])
 	f.Fuzz(func(t *testing.T, body []byte) {
-		sealed := table.Seal(bytes.Clone(body), 0)
-		data := withFooter(slices.Concat(sound[:s.propertiesOffset()], sealed), uint32(len(sealed)), table.Version)
+		sealed := wire.Seal(bytes.Clone(body), 0)
+		data := withFooter(slices.Concat(sound[:s.stored().PropertiesOffset()], sealed), uint32(len(sealed)), table.Version)
 		faults, verifyErr := verify(data, VerifyOptions{})
 		r, openErr := open(data)
 		for _, err := range []error{verifyErr, openErr} {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -16,9 +15,8 @@ type filterCheck struct {
 	envelope []byte
 	places   []filterPlace
 
-	filter *filter.Filter
-	rule   table.PrefixRule
-	err    error // why filter is nil
+	filter table.Filter
+	err    error // why there is no filter
 
 	hidden      uint64
 	firstHidden []byte
@@ -41,10 +39,7 @@ func (cs *filterChecks) add(part Part, file string, offset int64, envelope []byt
 		}
 	}
 	c := &filterCheck{id: id, envelope: envelope, places: []filterPlace{place}}
-	var block []byte
-	if block, c.rule, c.err = table.OpenFilter(envelope, id); c.err == nil {
-		c.filter, c.err = filter.Open(block)
-	}
+	c.filter, c.err = table.OpenFilter(envelope, id)
 	*cs = append(*cs, c)
 }
 
@@ -58,7 +53,7 @@ func (cs filterChecks) probe(key []byte, hash uint64) {
 		if c.err != nil {
 			continue
 		}
-		prefix, hasPrefix := c.rule.KeyHash(key)
+		prefix, hasPrefix := c.filter.Rule.KeyHash(key)
 		if c.filter.MayContainHash(hash) && (!hasPrefix || c.filter.MayContainHash(prefix)) {
 			continue
 		}

@@ -20,7 +20,7 @@ import (
 type Writer struct {
 	table      *table.Writer
 	filter     *table.FilterBuilder
-	properties properties
+	properties table.Properties
 	err        error
 }
 
@@ -39,17 +39,17 @@ func newWriter(w io.Writer, opts Options, id ID) (*Writer, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	p := properties{
-		summary:     Summary{ID: id},
-		blockBytes:  cmp.Or(opts.BlockBytes, defaultBlockBytes),
-		compression: cmp.Or(opts.Compression, S2),
-		rule:        table.PrefixRule(opts.PrefixRule),
+	p := table.Properties{
+		Summary:    table.Summary{ID: id},
+		BlockBytes: cmp.Or(opts.BlockBytes, defaultBlockBytes),
+		Codec:      cmp.Or(opts.Compression, S2).codec(),
+		Rule:       filter.PrefixRule(opts.PrefixRule),
 	}
-	builder, err := table.NewFilterBuilder(opts.Filter, p.rule)
+	builder, err := table.NewFilterBuilder(opts.Filter, p.Rule)
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{table: table.NewWriter(w, id, p.compression.codec(), p.blockBytes), filter: builder, properties: p}, nil
+	return &Writer{table: table.NewWriter(w, id, p.Codec, p.BlockBytes), filter: builder, properties: p}, nil
 }
 
 // Set adds a key and its value. Each key must be above the last.
@@ -59,7 +59,7 @@ func (w *Writer) Set(key, value []byte) error { return w.add(key, value, false) 
 func (w *Writer) Delete(key []byte) error { return w.add(key, nil, true) }
 
 func (w *Writer) add(key, value []byte, deleted bool) error {
-	summary := &w.properties.summary
+	summary := &w.properties.Summary
 	switch {
 	case w.err != nil:
 	case len(key) > MaxKeyBytes:
@@ -95,7 +95,7 @@ func (w *Writer) Finish() (Summary, error) {
 }
 
 func (w *Writer) finish() (Summary, error) {
-	s := &w.properties.summary
+	s := &w.properties.Summary
 	written, err := w.table.Finish()
 	if err != nil {
 		return Summary{}, err
@@ -105,9 +105,9 @@ func (w *Writer) finish() (Summary, error) {
 		return Summary{}, err
 	}
 	s.DataBytes, s.IndexBytes, s.FilterBytes = written.DataBytes, written.IndexBytes, int64(len(envelope))
-	s.Smallest, s.Largest = cloneOrNil(written.Smallest), cloneOrNil(written.Largest)
-	w.properties.decodedBytes = written.DecodedBytes
-	for _, part := range [][]byte{envelope, w.properties.appendTail(nil)} {
+	s.Smallest, s.Largest = written.Smallest, written.Largest
+	w.properties.DecodedBytes = written.DecodedBytes
+	for _, part := range [][]byte{envelope, w.properties.AppendTail(nil)} {
 		if err := w.table.Append(part); err != nil {
 			return Summary{}, err
 		}
@@ -115,6 +115,6 @@ func (w *Writer) finish() (Summary, error) {
 	if err := w.table.Flush(); err != nil {
 		return Summary{}, err
 	}
-	s.SizeBytes, s.Filter = w.table.Offset(), envelope
-	return *s, nil
+	s.SizeBytes = w.table.Offset()
+	return summaryOf(s, envelope), nil
 }

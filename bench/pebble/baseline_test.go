@@ -14,7 +14,7 @@ import (
 
 	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/bench/internal/rig"
-	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/skipstone/skipstone/bench/internal/rig"
-	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 // The two databases of a copy, as folders inside it.
@@ -43,7 +43,7 @@ func buildOverlapping(ctx context.Context, dir string, data rig.Data, progress r
 
 	path := func(segment int) string { return filepath.Join(dir, fmt.Sprintf("%d.sst", segment)) }
 	step := progress.Steps("writing Pebble's tables", data.Segments)
-	err = survey.Parallel(ctx, data.Segments, func(ctx context.Context, i int) error {
+	err = parallel.OnCores(ctx, data.Segments, func(i int) error {
 		defer step()
 		return writeTable(path(i), opts.MakeWriterOptions(0, db.TableFormat()), func(visit rig.Visit) error {
 			return data.Records(ctx, i, visit)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 const (
@@ -86,5 +87,5 @@ func headerOf(kind Kind, param int, salt, keys uint64) filter.Header {
 func appendBlock(dst []byte, header filter.Header, bodyBytes uint64, appendBody func([]byte) []byte) []byte {
 	start := len(dst)
 	dst = slices.Grow(dst, int(frameBytes+bodyBytes))
-	return filter.Seal(appendBody(filter.AppendHeader(dst, header)), start)
+	return wire.Seal(appendBody(filter.AppendHeader(dst, header)), start)
 }

@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/filter"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 const sampleKeys = 100
@@ -83,7 +84,7 @@ func TestEveryFlipAndCutIsRefused(t *testing.T) {
 }
 
 func seal(header filter.Header, body []byte) []byte {
-	return filter.Seal(append(filter.AppendHeader(nil, header), body...), 0)
+	return wire.Seal(append(filter.AppendHeader(nil, header), body...), 0)
 }
 
 func TestImpossibleBlocksWithGoodChecksumsAreRefused(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 

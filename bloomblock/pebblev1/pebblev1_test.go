@@ -11,7 +11,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev1"
-	"github.com/skipstone/skipstone/internal/pebblefilter/pebbletest"
+	"github.com/skipstone/skipstone/internal/test/pebbletest"
 )
 
 func TestPolicy(t *testing.T) {

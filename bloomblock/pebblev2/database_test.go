@@ -13,7 +13,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
-	"github.com/skipstone/skipstone/internal/pebblefilter/pebbletest"
+	"github.com/skipstone/skipstone/internal/test/pebbletest"
 )
 
 func TestInRealDatabases(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/bench/pebble"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/input"
 )
 
 func (a *app) benchCommand() *cobra.Command {

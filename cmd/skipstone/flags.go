@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/report"
 )
 
 // filterFlags adds --filter, --fpr and --bits-per-key. What is not given

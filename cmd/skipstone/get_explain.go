@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/jsonstring"
 	"github.com/skipstone/skipstone/lookup"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/chart"
-	"github.com/skipstone/skipstone/internal/report"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
 // killRig runs writers on one store and kills them at random moments. Load

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/input"
-	"github.com/skipstone/skipstone/internal/report"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

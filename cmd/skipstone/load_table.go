@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment/sst"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
+	"github.com/skipstone/skipstone/internal/test/s3test"
 )
 
 // TestBucketScripts runs the commands against a real server. In a script,

@@ -6,8 +6,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/report"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

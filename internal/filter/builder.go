@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Builder collects hashes and writes them as a block. The zero value builds
@@ -60,7 +61,7 @@ func (b *Builder) Finish(dst []byte) ([]byte, error) {
 	if shape.BodyBytes+FrameBytes+lineBytes > uint64(math.MaxInt-len(dst)) {
 		return dst, fault.Invalid("a filter of %d bytes is too large for this platform", shape.BodyBytes)
 	}
-	return Seal(designOf(s.Kind).appendBlock(dst, &b.hashes, s, shape), len(dst)), nil
+	return wire.Seal(designOf(s.Kind).appendBlock(dst, &b.hashes, s, shape), len(dst)), nil
 }
 
 // startBlock appends a header and a zeroed body, with room left for Seal.

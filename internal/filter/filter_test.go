@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 var kinds = []Kind{Bloom, Blocked, Ribbon}
@@ -54,7 +55,7 @@ func openHolding(t testing.TB, block []byte, hashes []uint64) *Filter {
 }
 
 // reseal gives an altered block a right checksum.
-func reseal(block []byte) []byte { return Seal(slices.Clone(block[:len(block)-ChecksumBytes]), 0) }
+func reseal(block []byte) []byte { return wire.Seal(slices.Clone(block[:len(block)-ChecksumBytes]), 0) }
 
 func TestProbeBlockAgreesWithOpenAtAnyAlignment(t *testing.T) {
 	for _, kind := range kinds {

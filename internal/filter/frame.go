@@ -4,9 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Kind says how a block's body is laid out. Kinds from 16 up belong to the
@@ -23,7 +22,7 @@ const (
 // Every block is a header, a body, and a checksum of both.
 const (
 	HeaderBytes   = 24
-	ChecksumBytes = 8
+	ChecksumBytes = wire.ChecksumBytes
 	FrameBytes    = HeaderBytes + ChecksumBytes
 )
 
@@ -48,17 +47,12 @@ type Header struct {
 	Salt, Keys uint64
 }
 
-// AppendHeader starts a block. The body follows, and then Seal.
+// AppendHeader starts a block. The body follows, and then wire.Seal.
 func AppendHeader(dst []byte, h Header) []byte {
 	dst = append(dst, magic...)
 	dst = append(dst, version, byte(h.Kind), h.Param, 0)
 	dst = le.AppendUint64(dst, h.Salt)
 	return le.AppendUint64(dst, h.Keys)
-}
-
-// Seal ends the block that starts at dst[start] with its checksum.
-func Seal(dst []byte, start int) []byte {
-	return le.AppendUint64(dst, xxhash.Sum64(dst[start:]))
 }
 
 // Unseal checks a block's frame. The body aliases block. The checksum comes
@@ -70,8 +64,8 @@ func Unseal(block []byte) (Header, []byte, error) {
 	if string(block[:len(magic)]) != magic {
 		return Header{}, nil, fault.Damaged("", 0, "not a filter block")
 	}
-	end := len(block) - ChecksumBytes
-	if xxhash.Sum64(block[:end]) != le.Uint64(block[end:]) {
+	block, intact := wire.Unseal(block)
+	if !intact {
 		return Header{}, nil, fault.Damaged("", 0, "filter block fails its checksum")
 	}
 	if v := block[versionOffset]; v > version {
@@ -85,7 +79,7 @@ func Unseal(block []byte) (Header, []byte, error) {
 		Param: block[paramOffset],
 		Salt:  le.Uint64(block[saltOffset:]),
 		Keys:  le.Uint64(block[keysOffset:]),
-	}, block[HeaderBytes:end], nil
+	}, block[HeaderBytes:], nil
 }
 
 func unknownKind(kind Kind) error {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
 // A count that suits its layers badly must cost neither keys nor rate.

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/skipstone/skipstone/internal/keygen"
+	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 const (
@@ -88,7 +89,7 @@ func (s *keySource) make(n int) [][]byte {
 
 func sampleKeys(ctx context.Context, files []File) ([][]byte, error) {
 	samples := make([][][]byte, min(len(files), sampleFiles))
-	err := Parallel(ctx, len(samples), func(ctx context.Context, i int) (err error) {
+	err := parallel.OnCores(ctx, len(samples), func(i int) (err error) {
 		offset := (float64(i) + 0.5) / float64(len(samples))
 		samples[i], err = sampleFile(ctx, files[i*len(files)/len(samples)], samplePlaces/len(samples), offset)
 		return err

@@ -3,14 +3,12 @@ package survey
 import (
 	"bytes"
 	"context"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 // Experiment says which keys to measure with: the given ones, or so many
@@ -166,31 +164,11 @@ func (p probes) markPresent(ctx context.Context, f File, present []atomic.Bool) 
 
 func (e Experiment) eachFile(ctx context.Context, files []File, do func(ctx context.Context, i int) error) error {
 	var done atomic.Int64
-	return Parallel(ctx, len(files), func(ctx context.Context, i int) error {
+	return parallel.OnCores(ctx, len(files), func(i int) error {
 		err := do(ctx, i)
 		if e.Progress != nil {
 			e.Progress(done.Add(1), int64(len(files)))
 		}
 		return err
 	})
-}
-
-// Parallel calls do for 0 to n-1 on every core, until one call fails.
-func Parallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		group.Go(func() error {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := do(ctx, i); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }

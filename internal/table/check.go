@@ -6,6 +6,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // checkReadBytes is large, since a checker has one file open and reads it all.
@@ -20,7 +21,7 @@ type Checker struct {
 }
 
 // NewChecker returns a checker of the blocks of index.
-func NewChecker(f File, index *Index) *Checker {
+func NewChecker(f wire.File, index *Index) *Checker {
 	return &Checker{window: blockWindow{file: f, index: index, limitBytes: checkReadBytes}}
 }
 

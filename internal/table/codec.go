@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Codec is a compression method, by its stored number.
@@ -24,7 +25,7 @@ const (
 // A stored block is its payload and then a trailer: the decoded length (4
 // bytes), the codec (1) and the checksum of all before it.
 const (
-	trailerBytes   = 4 + 1 + ChecksumBytes
+	trailerBytes   = 4 + 1 + wire.ChecksumBytes
 	minStoredBytes = trailerBytes + 1
 	maxStoredBytes = trailerBytes + maxDecodedBytes
 )
@@ -63,7 +64,7 @@ func appendStored(dst []byte, block Block, codec Codec, id [16]byte, offset int6
 		dst, codec = append(dst[:start], block...), Raw
 	}
 	dst = append(le.AppendUint32(dst, uint32(len(block))), byte(codec))
-	return le.AppendUint64(dst, placedSum(dst[start:], id, offset)), nil
+	return wire.SealAt(dst, start, id, offset), nil
 }
 
 // Buffer is the scratch space of ReadBlock. The zero value is ready.
@@ -78,12 +79,12 @@ func (b *Buffer) MemoryBytes() int { return cap(b.stored) + cap(b.decoded) }
 // decode checks a stored block of at least minStoredBytes. The result aliases
 // either it or the buffer.
 func (b *Buffer) decode(stored []byte, id [16]byte, offset int64) (Block, error) {
-	sumAt := len(stored) - ChecksumBytes
-	if placedSum(stored[:sumAt], id, offset) != le.Uint64(stored[sumAt:]) {
+	body, intact := wire.UnsealAt(stored, id, offset)
+	if !intact {
 		return nil, fault.Damaged("", 0, "a data block fails its checksum")
 	}
 	payload := stored[:len(stored)-trailerBytes]
-	claimed, codec := le.Uint32(stored[len(payload):]), Codec(stored[sumAt-1])
+	claimed, codec := le.Uint32(stored[len(payload):]), Codec(body[len(body)-1])
 	if claimed > maxDecodedBytes {
 		return nil, fault.Damaged("", 0, "a data block claims %d bytes, and the limit is %d", claimed, maxDecodedBytes)
 	}

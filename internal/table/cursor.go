@@ -3,6 +3,8 @@ package table
 import (
 	"bytes"
 	"context"
+
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // defaultReadAheadBytes suits a scan of thousands of local files at once.
@@ -11,7 +13,7 @@ const defaultReadAheadBytes = 64 << 10
 // blockWindow reads runs of blocks. A run starts as one block and doubles while
 // reading stays sequential, so a short scan reads little that it does not use.
 type blockWindow struct {
-	file       File
+	file       wire.File
 	index      *Index
 	limitBytes int
 	first, end int // the blocks in buf.stored
@@ -43,7 +45,7 @@ func (w *blockWindow) fill(ctx context.Context, first int) error {
 	}
 	w.first, w.end = 0, 0
 	w.buf.stored = resize(w.buf.stored, int(offsets[end]-offsets[first]))
-	if err := ReadAt(ctx, w.file, w.index.name, w.buf.stored, offsets[first]); err != nil {
+	if err := wire.ReadAt(ctx, w.file, w.index.name, w.buf.stored, offsets[first]); err != nil {
 		return err
 	}
 	w.first, w.end = first, end
@@ -63,8 +65,18 @@ type Cursor struct {
 }
 
 // NewCursor returns a cursor that reads f under ctx.
-func NewCursor(ctx context.Context, f File, index *Index) *Cursor {
+func NewCursor(ctx context.Context, f wire.File, index *Index) *Cursor {
 	return &Cursor{ctx: ctx, window: blockWindow{file: f, index: index, limitBytes: defaultReadAheadBytes}}
+}
+
+// OpenCursor reads a segment's index, and returns a cursor as NewCursor does.
+// It needs neither the segment's filter nor its footer.
+func OpenCursor(ctx context.Context, f wire.File, ref Ref) (*Cursor, error) {
+	index, err := ReadIndex(ctx, f, ref)
+	if err != nil {
+		return nil, err
+	}
+	return NewCursor(ctx, f, index), nil
 }
 
 // SetReadAhead caps the length of one read, which is always at least a block.

@@ -6,6 +6,7 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // An envelope ties a filter block to its segment and its prefix rule:
@@ -14,26 +15,49 @@ import (
 const (
 	envelopeMagic       = "SKEN"
 	envelopeRuleAt      = len(envelopeMagic) + 1
-	envelopeIDAt        = envelopeRuleAt + RuleBytes
+	envelopeIDAt        = envelopeRuleAt + filter.RuleBytes
 	envelopeHeaderBytes = envelopeIDAt + 16
 
 	// EnvelopeBytes is what an envelope adds to its block.
-	EnvelopeBytes = envelopeHeaderBytes + ChecksumBytes
+	EnvelopeBytes = envelopeHeaderBytes + wire.ChecksumBytes
 )
 
-func appendEnvelopeHeader(dst []byte, id [16]byte, rule PrefixRule) []byte {
-	return append(AppendRule(append(append(dst, envelopeMagic...), Version), rule), id[:]...)
+func appendEnvelopeHeader(dst []byte, id [16]byte, rule filter.PrefixRule) []byte {
+	return append(filter.AppendRule(append(append(dst, envelopeMagic...), Version), rule), id[:]...)
 }
 
 // SealFilter appends the envelope of a filter block.
-func SealFilter(dst []byte, id [16]byte, rule PrefixRule, block []byte) []byte {
-	return Seal(append(appendEnvelopeHeader(dst, id, rule), block...), len(dst))
+func SealFilter(dst []byte, id [16]byte, rule filter.PrefixRule, block []byte) []byte {
+	return wire.Seal(append(appendEnvelopeHeader(dst, id, rule), block...), len(dst))
 }
 
-// OpenFilter checks that an envelope is intact and belongs to the segment id.
-// The block aliases it. Errors have no place.
-func OpenFilter(envelope []byte, id [16]byte) (block []byte, rule PrefixRule, err error) {
-	body, ok := Unseal(envelope)
+// Filter is a segment's filter, and the prefix rule that it was built under.
+type Filter struct {
+	*filter.Filter
+	Rule filter.PrefixRule
+}
+
+// OpenFilter checks that an envelope and its block are intact and belong to the
+// segment id. It keeps no reference to the envelope. Errors have no place.
+func OpenFilter(envelope []byte, id [16]byte) (Filter, error) {
+	block, rule, err := openEnvelope(envelope, id)
+	if err != nil {
+		return Filter{}, err
+	}
+	f, err := filter.Open(block)
+	return Filter{f, rule}, err
+}
+
+// Info describes the filter. The zero Filter has a Rate of 1.
+func (f Filter) Info() bloomblock.Info { return (*bloomblock.Filter)(f.Filter).Info() }
+
+// FilterBlock returns the block in an envelope that OpenFilter accepts.
+func FilterBlock(envelope []byte) []byte {
+	return envelope[envelopeHeaderBytes : len(envelope)-wire.ChecksumBytes]
+}
+
+func openEnvelope(envelope []byte, id [16]byte) (block []byte, rule filter.PrefixRule, err error) {
+	body, ok := wire.Unseal(envelope)
 	switch {
 	case len(envelope) == 0:
 		return nil, rule, fault.Damaged("", 0, "the filter is missing")
@@ -49,7 +73,7 @@ func OpenFilter(envelope []byte, id [16]byte) (block []byte, rule PrefixRule, er
 	if owner := [16]byte(body[envelopeIDAt:]); owner != id {
 		return nil, rule, fault.Damaged("", 0, "the filter belongs to segment %x, not to %x", owner, id)
 	}
-	if rule, err = DecodeRule([RuleBytes]byte(body[envelopeRuleAt:])); err != nil {
+	if rule, err = filter.DecodeRule([filter.RuleBytes]byte(body[envelopeRuleAt:])); err != nil {
 		return nil, rule, err
 	}
 	return body[envelopeHeaderBytes:], rule, nil
@@ -58,13 +82,13 @@ func OpenFilter(envelope []byte, id [16]byte) (block []byte, rule PrefixRule, er
 // FilterBuilder builds a segment's filter from its keys and their prefixes.
 type FilterBuilder struct {
 	builder    *bloomblock.Builder
-	rule       PrefixRule
+	rule       filter.PrefixRule
 	lastPrefix uint64
 	anyPrefix  bool
 }
 
 // NewFilterBuilder refuses bad options and a bad rule.
-func NewFilterBuilder(opts bloomblock.Options, rule PrefixRule) (*FilterBuilder, error) {
+func NewFilterBuilder(opts bloomblock.Options, rule filter.PrefixRule) (*FilterBuilder, error) {
 	if err := rule.Validate(); err != nil {
 		return nil, err
 	}
@@ -82,7 +106,7 @@ func (b *FilterBuilder) Add(key []byte) { b.AddHashed(key, filter.Hash(key)) }
 // AddHashed is Add for a caller that has the key's hash.
 func (b *FilterBuilder) AddHashed(key []byte, hash uint64) {
 	b.builder.AddHash(hash)
-	if b.rule.kind <= None {
+	if !b.rule.HasPrefixes() {
 		return
 	}
 	if prefix, ok := b.rule.KeyHash(key); ok && (!b.anyPrefix || prefix != b.lastPrefix) {
@@ -98,5 +122,5 @@ func (b *FilterBuilder) Finish(id [16]byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Seal(envelope, 0), nil
+	return wire.Seal(envelope, 0), nil
 }

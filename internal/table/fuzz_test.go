@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 func wantClassed(t *testing.T, err error) {
@@ -24,7 +26,7 @@ func FuzzBlock(f *testing.F) {
 		for _, codec := range []Codec{Raw, S2, Zstd} {
 			stored, err := appendStored(nil, block, codec, testID, 0)
 			check(f, err)
-			f.Add(stored[:len(stored)-trailerBytes], uint16(len(block)), stored[len(stored)-ChecksumBytes-1])
+			f.Add(stored[:len(stored)-trailerBytes], uint16(len(block)), stored[len(stored)-wire.ChecksumBytes-1])
 		}
 	}
 	f.Fuzz(func(t *testing.T, payload []byte, decodedBytes uint16, codec byte) {
@@ -89,15 +91,15 @@ func FuzzIndex(f *testing.F) {
 
 // FuzzEnvelope puts a right checksum on its input. What opens has one encoding.
 func FuzzEnvelope(f *testing.F) {
-	sealed := SealFilter(nil, testID, PrefixRule{Fixed, 4}, []byte("block"))
-	f.Add(sealed[:len(sealed)-ChecksumBytes])
+	sealed := SealFilter(nil, testID, filter.NewPrefixRule(filter.Fixed, 4), []byte("block"))
+	f.Add(sealed[:len(sealed)-wire.ChecksumBytes])
 	f.Fuzz(func(t *testing.T, body []byte) {
-		envelope := Seal(bytes.Clone(body), 0)
-		block, rule, err := OpenFilter(envelope, testID)
+		envelope := wire.Seal(bytes.Clone(body), 0)
+		block, rule, err := openEnvelope(envelope, testID)
 		if wantClassed(t, err); err != nil {
 			return
 		}
-		parsed, err := ParsePrefixRule(rule.String())
+		parsed, err := filter.ParsePrefixRule(rule.String())
 		if err != nil || !bytes.Equal(SealFilter(nil, testID, parsed, block), envelope) {
 			t.Fatalf("%x opens with the rule %q, and does not seal to the same: %v", envelope, rule, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Index maps a key to the one block that may hold it. It is immutable.
@@ -33,39 +34,39 @@ type Index struct {
 }
 
 // ReadIndex reads and checks a segment's index, in one read unless it is huge.
-func ReadIndex(ctx context.Context, f File, ref Ref) (*Index, error) {
-	if ref.IndexBytes <= ChecksumBytes || ref.IndexBytes > MaxIndexBytes {
+func ReadIndex(ctx context.Context, f wire.File, ref Ref) (*Index, error) {
+	if ref.IndexBytes <= wire.ChecksumBytes || ref.IndexBytes > MaxIndexBytes {
 		return nil, fault.Damaged(ref.Name, fault.NoOffset, "an index cannot be %d bytes long", ref.IndexBytes)
 	}
-	data, err := ReadRange(ctx, f, ref.Name, ref.DataBytes, ref.IndexBytes)
+	data, err := wire.ReadRange(ctx, f, ref.Name, ref.DataBytes, ref.IndexBytes)
 	if err != nil {
 		return nil, err
 	}
-	body, sum := data[:len(data)-ChecksumBytes], data[len(data)-ChecksumBytes:]
-	if placedSum(body, ref.ID, ref.DataBytes) != le.Uint64(sum) {
+	body, intact := wire.UnsealAt(data, ref.ID, ref.DataBytes)
+	if !intact {
 		return nil, fault.Damaged(ref.Name, ref.DataBytes, "the index fails its checksum, or the file is another segment")
 	}
 	if body[0] > Version {
 		return nil, fault.Newer(ref.Name, ref.DataBytes, "segment", uint64(body[0]), Version)
 	}
 	x := &Index{id: ref.ID, name: ref.Name}
-	if body[0] != Version || !x.parse(NewFields(body[1:]), ref.DataBytes) {
+	if body[0] != Version || !x.parse(wire.NewDecoder(body[1:]), ref.DataBytes) {
 		return nil, fault.Damaged(ref.Name, ref.DataBytes, "the index is malformed")
 	}
 	return x, nil
 }
 
-func (x *Index) parse(fields *Fields, dataBytes int64) bool {
+func (x *Index) parse(fields *wire.Decoder, dataBytes int64) bool {
 	// An entry takes at least two bytes, and a block at least minStoredBytes.
 	count := int(fields.Uint(uint64(min(int64(len(fields.Rest())/2), dataBytes/minStoredBytes))))
-	x.prefix, x.largest = bytes.Clone(fields.Key()), bytes.Clone(fields.Key())
+	x.prefix, x.largest = bytes.Clone(fields.Field(MaxKeyBytes)), bytes.Clone(fields.Field(MaxKeyBytes))
 	x.offsets = make([]int64, count+1)
 	x.abbreviations = make([]uint64, count)
 	x.separatorEnds = make([]uint32, count)
 	x.separators = make([]byte, 0, max(0, len(fields.Rest())-2*count))
 	var previous []byte
 	for i := range count {
-		stored, separator := fields.Uint(maxStoredBytes), fields.Key()
+		stored, separator := fields.Uint(maxStoredBytes), fields.Field(MaxKeyBytes)
 		abbreviation := Abbreviate(separator)
 		if stored < minStoredBytes ||
 			i > 0 && abbreviation <= x.abbreviations[i-1] && bytes.Compare(separator, previous) <= 0 {
@@ -162,9 +163,9 @@ func (x *Index) Place(block int, err error) error {
 
 // ReadBlock reads, checks and decompresses a block, in one read. The result is
 // valid until buf is used again.
-func (x *Index) ReadBlock(ctx context.Context, f File, block int, buf *Buffer) (Block, error) {
+func (x *Index) ReadBlock(ctx context.Context, f wire.File, block int, buf *Buffer) (Block, error) {
 	buf.stored = resize(buf.stored, x.StoredBytes(block))
-	if err := ReadAt(ctx, f, x.name, buf.stored, x.offsets[block]); err != nil {
+	if err := wire.ReadAt(ctx, f, x.name, buf.stored, x.offsets[block]); err != nil {
 		return nil, err
 	}
 	return x.decode(block, buf.stored, buf)

@@ -1,20 +1,16 @@
-// Package table holds the parts of the segment format: data blocks, the index
-// and the filter envelope. Package segment puts them together into files, and
-// the lookup path reads them directly, through its own cache.
+// Package table is the segment format: data blocks, the index, the filter
+// envelope, the properties and the summary. Package segment is its public face,
+// and the lookup path reads it directly, through its own cache.
+//
+// A segment is opened by [ReadIndex], from a [Ref] that its summary gives, and
+// its filter by [OpenFilter].
 //
 // No parser here trusts a length, even under a right checksum.
 package table
 
 import (
-	"context"
 	"encoding/binary"
-	"errors"
-	"io"
 	"math"
-
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/skipstone/skipstone/internal/fault"
 )
 
 // Version is the format version of segments and of each of their parts.
@@ -26,10 +22,8 @@ const (
 	MaxValueBytes = 64 << 20
 	MaxKeys       = math.MaxUint32
 	MaxIndexBytes = math.MaxInt32
+	MaxBlockBytes = 1 << 20 // unless one record is larger
 )
-
-// ChecksumBytes is the length of every checksum.
-const ChecksumBytes = 8
 
 var le = binary.LittleEndian
 
@@ -43,75 +37,11 @@ const (
 	Deleted
 )
 
-// File has the methods of segment.File.
-type File interface {
-	ReadAt(ctx context.Context, p []byte, off int64) error
-	Close() error
-}
-
 // Ref names a segment and says where its index is.
 type Ref struct {
 	Name                  string
 	ID                    [16]byte
 	DataBytes, IndexBytes int64
-}
-
-// placedSum is the checksum of data at one offset of one segment. The same
-// bytes anywhere else, as in a swapped file, do not match it.
-func placedSum(data []byte, id [16]byte, offset int64) uint64 {
-	var place [32]byte
-	le.PutUint64(place[0:], xxhash.Sum64(data))
-	copy(place[8:], id[:])
-	le.PutUint64(place[24:], uint64(offset))
-	return xxhash.Sum64(place[:])
-}
-
-// Seal appends the checksum of dst[start:].
-func Seal(dst []byte, start int) []byte {
-	return le.AppendUint64(dst, xxhash.Sum64(dst[start:]))
-}
-
-// Unseal returns what Seal was given, and whether its checksum is right.
-func Unseal(sealed []byte) ([]byte, bool) {
-	n := len(sealed) - ChecksumBytes
-	if n < 0 {
-		return nil, false
-	}
-	return sealed[:n:n], xxhash.Sum64(sealed[:n]) == le.Uint64(sealed[n:])
-}
-
-// ReadAt fills p, and gives a failure its class and place. A file that ends
-// too soon is damaged, and io.ErrUnexpectedEOF stays visible in the error.
-func ReadAt(ctx context.Context, f File, name string, p []byte, offset int64) error {
-	err := f.ReadAt(ctx, p, offset)
-	if errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, fault.ErrIO) {
-		return fault.Damaged(name, offset, "the file ends within the next %d bytes: %w", len(p), io.ErrUnexpectedEOF)
-	}
-	return fault.IO(name, offset, err)
-}
-
-// trustedBytes is the most that is allocated on the word of a stored length.
-const trustedBytes = 16 << 20
-
-// ReadRange reads a range whose length came from stored data. That takes one
-// read up to trustedBytes; above, a first read checks that the file is that long.
-func ReadRange(ctx context.Context, f File, name string, offset, length int64) ([]byte, error) {
-	if offset < 0 || length < 0 || length > math.MaxInt || offset > math.MaxInt64-length {
-		return nil, fault.Damaged(name, fault.NoOffset, "impossible range of %d bytes at offset %d", length, offset)
-	}
-	if length == 0 {
-		return nil, nil
-	}
-	if length > trustedBytes {
-		if err := ReadAt(ctx, f, name, make([]byte, 1), offset+length-1); err != nil {
-			return nil, err
-		}
-	}
-	data := make([]byte, length)
-	if err := ReadAt(ctx, f, name, data, offset); err != nil {
-		return nil, err
-	}
-	return data, nil
 }
 
 // resize returns a buffer of n bytes with any content. It leaves room to grow,

@@ -12,7 +12,8 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
+	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
@@ -54,7 +55,7 @@ func write(t testing.TB, codec Codec, blockBytes int, keys, values [][]byte) (*m
 	return &memFile{data: out.Bytes()}, Ref{"t.seg", testID, written.DataBytes, written.IndexBytes}
 }
 
-func mustIndex(t testing.TB, f File, ref Ref) *Index {
+func mustIndex(t testing.TB, f wire.File, ref Ref) *Index {
 	t.Helper()
 	index, err := ReadIndex(t.Context(), f, ref)
 	check(t, err)
@@ -70,7 +71,7 @@ func blockOf(keys ...string) Block {
 }
 
 func sealIndex(data, body []byte) (*memFile, Ref) {
-	file := le.AppendUint64(append(bytes.Clone(data), body...), placedSum(body, testID, int64(len(data))))
+	file := wire.SealAt(append(bytes.Clone(data), body...), len(data), testID, int64(len(data)))
 	return &memFile{data: file}, Ref{"t.seg", testID, int64(len(data)), int64(len(file) - len(data))}
 }
 
@@ -78,20 +79,20 @@ func sealIndex(data, body []byte) (*memFile, Ref) {
 func forge(t testing.TB, largest string, separators []string, blocks ...Block) (*memFile, Ref) {
 	t.Helper()
 	var data []byte
-	body := AppendField([]byte{Version, byte(len(blocks)), 0}, []byte(largest))
+	body := wire.AppendField([]byte{Version, byte(len(blocks)), 0}, []byte(largest))
 	for i, block := range blocks {
 		start := len(data)
 		var err error
 		data, err = appendStored(data, block, Raw, testID, int64(start))
 		check(t, err)
-		body = AppendField(binary.AppendUvarint(body, uint64(len(data)-start)), []byte(separators[i]))
+		body = wire.AppendField(binary.AppendUvarint(body, uint64(len(data)-start)), []byte(separators[i]))
 	}
 	return sealIndex(data, body)
 }
 
 func sealBlock(payload []byte, decodedBytes uint32, codec Codec) []byte {
 	stored := append(le.AppendUint32(bytes.Clone(payload), decodedBytes), byte(codec))
-	return le.AppendUint64(stored, placedSum(stored, testID, 0))
+	return wire.SealAt(stored, 0, testID, 0)
 }
 
 func allocatedBy(f func()) uint64 {
@@ -267,7 +268,7 @@ func TestCheckerFindsWhatChecksumsCannot(t *testing.T) {
 	}
 }
 
-func checkAll(t *testing.T, f File, index *Index, visit func([]byte, uint64, bool)) error {
+func checkAll(t *testing.T, f wire.File, index *Index, visit func([]byte, uint64, bool)) error {
 	checker := NewChecker(f, index)
 	for block := range index.Blocks() {
 		if _, err := checker.Check(t.Context(), block, visit); err != nil {

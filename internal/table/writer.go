@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // flushBytes is how much output gathers before a write.
@@ -86,7 +87,7 @@ func (w *Writer) finishBlock() (err error) {
 	if len(w.entries) > MaxIndexBytes-4*MaxKeyBytes {
 		return fault.Invalid("the segment's index is over the limit of 2 GiB: use larger blocks or more segments")
 	}
-	w.entries = AppendField(binary.AppendUvarint(w.entries, uint64(w.Offset()-offset)), separator)
+	w.entries = wire.AppendField(binary.AppendUvarint(w.entries, uint64(w.Offset()-offset)), separator)
 	w.blocks++
 	if len(w.pending) < flushBytes {
 		return nil
@@ -110,12 +111,12 @@ func (w *Writer) Finish() (Written, error) {
 	dataBytes, start := w.Offset(), len(w.pending)
 	shared := commonPrefix(w.smallest, w.last)
 	out := binary.AppendUvarint(append(w.pending, Version), uint64(w.blocks))
-	out = AppendField(AppendField(out, w.last[:shared]), w.last[shared:])
-	for entries := NewFields(w.entries); len(entries.Rest()) > 0; {
+	out = wire.AppendField(wire.AppendField(out, w.last[:shared]), w.last[shared:])
+	for entries := wire.NewDecoder(w.entries); len(entries.Rest()) > 0; {
 		out = binary.AppendUvarint(out, entries.Uint(maxStoredBytes))
-		out = AppendField(out, entries.Key()[shared:])
+		out = wire.AppendField(out, entries.Field(MaxKeyBytes)[shared:])
 	}
-	w.pending = le.AppendUint64(out, placedSum(out[start:], w.id, dataBytes))
+	w.pending = wire.SealAt(out, start, w.id, dataBytes)
 	return Written{dataBytes, w.decodedBytes, w.Offset() - dataBytes, w.smallest, w.last}, nil
 }
 

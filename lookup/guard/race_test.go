@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/guard"
 )
 

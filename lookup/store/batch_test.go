@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/vfs"
 )
@@ -23,7 +24,7 @@ func (s *Store) LimitMerges(memoryBytes int64, segmentKeys uint64) {
 func (s *Store) SetFilters(ctx context.Context, block []byte) error {
 	return s.commitEdit(ctx, func(next *manifest) {
 		for i, e := range next.segments {
-			next.segments[i].summary.Filter = table.SealFilter(nil, e.summary.ID, table.PrefixRule{}, block)
+			next.segments[i].summary.Filter = table.SealFilter(nil, e.summary.ID, filter.PrefixRule{}, block)
 		}
 	})
 }

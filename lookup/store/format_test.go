@@ -12,8 +12,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -32,7 +33,7 @@ func sampleManifest(t *testing.T) (*manifest, []byte) {
 	w := newPackWriter(&pack, fileID{2, 0xfedcba9876543210, 200})
 	for i, key := range []string{"apple", "pear"} {
 		id := segment.ID{byte(i + 1), 15: 0xff}
-		builder, err := table.NewFilterBuilder(bloomblock.Options{Salt: 42}, table.PrefixRule{})
+		builder, err := table.NewFilterBuilder(bloomblock.Options{Salt: 42}, filter.PrefixRule{})
 		if err != nil {
 			t.Fatal(err)
 		}

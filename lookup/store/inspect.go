@@ -7,6 +7,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
@@ -155,7 +156,7 @@ func eachPackedFilter(ctx context.Context, storage Storage, m *manifest, do func
 		places[m.segments[i].summary.ID] = i
 	}
 	return readFilters(ctx, storage, m.packs, m.segments, func(wave []packedFilter) error {
-		return survey.Parallel(ctx, len(wave), func(ctx context.Context, i int) error {
+		return parallel.OnCores(ctx, len(wave), func(i int) error {
 			return do(ctx, places[wave[i].entry.summary.ID], wave[i])
 		})
 	})
@@ -178,11 +179,9 @@ func (d *SegmentInspection) openFilter(ctx context.Context, storage Storage, pac
 	}
 	var filter *bloomblock.Filter
 	if err == nil {
-		var block []byte
-		var rule table.PrefixRule
-		if block, rule, err = table.OpenFilter(envelope, e.summary.ID); err == nil {
-			d.PrefixRule = segment.PrefixRule(rule)
-			filter, err = bloomblock.Open(block)
+		var opened table.Filter
+		if opened, err = table.OpenFilter(envelope, e.summary.ID); err == nil {
+			d.PrefixRule, filter = segment.PrefixRule(opened.Rule), (*bloomblock.Filter)(opened.Filter)
 		}
 		err = fault.At(file, offset, err)
 	}

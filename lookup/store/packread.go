@@ -11,6 +11,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 const (
@@ -148,7 +149,7 @@ func (s span) read(ctx context.Context, storage Storage, packs []packEntry, room
 // readRange reads into room, or allocates if that is nil.
 func readRange(ctx context.Context, f transientFile, offset, sizeBytes int64, room []byte) (_ []byte, err error) {
 	if room == nil {
-		room, err = table.ReadRange(ctx, f, f.name, offset, sizeBytes)
+		room, err = wire.ReadRange(ctx, f, f.name, offset, sizeBytes)
 	} else {
 		err = f.ReadAt(ctx, room, offset)
 	}
@@ -162,7 +163,7 @@ func readOwnFilter(ctx context.Context, storage Storage, e *segmentEntry) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := table.OpenFilter(envelope, e.summary.ID); err != nil {
+	if _, err := table.OpenFilter(envelope, e.summary.ID); err != nil {
 		return nil, fault.At(e.name, offset, err)
 	}
 	return envelope, nil

@@ -3,7 +3,7 @@ package store_test
 import (
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -45,7 +46,7 @@ func (r *rebuilder) build(ctx context.Context, jobs []rebuildJob) error {
 	}
 	progress := newMeter(r.opts.Progress, total)
 	results := make([]builtFilter, len(jobs))
-	err = survey.Parallel(ctx, len(jobs), func(ctx context.Context, i int) (err error) {
+	err = parallel.OnCores(ctx, len(jobs), func(i int) (err error) {
 		results[i], err = jobs[i].run(ctx, r.store.storage, sizes)
 		progress.add(jobs[i].entry.summary.SizeBytes)
 		return err
@@ -65,7 +66,7 @@ func sameFilter(a, b bloomblock.Options) bool {
 // run checks the segment and builds its filter in one pass. It returns a filter
 // only if every key went into it.
 func (job rebuildJob) run(ctx context.Context, storage Storage, sizes map[string]int64) (builtFilter, error) {
-	builder, err := table.NewFilterBuilder(job.options, table.PrefixRule(job.rule))
+	builder, err := table.NewFilterBuilder(job.options, filter.PrefixRule(job.rule))
 	if err != nil {
 		return builtFilter{}, err
 	}
@@ -88,12 +89,8 @@ func (job rebuildJob) run(ctx context.Context, storage Storage, sizes map[string
 	if err != nil {
 		return builtFilter{}, err
 	}
-	block, _, err := table.OpenFilter(envelope, job.entry.summary.ID)
-	if err != nil {
-		return builtFilter{}, err
-	}
-	filter, err := bloomblock.Open(block)
-	return builtFilter{job, envelope, filter.Info(), c.fileDamaged()}, err
+	built, err := table.OpenFilter(envelope, job.entry.summary.ID)
+	return builtFilter{job, envelope, built.Info(), c.fileDamaged()}, err
 }
 
 // rewrite copies the segment's records into a new one.

@@ -14,9 +14,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/storagetest"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -30,9 +30,7 @@ func withFilter(filter bloomblock.Options) store.Options {
 func ownFilter(t *testing.T, mem *storagetest.Mem, seg lookup.Segment) bloomblock.Info {
 	t.Helper()
 	envelope := mem.Bytes(seg.Name)[seg.Summary.DataBytes+seg.Summary.IndexBytes:][:seg.Summary.FilterBytes]
-	block, _, err := table.OpenFilter(envelope, seg.Summary.ID)
-	wantNoError(t, err)
-	filter, err := bloomblock.Open(block)
+	filter, err := table.OpenFilter(envelope, seg.Summary.ID)
 	wantNoError(t, err)
 	return filter.Info()
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -108,7 +108,7 @@ func verifyUnlisted(ctx context.Context, storage Storage, manifestErr error, opt
 	}
 	progress := newMeter(opts.Progress, v.SizeBytes)
 	checks, errs := make([]segmentCheck, len(files)), make([]error, len(files))
-	err = survey.Parallel(ctx, len(files), func(ctx context.Context, i int) error {
+	err = parallel.OnCores(ctx, len(files), func(i int) error {
 		checks[i], errs[i] = checkFile(ctx, storage, files[i].Name, files[i].SizeBytes, segment.VerifyOptions{})
 		progress.add(files[i].SizeBytes)
 		return nil
@@ -151,7 +151,7 @@ func auditStore(ctx context.Context, storage Storage, m *manifest, report func(d
 
 	errs := make([]error, len(m.packs)+len(m.segments))
 	packErrs, segmentErrs := errs[:len(m.packs)], errs[len(m.packs):]
-	err = survey.Parallel(ctx, len(m.packs), func(ctx context.Context, i int) error {
+	err = parallel.OnCores(ctx, len(m.packs), func(i int) error {
 		if err := checkPack(ctx, storage, m.packs[i]); isStoredFault(err) {
 			a.packErrs[i] = err
 		} else {

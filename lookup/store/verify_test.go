@@ -13,9 +13,10 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/storagetest"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -208,7 +209,7 @@ func TestVerifyNamesEachFaultAndItsRepairWorks(t *testing.T) {
 			replaceBytes(t, mem, b.Name, filterB, filterA)
 		}, []string{a.Name + "+", b.Name + "+"}, 2},
 		"own filter skips a key under a right checksum": {func(t *testing.T, mem *storagetest.Mem) {
-			replaceBytes(t, mem, a.Name, filterA, table.SealFilter(nil, a.Summary.ID, table.PrefixRule{}, blockWithout(t, pairs, testKey(5))))
+			replaceBytes(t, mem, a.Name, filterA, table.SealFilter(nil, a.Summary.ID, filter.PrefixRule{}, blockWithout(t, pairs, testKey(5))))
 		}, []string{a.Name + "+"}, 1},
 		"both copies": {func(t *testing.T, mem *storagetest.Mem) {
 			flipByte(mem, b.Name, inFilter(b))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -47,7 +48,7 @@ func (f *file) readBlock(ctx context.Context, h block.Handle) ([]byte, error) {
 	// Pebble's columnar decoders want 8-byte alignment, which the allocator
 	// gives to everything that is long enough to be such a block.
 	stored := make([]byte, h.Length+block.TrailerLen)
-	if err := table.ReadAt(ctx, f.source, f.path, stored, int64(h.Offset)); err != nil {
+	if err := wire.ReadAt(ctx, f.source, f.path, stored, int64(h.Offset)); err != nil {
 		return nil, err
 	}
 	return f.decode(stored, int64(h.Offset))
@@ -89,7 +90,7 @@ func (f *file) decode(stored []byte, offset int64) ([]byte, error) {
 
 // ReadAt implements objstorage.Readable.
 func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	if err := table.ReadAt(ctx, f.source, f.path, p, offset); err != nil {
+	if err := wire.ReadAt(ctx, f.source, f.path, p, offset); err != nil {
 		return err
 	}
 	wellFormed, isUnchecked := f.unchecked[uint64(offset)]

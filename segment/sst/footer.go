@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable/block"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // The last eight bytes of a table, as a little-endian number.
@@ -35,7 +35,7 @@ type footer struct {
 // readFooter names the formats that Pebble would only call corrupt.
 func (f *file) readFooter(ctx context.Context) (footer, error) {
 	tailAt := max(0, f.size-int64(sstable.TableFormatMax.FooterSize()))
-	tail, err := table.ReadRange(ctx, f.source, f.path, tailAt, f.size-tailAt)
+	tail, err := wire.ReadRange(ctx, f.source, f.path, tailAt, f.size-tailAt)
 	if err != nil {
 		return footer{}, err
 	}
@@ -62,7 +62,7 @@ func (f *file) readFooter(ctx context.Context) (footer, error) {
 	default:
 		return footer{}, fault.Damaged(f.path, footerAt, "the footer has the unknown checksum type %d", tail[0])
 	}
-	fields := table.NewFields(tail[1:])
+	fields := wire.NewDecoder(tail[1:])
 	foot.metaindex, foot.index = readHandle(fields), readHandle(fields)
 	if !fields.OK() {
 		return footer{}, fault.Damaged(f.path, footerAt, "the footer is malformed")
@@ -94,6 +94,6 @@ func (f *file) identify(signature []byte) (footer, error) {
 	return footer{}, fault.Damaged(f.path, f.size-8, "no table footer: the file is cut short, or is not a table")
 }
 
-func readHandle(fields *table.Fields) block.Handle {
+func readHandle(fields *wire.Decoder) block.Handle {
 	return block.Handle{Offset: fields.Uint(math.MaxInt64), Length: fields.Uint(math.MaxInt64)}
 }

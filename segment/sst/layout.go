@@ -11,7 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable/valblk"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Names in the metaindex.
@@ -53,7 +53,7 @@ func (l *layout) readMeta(ctx context.Context, f *file) (err error) {
 		return err
 	}
 	for name, value := range entries {
-		fields := table.NewFields([]byte(value))
+		fields := wire.NewDecoder([]byte(value))
 		l.meta[name] = readHandle(fields)
 		if name == valueIndexBlock {
 			widths := append(fields.Take(3), 0, 0, 0)
@@ -166,7 +166,7 @@ func (l *layout) walkIndex(ctx context.Context, f *file, h block.Handle, visit f
 		})
 	}
 	complete := walkRows(data, func(_, value []byte) bool {
-		fields := table.NewFields(value)
+		fields := wire.NewDecoder(value)
 		if entry := readHandle(fields); fields.OK() {
 			err = visit(entry)
 		}

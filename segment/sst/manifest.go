@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // Pebble offers its manifest only through Open, which creates a lock file,
@@ -108,7 +108,7 @@ func (v *version) readPage(page []byte, pageAt int64) error {
 		}
 		v.partial = append(v.partial, page[at+chunkHeaderBytes:end]...)
 		if v.inEdit = kind == firstChunk || kind == middleChunk; !v.inEdit {
-			if err := v.apply(table.NewFields(v.partial), offset); err != nil {
+			if err := v.apply(wire.NewDecoder(v.partial), offset); err != nil {
 				return err
 			}
 			v.partial = v.partial[:0]
@@ -144,21 +144,21 @@ const (
 	optionEnd, optionVirtual, optionBlobs = 1, 66, 69
 )
 
-func number(fields *table.Fields) uint64 { return fields.Uint(math.MaxUint64) }
+func number(fields *wire.Decoder) uint64 { return fields.Uint(math.MaxUint64) }
 
-func skipNumbers(fields *table.Fields, n uint64) {
+func skipNumbers(fields *wire.Decoder, n uint64) {
 	for ; n > 0 && fields.OK(); n-- {
 		number(fields)
 	}
 }
 
-func skipStrings(fields *table.Fields, n int) {
+func skipStrings(fields *wire.Decoder, n int) {
 	for range n {
 		fields.Take(int(fields.Uint(maxEditBytes)))
 	}
 }
 
-func (v *version) apply(fields *table.Fields, offset int64) error {
+func (v *version) apply(fields *wire.Decoder, offset int64) error {
 	added := map[tableKey]liveTable{}
 	for len(fields.Rest()) > 0 {
 		switch tag := number(fields); tag {
@@ -200,7 +200,7 @@ func (v *version) apply(fields *table.Fields, offset int64) error {
 	return nil
 }
 
-func readTable(fields *table.Fields, tag uint64) (key tableKey, t liveTable, known bool) {
+func readTable(fields *wire.Decoder, tag uint64) (key tableKey, t liveTable, known bool) {
 	key = tableKey{int(fields.Uint(maxLevel)), number(fields)}
 	if tag == tagTable3 {
 		skipNumbers(fields, 1) // a path's ID

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // walkRows visits the entries of a row block for as long as visit returns
@@ -25,7 +25,7 @@ func walkRows(data []byte, visit func(key, value []byte) bool) bool {
 		return bytes.Equal(restarts, make([]byte, 4))
 	}
 	var key []byte
-	for fields := table.NewFields(data[:end]); len(fields.Rest()) > 0; {
+	for fields := wire.NewDecoder(data[:end]); len(fields.Rest()) > 0; {
 		offset, sharedLimit := end-len(fields.Rest()), len(key)
 		// The top bit of a restart point is a flag.
 		if len(restarts) > 0 && int(binary.LittleEndian.Uint32(restarts)&math.MaxInt32) == offset {
@@ -44,7 +44,7 @@ func walkRows(data []byte, visit func(key, value []byte) bool) bool {
 
 // readLength refuses a varint that is padded past five bytes, since Pebble
 // would stop reading it there and go on from another place.
-func readLength(fields *table.Fields, limit int) int {
+func readLength(fields *wire.Decoder, limit int) int {
 	before := len(fields.Rest())
 	length := int(fields.Uint(uint64(limit)))
 	if before-len(fields.Rest()) > binary.MaxVarintLen32 {

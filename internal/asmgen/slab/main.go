@@ -1,4 +1,4 @@
-// Command slab generates the amd64 kernels of internal/slab.
+// Command slab generates the amd64 kernels of internal/candidates/slab.
 package main
 
 import (
@@ -7,7 +7,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-//go:generate go run . -out ../../slab/asm_amd64.s -stubs ../../slab/asm_amd64.go -pkg slab
+//go:generate go run . -out ../../candidates/slab/asm_amd64.s -stubs ../../candidates/slab/asm_amd64.go -pkg slab
 
 // step is filter.Step. The slab tests compare the kernels with the filters.
 const step = 0xd1342543de82ef95

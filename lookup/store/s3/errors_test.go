@@ -15,8 +15,8 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
+	"github.com/skipstone/skipstone/internal/test/s3test"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )

@@ -6,8 +6,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
+	"github.com/skipstone/skipstone/internal/test/s3test"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
+	"github.com/skipstone/skipstone/internal/test/s3test"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/s3test"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )

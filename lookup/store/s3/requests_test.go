@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skipstone/skipstone/internal/storagetest"
-	"github.com/skipstone/skipstone/internal/storagetest/s3test"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/s3test"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"

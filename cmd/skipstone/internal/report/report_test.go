@@ -21,7 +21,8 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/survey"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
+	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -90,7 +91,7 @@ func TestTheCalculatorAllocatesNothingThatGrows(t *testing.T) {
 
 func TestANewerFilterIsNotCalledDamaged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "filter")
-	if err := os.WriteFile(path, filter.Seal(filter.AppendHeader(nil, filter.Header{Kind: 99}), 0), 0o666); err != nil {
+	if err := os.WriteFile(path, wire.Seal(filter.AppendHeader(nil, filter.Header{Kind: 99}), 0), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	v := must(VerifyBlock(path))

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/segment"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
 var (

@@ -15,6 +15,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/segment/sst"
 )
@@ -66,7 +67,7 @@ func InspectTables(ctx context.Context, path string, e survey.Experiment) (*Insp
 	in := &Inspection{Location: path, Type: typeTable, Segments: make([]Segment, len(tables))}
 	files := make([]survey.File, len(tables))
 	probes := min(max(20_000_000/max(len(tables), 1), 20_000), 1_000_000)
-	err = survey.Parallel(ctx, len(tables), func(ctx context.Context, i int) error {
+	err = parallel.OnCores(ctx, len(tables), func(i int) error {
 		s, filter, err := describeTable(ctx, tables[i], probes)
 		if isDir {
 			s.File = filepath.Base(s.File)

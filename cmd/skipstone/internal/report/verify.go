@@ -14,7 +14,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
 	"github.com/skipstone/skipstone/segment/sst"
@@ -194,7 +194,7 @@ func VerifyTables(ctx context.Context, path string, progress func(done, total in
 	var done atomic.Int64
 	faults, errs := make([]Faults, len(dir.Tables)), make([]error, len(dir.Tables))
 	comparers := make([]string, len(dir.Tables))
-	err = survey.Parallel(ctx, len(dir.Tables), func(ctx context.Context, i int) error {
+	err = parallel.OnCores(ctx, len(dir.Tables), func(i int) error {
 		comparers[i] = unknownComparer(ctx, dir.Tables[i].Path)
 		faults[i], errs[i] = verifyTable(ctx, dir.Tables[i])
 		progress(done.Add(dir.Tables[i].SizeBytes), v.Bytes)

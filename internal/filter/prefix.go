@@ -1,4 +1,4 @@
-package table
+package filter
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 )
 
 // RuleKind is a kind of PrefixRule, by its stored number.
@@ -33,6 +32,9 @@ type PrefixRule struct {
 
 // NewPrefixRule returns a rule that has yet to be validated.
 func NewPrefixRule(kind RuleKind, param int) PrefixRule { return PrefixRule{kind, param} }
+
+// HasPrefixes reports whether the rule adds anything to a filter.
+func (r PrefixRule) HasPrefixes() bool { return r.kind > None }
 
 // Validate refuses a rule that cannot be stored.
 func (r PrefixRule) Validate() error {
@@ -123,7 +125,7 @@ func DecodeRule(data [RuleBytes]byte) (PrefixRule, error) {
 // a lookup of that key does not pass every filter that holds the prefix.
 const prefixDomain = 0x7365786966657270 // "prefixes"
 
-func prefixHash(prefix []byte) uint64 { return filter.Mix(filter.Hash(prefix) ^ prefixDomain) }
+func prefixHash(prefix []byte) uint64 { return Mix(Hash(prefix) ^ prefixDomain) }
 
 // KeyHash returns the hash that the rule adds to a filter for key, if any.
 func (r PrefixRule) KeyHash(key []byte) (hash uint64, ok bool) {

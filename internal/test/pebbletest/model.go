@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/testenv"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 const (
 	module = "github.com/skipstone/skipstone"
-	root   = "../.."
+	root   = "../../.."
 )
 
 func goCommand(args ...string) *exec.Cmd {

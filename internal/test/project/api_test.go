@@ -8,39 +8,49 @@ import (
 	"go/types"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-const apiFile = root + "/api/v1.txt"
+// nextAPIFile holds the exports of the next release. The other files beside it
+// are released, and never change.
+const nextAPIFile = root + "/api/v2.txt"
 
-var record = flag.Bool("record", false, "add new exports to "+apiFile)
+var record = flag.Bool("record", false, "write the unreleased exports to "+nextAPIFile)
 
 // The record has a line for each fact that a program can depend on, so a line
-// that no longer holds is an incompatible change. Recording only ever adds.
+// that no longer holds is an incompatible change.
 func TestTheAPIOnlyGrows(t *testing.T) {
-	stored, err := os.ReadFile(apiFile)
-	if err != nil {
-		t.Fatal(err)
+	files, err := filepath.Glob(root + "/api/*.txt")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found no record: %v", err)
 	}
-	recorded := strings.FieldsFunc(string(stored), func(r rune) bool { return r == '\n' || r == '\r' })
+	var recorded []string
+	for _, file := range files {
+		if !*record || file != filepath.FromSlash(nextAPIFile) {
+			recorded = append(recorded, strings.FieldsFunc(read(t, file), func(r rune) bool { return r == '\n' })...)
+		}
+	}
 	current := currentAPI(t)
 	for _, line := range recorded {
 		if !slices.Contains(current, line) {
 			t.Errorf("incompatible change; this no longer holds: %s", line)
 		}
 	}
+	var added strings.Builder
 	for _, line := range current {
-		if !*record && !slices.Contains(recorded, line) {
-			t.Errorf("not recorded; hide it, or promise it with -record: %s", line)
+		if !slices.Contains(recorded, line) {
+			added.WriteString(line + "\n")
 		}
 	}
 	if *record {
-		lines := slices.Compact(slices.Sorted(slices.Values(append(recorded, current...))))
-		if err := os.WriteFile(apiFile, []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {
+		if err := os.WriteFile(nextAPIFile, []byte(added.String()), 0o644); err != nil {
 			t.Fatal(err)
 		}
+	} else if added.Len() > 0 {
+		t.Errorf("not recorded; hide these, or promise them with -record:\n%s", &added)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
@@ -47,13 +46,9 @@ func InspectSegment(ctx context.Context, path string, e survey.Experiment) (*Ins
 		return nil, err
 	}
 	summary := r.Summary()
-	var filter *bloomblock.Filter
+	var filter table.Filter
 	if layout.FilterErr == nil {
-		block, _, err := table.OpenFilter(summary.Filter, summary.ID)
-		if err != nil {
-			return nil, err
-		}
-		if filter, err = bloomblock.Open(block); err != nil {
+		if filter, err = table.OpenFilter(summary.Filter, summary.ID); err != nil {
 			return nil, err
 		}
 	}

@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+// AppendCount appends a number that is not negative as a varint.
+func AppendCount[N ~int | ~int64 | ~uint32 | ~uint64](dst []byte, n N) []byte {
+	return binary.AppendUvarint(dst, uint64(n))
+}
+
+// AppendField appends data after its length.
+func AppendField[T ~[]byte | ~string](dst []byte, data T) []byte {
+	return append(AppendCount(dst, len(data)), data...)
+}
+
+// Decoder reads little-endian fields. After the first one that is cut short,
+// over its limit or refused by Require, every read gives zero, so a parser
+// need only ask for Err at its end.
+type Decoder struct {
+	rest []byte
+	size int
+	err  error
+}
+
+// NewDecoder reads from data, which the results alias.
+func NewDecoder(data []byte) *Decoder { return &Decoder{rest: data, size: len(data)} }
+
+// OK reports whether every read so far succeeded.
+func (d *Decoder) OK() bool { return d.err == nil }
+
+// Err returns the first fault, with its offset in the data and no file.
+func (d *Decoder) Err() error { return d.err }
+
+// Rest returns what has not been read.
+func (d *Decoder) Rest() []byte { return d.rest }
+
+// Require fails the decoder unless ok, and reports whether it is still sound.
+func (d *Decoder) Require(ok bool, problem string) bool {
+	if !ok && d.err == nil {
+		d.Fail(fault.Damaged("", int64(d.size-len(d.rest)), "%s", problem))
+	}
+	return d.err == nil
+}
+
+// Fail fails the decoder with the error of a nested parser, unless that is nil.
+func (d *Decoder) Fail(err error) {
+	if err != nil && d.err == nil {
+		d.err, d.rest = err, nil
+	}
+}
+
+// Finish is Err that also refuses bytes left unread.
+func (d *Decoder) Finish() error {
+	d.Require(len(d.rest) == 0, "bytes after the last field")
+	return d.err
+}
+
+// Uint reads a varint of at most limit.
+func (d *Decoder) Uint(limit uint64) uint64 {
+	v, n := binary.Uvarint(d.rest)
+	if n <= 0 || v > limit {
+		d.Require(false, "a number is out of range")
+		return 0
+	}
+	d.rest = d.rest[n:]
+	return v
+}
+
+// Size reads a varint so small that the sum of two cannot overflow.
+func (d *Decoder) Size() int64 { return int64(d.Uint(math.MaxInt64 / 2)) }
+
+// Count reads how many entries follow, each of at least entryBytes. So what
+// it makes a parser allocate is bounded by the length of the data.
+func (d *Decoder) Count(entryBytes int) int { return int(d.Uint(uint64(len(d.rest) / entryBytes))) }
+
+// Take reads n bytes.
+func (d *Decoder) Take(n int) []byte {
+	if uint(n) > uint(len(d.rest)) {
+		d.Require(false, "a field runs past the end")
+		return nil
+	}
+	data := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return data
+}
+
+// Field reads what AppendField wrote, if it has at most limitBytes.
+func (d *Decoder) Field(limitBytes int) []byte { return d.Take(int(d.Uint(uint64(limitBytes)))) }
+
+func (d *Decoder) fixed(n int) uint64 {
+	var word [8]byte
+	copy(word[:], d.Take(n))
+	return le.Uint64(word[:])
+}
+
+// Uint8 reads a byte.
+func (d *Decoder) Uint8() uint8 { return uint8(d.fixed(1)) }
+
+// Uint32 reads four bytes.
+func (d *Decoder) Uint32() uint32 { return uint32(d.fixed(4)) }
+
+// Uint64 reads eight bytes.
+func (d *Decoder) Uint64() uint64 { return d.fixed(8) }
+
+// Float64 reads an IEEE 754 binary64.
+func (d *Decoder) Float64() float64 { return math.Float64frombits(d.Uint64()) }
+
+// CheckVersion refuses a format version that is zero or above the known one.
+// Check the checksum first, so that a flipped bit is not taken for a newer format.
+func CheckVersion(what string, version, known uint64) error {
+	switch {
+	case version > known:
+		return fault.Newer("", 0, what, version, known)
+	case version == 0:
+		return fault.Damaged("", 0, "%s format version 0", what)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+// File is the reading half of segment.File.
+type File interface {
+	ReadAt(ctx context.Context, p []byte, off int64) error
+}
+
+// EndsEarly tells a file that is too short from a reply that was cut short.
+func EndsEarly(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, fault.ErrIO)
+}
+
+// ReadAt fills p, and gives a failure its class and place. A file that ends
+// too soon is damaged, and io.ErrUnexpectedEOF stays visible in the error.
+func ReadAt(ctx context.Context, f File, name string, p []byte, offset int64) error {
+	err := f.ReadAt(ctx, p, offset)
+	if EndsEarly(err) {
+		return fault.Damaged(name, offset, "the file ends within the next %d bytes: %w", len(p), io.ErrUnexpectedEOF)
+	}
+	return fault.IO(name, offset, err)
+}
+
+// trustedBytes is the most that is allocated on the word of a stored length.
+const trustedBytes = 16 << 20
+
+// ReadRange reads a range whose length came from stored data. That takes one
+// read up to trustedBytes; above, a first read checks that the file is that long.
+func ReadRange(ctx context.Context, f File, name string, offset, length int64) ([]byte, error) {
+	if offset < 0 || length < 0 || length > math.MaxInt || offset > math.MaxInt64-length {
+		return nil, fault.Damaged(name, fault.NoOffset, "impossible range of %d bytes at offset %d", length, offset)
+	}
+	if length == 0 {
+		return nil, nil
+	}
+	if length > trustedBytes {
+		if err := ReadAt(ctx, f, name, make([]byte, 1), offset+length-1); err != nil {
+			return nil, err
+		}
+	}
+	data := make([]byte, length)
+	if err := ReadAt(ctx, f, name, data, offset); err != nil {
+		return nil, err
+	}
+	return data, nil
+}

@@ -1,0 +1,49 @@
+// Package wire is what the stored formats share: checksums, a decoder that
+// trusts no length, and reads whose failures name their place.
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// ChecksumBytes is the length of every checksum.
+const ChecksumBytes = 8
+
+var le = binary.LittleEndian
+
+// Seal appends the checksum of dst[start:].
+func Seal(dst []byte, start int) []byte { return le.AppendUint64(dst, xxhash.Sum64(dst[start:])) }
+
+// Unseal returns what Seal was given, and whether its checksum is right.
+func Unseal(sealed []byte) ([]byte, bool) {
+	n := len(sealed) - ChecksumBytes
+	if n < 0 {
+		return nil, false
+	}
+	return sealed[:n:n], xxhash.Sum64(sealed[:n]) == le.Uint64(sealed[n:])
+}
+
+// SealAt is Seal with a placed checksum, which also covers the file's ID and a
+// place in it. The same bytes anywhere else, as in a swapped file, fail it.
+func SealAt(dst []byte, start int, id [16]byte, place int64) []byte {
+	return le.AppendUint64(dst, placedSum(dst[start:], id, place))
+}
+
+// UnsealAt is the inverse of SealAt, in the manner of Unseal.
+func UnsealAt(sealed []byte, id [16]byte, place int64) ([]byte, bool) {
+	n := len(sealed) - ChecksumBytes
+	if n < 0 {
+		return nil, false
+	}
+	return sealed[:n:n], placedSum(sealed[:n], id, place) == le.Uint64(sealed[n:])
+}
+
+func placedSum(data []byte, id [16]byte, place int64) uint64 {
+	var placed [32]byte
+	le.PutUint64(placed[0:], xxhash.Sum64(data))
+	copy(placed[8:], id[:])
+	le.PutUint64(placed[24:], uint64(place))
+	return xxhash.Sum64(placed[:])
+}
