@@ -200,15 +200,3 @@ func TestSweeps(t *testing.T) {
 		}
 	}
 }
-
-func TestFigures(t *testing.T) {
-	for want, got := range map[string]string{
-		"0": figure(0), "0.0044": figure(0.00441), "0.000012": figure(1.2e-5), "1": figure(0.999), "33.8": figure(33.84), "100": figure(99.7), "12,346": figure(12345.6),
-		"87 ns": duration(87.4), "1 µs": duration(999.7), "7.55 µs": duration(7551), "20 ms": duration(2e7), "3,600 s": duration(3.6e12),
-		"0.5 B": size(0.5), "2 KiB": size(2048),
-	} {
-		if got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}

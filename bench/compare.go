@@ -10,9 +10,9 @@ import (
 	"github.com/skipstone/skipstone/bench/internal/pagecache"
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -117,9 +117,9 @@ func (b *benchmark) trialEngine(ctx context.Context) (rig.Engine, error) {
 func describeFilter(opts bloomblock.Options) string {
 	kind := cmp.Or(opts.Kind, bloomblock.Bloom)
 	if opts.BitsPerKey > 0 {
-		return fmt.Sprintf("%v filters at %s bits a key", kind, chart.Number(opts.BitsPerKey))
+		return fmt.Sprintf("%v filters at %s bits a key", kind, render.Number(opts.BitsPerKey))
 	}
-	return fmt.Sprintf("%v filters at a rate of %s", kind, chart.Percent(cmp.Or(opts.FalsePositiveRate, filter.DefaultRate)))
+	return fmt.Sprintf("%v filters at a rate of %s", kind, render.Percent(cmp.Or(opts.FalsePositiveRate, filter.DefaultRate)))
 }
 
 // measure adds an engine's run to the report. Where the lookups are mixed, it
@@ -180,10 +180,10 @@ func (b *benchmark) describe(lookups []rig.Lookup, existing int) {
 		b.report.setup.Store = s.storage.String()
 	}
 	if existing > 0 {
-		b.report.notef("%s of the keys generated as absent turned out to exist. They are left out.", chart.Comma(existing))
+		b.report.notef("%s of the keys generated as absent turned out to exist. They are left out.", render.Comma(existing))
 	}
 	if s.unfiltered > 0 {
-		b.report.warnf("%s of %s segments have no usable filter; 'skipstone verify' says why", chart.Comma(s.unfiltered), chart.Comma(len(s.segments)))
+		b.report.warnf("%s of %s segments have no usable filter; 'skipstone verify' says why", render.Comma(s.unfiltered), render.Comma(len(s.segments)))
 	}
 	if dir := s.storage.Dir(); dir != "" && !b.opts.Cold {
 		if resident, total, err := pagecache.Resident(dir); err == nil && resident < total*9/10 {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/bench/internal/rig"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
@@ -105,7 +105,7 @@ func (b *benchmark) answerGivenKeys(ctx context.Context, want int) ([]rig.Lookup
 		lookups = append(lookups, answered...)
 		b.progress("reading the keys' values", int64(len(lookups)), int64(len(keys)))
 		if len(lookups) < len(keys) && deadline.passed() {
-			b.report.notef("Only the first %s of the %s keys are used, to save time. %s", chart.Comma(len(lookups)), chart.Comma(len(keys)), askForAll)
+			b.report.notef("Only the first %s of the %s keys are used, to save time. %s", render.Comma(len(lookups)), render.Comma(len(keys)), askForAll)
 			break
 		}
 	}
@@ -115,7 +115,7 @@ func (b *benchmark) answerGivenKeys(ctx context.Context, want int) ([]rig.Lookup
 // cycle repeats lookups, or cuts them, to a length of n.
 func (b *benchmark) cycle(lookups []rig.Lookup, n int, what string) []rig.Lookup {
 	if n > len(lookups) {
-		b.report.notef("The given %s (%s) are repeated to make %s lookups. A repeat finds its block in the cache.", what, chart.Comma(len(lookups)), chart.Comma(n))
+		b.report.notef("The given %s (%s) are repeated to make %s lookups. A repeat finds its block in the cache.", what, render.Comma(len(lookups)), render.Comma(n))
 	}
 	return slices.Repeat(lookups, n/len(lookups)+1)[:n]
 }
@@ -130,7 +130,7 @@ func (b *benchmark) supply(have, want int, sort string) float64 {
 		b.report.warnf("found no %s key to look up, so the miss ratio is not the one asked for", sort)
 		return 1
 	}
-	b.report.notef("There are fewer lookups than planned: a bounded search gave %s of %s %s keys.", chart.Comma(have), chart.Comma(want), sort)
+	b.report.notef("There are fewer lookups than planned: a bounded search gave %s of %s %s keys.", render.Comma(have), render.Comma(want), sort)
 	return float64(have) / float64(want)
 }
 

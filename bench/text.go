@@ -7,16 +7,16 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // WriteText writes the report as tables for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	var text strings.Builder
 	for _, f := range r.facts() {
-		fmt.Fprintf(&text, "%-9s%s\n", f.label, chart.Printable(f.text))
+		fmt.Fprintf(&text, "%-9s%s\n", f.label, render.Printable(f.text))
 	}
-	joined := chart.Table{TextColumns: 1} // one table, so that the columns line up
+	joined := render.Table{TextColumns: 1} // one table, so that the columns line up
 	for _, g := range r.groups() {
 		t := g.table()
 		for _, row := range t.Rows { // "1.2µs" for "1.2 µs" fits the usual run in 80 columns

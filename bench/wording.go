@@ -2,47 +2,12 @@ package bench
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // This file words the report once, for both the text and the page.
-
-// figure prints three significant digits, or two below 1, with no exponent.
-func figure(v float64) string {
-	if v >= 99.5 || v <= 0 {
-		return chart.Comma(int64(math.Round(v)))
-	}
-	digits := 3
-	if v < 1 {
-		digits = 2
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-func duration(ns float64) string {
-	for _, unit := range []string{"ns", "µs", "ms"} {
-		if ns < 999.5 {
-			if unit == "ns" {
-				ns = math.Round(ns)
-			}
-			return figure(ns) + " " + unit
-		}
-		ns /= 1000
-	}
-	return figure(ns) + " s"
-}
-
-func size(bytes float64) string {
-	if bytes < 1024 {
-		return figure(bytes) + " B"
-	}
-	return chart.Bytes(bytes)
-}
 
 // fact is one line about what was measured.
 type fact struct{ label, text string }
@@ -59,18 +24,18 @@ func (r *Report) facts() []fact {
 		for i, kind := range s.FilterKinds {
 			kinds[i] = kind.String()
 		}
-		filters = fmt.Sprintf("%s, %s bits a key, %s", strings.Join(kinds, " and "), figure(s.BitsPerKey), size(float64(s.FilterBytes)))
+		filters = fmt.Sprintf("%s, %s bits a key, %s", strings.Join(kinds, " and "), render.Rounded(s.BitsPerKey), render.Bytes(s.FilterBytes))
 	}
-	lookups := fmt.Sprintf("%s from one goroutine, %s%% for absent keys", chart.Comma(s.Lookups), figure(100*float64(s.AbsentLookups)/float64(max(s.Lookups, 1))))
+	lookups := fmt.Sprintf("%s from one goroutine, %s%% for absent keys", render.Comma(s.Lookups), render.Rounded(100*float64(s.AbsentLookups)/float64(max(s.Lookups, 1))))
 	if s.givenKeys {
 		lookups += ", from the given keys"
 	}
-	cache := size(float64(s.CacheBytes)) + ", empty at the start of each run"
+	cache := render.Bytes(s.CacheBytes) + ", empty at the start of each run"
 	if s.Cold {
 		cache += "; page cache dropped too (confirmed)"
 	}
 	facts := []fact{
-		{"Store", fmt.Sprintf("%s: %s, %s, %s", name, chart.Counted(s.Segments, "segment"), chart.Counted(s.Keys, "key"), size(float64(s.SizeBytes)))},
+		{"Store", fmt.Sprintf("%s: %s, %s, %s", name, render.Counted(s.Segments, "segment"), render.Counted(s.Keys, "key"), render.Bytes(s.SizeBytes))},
 		{"Filters", filters}, {"Lookups", lookups}, {"Cache", cache},
 	}
 	if s.SimulatedLatency > 0 {
@@ -109,9 +74,9 @@ func (r *Report) groups() []group {
 	return groups
 }
 
-func (g group) table() chart.Table {
+func (g group) table() render.Table {
 	on := g.runs[0]
-	t := chart.Table{TextColumns: 1, Header: []string{g.title, "mean", "vs on", "p50", "p99", "searched", "reads", "bytes", "opened"}}
+	t := render.Table{TextColumns: 1, Header: []string{g.title, "mean", "vs on", "p50", "p99", "searched", "reads", "bytes", "opened"}}
 	if on.remote {
 		t.Header[6] = "requests"
 	}
@@ -121,28 +86,28 @@ func (g group) table() chart.Table {
 			name += " *"
 		}
 		if run.filters.Counted {
-			searched = figure(run.perLookup(run.filters.Searched))
+			searched = render.Rounded(run.perLookup(run.filters.Searched))
 		}
 		if run.remote {
 			reads = run.Requests
 		}
 		t.Rows = append(t.Rows, []string{
-			name, duration(run.NsPerLookup), figure(run.NsPerLookup/max(on.NsPerLookup, 1)) + "×", duration(float64(run.P50)), duration(float64(run.P99)),
-			searched, figure(run.perLookup(reads)), size(run.perLookup(run.BytesRead)), chart.Comma(run.SegmentsOpened),
+			name, render.Duration(run.NsPerLookup), render.Rounded(run.NsPerLookup/max(on.NsPerLookup, 1)) + "×", render.Duration(float64(run.P50)), render.Duration(float64(run.P99)),
+			searched, render.Rounded(run.perLookup(reads)), render.Bytes(run.perLookup(run.BytesRead)), render.Comma(run.SegmentsOpened),
 		})
 	}
 	return t
 }
 
 // enginesTable says what each run is, and what it costs before any lookup.
-func (r *Report) enginesTable() chart.Table {
-	t := chart.Table{TextColumns: 2, Header: []string{"Run", "what it is", "filters", "start-up"}}
+func (r *Report) enginesTable() render.Table {
+	t := render.Table{TextColumns: 2, Header: []string{"Run", "what it is", "filters", "start-up"}}
 	for _, run := range r.Runs {
-		startup := duration(float64(run.startup))
+		startup := render.Duration(float64(run.startup))
 		if run.remote {
-			startup += ", " + chart.Counted(run.startupRequests, "request")
+			startup += ", " + render.Counted(run.startupRequests, "request")
 		}
-		t.Rows = append(t.Rows, []string{run.Name, run.about, size(float64(run.FilterBytes)), startup})
+		t.Rows = append(t.Rows, []string{run.Name, run.about, render.Bytes(run.FilterBytes), startup})
 	}
 	return t
 }
@@ -155,7 +120,7 @@ func (r *Report) conclusion() []string {
 	}
 	on, off := groups[0].runs[0], groups[0].runs[1]
 	return []string{fmt.Sprintf("%s took %s each with filters, and %s without. A lookup searched %s segments, against %s.", groups[0].title,
-		duration(on.NsPerLookup), duration(off.NsPerLookup), figure(on.perLookup(on.filters.Searched)), figure(off.perLookup(off.filters.Searched)))}
+		render.Duration(on.NsPerLookup), render.Duration(off.NsPerLookup), render.Rounded(on.perLookup(on.filters.Searched)), render.Rounded(off.perLookup(off.filters.Searched)))}
 }
 
 // remarks explain the tables, and say what limits them.
@@ -166,7 +131,7 @@ func (r *Report) remarks() []string {
 	for _, g := range r.groups() {
 		for _, run := range g.runs {
 			if run.Lookups < run.planned {
-				short = append(short, fmt.Sprintf("%s made %s of %s (%s)", run.Name, chart.Comma(run.Lookups), chart.Comma(run.planned), strings.ToLower(g.title)))
+				short = append(short, fmt.Sprintf("%s made %s of %s (%s)", run.Name, render.Comma(run.Lookups), render.Comma(run.planned), strings.ToLower(g.title)))
 			}
 		}
 	}

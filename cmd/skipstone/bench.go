@@ -13,6 +13,7 @@ import (
 	"github.com/skipstone/skipstone/bench/pebble"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 func (a *app) benchCommand() *cobra.Command {
@@ -93,7 +94,7 @@ func (a *app) benchKeys(ctx context.Context, source *keySource) (keys [][]byte, 
 	})
 	switch {
 	case errors.Is(err, errEnough):
-		a.warnf("only the first %s are used", counted(maxKeys, "key"))
+		a.warnf("only the first %s are used", render.Counted(maxKeys, "key"))
 		return keys, nil
 	case err == nil && source.path != "" && len(keys) == 0:
 		return nil, fault.Invalid("--keys gave no key to look up")

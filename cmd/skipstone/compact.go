@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -98,11 +99,11 @@ func (k *compactor) run(ctx context.Context, location string) error {
 		return k.printJSON(r)
 	}
 	if r.FilesRemoved > 0 || k.cleanOnly {
-		fmt.Fprintf(k.stdout, "removed %s of %s\n", counted(r.FilesRemoved, "file"), humanize.IBytes(uint64(r.BytesRemoved)))
+		fmt.Fprintf(k.stdout, "removed %s of %s\n", render.Counted(r.FilesRemoved, "file"), humanize.IBytes(uint64(r.BytesRemoved)))
 	}
 	if r.FilesWaiting > 0 {
 		fmt.Fprintf(k.stdout, "kept %s for running readers and writers; the next compact after %s removes them\n",
-			counted(r.FilesWaiting, "unused file"), shortDuration(k.grace))
+			render.Counted(r.FilesWaiting, "unused file"), shortDuration(k.grace))
 	}
 	return nil
 }
@@ -113,7 +114,7 @@ func (k *compactor) reshape(ctx context.Context, s *store.Store) (err error) {
 	case k.keepNewest > 0:
 		_, err = s.DropOldest(ctx, max(0, count-k.keepNewest))
 	case k.dropOldest > count:
-		err = fault.Invalid("--drop-oldest is %d, and the store has only %s", k.dropOldest, counted(count, "segment"))
+		err = fault.Invalid("--drop-oldest is %d, and the store has only %s", k.dropOldest, render.Counted(count, "segment"))
 	case k.dropOldest > 0:
 		_, err = s.DropOldest(ctx, k.dropOldest)
 	default:
@@ -138,7 +139,7 @@ func countLive(s *store.Store) (live liveSegments) {
 }
 
 func (l liveSegments) text() string {
-	return counted(l.Segments, "segment") + " of " + humanize.IBytes(uint64(l.Bytes))
+	return render.Counted(l.Segments, "segment") + " of " + humanize.IBytes(uint64(l.Bytes))
 }
 
 // shortDuration writes 1h for 1h0m0s.

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // console is standard error, shared by messages and at most one progress bar.
@@ -28,7 +30,7 @@ type console struct {
 func (c *console) printf(format string, args ...any) {
 	lines := strings.Split(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n")
 	for i, line := range lines {
-		lines[i] = string(appendPrintable(nil, []byte(strings.ReplaceAll(line, "\t", "  "))))
+		lines[i] = render.Printable(strings.ReplaceAll(line, "\t", "  "))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

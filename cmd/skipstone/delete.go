@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -45,7 +46,7 @@ store holds it; compact frees the space.`,
 					Generation uint64 `json:"generation"`
 				}{count, info.Segments, info.Generation})
 			}
-			fmt.Fprintf(a.stdout, "deleted %s%s\n", counted(count, "key"), keys.fromColumn())
+			fmt.Fprintf(a.stdout, "deleted %s%s\n", render.Counted(count, "key"), keys.fromColumn())
 			return nil
 		},
 	}

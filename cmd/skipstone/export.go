@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment/sst"
@@ -88,7 +89,7 @@ func (a *app) export(ctx context.Context, location, dir string, opts sst.ExportO
 	if a.json {
 		return a.printJSON(summary)
 	}
-	fmt.Fprintf(a.stdout, "exported %s to %s of %s in %s\n", counted(summary.Keys, "key"), counted(len(tables), "table"),
+	fmt.Fprintf(a.stdout, "exported %s to %s of %s in %s\n", render.Counted(summary.Keys, "key"), render.Counted(len(tables), "table"),
 		humanize.IBytes(uint64(summary.Bytes)), a.text([]byte(dir)))
 	return nil
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -170,7 +170,7 @@ func (g *getter) conclude() error {
 		g.stderr.printf("not found: %s%s", g.firstAbsent, g.keys.fromColumn())
 	default:
 		g.stderr.printf("not found: %s and %s, of %s%s; --json lists them",
-			g.firstAbsent, counted(g.absent-1, "other"), counted(g.asked, "key"), g.keys.fromColumn())
+			g.firstAbsent, render.Counted(g.absent-1, "other"), render.Counted(g.asked, "key"), g.keys.fromColumn())
 	}
 	return exitAbsent
 }
@@ -194,7 +194,7 @@ func (g *getter) printStats(s lookup.Stats) error {
 	}
 	fmt.Fprintln(g.stdout)
 	for _, count := range counts {
-		fmt.Fprintf(g.stdout, "%-16s %14s\n", count.name, humanize.Comma(int64(count.n)))
+		fmt.Fprintf(g.stdout, "%-16s %14s\n", count.name, render.Comma(count.n))
 	}
 	return nil
 }

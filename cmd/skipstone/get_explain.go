@@ -6,9 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup"
 )
 
@@ -69,7 +68,7 @@ func (g *getter) printSteps(steps []lookup.Step) error {
 			n++
 		}
 		if n > maxUnfolded {
-			fmt.Fprintf(table, "  %s\t%s\n", counted(n, "segment"), describeRun(steps[:n]))
+			fmt.Fprintf(table, "  %s\t%s\n", render.Counted(n, "segment"), describeRun(steps[:n]))
 		} else {
 			for _, step := range steps[:n] {
 				fmt.Fprintf(table, "  %s\t%s (%s)\n", g.text([]byte(step.Segment)), reasons[step.Outcome], step.Outcome)
@@ -97,10 +96,10 @@ func describeRun(run []lookup.Step) string {
 	}
 	var parts []string
 	if n := counts[lookup.FilterNegative]; n > 0 {
-		parts = append(parts, fmt.Sprintf("%s by filter (%s)", humanize.Comma(n), lookup.FilterNegative))
+		parts = append(parts, fmt.Sprintf("%s by filter (%s)", render.Comma(n), lookup.FilterNegative))
 	}
 	if n := counts[lookup.OutOfRange]; n > 0 {
-		parts = append(parts, fmt.Sprintf("%s by key range (%s)", humanize.Comma(n), lookup.OutOfRange))
+		parts = append(parts, fmt.Sprintf("%s by key range (%s)", render.Comma(n), lookup.OutOfRange))
 	}
 	return "skipped: " + strings.Join(parts, ", ")
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -73,7 +73,7 @@ func (n *inspector) run(ctx context.Context, place report.Place) error {
 			return err
 		}
 	}
-	return n.printReport(in, func() chart.Page { return in.Page(report.View{All: n.all, Hex: n.hex}) })
+	return n.printReport(in, func() render.Page { return in.Page(report.View{All: n.all, Hex: n.hex}) })
 }
 
 // maxAbsentBytes bounds the keys of --absent, which are held in memory.
@@ -89,7 +89,7 @@ func (n *inspector) readAbsentKeys(ctx context.Context) error {
 	held := 0
 	return n.eachKey(ctx, n.absent, n.input, func(key []byte) error {
 		if held += len(key); held > maxAbsentBytes || len(n.experiment.Keys) == survey.MaxKeys {
-			return fault.Invalid("--absent takes up to %s, or 1 GiB of them", counted(survey.MaxKeys, "key"))
+			return fault.Invalid("--absent takes up to %s, or 1 GiB of them", render.Counted(survey.MaxKeys, "key"))
 		}
 		n.experiment.Keys = append(n.experiment.Keys, bytes.Clone(key))
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -35,7 +35,7 @@ func (a *app) openForUpkeep(ctx context.Context, place report.Place) (*store.Sto
 }
 
 // printReport prints v as JSON, or its page as text.
-func (a *app) printReport(v any, page func() chart.Page) error {
+func (a *app) printReport(v any, page func() render.Page) error {
 	if a.json {
 		return a.printJSON(v)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -139,7 +140,7 @@ func (l *loader) printSummary(info store.CommitInfo) error {
 			Generation uint64 `json:"generation"`
 		}{l.rows, info.Segments, info.Generation})
 	}
-	fmt.Fprintf(l.stdout, "loaded %s into %s", counted(l.rows, "row"), counted(info.Segments, "segment"))
+	fmt.Fprintf(l.stdout, "loaded %s into %s", render.Counted(l.rows, "row"), render.Counted(info.Segments, "segment"))
 	if l.keyColumn != "" { // which shows a wrong column, and a row of data taken for the header
 		fmt.Fprintf(l.stdout, ", keyed by %.80q", l.keyColumn)
 	}

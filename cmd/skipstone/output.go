@@ -9,8 +9,9 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // hexFlag gives a command that reads or prints keys its --hex.
@@ -60,32 +61,8 @@ func (a *app) appendText(dst, stored []byte, inHex bool) []byte {
 	case inHex:
 		return hex.AppendEncode(dst, stored)
 	case a.terminal:
-		return appendPrintable(dst, stored)
+		return render.AppendPrintable(dst, stored)
 	default:
 		return append(dst, stored...)
 	}
-}
-
-// appendPrintable writes control characters, invisible ones and bytes that
-// are not UTF-8 as Go's escapes.
-func appendPrintable(dst, text []byte) []byte {
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			dst = append(dst, text[:size]...)
-		} else {
-			quoted := strconv.Quote(string(text[:size]))
-			dst = append(dst, quoted[1:len(quoted)-1]...)
-		}
-		text = text[size:]
-	}
-	return dst
-}
-
-// counted is a number with its noun: "1 row", "1,200 rows".
-func counted[N int | int64 | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
 }

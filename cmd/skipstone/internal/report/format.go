@@ -6,10 +6,9 @@ package report
 
 import (
 	"encoding/hex"
-	"strconv"
 	"strings"
 
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // keyText shows enough of a key to recognise it: as text if it is text.
@@ -21,7 +20,7 @@ func keyText(key []byte, inHex bool) string {
 		return `""`
 	case inHex:
 		text = hex.EncodeToString(key)
-	case chart.Printable(text) != text:
+	case render.Printable(text) != text:
 		text = "0x" + hex.EncodeToString(key)
 	}
 	if runes := []rune(text); len(runes) > maxRunes {
@@ -42,10 +41,6 @@ func shellWord(s string) string {
 }
 
 type integer interface{ int | int64 | uint64 }
-
-func size[N integer](bytes N) string { return chart.Bytes(float64(bytes)) }
-
-func decimals(v float64, places int) string { return strconv.FormatFloat(v, 'f', places, 64) }
 
 // ratio is a / b, and 0 where JSON would otherwise get a NaN.
 func ratio[A, B integer](a A, b B) float64 {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/keygen"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 )
 
@@ -36,7 +36,7 @@ type Inspection struct {
 	Kinds    []Saving  `json:"kinds,omitempty"`
 	Segments []Segment `json:"segments"`
 
-	notes []chart.Note
+	notes []render.Note
 }
 
 // The values of Inspection.Type.

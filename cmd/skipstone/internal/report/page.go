@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // View says how much of an inspection a page shows, and how.
@@ -42,11 +42,11 @@ func (v View) foldedRows() int {
 }
 
 // Page lays the inspection out.
-func (in *Inspection) Page(v View) chart.Page {
-	page := chart.Page{Title: in.Location, Subtitle: in.subtitle(), Notes: slices.Clone(in.notes)}
+func (in *Inspection) Page(v View) render.Page {
+	page := render.Page{Title: in.Location, Subtitle: in.subtitle(), Notes: slices.Clone(in.notes)}
 	if m := in.Measured; m != nil && m.PresentKeys > 0 {
-		page.Notes = append(page.Notes, chart.Note{
-			Text: fmt.Sprintf("Left out of the measurement: %s stored here, as a value or as a delete.", chart.Counted(m.PresentKeys, "given key")),
+		page.Notes = append(page.Notes, render.Note{
+			Text: fmt.Sprintf("Left out of the measurement: %s stored here, as a value or as a delete.", render.Counted(m.PresentKeys, "given key")),
 		})
 	}
 	if in.Type == typeStore || in.Type == typePebble {
@@ -56,7 +56,7 @@ func (in *Inspection) Page(v View) chart.Page {
 		}
 		page.Sections = append(page.Sections, in.savingSections()...)
 		if len(in.Segments) > 0 {
-			page.Sections = append(page.Sections, chart.Section{Heading: "Files", Tables: in.segmentTables(v)})
+			page.Sections = append(page.Sections, render.Section{Heading: "Files", Tables: in.segmentTables(v)})
 		}
 		return page
 	}
@@ -67,7 +67,7 @@ func (in *Inspection) Page(v View) chart.Page {
 		page.Sections = append(page.Sections, only.Layout.sections(v)...)
 	}
 	if only.Filter.Problem != "" {
-		page.Notes = append(page.Notes, chart.Note{Text: "The filter is bypassed: " + only.Filter.Problem, Warning: true})
+		page.Notes = append(page.Notes, render.Note{Text: "The filter is bypassed: " + only.Filter.Problem, Warning: true})
 	}
 	return page
 }
@@ -87,66 +87,66 @@ func (in *Inspection) noun() string {
 	return "segment"
 }
 
-func keysFigure(keys, tombstones uint64) chart.Figure {
-	f := chart.Figure{Label: "Keys", Value: chart.Comma(keys)}
+func keysFigure(keys, tombstones uint64) render.Figure {
+	f := render.Figure{Label: "Keys", Value: render.Comma(keys)}
 	if tombstones > 0 {
-		f.Detail = "including " + chart.Counted(tombstones, "tombstone")
+		f.Detail = "including " + render.Counted(tombstones, "tombstone")
 	}
 	return f
 }
 
-func (in *Inspection) totalFigures() []chart.Figure {
-	figures := []chart.Figure{
-		{Label: strings.ToUpper(in.noun()[:1]) + in.noun()[1:] + "s", Value: chart.Comma(len(in.Segments)), Detail: size(in.Bytes) + " stored"},
+func (in *Inspection) totalFigures() []render.Figure {
+	figures := []render.Figure{
+		{Label: strings.ToUpper(in.noun()[:1]) + in.noun()[1:] + "s", Value: render.Comma(len(in.Segments)), Detail: render.Bytes(in.Bytes) + " stored"},
 		keysFigure(in.Keys, in.Tombstones),
-		{Label: "Filter memory", Value: size(in.FilterBytes), Detail: decimals(8*ratio(in.FilterBytes, in.Keys), 1) + " bits a key, headers included"},
-		{Label: "Overlap", Value: chart.Number(in.Overlap), Detail: "filters probed by a miss, at most " + chart.Comma(in.MaxOverlap)},
-		{Label: "Wasted reads a miss", Value: chart.Number(in.WastedReads), Detail: "expected"},
+		{Label: "Filter memory", Value: render.Bytes(in.FilterBytes), Detail: render.Decimals(8*ratio(in.FilterBytes, in.Keys), 1) + " bits a key, headers included"},
+		{Label: "Overlap", Value: render.Number(in.Overlap), Detail: "filters probed by a miss, at most " + render.Comma(in.MaxOverlap)},
+		{Label: "Wasted reads a miss", Value: render.Number(in.WastedReads), Detail: "expected"},
 	}
 	if m := in.Measured; m != nil && m.AbsentKeys > 0 {
-		figures = append(figures, chart.Figure{
-			Label: "Measured", Value: chart.Number(m.WastedReads), Detail: "wasted reads a miss, over " + chart.Counted(m.AbsentKeys, "absent key"),
+		figures = append(figures, render.Figure{
+			Label: "Measured", Value: render.Number(m.WastedReads), Detail: "wasted reads a miss, over " + render.Counted(m.AbsentKeys, "absent key"),
 		})
 	}
 	return figures
 }
 
 // figures describe a file that is inspected by itself.
-func (s Segment) figures(fileType string, v View) []chart.Figure {
-	figures := []chart.Figure{keysFigure(s.Keys, s.Tombstones)}
+func (s Segment) figures(fileType string, v View) []render.Figure {
+	figures := []render.Figure{keysFigure(s.Keys, s.Tombstones)}
 	add := func(label, value, detail string) {
-		figures = append(figures, chart.Figure{Label: label, Value: value, Detail: detail})
+		figures = append(figures, render.Figure{Label: label, Value: value, Detail: detail})
 	}
 	if fileType != typeBlock {
-		add("Size", size(s.Bytes), decimals(ratio(s.Bytes, s.Keys), 1)+" bytes a key")
+		add("Size", render.Bytes(s.Bytes), render.Decimals(ratio(s.Bytes, s.Keys), 1)+" bytes a key")
 	}
 	if t := s.Table; t != nil {
 		add("Table format", t.Format, t.Compression+" compression")
 	}
 	if l := s.Layout; l != nil {
-		add("Compression", l.Compression.String(), fmt.Sprintf("%s to %s, %s×", size(l.UncompressedBytes), size(l.DataBytes), decimals(ratio(l.UncompressedBytes, l.DataBytes), 2)))
-		add("Data blocks", chart.Comma(len(l.Blocks)), "of up to "+size(l.BlockBytes)+" before compression")
+		add("Compression", l.Compression.String(), fmt.Sprintf("%s to %s, %s×", render.Bytes(l.UncompressedBytes), render.Bytes(l.DataBytes), render.Decimals(ratio(l.UncompressedBytes, l.DataBytes), 2)))
+		add("Data blocks", render.Comma(len(l.Blocks)), "of up to "+render.Bytes(l.BlockBytes)+" before compression")
 		add("Prefix rule", l.PrefixRule.String(), "")
 	}
 	f := s.Filter
 	add("Filter", f.Kind, "health: "+f.Health)
 	if f.Kind != noKind {
-		add("Filter size", size(f.Bytes), decimals(f.BitsPerKey, 2)+" bits a key")
-		add("Hashes", chart.Comma(f.Hashes), "")
-		add("Occupancy", chart.Percent(f.Occupancy), "")
-		add("Predicted rate", chart.Percent(f.Predicted), "")
+		add("Filter size", render.Bytes(f.Bytes), render.Decimals(f.BitsPerKey, 2)+" bits a key")
+		add("Hashes", render.Comma(f.Hashes), "")
+		add("Occupancy", render.Percent(f.Occupancy), "")
+		add("Predicted rate", render.Percent(f.Predicted), "")
 	}
 	if f.Measured != nil {
-		add("Measured rate", chart.Percent(*f.Measured), fmt.Sprintf("95%% interval %s, over %s", f.intervalText(), chart.Counted(f.Samples, "absent key")))
+		add("Measured rate", render.Percent(*f.Measured), fmt.Sprintf("95%% interval %s, over %s", f.intervalText(), render.Counted(f.Samples, "absent key")))
 	}
 	if f.Layers > 0 {
-		add("Layers", chart.Comma(f.Layers), "")
+		add("Layers", render.Comma(f.Layers), "")
 	}
 	if f.FingerprintBits > 0 {
-		add("Fingerprint", chart.Counted(f.FingerprintBits, "bit"), "")
+		add("Fingerprint", render.Counted(f.FingerprintBits, "bit"), "")
 	}
 	if f.StuckCells > 0 {
-		add("Stuck cells", chart.Comma(f.StuckCells), "full, and never to be cleared")
+		add("Stuck cells", render.Comma(f.StuckCells), "full, and never to be cleared")
 	}
 	if fileType != typeBlock && s.Keys > 0 {
 		add("Key range", "", keyText(s.Smallest, v.Hex)+" to "+keyText(s.Largest, v.Hex))
@@ -155,26 +155,26 @@ func (s Segment) figures(fileType string, v View) []chart.Figure {
 }
 
 func (f Filter) intervalText() string {
-	return chart.Percent(f.Interval[0]) + " to " + chart.Percent(f.Interval[1])
+	return render.Percent(f.Interval[0]) + " to " + render.Percent(f.Interval[1])
 }
 
 // segmentTables lists the files or, when they are too many to read, groups of
 // them and the few that matter most.
-func (in *Inspection) segmentTables(v View) []chart.Table {
+func (in *Inspection) segmentTables(v View) []render.Table {
 	if len(in.Segments) <= v.rowLimit() {
-		return []chart.Table{in.listTable("", in.Segments)}
+		return []render.Table{in.listTable("", in.Segments)}
 	}
 	worst := slices.Clone(in.Segments)
 	slices.SortStableFunc(worst, func(a, b Segment) int {
 		return cmp.Or(cmp.Compare(b.Filter.severity(), a.Filter.severity()), cmp.Compare(b.wastedReads(), a.wastedReads()))
 	})
 	rows := v.foldedRows()
-	caption := fmt.Sprintf("The %d worst of %s, by health and wasted reads (--all lists every one):", rows, chart.Counted(len(worst), in.noun()))
-	return []chart.Table{in.groupTable(), in.listTable(caption, worst[:rows])}
+	caption := fmt.Sprintf("The %d worst of %s, by health and wasted reads (--all lists every one):", rows, render.Counted(len(worst), in.noun()))
+	return []render.Table{in.groupTable(), in.listTable(caption, worst[:rows])}
 }
 
-func (in *Inspection) listTable(caption string, segments []Segment) chart.Table {
-	t := chart.Table{
+func (in *Inspection) listTable(caption string, segments []Segment) render.Table {
+	t := render.Table{
 		Caption: caption, TextColumns: 3,
 		Header: []string{"file", "health", "kind", "keys", "size", "filter", "bits/key", "hashes", "occupancy", "predicted"},
 	}
@@ -187,14 +187,14 @@ func (in *Inspection) listTable(caption string, segments []Segment) chart.Table 
 	for _, s := range segments {
 		f := s.Filter
 		row := []string{
-			s.File, f.Health, f.Kind, chart.Comma(s.Keys), size(s.Bytes), size(f.Bytes), decimals(f.BitsPerKey, 1),
-			chart.Comma(f.Hashes), chart.Percent(f.Occupancy), chart.Percent(f.Predicted),
+			s.File, f.Health, f.Kind, render.Comma(s.Keys), render.Bytes(s.Bytes), render.Bytes(f.Bytes), render.Decimals(f.BitsPerKey, 1),
+			render.Comma(f.Hashes), render.Percent(f.Occupancy), render.Percent(f.Predicted),
 		}
 		if in.Type == typePebble {
 			row = append(row, s.Table.levelText())
 		}
 		if f.Measured != nil {
-			row = append(row, chart.Percent(*f.Measured), f.intervalText())
+			row = append(row, render.Percent(*f.Measured), f.intervalText())
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -208,13 +208,13 @@ type group struct {
 	digits       int
 }
 
-func (in *Inspection) groupTable() chart.Table {
+func (in *Inspection) groupTable() render.Table {
 	members := map[group][]Segment{}
 	for _, s := range in.Segments {
 		g := group{s.Filter.Health, s.Filter.Kind, len(strconv.FormatUint(s.Keys, 10))}
 		members[g] = append(members[g], s)
 	}
-	t := chart.Table{
+	t := render.Table{
 		TextColumns: 3,
 		Header:      []string{"keys each", "health", "kind", in.noun() + "s", "keys", "filters", "bits/key", "occupancy", "predicted", "wasted reads"},
 	}
@@ -242,16 +242,16 @@ func (g group) row(segments []Segment) []string {
 			measured += *s.Filter.Measured
 		}
 	}
-	each, n := chart.Comma(fewest), float64(len(segments))
+	each, n := render.Comma(fewest), float64(len(segments))
 	if most > fewest {
-		each += " to " + chart.Comma(most)
+		each += " to " + render.Comma(most)
 	}
 	row := []string{
-		each, g.health, g.kind, chart.Comma(len(segments)), chart.Comma(keys), size(filterBytes), decimals(bits/float64(max(keys, 1)), 1),
-		chart.Percent(occupancy / n), chart.Percent(predicted / n), chart.Number(wasted),
+		each, g.health, g.kind, render.Comma(len(segments)), render.Comma(keys), render.Bytes(filterBytes), render.Decimals(bits/float64(max(keys, 1)), 1),
+		render.Percent(occupancy / n), render.Percent(predicted / n), render.Number(wasted),
 	}
 	if segments[0].Filter.Measured != nil {
-		row = append(row, chart.Percent(measured/n))
+		row = append(row, render.Percent(measured/n))
 	}
 	return row
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -16,10 +16,10 @@ type Totals struct {
 	WastedReads float64 `json:"wasted_reads_per_miss"`
 }
 
-func (t Totals) figures(before Totals, was string) []chart.Figure {
-	return []chart.Figure{
-		{Label: "Filter memory", Value: size(t.FilterBytes), Detail: was + " " + size(before.FilterBytes)},
-		{Label: "Wasted reads a miss", Value: chart.Number(t.WastedReads), Detail: was + " " + chart.Number(before.WastedReads)},
+func (t Totals) figures(before Totals, was string) []render.Figure {
+	return []render.Figure{
+		{Label: "Filter memory", Value: render.Bytes(t.FilterBytes), Detail: was + " " + render.Bytes(before.FilterBytes)},
+		{Label: "Wasted reads a miss", Value: render.Number(t.WastedReads), Detail: was + " " + render.Number(before.WastedReads)},
 	}
 }
 
@@ -83,16 +83,16 @@ func sumCost(filters []bloomblock.Sizing, keys uint64) *Cost {
 }
 
 // Page lays the plan out.
-func (p *Plan) Page() chart.Page {
-	page := chart.Page{
+func (p *Plan) Page() render.Page {
+	page := render.Page{
 		Title:    p.location,
-		Subtitle: fmt.Sprintf("a plan for %v filters on %s in %s", p.Kind, chart.Counted(p.Keys, "key"), chart.Counted(len(p.Segments), "segment")),
+		Subtitle: fmt.Sprintf("a plan for %v filters on %s in %s", p.Kind, render.Counted(p.Keys, "key"), render.Counted(len(p.Segments), "segment")),
 		Figures:  p.figures(p.Before, "now"),
 	}
 	addKinds(&page, "The same request with each kind. Hashes and rates are means over the segments.", p.Kinds)
 
 	const maxRows = 8
-	t := chart.Table{TextColumns: 1, Header: []string{"file", "keys", "filter", "bits/key", "hashes", "rate"}}
+	t := render.Table{TextColumns: 1, Header: []string{"file", "keys", "filter", "bits/key", "hashes", "rate"}}
 	bySize := slices.Clone(p.Segments)
 	slices.SortStableFunc(bySize, func(a, b PlannedFilter) int { return cmp.Compare(a.Keys, b.Keys) })
 	rows := min(len(bySize), maxRows)
@@ -101,10 +101,10 @@ func (p *Plan) Page() chart.Page {
 	}
 	for i := range rows {
 		s := bySize[i*(len(bySize)-1)/max(rows-1, 1)]
-		t.Rows = append(t.Rows, []string{s.File, chart.Comma(s.Keys), size(s.Bytes), decimals(s.BitsPerKey, 1), chart.Comma(s.Hashes), chart.Percent(s.Rate)})
+		t.Rows = append(t.Rows, []string{s.File, render.Comma(s.Keys), render.Bytes(s.Bytes), render.Decimals(s.BitsPerKey, 1), render.Comma(s.Hashes), render.Percent(s.Rate)})
 	}
-	page.Sections = append(page.Sections, chart.Section{Tables: []chart.Table{t}})
-	page.Notes = append(page.Notes, chart.Note{Text: "Nothing was changed. This carries the plan out:", Command: p.Command})
+	page.Sections = append(page.Sections, render.Section{Tables: []render.Table{t}})
+	page.Notes = append(page.Notes, render.Note{Text: "Nothing was changed. This carries the plan out:", Command: p.Command})
 	return page
 }
 
@@ -129,18 +129,18 @@ func OfRebuild(place Place, info store.RebuildInfo) *Rebuilt {
 }
 
 // Page lays the outcome out.
-func (r *Rebuilt) Page() chart.Page {
-	page := chart.Page{Title: "nothing to repair"}
+func (r *Rebuilt) Page() render.Page {
+	page := render.Page{Title: "nothing to repair"}
 	if r.Generation != 0 {
-		page.Title, page.Figures = "rebuilt "+chart.Counted(r.Filters, "filter"), r.figures(r.Before, "was")
+		page.Title, page.Figures = "rebuilt "+render.Counted(r.Filters, "filter"), r.figures(r.Before, "was")
 	} else if len(r.Faults) > 0 {
 		page.Title = "nothing that a rebuild can repair"
 	}
 	if r.Segments > 0 {
-		page.Title += " and rewrote " + chart.Counted(r.Segments, "segment")
+		page.Title += " and rewrote " + render.Counted(r.Segments, "segment")
 	}
 	for _, f := range r.Faults {
-		page.Notes = append(page.Notes, chart.Note{Text: f.String()})
+		page.Notes = append(page.Notes, render.Note{Text: f.String()})
 	}
 	return page
 }

@@ -2,8 +2,8 @@ package report
 
 import (
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // Saving is what one of our kinds would do for the tables that have a filter.
@@ -65,25 +65,25 @@ func saving(kind bloomblock.Kind, tables []Segment) (Saving, error) {
 	return total, nil
 }
 
-func (in *Inspection) savingSections() []chart.Section {
+func (in *Inspection) savingSections() []render.Section {
 	if len(in.Kinds) == 0 {
 		return nil
 	}
 	today, _ := in.filteredToday()
-	t := chart.Table{
+	t := render.Table{
 		Caption: "What each of Skipstone's kinds would do here:", TextColumns: 1,
 		Header: []string{"kind", "memory at today's rate", "saved", "rate at today's memory"},
 	}
-	memory := chart.Bars{Title: "Memory at today's rate", Axis: chart.Axis{Label: "bytes", Format: decimalBytes}}
-	rate := chart.Bars{Title: "Rate at today's memory", Axis: chart.Axis{Label: "false-positive rate", Format: chart.Percent}}
+	memory := render.Bars{Title: "Memory at today's rate", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
+	rate := render.Bars{Title: "Rate at today's memory", Axis: render.Axis{Label: "false-positive rate", Format: render.Percent}}
 	for i, s := range append([]Saving{today}, in.Kinds...) {
-		saved, colour := decimals(100*s.Saved, 1)+"%", 0
+		saved, colour := render.Decimals(100*s.Saved, 1)+"%", 0
 		if i == 0 {
 			saved, colour = "-", 1
 		}
-		t.Rows = append(t.Rows, []string{s.Kind, size(s.BytesAtSameRate), saved, chart.Percent(s.RateAtSameBytes)})
-		memory.Bars = append(memory.Bars, chart.Bar{Label: s.Kind, Value: float64(s.BytesAtSameRate), Colour: colour})
-		rate.Bars = append(rate.Bars, chart.Bar{Label: s.Kind, Value: s.RateAtSameBytes, Colour: colour})
+		t.Rows = append(t.Rows, []string{s.Kind, render.Bytes(s.BytesAtSameRate), saved, render.Percent(s.RateAtSameBytes)})
+		memory.Bars = append(memory.Bars, render.Bar{Label: s.Kind, Value: float64(s.BytesAtSameRate), Colour: colour})
+		rate.Bars = append(rate.Bars, render.Bar{Label: s.Kind, Value: s.RateAtSameBytes, Colour: colour})
 	}
-	return []chart.Section{{Heading: "Other kinds", Charts: []chart.Chart{memory, rate}, Tables: []chart.Table{t}}}
+	return []render.Section{{Heading: "Other kinds", Charts: []render.Chart{memory, rate}, Tables: []render.Table{t}}}
 }

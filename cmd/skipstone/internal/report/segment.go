@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/skipstone/skipstone/internal/chart"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
@@ -78,34 +78,34 @@ func layoutOf(s segment.Summary, l segment.Layout) *Layout {
 	return &Layout{l.Compression, l.PrefixRule, l.BlockBytes, l.UncompressedBytes, s.DataBytes, s.IndexBytes, s.FilterBytes, l.TailBytes, blocks}
 }
 
-func (l *Layout) sections(v View) []chart.Section {
-	parts := chart.Table{TextColumns: 1, Header: []string{"part", "offset", "bytes", "share"}}
-	bars := chart.Bars{Title: "Where the bytes go", Axis: chart.Axis{Label: "bytes", Format: decimalBytes}}
+func (l *Layout) sections(v View) []render.Section {
+	parts := render.Table{TextColumns: 1, Header: []string{"part", "offset", "bytes", "share"}}
+	bars := render.Bars{Title: "Where the bytes go", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
 	var offset int64
 	for i, bytes := range []int64{l.DataBytes, l.IndexBytes, l.FilterBytes, l.TailBytes} {
 		name := [...]string{"data blocks", "index", "filter", "properties and footer"}[i]
 		share := ratio(bytes, l.DataBytes+l.IndexBytes+l.FilterBytes+l.TailBytes)
-		parts.Rows = append(parts.Rows, []string{name, chart.Comma(offset), chart.Comma(bytes), decimals(100*share, 1) + "%"})
-		bars.Bars = append(bars.Bars, chart.Bar{Label: name, Value: float64(bytes)})
+		parts.Rows = append(parts.Rows, []string{name, render.Comma(offset), render.Comma(bytes), render.Decimals(100*share, 1) + "%"})
+		bars.Bars = append(bars.Bars, render.Bar{Label: name, Value: float64(bytes)})
 		offset += bytes
 	}
 
-	blocks := chart.Table{TextColumns: 2, Header: []string{"block", "keys from", "offset", "bytes"}}
+	blocks := render.Table{TextColumns: 2, Header: []string{"block", "keys from", "offset", "bytes"}}
 	listed := len(l.Blocks)
 	if listed > v.rowLimit() {
 		listed = v.foldedRows()
-		blocks.Caption = fmt.Sprintf("The first %d of %s (--all lists every one):", listed, chart.Counted(len(l.Blocks), "block"))
+		blocks.Caption = fmt.Sprintf("The first %d of %s (--all lists every one):", listed, render.Counted(len(l.Blocks), "block"))
 	}
-	var sizes []chart.Point
+	var sizes []render.Point
 	for i, b := range l.Blocks {
-		sizes = append(sizes, chart.Point{X: float64(i), Y: float64(b.Bytes)})
+		sizes = append(sizes, render.Point{X: float64(i), Y: float64(b.Bytes)})
 		if i < listed {
-			blocks.Rows = append(blocks.Rows, []string{chart.Comma(i), keyText(b.LowerBound, v.Hex), chart.Comma(b.Offset), chart.Comma(b.Bytes)})
+			blocks.Rows = append(blocks.Rows, []string{render.Comma(i), keyText(b.LowerBound, v.Hex), render.Comma(b.Offset), render.Comma(b.Bytes)})
 		}
 	}
-	plot := chart.Plot{
-		Title: "Stored size of each block", X: chart.Axis{Label: "block"}, Y: chart.Axis{Label: "bytes", Format: decimalBytes},
-		Series: []chart.Series{{Points: sizes}},
+	plot := render.Plot{
+		Title: "Stored size of each block", X: render.Axis{Label: "block"}, Y: render.Axis{Label: "bytes", Format: render.DecimalBytes},
+		Series: []render.Series{{Points: sizes}},
 	}
-	return []chart.Section{{Heading: "Layout", Charts: []chart.Chart{bars, plot}, Tables: []chart.Table{parts, blocks}}}
+	return []render.Section{{Heading: "Layout", Charts: []render.Chart{bars, plot}, Tables: []render.Table{parts, blocks}}}
 }

@@ -7,9 +7,9 @@ import (
 	"strconv"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -52,11 +52,11 @@ type Calculation struct {
 // that grows with either number.
 func Calculate(count, segments uint64, opts bloomblock.Options, budget bloomblock.Budget) (*Calculation, error) {
 	if count > MaxCount {
-		return nil, fault.Invalid("a count of %d is above the limit of %s", count, chart.Comma(MaxCount))
+		return nil, fault.Invalid("a count of %d is above the limit of %s", count, render.Comma(MaxCount))
 	}
 	fewest := max(1, (count+table.MaxKeys-1)/table.MaxKeys)
 	if segments = cmp.Or(segments, fewest); segments < fewest || segments > max(count, 1) {
-		return nil, fault.Invalid("%s keys make from %s to %s segments, not %d", chart.Comma(count), chart.Comma(fewest), chart.Comma(max(count, 1)), segments)
+		return nil, fault.Invalid("%s keys make from %s to %s segments, not %d", render.Comma(count), render.Comma(fewest), render.Comma(max(count, 1)), segments)
 	}
 	c := &Calculation{Count: count, Segments: segments, Kind: cmp.Or(opts.Kind, bloomblock.Bloom)}
 	for _, opts.Kind = range kinds {
@@ -91,7 +91,7 @@ func (c *Calculation) realCost(opts bloomblock.Options, budget bloomblock.Budget
 		}
 		plan, err := bloomblock.Plan([]uint64{keys}, opts.Kind, share)
 		if err != nil && c.Segments > 1 {
-			err = fmt.Errorf("sharing the budget among %s: %w", chart.Counted(c.Segments, "segment"), err)
+			err = fmt.Errorf("sharing the budget among %s: %w", render.Counted(c.Segments, "segment"), err)
 		}
 		if err != nil {
 			return Cost{}, err
@@ -115,27 +115,27 @@ func textbook(count uint64, opts bloomblock.Options) (Cost, error) {
 }
 
 // Page lays the calculation out.
-func (c *Calculation) Page() chart.Page {
-	title := chart.Counted(c.Count, "key")
+func (c *Calculation) Page() render.Page {
+	title := render.Counted(c.Count, "key")
 	if c.Segments > 1 {
-		title += " in " + chart.Counted(c.Segments, "segment")
+		title += " in " + render.Counted(c.Segments, "segment")
 	}
 	if title += ", " + c.Kind.String(); c.Textbook {
 		title += " by the textbook"
 	}
-	rate := chart.Percent(c.Rate)
+	rate := render.Percent(c.Rate)
 	if c.Rate >= 1e-5 {
 		rate = strconv.FormatFloat(100*c.Rate, 'g', 4, 64) + "%"
 	}
-	bytes := chart.Figure{Label: "Bytes", Value: chart.Comma(c.Bytes)}
+	bytes := render.Figure{Label: "Bytes", Value: render.Comma(c.Bytes)}
 	if c.Bytes >= 1024 {
-		bytes.Detail = size(c.Bytes)
+		bytes.Detail = render.Bytes(c.Bytes)
 	}
-	page := chart.Page{Title: title, Figures: []chart.Figure{
-		{Label: "Bits", Value: chart.Comma(c.Bits)},
-		{Label: "Hashes", Value: chart.Comma(c.Hashes)},
+	page := render.Page{Title: title, Figures: []render.Figure{
+		{Label: "Bits", Value: render.Comma(c.Bits)},
+		{Label: "Hashes", Value: render.Comma(c.Hashes)},
 		bytes,
-		{Label: "Bits a key", Value: decimals(c.BitsPerKey, 2)},
+		{Label: "Bits a key", Value: render.Decimals(c.BitsPerKey, 2)},
 		{Label: "False-positive rate", Value: rate},
 	}}
 	addKinds(&page, "Real blocks, with their headers and rounding. Wasted reads assume that all segments overlap.", c.Kinds)
@@ -143,21 +143,21 @@ func (c *Calculation) Page() chart.Page {
 }
 
 // addKinds puts the kinds side by side.
-func addKinds(page *chart.Page, caption string, costs []KindCost) {
-	t := chart.Table{
+func addKinds(page *render.Page, caption string, costs []KindCost) {
+	t := render.Table{
 		Caption: caption, TextColumns: 1,
 		Header: []string{"kind", "bytes", "memory", "bits/key", "hashes", "rate", "wasted reads a miss"},
 	}
 	for _, k := range costs {
 		if k.Cost == nil {
 			t.Rows = append(t.Rows, []string{k.Kind.String(), "-", "-", "-", "-", "-", "-"})
-			page.Notes = append(page.Notes, chart.Note{Text: k.Kind.String() + ": " + k.Problem})
+			page.Notes = append(page.Notes, render.Note{Text: k.Kind.String() + ": " + k.Problem})
 			continue
 		}
 		t.Rows = append(t.Rows, []string{
-			k.Kind.String(), chart.Comma(k.Bytes), size(k.Bytes), decimals(k.BitsPerKey, 2), chart.Comma(k.Hashes),
-			chart.Percent(k.Rate), chart.Number(k.WastedReads),
+			k.Kind.String(), render.Comma(k.Bytes), render.Bytes(k.Bytes), render.Decimals(k.BitsPerKey, 2), render.Comma(k.Hashes),
+			render.Percent(k.Rate), render.Number(k.WastedReads),
 		})
 	}
-	page.Sections = append(page.Sections, chart.Section{Tables: []chart.Table{t}})
+	page.Sections = append(page.Sections, render.Section{Tables: []render.Table{t}})
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -64,13 +64,13 @@ func exactSize(n uint64) string {
 }
 
 // Hint puts advice into words, with its command.
-func (p Place) Hint(a *store.Advice) chart.Note {
+func (p Place) Hint(a *store.Advice) render.Note {
 	text := "Some filters are damaged. Lookups are still right, and this repairs them:"
 	if !a.Rebuild.DamagedOnly {
 		text = fmt.Sprintf("A miss is expected to waste %s reads. With %s of filters, this brings it down to %s:",
-			chart.Number(a.WastedReads), size(a.FilterBytes), chart.Number(a.Rebuild.Budget.WastedReads))
+			render.Number(a.WastedReads), render.Bytes(a.FilterBytes), render.Number(a.Rebuild.Budget.WastedReads))
 	}
-	return chart.Note{Text: text, Command: p.rebuildCommand(a.Rebuild), Warning: true}
+	return render.Note{Text: text, Command: p.rebuildCommand(a.Rebuild), Warning: true}
 }
 
 // Settings are what a store's next segment would be written with.
@@ -94,9 +94,9 @@ func settingsOf(o segment.Options) *Settings {
 }
 
 func (s *Settings) String() string {
-	strength := chart.Percent(s.Rate)
+	strength := render.Percent(s.Rate)
 	if s.BitsPerKey != 0 {
-		strength = chart.Number(s.BitsPerKey) + " bits a key"
+		strength = render.Number(s.BitsPerKey) + " bits a key"
 	}
 	return fmt.Sprintf("%v filters at %s, compression %v, prefix rule %v", s.Kind, strength, s.Compression, s.PrefixRule)
 }
@@ -136,7 +136,7 @@ func (in *Inspection) noteProblems(place Place) {
 		}
 	}
 	if count > 0 {
-		text := fmt.Sprintf("Not healthy: %s. The first cause is %s. This lists every fault:", chart.Counted(count, "filter"), first)
-		in.notes = append(in.notes, chart.Note{Text: text, Command: place.command("verify"), Warning: true})
+		text := fmt.Sprintf("Not healthy: %s. The first cause is %s. This lists every fault:", render.Counted(count, "filter"), first)
+		in.notes = append(in.notes, render.Note{Text: text, Command: place.command("verify"), Warning: true})
 	}
 }

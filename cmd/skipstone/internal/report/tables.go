@@ -13,9 +13,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/segment/sst"
 )
@@ -100,13 +100,13 @@ func InspectTables(ctx context.Context, path string, e survey.Experiment) (*Insp
 
 func (in *Inspection) noteDirectory(dir sst.Directory) {
 	if err := dir.ManifestErr; errors.Is(err, fs.ErrNotExist) {
-		in.notes = append(in.notes, chart.Note{Text: "The folder has no Pebble manifest, so these are all of its tables."})
+		in.notes = append(in.notes, render.Note{Text: "The folder has no Pebble manifest, so these are all of its tables."})
 	} else if err != nil {
-		in.notes = append(in.notes, chart.Note{Text: fmt.Sprintf("These are all of the folder's tables, live or not: %v.", err), Warning: true})
+		in.notes = append(in.notes, render.Note{Text: fmt.Sprintf("These are all of the folder's tables, live or not: %v.", err), Warning: true})
 	}
 	const lastLevel = 6
 	if slices.ContainsFunc(dir.Tables, func(t sst.TableFile) bool { return t.Level == lastLevel }) {
-		in.notes = append(in.notes, chart.Note{Text: "Pebble's Get consults no filter in L6. The figures are those of SeekPrefixGE with UseL6Filters."})
+		in.notes = append(in.notes, render.Note{Text: "Pebble's Get consults no filter in L6. The figures are those of SeekPrefixGE with UseL6Filters."})
 	}
 	in.noteProblems(Place{Location: in.Location})
 }

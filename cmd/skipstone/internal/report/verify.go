@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/skipstone/skipstone/internal/chart"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
 	"github.com/skipstone/skipstone/segment/sst"
@@ -119,16 +119,16 @@ func (v Verification) outcome(err error) (*Verification, error) {
 func (v *Verification) WriteText(w io.Writer) error {
 	var out strings.Builder
 	for _, f := range v.Faults {
-		fmt.Fprintln(&out, chart.Printable(f.String()))
+		fmt.Fprintln(&out, render.Printable(f.String()))
 	}
 	for _, what := range v.Unchecked {
-		fmt.Fprintln(&out, "not checked:", chart.Printable(what))
+		fmt.Fprintln(&out, "not checked:", render.Printable(what))
 	}
-	checked := chart.Counted(v.Files, v.noun) + " of " + size(v.Bytes)
+	checked := render.Counted(v.Files, v.noun) + " of " + render.Bytes(v.Bytes)
 	if v.OK {
 		fmt.Fprintf(&out, "ok: no fault in %s\n", checked)
 	} else {
-		fmt.Fprintf(&out, "%s, after checking %s\n", chart.Counted(len(v.Faults), "fault"), checked)
+		fmt.Fprintf(&out, "%s, after checking %s\n", render.Counted(len(v.Faults), "fault"), checked)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

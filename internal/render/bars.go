@@ -1,4 +1,4 @@
-package chart
+package render
 
 // Bars is a horizontal bar chart.
 type Bars struct {

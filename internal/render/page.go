@@ -1,7 +1,7 @@
-// Package chart writes report pages, as plain text or as one HTML file with
-// inline SVG charts that needs no script and no network. Every string is
-// escaped, so stored bytes can only ever be text.
-package chart
+// Package render formats numbers, and writes report pages: as plain text, or
+// as one HTML file with inline SVG charts that needs no script and no network.
+// Every string on a page is escaped, so stored bytes can only ever be text.
+package render
 
 import (
 	_ "embed" // for the page template

@@ -1,4 +1,4 @@
-package chart
+package render
 
 import (
 	"math"
@@ -77,6 +77,18 @@ func TestFormats(t *testing.T) {
 	want := []string{"1024", "20k", "1M", "0.25", "1%", "0.001%", "1e-09", "1023 B", "1.5 MiB"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRoundedFormats(t *testing.T) {
+	for want, got := range map[string]string{
+		"0": Rounded(0), "0.0044": Rounded(0.00441), "0.000012": Rounded(1.2e-5), "1": Rounded(0.999), "33.8": Rounded(33.84), "100": Rounded(99.7), "12,346": Rounded(12345.6),
+		"87 ns": Duration(87.4), "1 µs": Duration(999.7), "7.55 µs": Duration(7551), "20 ms": Duration(2e7), "3,600 s": Duration(3.6e12),
+		"0.5 B": Bytes(0.5), "2 KiB": Bytes(2048),
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

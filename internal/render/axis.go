@@ -1,9 +1,8 @@
-package chart
+package render
 
 import (
 	"math"
 	"slices"
-	"strconv"
 )
 
 // Axis describes one dimension of a chart.
@@ -16,40 +15,6 @@ type Axis struct {
 	Format func(float64) string
 	// Ticks, if set, are the values to mark instead of round ones.
 	Ticks []float64
-}
-
-// Number prints three or four significant digits, with k, M, G or T from 10,000.
-func Number(v float64) string {
-	suffix := ""
-	if math.Abs(v) >= 9999.5 {
-		for _, suffix = range []string{"k", "M", "G", "T"} {
-			if v /= 1000; math.Abs(v) < 999.5 {
-				break
-			}
-		}
-	}
-	if math.Abs(v) >= 999.5 {
-		return strconv.FormatFloat(v, 'f', 0, 64) + suffix
-	}
-	return strconv.FormatFloat(v, 'g', 3, 64) + suffix
-}
-
-// Percent prints a fraction as a percentage, or in exponent form when the
-// zeros would be too many to count.
-func Percent(v float64) string {
-	if v != 0 && math.Abs(v) < 0.9995e-5 {
-		return strconv.FormatFloat(v, 'g', 2, 64)
-	}
-	return strconv.FormatFloat(100*v, 'g', 3, 64) + "%"
-}
-
-// Bytes prints a size in binary units.
-func Bytes(v float64) string {
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	for math.Round(v) >= 1024 && len(units) > 1 {
-		v, units = v/1024, units[1:]
-	}
-	return Number(v) + " " + units[0]
 }
 
 func (a Axis) format(v float64) string {

@@ -1,13 +1,10 @@
-package chart
+package render
 
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/dustin/go-humanize"
 )
 
 // WriteText prints the page without its charts and their explanations, and with
@@ -74,29 +71,4 @@ func (t Table) writeText(out *strings.Builder) {
 		}
 		fmt.Fprintln(out, strings.TrimRight(line.String(), " "))
 	}
-}
-
-func isPrintable(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) })
-}
-
-// Printable escapes what could drive a terminal or break a line. Names and
-// error messages may quote stored bytes.
-func Printable(s string) string {
-	if isPrintable(s) {
-		return s
-	}
-	quoted := strconv.QuoteToGraphic(s)
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
-}
-
-// Comma prints a count with separators: "1,200".
-func Comma[N int | int64 | uint64](n N) string { return humanize.Comma(int64(n)) }
-
-// Counted is a count with its noun: "1 key", "1,200 keys".
-func Counted[N int | int64 | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Comma(n) + " " + noun
 }
