@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skipstone/skipstone/internal/keygen"
 	"github.com/skipstone/skipstone/internal/render"
+	"github.com/skipstone/skipstone/internal/survey"
 )
 
 // WriteHTML writes the report as one page that needs no script and no network.
@@ -139,7 +139,7 @@ func (p sweepPoint) measuredRate() float64 {
 
 // ratePoint has the measured rate and its interval, in multiples of unit.
 func (p sweepPoint) ratePoint(x, unit float64) render.Point {
-	low, high := keygen.Wilson(p.FalsePositives, p.Probes)
+	low, high := survey.Wilson(p.FalsePositives, p.Probes)
 	return render.Point{X: x, Y: p.measuredRate() / unit, Low: low / unit, High: high / unit}
 }
 

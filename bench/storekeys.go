@@ -11,7 +11,7 @@ import (
 
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/keygen"
+	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
@@ -45,7 +45,7 @@ type storeKeys struct {
 	random    *rand.Rand
 	keysUpTo  []uint64 // by segment, cumulative
 	indexes   []lazyIndex
-	generator *keygen.Generator
+	generator *survey.Generator
 	// existing counts the generated keys that turned out to be present.
 	existing int
 }
@@ -110,10 +110,14 @@ func (k *storeKeys) absent(ctx context.Context, n int) ([]rig.Lookup, error) {
 		if err != nil {
 			return nil, err
 		}
-		k.generator = keygen.New(models, 1)
+		var ranges []survey.Range
+		for _, seg := range k.subject.segments {
+			ranges = append(ranges, survey.Range{Smallest: seg.Summary.Smallest, Largest: seg.Summary.Largest, Keys: seg.Summary.Keys})
+		}
+		k.generator = survey.NewGenerator(models, ranges)
 	}
 	return k.collect("making absent keys", n, func(n int) ([]rig.Lookup, error) {
-		lookups, err := k.subject.answer(ctx, k.generate(n))
+		lookups, err := k.subject.answer(ctx, k.generator.Keys(n))
 		absent, existing := split(lookups)
 		k.existing += len(existing)
 		if len(existing) > max(len(absent), batchKeys/8) {
@@ -140,27 +144,6 @@ func (k *storeKeys) collect(stage string, n int, batch func(n int) ([]rig.Lookup
 		k.progress(stage, int64(len(lookups)), int64(n))
 	}
 	return lookups, nil
-}
-
-// generate makes up to n keys inside the segments' ranges, or anywhere if the
-// ranges have no room, as when each holds one key.
-func (k *storeKeys) generate(n int) [][]byte {
-	var keys [][]byte
-	for range n {
-		summary := &k.subject.segments[k.pickSegment()].Summary
-		if key, ok := k.generator.AppendWithin(nil, summary.Smallest, summary.Largest); ok {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) > 0 {
-		return keys
-	}
-	for range n {
-		if key, ok := k.generator.AppendAnywhere(nil); ok {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }
 
 // sample takes each key from a block chosen for it alone. Neighbours from one

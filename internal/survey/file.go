@@ -7,11 +7,43 @@ import (
 	"slices"
 )
 
-// File is one sorted file with its filter.
+// Range is the keys of one file.
+type Range struct {
+	Smallest, Largest []byte
+	Keys              uint64
+}
+
+// Contains reports whether a lookup of key gets past the range check.
+func (r Range) Contains(key []byte) bool {
+	return r.Keys > 0 && bytes.Compare(key, r.Smallest) >= 0 && bytes.Compare(key, r.Largest) <= 0
+}
+
+// hasRoom reports whether an absent key can fall in the range.
+func (r Range) hasRoom() bool { return r.Keys > 0 && bytes.Compare(r.Smallest, r.Largest) < 0 }
+
+// locate returns the run of sorted keys that the range contains.
+func (r Range) locate(sorted [][]byte) (first, end int) {
+	if r.Keys == 0 {
+		return 0, 0
+	}
+	first, _ = slices.BinarySearchFunc(sorted, r.Smallest, bytes.Compare)
+	end, found := slices.BinarySearchFunc(sorted, r.Largest, bytes.Compare)
+	if found {
+		end++
+	}
+	return first, max(first, end)
+}
+
+// File is one sorted file, as lookups see it. Its filter may be its own, or
+// one that answers for many files. Only an experiment uses the two functions.
 type File struct {
 	Range
-	// MayContain probes the filter, and is nil if there is none. The hash is
-	// filter.Hash of the key.
+	// Rate is the predicted share of absent keys that pass the filter for this
+	// file, and 1 if there is no filter.
+	Rate float64
+	// MayContain is the filter's answer for this file, and is nil if there is
+	// no filter. The hash is filter.Hash of the key. Several files are asked at
+	// once.
 	MayContain func(key []byte, hash uint64) bool
 	Open       func(ctx context.Context) (Keys, error)
 }
@@ -64,3 +96,14 @@ func (s SortedKeys) Ceiling(key []byte) ([]byte, bool, error) {
 
 // Close implements [Keys].
 func (SortedKeys) Close() error { return nil }
+
+func sortedSet(keys [][]byte) [][]byte {
+	return slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)
+}
+
+func commonPrefix(a, b []byte) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}

@@ -3,7 +3,6 @@ package survey
 import (
 	"bytes"
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -37,6 +36,9 @@ type Result struct {
 	WastedReads uint64
 }
 
+// Measures reports whether the experiment has any keys to try.
+func (e Experiment) Measures() bool { return e.Generate > 0 || len(e.Keys) > 0 }
+
 // Validate refuses an experiment that is ambiguous or too large.
 func (e Experiment) Validate() error {
 	if e.Generate != 0 && len(e.Keys) > 0 {
@@ -52,7 +54,7 @@ func (e Experiment) Validate() error {
 // twice counts once, since it is no second trial.
 func (e Experiment) Run(ctx context.Context, files []File) (Result, error) {
 	result := Result{FalsePositives: make([]uint64, len(files))}
-	if err := e.Validate(); err != nil || e.Generate+len(e.Keys) == 0 {
+	if err := e.Validate(); err != nil || !e.Measures() {
 		return result, err
 	}
 	var absent probes
@@ -68,8 +70,8 @@ func (e Experiment) Run(ctx context.Context, files []File) (Result, error) {
 		return result, err
 	}
 	var wasted atomic.Uint64
-	err = e.eachFile(ctx, files, func(_ context.Context, i int) error {
-		first, end := absent.within(files[i].Range)
+	err = e.eachFile(ctx, files, func(i int) error {
+		first, end := files[i].locate(absent.keys)
 		inside := absent.passed(files[i], first, end)
 		result.FalsePositives[i] = absent.passed(files[i], 0, first) + inside + absent.passed(files[i], end, len(absent.keys))
 		wasted.Add(inside)
@@ -86,24 +88,12 @@ type probes struct {
 }
 
 func newProbes(keys [][]byte) probes {
-	p := probes{keys: slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)}
+	p := probes{keys: sortedSet(keys)}
 	p.hashes = make([]uint64, len(p.keys))
 	for i, key := range p.keys {
 		p.hashes[i] = filter.Hash(key)
 	}
 	return p
-}
-
-func (p probes) within(r Range) (first, end int) {
-	if r.Keys == 0 {
-		return 0, 0
-	}
-	first, _ = slices.BinarySearchFunc(p.keys, r.Smallest, bytes.Compare)
-	end, found := slices.BinarySearchFunc(p.keys, r.Largest, bytes.Compare)
-	if found {
-		end++
-	}
-	return first, max(first, end)
 }
 
 func (p probes) passed(f File, first, end int) (n uint64) {
@@ -118,12 +108,38 @@ func (p probes) passed(f File, first, end int) (n uint64) {
 	return n
 }
 
-// absentOnly settles every "maybe" by an exact read, and drops the keys found.
+// generateAbsent makes keys like the files' own and inside their ranges, in
+// rounds, until enough have proved absent. The same files give the same keys.
+func (e Experiment) generateAbsent(ctx context.Context, files []File) (probes, error) {
+	// The first round is a small trial, which shows whether keys must be longer.
+	const firstRound = 1000
+	sample, err := sampleKeys(ctx, files)
+	if err != nil {
+		return probes{}, err
+	}
+	generator := NewGenerator(sample, rangesOf(files))
+	var absent [][]byte
+	for round := min(e.Generate, firstRound); round > 0; round = e.Generate - len(absent) {
+		keys := generator.Keys(round)
+		if len(keys) == 0 {
+			break
+		}
+		found, err := e.absentOnly(ctx, files, newProbes(keys))
+		if err != nil {
+			return probes{}, err
+		}
+		if len(found.keys) < (len(keys)+1)/2 {
+			generator.Lengthen()
+		}
+		absent = append(absent, found.keys...)
+	}
+	return newProbes(absent), nil
+}
+
+// absentOnly resolves every "maybe" by an exact read, and drops the keys found.
 func (e Experiment) absentOnly(ctx context.Context, files []File, p probes) (probes, error) {
 	present := make([]atomic.Bool, len(p.keys))
-	err := e.eachFile(ctx, files, func(ctx context.Context, i int) error {
-		return p.markPresent(ctx, files[i], present)
-	})
+	err := e.eachFile(ctx, files, func(i int) error { return p.markPresent(ctx, files[i], present) })
 	var absent probes
 	for i, key := range p.keys {
 		if !present[i].Load() {
@@ -136,7 +152,7 @@ func (e Experiment) absentOnly(ctx context.Context, files []File, p probes) (pro
 func (p probes) markPresent(ctx context.Context, f File, present []atomic.Bool) (err error) {
 	var stored Keys
 	var next []byte
-	for i, end := p.within(f.Range); i < end; i++ {
+	for i, end := f.locate(p.keys); i < end; i++ {
 		key := p.keys[i]
 		if f.MayContain != nil && !f.MayContain(key, p.hashes[i]) {
 			continue
@@ -148,7 +164,7 @@ func (p probes) markPresent(ctx context.Context, f File, present []atomic.Bool) 
 			}
 			defer func() { _ = stored.Close() }()
 		}
-		// Keys ascend, so one seek settles all of them up to where it landed.
+		// Keys ascend, so one seek resolves all of them up to where it landed.
 		if first || bytes.Compare(key, next) > 0 {
 			var ok bool
 			if next, ok, err = stored.Ceiling(key); !ok || err != nil {
@@ -162,13 +178,10 @@ func (p probes) markPresent(ctx context.Context, f File, present []atomic.Bool) 
 	return nil
 }
 
-func (e Experiment) eachFile(ctx context.Context, files []File, do func(ctx context.Context, i int) error) error {
-	var done atomic.Int64
+func (e Experiment) eachFile(ctx context.Context, files []File, do func(i int) error) error {
+	progress := parallel.NewProgress(e.Progress, int64(len(files)))
 	return parallel.OnCores(ctx, len(files), func(i int) error {
-		err := do(ctx, i)
-		if e.Progress != nil {
-			e.Progress(done.Add(1), int64(len(files)))
-		}
-		return err
+		defer progress.Add(1)
+		return do(i)
 	})
 }

@@ -1,5 +1,3 @@
-// Package survey works out what a miss costs in a set of filtered files,
-// whatever their format: by estimate from their key ranges, and by experiment.
 package survey
 
 import (
@@ -10,20 +8,6 @@ import (
 	"sort"
 	"unicode/utf8"
 )
-
-// Range is the keys of one file.
-type Range struct {
-	Smallest, Largest []byte
-	Keys              uint64
-}
-
-// Contains reports whether a lookup of key gets past the range check.
-func (r Range) Contains(key []byte) bool {
-	return r.Keys > 0 && bytes.Compare(key, r.Smallest) >= 0 && bytes.Compare(key, r.Largest) <= 0
-}
-
-// hasRoom reports whether an absent key can fall in the range.
-func (r Range) hasRoom() bool { return r.Keys > 0 && bytes.Compare(r.Smallest, r.Largest) < 0 }
 
 // Spread models where a set of files keeps its keys, taking those of each file
 // to lie evenly over its range.
@@ -80,10 +64,7 @@ func Exposure(ranges []Range) []float64 {
 // interpolate returns the key a fraction of the way through the range, reading
 // the bytes after the ends' common prefix as a number.
 func (r Range) interpolate(fraction float64) []byte {
-	shared := 0
-	for shared < min(len(r.Smallest), len(r.Largest)) && r.Smallest[shared] == r.Largest[shared] {
-		shared++
-	}
+	shared := commonPrefix(r.Smallest, r.Largest)
 	number := func(key []byte) uint64 {
 		var word [8]byte
 		copy(word[:], key[shared:])

@@ -95,6 +95,21 @@ func TestGivenKeysCountOnceAndOnlyIfAbsent(t *testing.T) {
 	}
 }
 
+func TestInspectEstimatesAndMeasures(t *testing.T) {
+	files := []File{file(0, 1000), file(0, 1000)}
+	files[0].Rate = 0.1
+	files[1].Rate, files[1].MayContain = 1, nil
+	for _, n := range []int{0, 5000} {
+		cost, err := Inspect(t.Context(), files, Experiment{Generate: n})
+		if err != nil || cost.MaxOverlap != 2 || cost.WastedReads != 1.1 || cost.AbsentKeys != uint64(n) || cost.Files[1] != (FileCost{1, uint64(n)}) {
+			t.Errorf("got %+v, %v", cost, err)
+		}
+		if n > 0 && math.Abs(cost.MeasuredWastedReads-1.1) > 0.02 {
+			t.Errorf("measured %v wasted reads per miss, want about 1.1", cost.MeasuredWastedReads)
+		}
+	}
+}
+
 func TestFailures(t *testing.T) {
 	broken := file(0, 10)
 	broken.Open = func(context.Context) (Keys, error) { return nil, fault.ErrDamaged }

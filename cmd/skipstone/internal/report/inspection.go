@@ -7,7 +7,6 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/keygen"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 )
@@ -128,7 +127,7 @@ func filterOf(info bloomblock.Info, keys uint64, problem error) Filter {
 
 func (f *Filter) setMeasured(falsePositives, samples uint64) {
 	if samples > 0 {
-		low, high := keygen.Wilson(falsePositives, samples)
+		low, high := survey.Wilson(falsePositives, samples)
 		f.Measured, f.Samples, f.Interval = new(ratio(falsePositives, samples)), samples, &[2]float64{low, high}
 	}
 }

@@ -1,4 +1,4 @@
-package keygen
+package survey
 
 import (
 	"bytes"
@@ -47,11 +47,13 @@ func TestKeysAreNewAbsentInRangeAndAlike(t *testing.T) {
 				for i := 0; i < len(keys); i += stride {
 					sample = append(sample, keys[i])
 				}
-				g := New(sample, 1)
-				g.Exists = func(key []byte) bool { return stored[string(key)] }
+				g := NewGenerator(sample, nil)
+				for _, key := range keys {
+					g.claim(key)
+				}
 				seen, unlike := map[string]bool{}, 0
 				for range 5000 {
-					key, ok := g.Append(nil)
+					key, ok := g.appendWithin(nil, sample[0], sample[len(sample)-1])
 					inside := bytes.Compare(key, keys[0]) > 0 && bytes.Compare(key, keys[len(keys)-1]) < 0
 					if !ok || !inside || stored[string(key)] || seen[string(key)] {
 						t.Fatalf("got %q, %v after %d keys", key, ok, len(seen))
@@ -71,15 +73,15 @@ func TestKeysAreNewAbsentInRangeAndAlike(t *testing.T) {
 }
 
 func TestNarrowRanges(t *testing.T) {
-	g := New([][]byte{[]byte("a"), []byte("z")}, 1)
+	g := NewGenerator([][]byte{[]byte("a"), []byte("z")}, nil)
 	for range 2000 {
-		key, ok := g.AppendWithin([]byte("x"), []byte("k10"), []byte("k11"))
+		key, ok := g.appendWithin([]byte("x"), []byte("k10"), []byte("k11"))
 		if !ok || !bytes.HasPrefix(key, []byte("xk10")) {
 			t.Fatalf("got %q, %v", key, ok)
 		}
 	}
 	for _, largest := range []string{"k", "k\x00"} {
-		if key, ok := g.AppendWithin([]byte("x"), []byte("k"), []byte(largest)); ok || string(key) != "x" {
+		if key, ok := g.appendWithin([]byte("x"), []byte("k"), []byte(largest)); ok || string(key) != "x" {
 			t.Errorf("got %q, %v from a range with no room", key, ok)
 		}
 	}
@@ -87,12 +89,13 @@ func TestNarrowRanges(t *testing.T) {
 
 func TestTinySamples(t *testing.T) {
 	for _, sample := range [][][]byte{nil, {nil}, {[]byte("k")}, {make([]byte, maxKeyBytes)}} {
-		g := New(sample, 1)
-		if key, ok := g.Append(nil); ok {
+		g := NewGenerator(sample, nil)
+		only := slices.Concat(sample...)
+		if key, ok := g.appendWithin(nil, only, only); ok {
 			t.Errorf("got %q from an empty range", key)
 		}
 		for range 200 {
-			if key, ok := g.AppendAnywhere(nil); !ok || len(key) > maxKeyBytes {
+			if key, ok := g.appendAnywhere(nil); !ok || len(key) > maxKeyBytes {
 				t.Fatalf("got %d bytes, %v", len(key), ok)
 			}
 		}
