@@ -43,7 +43,7 @@ Each run stops after a few seconds, and says so, unless --lookups is given.`,
 			if opts.Keys, err = a.benchKeys(c.Context(), &keys); err != nil {
 				return err
 			}
-			return a.bench(c.Context(), args, opts, htmlPath)
+			return a.bench(c, args, opts, htmlPath)
 		},
 	}
 	flags := c.Flags()
@@ -102,13 +102,13 @@ func (a *app) benchKeys(ctx context.Context, source *keySource) (keys [][]byte, 
 	return keys, err
 }
 
-func (a *app) bench(ctx context.Context, args []string, opts bench.Options, htmlPath string) error {
+func (a *app) bench(c *cobra.Command, args []string, opts bench.Options, htmlPath string) error {
 	if opts.Sweeps = htmlPath != ""; opts.Sweeps {
 		if err := checkPagePath(htmlPath); err != nil {
 			return err
 		}
 	}
-	report, err := a.measure(ctx, args, opts)
+	report, err := a.measure(c, args, opts)
 	if err != nil {
 		return err
 	}
@@ -130,8 +130,8 @@ func (a *app) bench(ctx context.Context, args []string, opts bench.Options, html
 }
 
 // measure runs the benchmark under a bar for each of its stages.
-func (a *app) measure(ctx context.Context, args []string, opts bench.Options) (*bench.Report, error) {
-	bar := a.progress("")
+func (a *app) measure(c *cobra.Command, args []string, opts bench.Options) (*bench.Report, error) {
+	ctx, bar := c.Context(), a.progress("")
 	defer func() { bar.finish() }()
 	opts.Logger = a.logger
 	opts.Progress = func(stage string, done, total int64) {
@@ -144,7 +144,7 @@ func (a *app) measure(ctx context.Context, args []string, opts bench.Options) (*
 	if len(args) == 0 {
 		return bench.Standard(ctx, opts)
 	}
-	storage, err := a.storage(ctx, args[0])
+	storage, err := a.locate(c, args[0]).Storage(ctx)
 	if err != nil {
 		return nil, err
 	}

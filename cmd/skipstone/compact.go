@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -39,7 +40,7 @@ and its commit fails.`,
 			}
 			return arguments("STORE")(c, args)
 		},
-		RunE: func(c *cobra.Command, args []string) error { return k.run(c.Context(), args[0]) },
+		RunE: func(c *cobra.Command, args []string) error { return k.run(c.Context(), a.locate(c, args[0])) },
 	}
 	flags := c.Flags()
 	flags.BoolVar(&k.tiered, "tiered", false, "merge only runs of segments of like size")
@@ -67,8 +68,8 @@ type compactReport struct {
 	Generation   uint64       `json:"generation"`
 }
 
-func (k *compactor) run(ctx context.Context, location string) error {
-	s, err := k.openStore(ctx, location, store.Options{})
+func (k *compactor) run(ctx context.Context, location target.Location) error {
+	s, err := location.OpenStore(ctx, store.Options{})
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/skipstone/skipstone/internal/render"
+	"github.com/skipstone/skipstone/segment"
 )
 
 // console is standard error, shared by messages and at most one progress bar.
@@ -139,12 +140,25 @@ func (p *progress) update(done, total int64) {
 	_ = p.bar.Set64(done)
 }
 
-// step is update for a loop over records, which cannot afford a look at the
-// clock for each.
-func (p *progress) step(done, total int64) {
-	if done%1024 == 0 {
-		p.update(done, total)
+// follow returns a source that moves the bar as its records are read.
+func (p *progress) follow(source segment.Source, total int64) *followedSource {
+	return &followedSource{Source: source, bar: p, total: total}
+}
+
+type followedSource struct {
+	segment.Source
+	bar         *progress
+	done, total int64
+}
+
+func (s *followedSource) Next() bool {
+	if !s.Source.Next() {
+		return false
 	}
+	if s.done++; s.done%1024 == 0 { // a look at the clock for each record would be slow
+		s.bar.update(s.done, s.total)
+	}
+	return true
 }
 
 // finish takes the bar off the screen. It may be called again.

@@ -24,7 +24,7 @@ store holds it; compact frees the space.`,
 				return err
 			}
 			ctx := c.Context()
-			s, err := a.openStore(ctx, args[0], store.Options{})
+			s, err := a.locate(c, args[0]).OpenStore(ctx, store.Options{})
 			if err != nil {
 				return err
 			}

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/spf13/cobra"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
-	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup"
-	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 func (a *app) dumpCommand() *cobra.Command {
@@ -30,9 +26,7 @@ keys or values may hold tabs or line ends.`,
 			if d.scan.Prefix, err = a.parseKey(prefix); err != nil {
 				return err
 			}
-			d.bar = a.progress("dumping")
-			defer d.bar.finish()
-			return d.run(c.Context(), args[0])
+			return d.run(c.Context(), a.locate(c, args[0]))
 		},
 	}
 	c.Flags().StringVar(&prefix, "prefix", "", "only the keys that begin with this `text`")
@@ -44,72 +38,37 @@ keys or values may hold tabs or line ends.`,
 
 type dumper struct {
 	recordPrinter
-	scan        lookup.ScanOptions
-	bar         *progress
-	done, total int64
+	scan lookup.ScanOptions
 }
 
-func (d *dumper) run(ctx context.Context, location string) error {
-	switch target, err := report.Identify(ctx, location); {
-	case err != nil:
-		return err
-	case target == report.SegmentTarget:
-		return d.dumpSegment(ctx, location)
-	case target == report.BlockTarget:
-		return fault.Invalid("%s is a filter, which holds no keys to print", location)
-	case target == report.TablesTarget:
-		return fault.Invalid("%s is in Pebble's format: load a table into a store, and dump that", location)
-	}
-	return d.dumpStore(ctx, location)
-}
-
-func (d *dumper) dumpStore(ctx context.Context, location string) error {
-	s, err := d.openStore(ctx, location, store.Options{})
+func (d *dumper) run(ctx context.Context, location target.Location) error {
+	t, err := target.Identify(ctx, location)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = s.Close() }()
-	d.total = recordCount(s)
-	cursor := s.Scan(ctx, d.scan)
-	for cursor.Next() {
-		if err := d.print(cursor.Key(), cursor.Value(), false); err != nil {
-			return err
-		}
-	}
-	return cursor.Err()
-}
-
-func (d *dumper) dumpSegment(ctx context.Context, path string) error {
-	r, err := segment.OpenFile(ctx, path)
+	records, err := t.Scan(ctx, d.scan)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = r.Close() }()
-	d.total = int64(r.Summary().Keys)
-	cursor := r.NewCursor(ctx)
-	for cursor.Seek(d.scan.Prefix); cursor.Next() && bytes.HasPrefix(cursor.Key(), d.scan.Prefix); {
-		if n := d.scan.SuffixBytes; n > 0 && len(cursor.Key())-len(d.scan.Prefix) != n {
-			continue
+	defer func() { _ = records.Close() }()
+	if !d.terminal { // there a bar would tangle with the records
+		bar := d.progress("dumping")
+		defer bar.finish()
+		records.Source = bar.follow(records.Source, records.Stored)
+	}
+	for records.Next() {
+		d.begin(records.Key())
+		switch {
+		case !records.Deleted():
+			d.addValue(records.Value())
+		case d.json:
+			d.add(`,"deleted":true`)
+		default:
+			d.add("\t\t(deleted)")
 		}
-		if err := d.print(cursor.Key(), cursor.Value(), cursor.Deleted()); err != nil {
+		if err := d.end(); err != nil {
 			return err
 		}
 	}
-	return cursor.Err()
-}
-
-func (d *dumper) print(key, value []byte, deleted bool) error {
-	if d.done++; !d.terminal { // there a bar would tangle with the records
-		d.bar.step(d.done, d.total)
-	}
-	d.begin(key)
-	switch {
-	case !deleted:
-		d.addValue(value)
-	case d.json:
-		d.add(`,"deleted":true`)
-	default:
-		d.add("\t\t(deleted)")
-	}
-	return d.end()
+	return records.Err()
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup"
-	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment/sst"
 )
 
@@ -37,7 +37,7 @@ they get Skipstone's, which only a database with its adapter uses.`,
 			if filter.Kind != 0 || filter.FalsePositiveRate != 0 || filter.BitsPerKey != 0 {
 				opts.Filter = &filter
 			}
-			return a.export(c.Context(), args[0], args[1], opts)
+			return a.export(c.Context(), a.locate(c, args[0]), args[1], opts)
 		},
 	}
 	c.Flags().Func("table-size", "start a new table at this `size` (default: 64MiB)", positiveBytes(&tableBytes))
@@ -46,31 +46,13 @@ they get Skipstone's, which only a database with its adapter uses.`,
 	return c
 }
 
-// liveRecords is a store's scan as a segment.Source.
-type liveRecords struct {
-	*store.Cursor
-	bar         *progress
-	done, total int64
-}
-
-func (r *liveRecords) Deleted() bool { return false }
-
-func (r *liveRecords) Next() bool {
-	if !r.Cursor.Next() {
-		return false
-	}
-	r.done++
-	r.bar.step(r.done, r.total)
-	return true
-}
-
-func (a *app) export(ctx context.Context, location, dir string, opts sst.ExportOptions) error {
-	s, err := a.openStore(ctx, location, store.Options{})
+func (a *app) export(ctx context.Context, location target.Location, dir string, opts sst.ExportOptions) error {
+	live, err := target.Store{Location: location}.Scan(ctx, lookup.ScanOptions{})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = s.Close() }()
-	records := &liveRecords{Cursor: s.Scan(ctx, lookup.ScanOptions{}), bar: a.progress("exporting"), total: recordCount(s)}
+	defer func() { _ = live.Close() }()
+	records := a.progress("exporting").follow(live.Source, live.Stored)
 	tables, err := sst.Export(ctx, dir, records, opts)
 	records.bar.finish()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/sizing"
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
@@ -80,7 +80,7 @@ func parseCount(text string) (uint64, error) {
 	// Where thousands are set off by points, 1.000 is a thousand.
 	ambiguous := strings.Contains(text, ".") && !strings.ContainsAny(text, "eE")
 	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || ambiguous || f < 0 || f != math.Trunc(f) || f > float64(report.MaxCount) {
+	if err != nil || ambiguous || f < 0 || f != math.Trunc(f) || f > float64(sizing.MaxCount) {
 		return 0, errors.New("want a whole number up to 1e15")
 	}
 	return uint64(f), nil

@@ -29,7 +29,7 @@ a tab and its value. The exit code is 1 if any key is absent.`,
 			if err := g.keys.parse(a, args[1:]); err != nil {
 				return err
 			}
-			if g.store, err = a.openStore(c.Context(), args[0], opts); err != nil {
+			if g.store, err = a.locate(c, args[0]).OpenStore(c.Context(), opts); err != nil {
 				return err
 			}
 			defer func() { _ = g.store.Close() }()

@@ -8,10 +8,10 @@ import (
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
-	"github.com/skipstone/skipstone/lookup/store"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -32,7 +32,7 @@ no data block of a store or a segment is read.`,
   skipstone inspect users.db --absent misses.txt --json
   skipstone inspect /var/lib/app/pebble`,
 		Args: arguments("STORE, SEGMENT, FILTER, TABLE or PEBBLE-DIR"),
-		RunE: func(c *cobra.Command, args []string) error { return n.run(c.Context(), placeOf(c, args[0])) },
+		RunE: func(c *cobra.Command, args []string) error { return n.run(c.Context(), a.locate(c, args[0])) },
 	}
 	flags := c.Flags()
 	flags.Func("measure", "measure the rates with this `number` of generated absent keys", positiveInt(&n.experiment.Generate))
@@ -52,7 +52,7 @@ type inspector struct {
 	all          bool
 }
 
-func (n *inspector) run(ctx context.Context, place report.Place) error {
+func (n *inspector) run(ctx context.Context, location target.Location) error {
 	if n.html != "" {
 		if err := checkPagePath(n.html); err != nil {
 			return err
@@ -61,7 +61,7 @@ func (n *inspector) run(ctx context.Context, place report.Place) error {
 	if err := n.readAbsentKeys(ctx); err != nil {
 		return err
 	}
-	in, err := n.inspect(ctx, place)
+	in, err := n.inspect(ctx, location)
 	if err != nil {
 		return err
 	}
@@ -96,30 +96,13 @@ func (n *inspector) readAbsentKeys(ctx context.Context) error {
 	})
 }
 
-func (n *inspector) inspect(ctx context.Context, place report.Place) (*report.Inspection, error) {
-	target, err := report.Identify(ctx, place.Location)
+func (n *inspector) inspect(ctx context.Context, location target.Location) (*report.Inspection, error) {
+	t, err := target.Identify(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	bar := n.progress("measuring")
 	defer bar.finish()
 	n.experiment.Progress = bar.update
-	switch target {
-	case report.SegmentTarget:
-		return report.InspectSegment(ctx, place.Location, n.experiment)
-	case report.BlockTarget:
-		return report.InspectBlock(place.Location, n.experiment)
-	case report.TablesTarget:
-		return report.InspectTables(ctx, place.Location, n.experiment)
-	}
-	s, err := n.openForUpkeep(ctx, place)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = s.Close() }()
-	found, err := s.Inspect(ctx, store.InspectOptions{Measure: n.experiment.Generate, AbsentKeys: n.experiment.Keys, Progress: bar.update})
-	if err != nil {
-		return nil, err
-	}
-	return report.OfStore(place, found), nil
+	return t.Inspect(ctx, n.experiment)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -31,7 +31,7 @@ Filter, compression and prefix settings stay with the store for later commits.`,
   skipstone load words.db /usr/share/dict/words --segment-keys 10000
   jq -c '.[]' events.json | skipstone load events.db - --format jsonl --key id`,
 		Args: arguments("STORE", "FILE"),
-		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), placeOf(c, args[0]), args[1]) },
+		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), a.locate(c, args[0]), args[1]) },
 	}
 	a.inputFlags(c, &l.input, "csv", "tsv", "jsonl", "lines", "sst")
 	flags := c.Flags()
@@ -61,7 +61,7 @@ type loader struct {
 	keyColumn string
 }
 
-func (l *loader) run(ctx context.Context, place report.Place, path string) error {
+func (l *loader) run(ctx context.Context, location target.Location, path string) error {
 	l.input.Hex = l.hex
 	format := l.input.FormatFor(path)
 	if err := l.input.Check(format); err != nil {
@@ -72,7 +72,7 @@ func (l *loader) run(ctx context.Context, place report.Place, path string) error
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	s, err := l.openStore(ctx, place.Location, l.store)
+	s, err := location.OpenStore(ctx, l.store)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (l *loader) run(ctx context.Context, place report.Place, path string) error
 	} else if err != nil {
 		return err
 	}
-	defer l.hintWastedReads(ctx, s, place)
+	defer l.hintWastedReads(ctx, s, location.Place)
 	return l.printSummary(info)
 }
 

@@ -31,13 +31,14 @@ func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.B
 		return err
 	}
 	defer func() { _ = table.Close() }()
-	records, err := table.NewCursor(ctx)
+	cursor, err := table.NewCursor(ctx)
 	if err != nil {
 		return err
 	}
 	bar := l.progress("loading")
 	defer bar.finish()
-	for total := int64(table.Info().Entries); records.Next(); l.rows++ {
+	records := bar.follow(cursor, int64(table.Info().Entries))
+	for ; records.Next(); l.rows++ {
 		if records.Deleted() {
 			err = batch.Delete(records.Key())
 		} else {
@@ -46,7 +47,6 @@ func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.B
 		if err != nil {
 			return err
 		}
-		bar.step(l.rows, total)
 	}
 	return records.Err()
 }

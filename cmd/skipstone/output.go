@@ -66,3 +66,11 @@ func (a *app) appendText(dst, stored []byte, inHex bool) []byte {
 		return append(dst, stored...)
 	}
 }
+
+// printReport prints v as JSON, or its page as text.
+func (a *app) printReport(v any, page func() render.Page) error {
+	if a.json {
+		return a.printJSON(v)
+	}
+	return page().WriteText(a.stdout)
+}

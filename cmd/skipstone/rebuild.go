@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -29,7 +30,7 @@ exit code is 3 if other damage remains.`,
   skipstone rebuild users.db --wasted-reads 0.01
   skipstone rebuild users.db --damaged-only`,
 		Args: arguments("STORE"),
-		RunE: func(c *cobra.Command, args []string) error { return a.rebuild(c.Context(), placeOf(c, args[0]), opts) },
+		RunE: func(c *cobra.Command, args []string) error { return a.rebuild(c.Context(), a.locate(c, args[0]), opts) },
 	}
 	filterFlags(c, &opts.Filter)
 	budgetFlags(c, &opts.Budget)
@@ -37,8 +38,8 @@ exit code is 3 if other damage remains.`,
 	return c
 }
 
-func (a *app) rebuild(ctx context.Context, place report.Place, opts store.RebuildOptions) error {
-	s, err := a.openForUpkeep(ctx, place)
+func (a *app) rebuild(ctx context.Context, location target.Location, opts store.RebuildOptions) error {
+	s, err := location.OpenForUpkeep(ctx)
 	if err != nil {
 		return err
 	}
@@ -50,6 +51,6 @@ func (a *app) rebuild(ctx context.Context, place report.Place, opts store.Rebuil
 	if err != nil {
 		return err
 	}
-	rebuilt := report.OfRebuild(place, info)
+	rebuilt := report.OfRebuild(location.Place, info)
 	return cmp.Or(a.printReport(rebuilt, rebuilt.Page), exitFor(rebuilt.Faults))
 }

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/sizing"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -33,9 +34,9 @@ changed, and no data is read.`,
 		},
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return a.planStore(c.Context(), placeOf(c, args[0]), opts)
+				return a.planStore(c.Context(), a.locate(c, args[0]), opts)
 			}
-			calculation, err := report.Calculate(count, segments, opts.Filter, opts.Budget)
+			calculation, err := sizing.Calculate(count, segments, opts.Filter, opts.Budget)
 			if err != nil {
 				return err
 			}
@@ -57,8 +58,8 @@ changed, and no data is read.`,
 	return c
 }
 
-func (a *app) planStore(ctx context.Context, place report.Place, opts store.RebuildOptions) error {
-	s, err := a.openForUpkeep(ctx, place)
+func (a *app) planStore(ctx context.Context, location target.Location, opts store.RebuildOptions) error {
+	s, err := location.OpenForUpkeep(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (a *app) planStore(ctx context.Context, place report.Place, opts store.Rebu
 	if err != nil {
 		return err
 	}
-	plan, err := report.PlanStore(place, in, opts)
+	plan, err := sizing.PlanStore(location.Place, in, opts)
 	if err != nil {
 		return err
 	}

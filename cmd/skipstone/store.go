@@ -1,42 +1,30 @@
 package main
 
 import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"context"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
-	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-// storage resolves a STORE argument. It creates nothing.
-func (a *app) storage(ctx context.Context, location string) (store.Storage, error) {
-	if isBucket(location) {
-		return a.s3.storage(ctx, location)
+// locate resolves a STORE argument, or any other target. It keeps the flags
+// that a printed command needs to reach the same place.
+func (a *app) locate(c *cobra.Command, path string) target.Location {
+	l := target.Location{Place: report.Place{Path: path}, Logger: a.logger}
+	if isBucket(path) {
+		l.Bucket = a.s3.storage
 	}
-	if location == "" || strings.Contains(location, "://") {
-		return nil, fault.Invalid("%q is neither a directory nor s3://bucket/prefix", location)
-	}
-	if info, err := os.Stat(location); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s: %w: it is a file, and a store is a directory", location, store.ErrNoStore)
-	}
-	// A load must not put its files among those of a database.
-	if target, err := report.Identify(ctx, location); err == nil && target == report.TablesTarget {
-		return nil, fmt.Errorf("%s: %w: the directory holds Pebble's files, which only inspect and verify take", location, store.ErrNoStore)
-	}
-	return store.Dir(location), nil
-}
-
-// openStore opens a STORE argument, with its warnings on stderr.
-func (a *app) openStore(ctx context.Context, location string, opts store.Options) (*store.Store, error) {
-	storage, err := a.storage(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	opts.Logger = a.logger
-	return store.Open(ctx, storage, opts)
+	c.Flags().Visit(func(f *pflag.Flag) {
+		if strings.HasPrefix(f.Name, "s3-") {
+			l.Flags = append(l.Flags, "--"+f.Name+"="+f.Value.String())
+		}
+	})
+	return l
 }
 
 // commit commits what fill writes, or nothing if it fails.
@@ -51,10 +39,11 @@ func (a *app) commit(ctx context.Context, s *store.Store, fill func(*store.Batch
 	return batch.Commit(ctx)
 }
 
-// recordCount is the number of stored records, tombstones and hidden ones included.
-func recordCount(s *store.Store) (n int64) {
-	for _, seg := range s.Segments() {
-		n += int64(seg.Summary.Keys)
+// hintWastedReads warns if a miss in s wastes too many reads. It follows a
+// commit that has succeeded, so it never fails.
+func (a *app) hintWastedReads(ctx context.Context, s *store.Store, place report.Place) {
+	if advice, err := s.Advise(ctx); err == nil && advice != nil {
+		hint := place.Hint(advice)
+		a.warnf("%s\n  %s", strings.ToLower(hint.Text[:1])+hint.Text[1:], hint.Command)
 	}
-	return n
 }

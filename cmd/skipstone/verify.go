@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -23,7 +24,7 @@ Each fault is one line, with its repair. The exit code is 3 if there is any.`,
   skipstone verify /var/lib/app/pebble`,
 		Args: arguments("STORE, SEGMENT, FILTER, TABLE or PEBBLE-DIR"),
 		RunE: func(c *cobra.Command, args []string) error {
-			v, err := a.verify(c.Context(), placeOf(c, args[0]))
+			v, err := a.verify(c.Context(), a.locate(c, args[0]))
 			if v == nil {
 				return err
 			}
@@ -51,24 +52,12 @@ func exitFor(faults report.Faults) error {
 	return nil
 }
 
-func (a *app) verify(ctx context.Context, place report.Place) (*report.Verification, error) {
-	target, err := report.Identify(ctx, place.Location)
+func (a *app) verify(ctx context.Context, location target.Location) (*report.Verification, error) {
+	t, err := target.Identify(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	bar := a.byteProgress("verifying")
 	defer bar.finish()
-	switch target {
-	case report.SegmentTarget:
-		return report.VerifySegment(ctx, place.Location)
-	case report.BlockTarget:
-		return report.VerifyBlock(place.Location)
-	case report.TablesTarget:
-		return report.VerifyTables(ctx, place.Location, bar.update)
-	}
-	storage, err := a.storage(ctx, place.Location)
-	if err != nil {
-		return nil, err
-	}
-	return report.VerifyStore(ctx, place, storage, bar.update)
+	return t.Verify(ctx, bar.update)
 }

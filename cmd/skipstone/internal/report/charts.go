@@ -11,7 +11,7 @@ import (
 )
 
 func (in *Inspection) chartSections(v View) []render.Section {
-	age := render.Axis{Label: in.noun() + ", from the oldest"}
+	age := render.Axis{Label: in.Noun + ", from the oldest"}
 	if n := len(in.Segments); n < 5 { // round ticks would fall between them
 		for i := range n {
 			age.Ticks = append(age.Ticks, float64(i+1))
@@ -59,7 +59,7 @@ func (in *Inspection) byKind(place func(i int, s Segment) render.Point) []render
 	points := map[string][]render.Point{}
 	for i, s := range in.Segments {
 		name := s.Filter.Kind + " filter"
-		if s.Filter.Kind == noKind {
+		if s.Filter.Kind == NoKind {
 			name = "no filter"
 		}
 		point := place(i, s)
@@ -77,18 +77,22 @@ func (in *Inspection) byKind(place func(i int, s Segment) render.Point) []render
 // evenly, so that a file's width is the share of misses that reach its filter.
 func (in *Inspection) rangeMap(v View) render.RangeMap {
 	m := render.RangeMap{
-		Title: "Where each " + in.noun() + " lies", Top: "newest", Bottom: "oldest",
+		Title: "Where each " + in.Noun + " lies", Top: "newest", Bottom: "oldest",
 		Caption: "A row is a file, and the axis runs evenly through the stored keys. A miss probes every filter in its column. Orange marks a filter that is not healthy.",
 	}
-	spread := survey.NewSpread(in.ranges())
+	var ranges []survey.Range
+	for _, s := range in.Segments {
+		ranges = append(ranges, s.Range())
+	}
+	spread := survey.NewSpread(ranges)
 	var ends [][]byte
 	for _, s := range slices.Backward(in.Segments) {
 		if s.Keys == 0 {
 			continue
 		}
-		from, to := spread.Place(s.keyRange())
+		from, to := spread.Place(s.Range())
 		label := fmt.Sprintf("%s\n%s, filter %s\n%s to %s", render.Printable(s.File), render.Counted(s.Keys, "key"), s.Filter.Health, keyText(s.Smallest, v.Hex), keyText(s.Largest, v.Hex))
-		m.Ranges = append(m.Ranges, render.Range{From: from, To: to, Label: label, Flagged: s.Filter.Health != healthOK})
+		m.Ranges = append(m.Ranges, render.Range{From: from, To: to, Label: label, Flagged: s.Filter.Health != HealthOK})
 		ends = append(ends, s.Smallest, s.Largest)
 	}
 	if len(ends) == 0 {

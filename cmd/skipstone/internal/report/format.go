@@ -1,7 +1,6 @@
-// Package report turns what the libraries know about stores, segments, filter
-// blocks and Pebble tables into the output of inspect, verify, size and
-// rebuild. Each report is a struct whose tags are its JSON form, and which
-// lays itself out as a page that prints as text or as HTML.
+// Package report holds the output of inspect, verify, size and rebuild. Each
+// report is a struct whose tags are its JSON form, and which lays itself out as
+// a page that prints as text or as HTML. It reads and works out nothing.
 package report
 
 import (
@@ -42,8 +41,8 @@ func shellWord(s string) string {
 
 type integer interface{ int | int64 | uint64 }
 
-// ratio is a / b, and 0 where JSON would otherwise get a NaN.
-func ratio[A, B integer](a A, b B) float64 {
+// Ratio is a / b, and 0 where JSON would otherwise get a NaN.
+func Ratio[A, B integer](a A, b B) float64 {
 	if b == 0 {
 		return 0
 	}

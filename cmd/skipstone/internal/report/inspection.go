@@ -2,17 +2,17 @@ package report
 
 import (
 	"encoding/hex"
-	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/skipstone/skipstone/segment"
+
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 )
 
-// Inspection describes a store, a segment, a filter block or Pebble tables, in
-// one shape.
+// Inspection describes any target, in one shape.
 type Inspection struct {
 	Location   string `json:"location"`
 	Type       string `json:"type"`
@@ -35,17 +35,31 @@ type Inspection struct {
 	Kinds    []Saving  `json:"kinds,omitempty"`
 	Segments []Segment `json:"segments"`
 
-	notes []render.Note
+	// Noun is what the files are called, if this is a set of them: "segment".
+	Noun string `json:"-"`
+	// FilterOnly marks a file that is a filter without its keys.
+	FilterOnly bool `json:"-"`
+	// Today is the present filters, to compare Kinds with.
+	Today Saving        `json:"-"`
+	Notes []render.Note `json:"-"`
 }
 
-// The values of Inspection.Type.
-const (
-	typeStore   = "store"
-	typeSegment = "segment"
-	typeBlock   = "filter block"
-	typeTable   = "Pebble table"
-	typePebble  = "Pebble database"
-)
+// Settings are what a store's next segment would be written with.
+type Settings struct {
+	Kind        bloomblock.Kind     `json:"kind"`
+	Rate        float64             `json:"fpr,omitempty"`
+	BitsPerKey  float64             `json:"bits_per_key,omitempty"`
+	Compression segment.Compression `json:"compression"`
+	PrefixRule  segment.PrefixRule  `json:"prefix_rule"`
+}
+
+func (s *Settings) String() string {
+	strength := render.Percent(s.Rate)
+	if s.BitsPerKey != 0 {
+		strength = render.Number(s.BitsPerKey) + " bits a key"
+	}
+	return fmt.Sprintf("%v filters at %s, compression %v, prefix rule %v", s.Kind, strength, s.Compression, s.PrefixRule)
+}
 
 // Measured is the outcome of probing with absent keys.
 type Measured struct {
@@ -66,6 +80,24 @@ type Segment struct {
 	Filter     Filter  `json:"filter"`
 	Layout     *Layout `json:"layout,omitempty"`
 	Table      *Table  `json:"table,omitempty"`
+}
+
+// Table is what only a Pebble table has.
+type Table struct {
+	Format      string `json:"format"`
+	Compression string `json:"compression"`
+	Comparer    string `json:"comparer"`
+	Policy      string `json:"filter_policy"`
+	DataBlocks  int    `json:"data_blocks"`
+	// Level is -1 where no manifest gives one.
+	Level int `json:"level"`
+}
+
+func (t *Table) levelText() string {
+	if t.Level < 0 {
+		return "-"
+	}
+	return fmt.Sprintf("L%d", t.Level)
 }
 
 // Filter is the filter that lookups in a file use.
@@ -92,91 +124,27 @@ type Filter struct {
 
 // The values of Filter.Health.
 const (
-	healthOK       = "ok"
-	healthFallback = "fallback" // the pack's copy is unusable, and the segment's own serves
-	healthDamaged  = "damaged"
-	healthUnknown  = "unknown" // intact, but not of a kind that this build reads
-	healthMissing  = "missing" // a Pebble table written without one
+	HealthOK       = "ok"
+	HealthFallback = "fallback" // the pack's copy is unusable, and the segment's own serves
+	HealthDamaged  = "damaged"
+	HealthUnknown  = "unknown" // intact, but not of a kind that this build reads
+	HealthMissing  = "missing" // a Pebble table written without one
 )
 
-const noKind = "none"
+// NoKind is the Filter.Kind of a file with no usable filter.
+const NoKind = "none"
 
 // severity orders filters from the healthy to the damaged.
 func (f Filter) severity() int {
-	return slices.Index([]string{healthOK, healthMissing, healthFallback, healthUnknown, healthDamaged}, f.Health)
+	return slices.Index([]string{HealthOK, HealthMissing, HealthFallback, HealthUnknown, HealthDamaged}, f.Health)
 }
 
-// filterOf describes the filter of so many keys. The problem is why it, or a
-// better placed copy of it, is not in use.
-func filterOf(info bloomblock.Info, keys uint64, problem error) Filter {
-	f := Filter{
-		Kind: info.Kind.String(), Keys: info.Keys, Bytes: info.Bytes, BitsPerKey: ratio(info.Bits, keys),
-		Hashes: info.Hashes, Occupancy: info.Occupancy, Predicted: info.Rate, Health: healthOK,
-	}
-	if problem != nil {
-		f.Health, f.Problem = healthFallback, problem.Error()
-	}
-	if info.Kind == 0 {
-		f.Kind, f.Predicted, f.Health = noKind, 1, healthDamaged
-		if errors.Is(problem, fault.ErrNewerVersion) {
-			f.Health = healthUnknown
-		}
-	}
-	return f
-}
-
-func (f *Filter) setMeasured(falsePositives, samples uint64) {
-	if samples > 0 {
-		low, high := survey.Wilson(falsePositives, samples)
-		f.Measured, f.Samples, f.Interval = new(ratio(falsePositives, samples)), samples, &[2]float64{low, high}
-	}
-}
-
-func (s Segment) keyRange() survey.Range {
+// Range returns the file's keys as a survey takes them.
+func (s Segment) Range() survey.Range {
 	return survey.Range{Smallest: s.Smallest, Largest: s.Largest, Keys: s.Keys}
 }
 
 func (s Segment) wastedReads() float64 { return s.MissShare * s.Filter.Predicted }
-
-// addTotals sums up the segments, whose MissShare is set.
-func (in *Inspection) addTotals() {
-	for _, s := range in.Segments {
-		in.Keys += s.Keys
-		in.Tombstones += s.Tombstones
-		in.Bytes += s.Bytes
-		in.FilterBytes += s.Filter.Bytes
-		in.Overlap += s.MissShare
-		in.WastedReads += s.wastedReads()
-	}
-}
-
-func (in *Inspection) ranges() []survey.Range {
-	ranges := make([]survey.Range, len(in.Segments))
-	for i, s := range in.Segments {
-		ranges[i] = s.keyRange()
-	}
-	return ranges
-}
-
-// addOverlap does for files outside a store what Store.Inspect does inside one.
-func (in *Inspection) addOverlap() {
-	ranges := in.ranges()
-	for i, share := range survey.Exposure(ranges) {
-		in.Segments[i].MissShare = share
-	}
-	in.MaxOverlap = survey.MaxOverlap(ranges)
-	in.addTotals()
-}
-
-func (in *Inspection) addResult(r survey.Result) {
-	if r.Absent+r.Present == 0 {
-		return
-	}
-	in.Measured = &Measured{r.Absent, r.Present, ratio(r.WastedReads, r.Absent)}
-	for i, n := range r.FalsePositives {
-		in.Segments[i].Filter.setMeasured(n, r.Absent)
-	}
-}
 
 // Key is stored bytes, which JSON carries in hexadecimal.
 type Key []byte

@@ -43,13 +43,13 @@ func (v View) foldedRows() int {
 
 // Page lays the inspection out.
 func (in *Inspection) Page(v View) render.Page {
-	page := render.Page{Title: in.Location, Subtitle: in.subtitle(), Notes: slices.Clone(in.notes)}
+	page := render.Page{Title: in.Location, Subtitle: in.subtitle(), Notes: slices.Clone(in.Notes)}
 	if m := in.Measured; m != nil && m.PresentKeys > 0 {
 		page.Notes = append(page.Notes, render.Note{
 			Text: fmt.Sprintf("Left out of the measurement: %s stored here, as a value or as a delete.", render.Counted(m.PresentKeys, "given key")),
 		})
 	}
-	if in.Type == typeStore || in.Type == typePebble {
+	if in.Noun != "" {
 		page.Figures = in.totalFigures()
 		if v.HTML && len(in.Segments) > 0 {
 			page.Sections = in.chartSections(v)
@@ -61,7 +61,7 @@ func (in *Inspection) Page(v View) render.Page {
 		return page
 	}
 	only := in.Segments[0]
-	page.Figures = only.figures(in.Type, v)
+	page.Figures = only.figures(in.FilterOnly, v)
 	page.Sections = in.savingSections()
 	if only.Layout != nil {
 		page.Sections = append(page.Sections, only.Layout.sections(v)...)
@@ -76,15 +76,7 @@ func (in *Inspection) subtitle() string {
 	if in.Settings == nil {
 		return in.Type
 	}
-	return fmt.Sprintf("store at generation %d; new segments get %s", in.Generation, in.Settings)
-}
-
-// noun is what the files are called.
-func (in *Inspection) noun() string {
-	if in.Type == typePebble {
-		return "table"
-	}
-	return "segment"
+	return fmt.Sprintf("%s at generation %d; new segments get %s", in.Type, in.Generation, in.Settings)
 }
 
 func keysFigure(keys, tombstones uint64) render.Figure {
@@ -97,9 +89,9 @@ func keysFigure(keys, tombstones uint64) render.Figure {
 
 func (in *Inspection) totalFigures() []render.Figure {
 	figures := []render.Figure{
-		{Label: strings.ToUpper(in.noun()[:1]) + in.noun()[1:] + "s", Value: render.Comma(len(in.Segments)), Detail: render.Bytes(in.Bytes) + " stored"},
+		{Label: strings.ToUpper(in.Noun[:1]) + in.Noun[1:] + "s", Value: render.Comma(len(in.Segments)), Detail: render.Bytes(in.Bytes) + " stored"},
 		keysFigure(in.Keys, in.Tombstones),
-		{Label: "Filter memory", Value: render.Bytes(in.FilterBytes), Detail: render.Decimals(8*ratio(in.FilterBytes, in.Keys), 1) + " bits a key, headers included"},
+		{Label: "Filter memory", Value: render.Bytes(in.FilterBytes), Detail: render.Decimals(8*Ratio(in.FilterBytes, in.Keys), 1) + " bits a key, headers included"},
 		{Label: "Overlap", Value: render.Number(in.Overlap), Detail: "filters probed by a miss, at most " + render.Comma(in.MaxOverlap)},
 		{Label: "Wasted reads a miss", Value: render.Number(in.WastedReads), Detail: "expected"},
 	}
@@ -112,25 +104,25 @@ func (in *Inspection) totalFigures() []render.Figure {
 }
 
 // figures describe a file that is inspected by itself.
-func (s Segment) figures(fileType string, v View) []render.Figure {
+func (s Segment) figures(filterOnly bool, v View) []render.Figure {
 	figures := []render.Figure{keysFigure(s.Keys, s.Tombstones)}
 	add := func(label, value, detail string) {
 		figures = append(figures, render.Figure{Label: label, Value: value, Detail: detail})
 	}
-	if fileType != typeBlock {
-		add("Size", render.Bytes(s.Bytes), render.Decimals(ratio(s.Bytes, s.Keys), 1)+" bytes a key")
+	if !filterOnly {
+		add("Size", render.Bytes(s.Bytes), render.Decimals(Ratio(s.Bytes, s.Keys), 1)+" bytes a key")
 	}
 	if t := s.Table; t != nil {
 		add("Table format", t.Format, t.Compression+" compression")
 	}
 	if l := s.Layout; l != nil {
-		add("Compression", l.Compression.String(), fmt.Sprintf("%s to %s, %s×", render.Bytes(l.UncompressedBytes), render.Bytes(l.DataBytes), render.Decimals(ratio(l.UncompressedBytes, l.DataBytes), 2)))
+		add("Compression", l.Compression.String(), fmt.Sprintf("%s to %s, %s×", render.Bytes(l.UncompressedBytes), render.Bytes(l.DataBytes), render.Decimals(Ratio(l.UncompressedBytes, l.DataBytes), 2)))
 		add("Data blocks", render.Comma(len(l.Blocks)), "of up to "+render.Bytes(l.BlockBytes)+" before compression")
 		add("Prefix rule", l.PrefixRule.String(), "")
 	}
 	f := s.Filter
 	add("Filter", f.Kind, "health: "+f.Health)
-	if f.Kind != noKind {
+	if f.Kind != NoKind {
 		add("Filter size", render.Bytes(f.Bytes), render.Decimals(f.BitsPerKey, 2)+" bits a key")
 		add("Hashes", render.Comma(f.Hashes), "")
 		add("Occupancy", render.Percent(f.Occupancy), "")
@@ -148,7 +140,7 @@ func (s Segment) figures(fileType string, v View) []render.Figure {
 	if f.StuckCells > 0 {
 		add("Stuck cells", render.Comma(f.StuckCells), "full, and never to be cleared")
 	}
-	if fileType != typeBlock && s.Keys > 0 {
+	if !filterOnly && s.Keys > 0 {
 		add("Key range", "", keyText(s.Smallest, v.Hex)+" to "+keyText(s.Largest, v.Hex))
 	}
 	return figures
@@ -169,7 +161,7 @@ func (in *Inspection) segmentTables(v View) []render.Table {
 		return cmp.Or(cmp.Compare(b.Filter.severity(), a.Filter.severity()), cmp.Compare(b.wastedReads(), a.wastedReads()))
 	})
 	rows := v.foldedRows()
-	caption := fmt.Sprintf("The %d worst of %s, by health and wasted reads (--all lists every one):", rows, render.Counted(len(worst), in.noun()))
+	caption := fmt.Sprintf("The %d worst of %s, by health and wasted reads (--all lists every one):", rows, render.Counted(len(worst), in.Noun))
 	return []render.Table{in.groupTable(), in.listTable(caption, worst[:rows])}
 }
 
@@ -178,7 +170,7 @@ func (in *Inspection) listTable(caption string, segments []Segment) render.Table
 		Caption: caption, TextColumns: 3,
 		Header: []string{"file", "health", "kind", "keys", "size", "filter", "bits/key", "hashes", "occupancy", "predicted"},
 	}
-	if in.Type == typePebble {
+	if segments[0].Table != nil {
 		t.Header = append(t.Header, "level")
 	}
 	if segments[0].Filter.Measured != nil {
@@ -190,7 +182,7 @@ func (in *Inspection) listTable(caption string, segments []Segment) render.Table
 			s.File, f.Health, f.Kind, render.Comma(s.Keys), render.Bytes(s.Bytes), render.Bytes(f.Bytes), render.Decimals(f.BitsPerKey, 1),
 			render.Comma(f.Hashes), render.Percent(f.Occupancy), render.Percent(f.Predicted),
 		}
-		if in.Type == typePebble {
+		if s.Table != nil {
 			row = append(row, s.Table.levelText())
 		}
 		if f.Measured != nil {
@@ -216,7 +208,7 @@ func (in *Inspection) groupTable() render.Table {
 	}
 	t := render.Table{
 		TextColumns: 3,
-		Header:      []string{"keys each", "health", "kind", in.noun() + "s", "keys", "filters", "bits/key", "occupancy", "predicted", "wasted reads"},
+		Header:      []string{"keys each", "health", "kind", in.Noun + "s", "keys", "filters", "bits/key", "occupancy", "predicted", "wasted reads"},
 	}
 	if in.Segments[0].Filter.Measured != nil {
 		t.Header = append(t.Header, "measured")

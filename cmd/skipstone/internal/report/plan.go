@@ -33,7 +33,7 @@ type Plan struct {
 	Kinds    []KindCost      `json:"kinds"`
 	Segments []PlannedFilter `json:"segments"`
 
-	location string
+	Location string `json:"-"`
 }
 
 // PlannedFilter is one segment's part of a Plan.
@@ -43,49 +43,10 @@ type PlannedFilter struct {
 	Cost
 }
 
-// PlanStore plans a rebuild with opts, and the same with each other kind.
-func PlanStore(place Place, in *store.Inspection, opts store.RebuildOptions) (*Plan, error) {
-	chosen, err := in.Plan(opts)
-	if err != nil {
-		return nil, err
-	}
-	p := &Plan{
-		Kind: chosen.Kind, Totals: Totals{chosen.FilterBytes, chosen.WastedReads}, Before: Totals{in.FilterBytes, in.WastedReads},
-		Command: place.rebuildCommand(opts), Segments: make([]PlannedFilter, len(in.Segments)), location: place.Location,
-	}
-	for i, d := range in.Segments {
-		f, keys := chosen.Filters[i], d.Summary.Keys
-		p.Segments[i] = PlannedFilter{d.Name, keys, Cost{f.Bits, f.Hashes, f.Bytes, ratio(f.Bits, keys), f.Rate}}
-		p.Keys += keys
-	}
-	for _, opts.Filter.Kind = range kinds {
-		plan := chosen
-		if opts.Filter.Kind != chosen.Kind {
-			if plan, err = in.Plan(opts); err != nil {
-				p.Kinds = append(p.Kinds, KindCost{Kind: opts.Filter.Kind, Problem: err.Error()})
-				continue
-			}
-		}
-		p.Kinds = append(p.Kinds, KindCost{Kind: plan.Kind, Cost: sumCost(plan.Filters, p.Keys), WastedReads: plan.WastedReads})
-	}
-	return p, nil
-}
-
-// sumCost adds up the sizes, and averages the rest over the filters.
-func sumCost(filters []bloomblock.Sizing, keys uint64) *Cost {
-	var c Cost
-	for _, f := range filters {
-		c.Bits, c.Bytes, c.Hashes, c.Rate = c.Bits+f.Bits, c.Bytes+f.Bytes, c.Hashes+f.Hashes, c.Rate+f.Rate
-	}
-	n := max(len(filters), 1)
-	c.Hashes, c.Rate, c.BitsPerKey = (c.Hashes+n/2)/n, c.Rate/float64(n), ratio(c.Bits, keys)
-	return &c
-}
-
 // Page lays the plan out.
 func (p *Plan) Page() render.Page {
 	page := render.Page{
-		Title:    p.location,
+		Title:    p.Location,
 		Subtitle: fmt.Sprintf("a plan for %v filters on %s in %s", p.Kind, render.Counted(p.Keys, "key"), render.Counted(len(p.Segments), "segment")),
 		Figures:  p.figures(p.Before, "now"),
 	}
@@ -124,7 +85,7 @@ func OfRebuild(place Place, info store.RebuildInfo) *Rebuilt {
 	return &Rebuilt{
 		Generation: info.Generation, Filters: info.Filters, Segments: info.Segments,
 		Totals: Totals{info.FilterBytes, info.WastedReads}, Before: Totals{info.FilterBytesBefore, info.WastedReadsBefore},
-		Faults: storeFaults(place, info.Faults),
+		Faults: place.Faults(info.Faults),
 	}
 }
 

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/render"
 )
 
@@ -16,67 +14,17 @@ type Saving struct {
 	RateAtSameBytes float64 `json:"fpr_at_same_bytes"`
 }
 
-// filteredToday sums up the healthy filters, in the form of a Saving.
-func (in *Inspection) filteredToday() (today Saving, tables []Segment) {
-	today.Kind = "today"
-	for _, s := range in.Segments {
-		if s.Filter.Health == healthOK && s.Keys > 0 {
-			tables = append(tables, s)
-			today.BytesAtSameRate += s.Filter.Bytes
-			today.RateAtSameBytes += s.Filter.Predicted
-		}
-	}
-	today.RateAtSameBytes /= float64(max(len(tables), 1))
-	return today, tables
-}
-
-func (in *Inspection) addSavings() {
-	today, tables := in.filteredToday()
-	for _, kind := range kinds {
-		if s, err := saving(kind, tables); err == nil && len(tables) > 0 {
-			s.Saved = 1 - ratio(s.BytesAtSameRate, today.BytesAtSameRate)
-			in.Kinds = append(in.Kinds, s)
-		}
-	}
-}
-
-func saving(kind bloomblock.Kind, tables []Segment) (Saving, error) {
-	total := Saving{Kind: kind.String()}
-	lowest := filter.MinRate
-	if kind == bloomblock.Blocked {
-		lowest = filter.MinBlockedRate
-	}
-	smallest, err := bloomblock.Estimate(1, bloomblock.Options{Kind: kind, BitsPerKey: filter.MinBitsPerKey})
-	if err != nil {
-		return total, err
-	}
-	for _, s := range tables {
-		sameRate, err := bloomblock.Estimate(s.Filter.Keys, bloomblock.Options{Kind: kind, FalsePositiveRate: min(max(s.Filter.Predicted, lowest), 0.99)})
-		if err != nil {
-			return total, err
-		}
-		sameBytes, err := bloomblock.Estimate(s.Filter.Keys, bloomblock.Options{Kind: kind, BitsPerKey: filter.MaxBitsPerKey, MaxBytes: max(s.Filter.Bytes, smallest.Bytes)})
-		if err != nil {
-			return total, err
-		}
-		total.BytesAtSameRate += sameRate.Bytes
-		total.RateAtSameBytes += sameBytes.Rate / float64(len(tables))
-	}
-	return total, nil
-}
-
 func (in *Inspection) savingSections() []render.Section {
 	if len(in.Kinds) == 0 {
 		return nil
 	}
-	today, _ := in.filteredToday()
 	t := render.Table{
 		Caption: "What each of Skipstone's kinds would do here:", TextColumns: 1,
 		Header: []string{"kind", "memory at today's rate", "saved", "rate at today's memory"},
 	}
 	memory := render.Bars{Title: "Memory at today's rate", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
 	rate := render.Bars{Title: "Rate at today's memory", Axis: render.Axis{Label: "false-positive rate", Format: render.Percent}}
-	for i, s := range append([]Saving{today}, in.Kinds...) {
+	for i, s := range append([]Saving{in.Today}, in.Kinds...) {
 		saved, colour := render.Decimals(100*s.Saved, 1)+"%", 0
 		if i == 0 {
 			saved, colour = "-", 1

@@ -1,12 +1,9 @@
 package report
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/skipstone/skipstone/internal/render"
-	"github.com/skipstone/skipstone/internal/survey"
-	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -30,61 +27,13 @@ type Block struct {
 	LowerBound Key   `json:"lower_bound_hex"`
 }
 
-func segmentOf(name string, s segment.Summary) Segment {
-	return Segment{File: name, Keys: s.Keys, Tombstones: s.Tombstones, Bytes: s.SizeBytes, Smallest: s.Smallest, Largest: s.Largest}
-}
-
-// InspectSegment describes a segment file and the filter inside it.
-func InspectSegment(ctx context.Context, path string, e survey.Experiment) (*Inspection, error) {
-	r, err := segment.OpenFile(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = r.Close() }()
-	layout, err := r.Layout(ctx)
-	if err != nil {
-		return nil, err
-	}
-	summary := r.Summary()
-	var filter table.Filter
-	if layout.FilterErr == nil {
-		if filter, err = table.OpenFilter(summary.Filter, summary.ID); err != nil {
-			return nil, err
-		}
-	}
-	s := segmentOf(path, summary)
-	s.Filter, s.Layout = filterOf(filter.Info(), s.Keys, layout.FilterErr), layoutOf(summary, layout)
-	in := &Inspection{Location: path, Type: typeSegment, Segments: []Segment{s}}
-	in.addOverlap()
-	result, err := e.Run(ctx, []survey.File{{
-		Range:      s.keyRange(),
-		MayContain: func(_ []byte, hash uint64) bool { return filter.MayContainHash(hash) },
-		Open: func(ctx context.Context) (survey.Keys, error) {
-			return survey.CursorKeys{Cursor: r.NewCursor(ctx)}, nil
-		},
-	}})
-	if err != nil {
-		return nil, err
-	}
-	in.addResult(result)
-	return in, nil
-}
-
-func layoutOf(s segment.Summary, l segment.Layout) *Layout {
-	blocks := make([]Block, len(l.Blocks))
-	for i, b := range l.Blocks {
-		blocks[i] = Block{b.Offset, b.SizeBytes, b.LowerBound}
-	}
-	return &Layout{l.Compression, l.PrefixRule, l.BlockBytes, l.UncompressedBytes, s.DataBytes, s.IndexBytes, s.FilterBytes, l.TailBytes, blocks}
-}
-
 func (l *Layout) sections(v View) []render.Section {
 	parts := render.Table{TextColumns: 1, Header: []string{"part", "offset", "bytes", "share"}}
 	bars := render.Bars{Title: "Where the bytes go", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
 	var offset int64
 	for i, bytes := range []int64{l.DataBytes, l.IndexBytes, l.FilterBytes, l.TailBytes} {
 		name := [...]string{"data blocks", "index", "filter", "properties and footer"}[i]
-		share := ratio(bytes, l.DataBytes+l.IndexBytes+l.FilterBytes+l.TailBytes)
+		share := Ratio(bytes, l.DataBytes+l.IndexBytes+l.FilterBytes+l.TailBytes)
 		parts.Rows = append(parts.Rows, []string{name, render.Comma(offset), render.Comma(bytes), render.Decimals(100*share, 1) + "%"})
 		bars.Bars = append(bars.Bars, render.Bar{Label: name, Value: float64(bytes)})
 		offset += bytes

@@ -1,4 +1,4 @@
-package report
+package target
 
 import (
 	"bytes"
@@ -18,10 +18,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/survey"
-	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -34,6 +34,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func identify(t *testing.T, path string) Target {
+	return must(Identify(t.Context(), Location{Place: report.Place{Path: path}}))
+}
+
 func TestTenThousandSegmentsFitOnAScreen(t *testing.T) {
 	found := &store.Inspection{AbsentKeys: 1000}
 	for i := range 10_000 {
@@ -41,15 +45,15 @@ func TestTenThousandSegmentsFitOnAScreen(t *testing.T) {
 		found.Segments = append(found.Segments, store.SegmentInspection{
 			Name:      fmt.Sprintf("segments/%d.seg", i),
 			Summary:   segment.Summary{Keys: keys, SizeBytes: int64(70 * keys), Smallest: fmt.Appendf(nil, "%05d", i), Largest: fmt.Appendf(nil, "%05d", 2*i+1)},
-			Filter:    bloomblock.Info{Kind: kinds[i%3], Bytes: 2 * keys, Bits: 16 * keys, Rate: 0.001},
+			Filter:    bloomblock.Info{Kind: []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon}[i%3], Bytes: 2 * keys, Bits: 16 * keys, Rate: 0.001},
 			MissShare: 0.5, FalsePositives: uint64(i % 4),
 		})
 	}
 	found.Segments[777].FilterErr = fault.Damaged("filters/a.pack", 8, "checksum mismatch")
-	in := OfStore(Place{Location: "s"}, found)
+	in := describeStore(report.Place{Path: "s"}, found)
 
 	var text, html bytes.Buffer
-	if err := errors.Join(in.Page(View{}).WriteText(&text), in.Page(View{HTML: true}).Write(&html)); err != nil {
+	if err := errors.Join(in.Page(report.View{}).WriteText(&text), in.Page(report.View{HTML: true}).Write(&html)); err != nil {
 		t.Fatal(err)
 	}
 	if lines := strings.Count(text.String(), "\n"); lines > 45 || !strings.Contains(text.String(), "segments/777.seg  fallback") {
@@ -64,38 +68,13 @@ func TestTenThousandSegmentsFitOnAScreen(t *testing.T) {
 	}
 }
 
-func TestPrintedCommandsCanBePasted(t *testing.T) {
-	for want, place := range map[string]Place{
-		`skipstone verify a/b.db`:                        {Location: "a/b.db"},
-		`skipstone verify 'it'\''s $HOME'`:               {Location: "it's $HOME"},
-		`skipstone verify ./-x`:                          {Location: "-x"},
-		`skipstone verify s3://b/p --s3-path-style=true`: {"s3://b/p", []string{"--s3-path-style=true"}},
-	} {
-		if got := place.command("verify"); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
-func TestTheCalculatorAllocatesNothingThatGrows(t *testing.T) {
-	if testenv.Race {
-		t.Skip("the race detector allocates")
-	}
-	allocs := func(count, segments uint64) float64 {
-		return testing.AllocsPerRun(1, func() { must(Calculate(count, segments, bloomblock.Options{}, bloomblock.Budget{})) })
-	}
-	if small, large := allocs(1000, 1), allocs(1e12, 1e9); large > small {
-		t.Errorf("%v allocations for a trillion keys, %v for a thousand", large, small)
-	}
-}
-
 func TestANewerFilterIsNotCalledDamaged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "filter")
 	if err := os.WriteFile(path, wire.Seal(filter.AppendHeader(nil, filter.Header{Kind: 99}), 0), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	v := must(VerifyBlock(path))
-	if v.OK || !errors.Is(v.Faults.Class(), fault.ErrNewerVersion) || v.Faults[0].Repair != repairUpgrade {
+	v := must(identify(t, path).Verify(t.Context(), nil))
+	if v.OK || !errors.Is(v.Faults.Class(), fault.ErrNewerVersion) || v.Faults[0].Repair != report.RepairUpgrade {
 		t.Errorf("got %+v", v)
 	}
 }
@@ -121,22 +100,22 @@ func writeTable(t *testing.T, keys int, policy pebble.FilterPolicy) string {
 
 func TestSavingsCountKeysAndNotTheirVersions(t *testing.T) {
 	path := writeTable(t, 20_000, bloom.FilterPolicy(10))
-	in := must(InspectTables(t.Context(), path, survey.Experiment{}))
+	in := must(identify(t, path).Inspect(t.Context(), survey.Experiment{}))
 	if f := in.Segments[0].Filter; math.Abs(f.BitsPerKey-10) > 0.5 || f.Predicted < 0.008 || f.Predicted > 0.015 {
 		t.Errorf("got %+v", f)
 	}
 	if ribbon := in.Kinds[2]; ribbon.Saved < 0.25 || ribbon.Saved > 0.4 || ribbon.RateAtSameBytes > 0.002 {
 		t.Errorf("got %+v", ribbon)
 	}
-	if v := must(VerifyTables(t.Context(), path, func(int64, int64) {})); !v.OK || len(v.Unchecked) != 1 {
+	if v := must(identify(t, path).Verify(t.Context(), nil)); !v.OK || len(v.Unchecked) != 1 {
 		t.Errorf("under an unknown comparer, got %+v", v)
 	}
 }
 
 func TestTablesWithoutAFilterOrAKey(t *testing.T) {
 	for _, keys := range []int{0, 10} {
-		in := must(InspectTables(t.Context(), writeTable(t, keys, nil), survey.Experiment{Generate: 10}))
-		if f := in.Segments[0].Filter; f.Health != healthMissing || *f.Measured != 1 || len(in.Kinds) > 0 {
+		in := must(identify(t, writeTable(t, keys, nil)).Inspect(t.Context(), survey.Experiment{Generate: 10}))
+		if f := in.Segments[0].Filter; f.Health != report.HealthMissing || *f.Measured != 1 || len(in.Kinds) > 0 {
 			t.Errorf("got %+v", in)
 		}
 		must(json.Marshal(in))

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skipstone/skipstone/internal/render"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+// Place is where a store is, as a command line would say it.
+type Place struct {
+	Path string
+	// Flags are those without which a command would not reach it.
+	Flags []string
+}
+
+// Command returns a line that can be pasted into a shell.
+func (p Place) Command(verb string, flags ...string) string {
+	location := p.Path
+	if strings.HasPrefix(location, "-") {
+		location = "./" + location
+	}
+	line := "skipstone " + verb + " " + shellWord(location)
+	for _, flag := range slices.Concat(flags, p.Flags) {
+		line += " " + shellWord(flag)
+	}
+	return line
+}
+
+// RebuildCommand is the command line for opts.
+func (p Place) RebuildCommand(opts store.RebuildOptions) string {
+	var flags []string
+	if opts.Filter.Kind != 0 {
+		flags = append(flags, "--filter", opts.Filter.Kind.String())
+	}
+	names := []string{"--fpr", "--bits-per-key", "--wasted-reads"}
+	for i, value := range []float64{opts.Filter.FalsePositiveRate, opts.Filter.BitsPerKey, opts.Budget.WastedReads} {
+		if value != 0 {
+			flags = append(flags, names[i], strconv.FormatFloat(value, 'g', -1, 64))
+		}
+	}
+	if n := opts.Budget.MemoryBytes; n != 0 {
+		flags = append(flags, "--memory", exactSize(n))
+	}
+	if opts.DamagedOnly {
+		flags = append(flags, "--damaged-only")
+	}
+	return p.Command("rebuild", flags...)
+}
+
+func exactSize(n uint64) string {
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for n%1024 == 0 && len(units) > 1 {
+		n, units = n/1024, units[1:]
+	}
+	return strconv.FormatUint(n, 10) + units[0]
+}
+
+// Hint puts advice into words, with its command.
+func (p Place) Hint(a *store.Advice) render.Note {
+	text := "Some filters are damaged. Lookups are still right, and this repairs them:"
+	if !a.Rebuild.DamagedOnly {
+		text = fmt.Sprintf("A miss is expected to waste %s reads. With %s of filters, this brings it down to %s:",
+			render.Number(a.WastedReads), render.Bytes(a.FilterBytes), render.Number(a.Rebuild.Budget.WastedReads))
+	}
+	return render.Note{Text: text, Command: p.RebuildCommand(a.Rebuild), Warning: true}
+}

@@ -1,0 +1,59 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/store"
+)
+
+// Location is an argument of the command, with what it takes to open it.
+type Location struct {
+	report.Place
+	// Bucket connects to the location if it is a bucket, and is otherwise nil.
+	Bucket func(ctx context.Context, url string) (store.Storage, error)
+	// Logger takes a store's warnings.
+	Logger *slog.Logger
+}
+
+// Storage resolves a location that must be a store's. It creates nothing.
+func (l Location) Storage(ctx context.Context) (store.Storage, error) {
+	if l.Bucket != nil {
+		return l.Bucket(ctx, l.Path)
+	}
+	if l.Path == "" || strings.Contains(l.Path, "://") {
+		return nil, fault.Invalid("%q is neither a directory nor s3://bucket/prefix", l.Path)
+	}
+	info, err := os.Stat(l.Path)
+	if err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s: %w: it is a file, and a store is a directory", l.Path, store.ErrNoStore)
+	}
+	// A load must not put its files among those of a database.
+	t, contents := clues{Location: l, isDir: err == nil}.recognise(ctx)
+	if _, isStore := t.(Store); t != nil && !isStore {
+		return nil, fmt.Errorf("%s: %w: the directory holds %s, which only inspect and verify take", l.Path, store.ErrNoStore, contents)
+	}
+	return store.Dir(l.Path), nil
+}
+
+// OpenStore opens the store there. Without a logger in opts, it uses l's.
+func (l Location) OpenStore(ctx context.Context, opts store.Options) (*store.Store, error) {
+	storage, err := l.Storage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	opts.Logger = cmp.Or(opts.Logger, l.Logger)
+	return store.Open(ctx, storage, opts)
+}
+
+// OpenForUpkeep opens the store for a command that looks nothing up, and
+// reports on damaged filters itself.
+func (l Location) OpenForUpkeep(ctx context.Context) (*store.Store, error) {
+	return l.OpenStore(ctx, store.Options{DisableFilters: true, Logger: slog.New(slog.DiscardHandler)})
+}

@@ -1,0 +1,103 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// Store is a store, in a directory or a bucket.
+type Store struct{ Location }
+
+const manifestName = "MANIFEST"
+
+func recogniseStore(_ context.Context, c clues) Target {
+	if _, err := os.Stat(filepath.Join(c.Path, manifestName)); c.isDir && err == nil {
+		return Store{c.Location}
+	}
+	return nil
+}
+
+// Inspect implements [Target].
+func (t Store) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error) {
+	s, err := t.OpenForUpkeep(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = s.Close() }()
+	found, err := s.Inspect(ctx, store.InspectOptions{Measure: e.Generate, AbsentKeys: e.Keys, Progress: e.Progress})
+	if err != nil {
+		return nil, err
+	}
+	return describeStore(t.Place, found), nil
+}
+
+func describeStore(place report.Place, found *store.Inspection) *report.Inspection {
+	in := &report.Inspection{
+		Location: place.Path, Type: "store", Noun: "segment", Generation: found.Generation,
+		Settings: settingsOf(found.Settings), Segments: []report.Segment{},
+	}
+	cost := survey.Cost{
+		MaxOverlap: found.MaxOverlap, WastedReads: found.WastedReads,
+		AbsentKeys: found.AbsentKeys, PresentKeys: found.PresentKeys, MeasuredWastedReads: found.MeasuredWastedReads,
+	}
+	for _, d := range found.Segments {
+		s := segmentOf(d.Name, d.Summary)
+		s.Filter = filterOf(d.Filter, s.Keys, d.FilterErr)
+		in.Segments = append(in.Segments, s)
+		cost.Files = append(cost.Files, survey.FileCost{MissShare: d.MissShare, FalsePositives: d.FalsePositives})
+	}
+	noteProblems(in, place)
+	if found.Advice != nil {
+		hint := place.Hint(found.Advice)
+		in.Hint, in.Notes = hint.Command, append(in.Notes, hint)
+	}
+	return withCost(in, cost)
+}
+
+func settingsOf(o segment.Options) *report.Settings {
+	s := &report.Settings{
+		Kind: cmp.Or(o.Filter.Kind, bloomblock.Bloom), Rate: o.Filter.FalsePositiveRate, BitsPerKey: o.Filter.BitsPerKey,
+		Compression: cmp.Or(o.Compression, segment.S2), PrefixRule: cmp.Or(o.PrefixRule, segment.NoPrefix()),
+	}
+	if s.BitsPerKey == 0 {
+		s.Rate = cmp.Or(s.Rate, filter.DefaultRate)
+	}
+	return s
+}
+
+// Verify implements [Target].
+func (t Store) Verify(ctx context.Context, progress func(done, total int64)) (*report.Verification, error) {
+	storage, err := t.Storage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := store.Verify(ctx, storage, store.VerifyOptions{Progress: progress})
+	return conclude(report.Verification{Files: found.Segments, Bytes: found.SizeBytes, Faults: t.Faults(found.Faults), Noun: "segment"}, err)
+}
+
+// Scan implements [Target]. It yields only live records.
+func (t Store) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
+	s, err := t.OpenStore(ctx, store.Options{})
+	if err != nil {
+		return nil, err
+	}
+	records := &Records{Source: liveRecords{s.Scan(ctx, opts)}, Closer: s}
+	for _, seg := range s.Segments() {
+		records.Stored += int64(seg.Summary.Keys)
+	}
+	return records, nil
+}
+
+type liveRecords struct{ *store.Cursor }
+
+func (liveRecords) Deleted() bool { return false }

@@ -1,0 +1,68 @@
+// Package target puts one interface over everything that inspect, verify and
+// dump can be given. A kind of target is one file here, and one line in kinds.
+package target
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// Target is a store, or a file or folder of some other kind. Each call opens
+// what it needs.
+type Target interface {
+	// Inspect describes the filters, and measures them if e asks for that.
+	Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error)
+	// Verify checks every byte. It may return both the faults that it found
+	// and an error that kept it from finding more.
+	Verify(ctx context.Context, progress func(done, total int64)) (*report.Verification, error)
+	// Scan opens the records that opts' Prefix and SuffixBytes select.
+	Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error)
+}
+
+// Records are a target's records, in key order. The caller closes them.
+type Records struct {
+	segment.Source
+	io.Closer
+	// Stored is how many the target holds, selected or not.
+	Stored int64
+}
+
+// kinds are tried in order. A recogniser returns nil for what is not its kind.
+var kinds = []struct {
+	contents  string
+	recognise func(context.Context, clues) Target
+}{
+	{"a store", recogniseStore},
+	{"a segment", recogniseSegment},
+	{"Pebble's files", recogniseTables},
+	{"a filter block", recogniseBlock},
+}
+
+// Identify goes by a file's magic number, and by its extension where that is
+// damaged. What no kind claims is a store or a segment, whose readers say what
+// is wrong with it.
+func Identify(ctx context.Context, l Location) (Target, error) {
+	c, err := readClues(l)
+	if err != nil {
+		return nil, err
+	}
+	if t, _ := c.recognise(ctx); t != nil {
+		return t, nil
+	}
+	switch {
+	case !c.isFile:
+		return Store{l}, nil
+	case c.extension == ".pack", filepath.Base(l.Path) == manifestName:
+		return nil, fault.Invalid("%s is only a part of a store: give the store's directory", l.Path)
+	case isText(c.head) && isText(c.tail):
+		return nil, fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", l.Path)
+	}
+	return segmentFile(l.Path), nil
+}
