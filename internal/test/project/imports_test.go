@@ -29,6 +29,49 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
+// internalLayers are the packages under the root internal/, lowest first. Each
+// may import its own layer and those before it. One that is not listed is above
+// them all.
+var internalLayers = [][]string{
+	{"fault", "enum", "tally", "parallel", "wire", "vfs"},
+	{"filter"},
+	{"routing", "table"},
+	{"merge", "candidates", "survey", "render"},
+}
+
+func internalLayer(path string) int {
+	for i, layer := range internalLayers {
+		if slices.ContainsFunc(layer, func(name string) bool { return under(path, "internal/"+name) }) {
+			return i
+		}
+	}
+	return len(internalLayers)
+}
+
+// under reports whether a package is one of the given ones, or below one.
+func under(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+}
+
+func TestInternalImportsPointOneWay(t *testing.T) {
+	all := packages(t)
+	for _, p := range all {
+		path, ours := p.local()
+		if !ours || !under(path, "internal") || under(path, "internal/test") {
+			continue
+		}
+		for _, name := range p.Deps {
+			switch dep, ours := all[name].local(); {
+			case !ours:
+			case under(dep, "lookup", "bench", "cmd"), under(dep, "internal") && internalLayer(dep) > internalLayer(path):
+				t.Errorf("%s depends on %s, which is above it", path, dep)
+			case under(path, "internal/candidates") && under(dep, "internal/table", "segment"):
+				t.Errorf("%s depends on %s, and must know no segment format", path, dep)
+			}
+		}
+	}
+}
+
 func TestTheCoreHasFewDependencies(t *testing.T) {
 	allowed := []string{module + "/", "golang.org/x/", "github.com/cespare/xxhash/", "github.com/klauspost/compress"}
 	all := packages(t)
