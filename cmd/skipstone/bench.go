@@ -73,7 +73,7 @@ Each run stops after a few seconds, and says so, unless --lookups is given.`,
 	_ = c.RegisterFlagCompletionFunc("vs", cobra.FixedCompletions([]string{"pebble"}, cobra.ShellCompDirectiveNoFileComp))
 	flags.Func("html", "also sweep segment counts and filter sizes, and chart it all in this `file`", nonEmpty(&htmlPath))
 	filterFlags(c, &opts.Filter)
-	c.Flags().Lookup("fpr").Usage = "each filter's false-positive `rate`, as 0.01 or 1% (default: 20 bits a key)"
+	c.Flags().Lookup("fpr").Usage = "each filter's false-positive `rate`, as 0.01 or 1% (default: 20 bits per key)"
 	keys.flags(a, c)
 	return c
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
@@ -100,7 +99,7 @@ func (k *compactor) run(ctx context.Context, location target.Location) error {
 		return k.printJSON(r)
 	}
 	if r.FilesRemoved > 0 || k.cleanOnly {
-		fmt.Fprintf(k.stdout, "removed %s of %s\n", render.Counted(r.FilesRemoved, "file"), humanize.IBytes(uint64(r.BytesRemoved)))
+		fmt.Fprintf(k.stdout, "removed %s of %s\n", render.Counted(r.FilesRemoved, "file"), render.Bytes(r.BytesRemoved))
 	}
 	if r.FilesWaiting > 0 {
 		fmt.Fprintf(k.stdout, "kept %s for running readers and writers; the next compact after %s removes them\n",
@@ -140,7 +139,7 @@ func countLive(s *store.Store) (live liveSegments) {
 }
 
 func (l liveSegments) text() string {
-	return render.Counted(l.Segments, "segment") + " of " + humanize.IBytes(uint64(l.Bytes))
+	return render.Counted(l.Segments, "segment") + " of " + render.Bytes(l.Bytes)
 }
 
 // shortDuration writes 1h for 1h0m0s.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/bloomblock"
@@ -72,6 +71,6 @@ func (a *app) export(ctx context.Context, location target.Location, dir string, 
 		return a.printJSON(summary)
 	}
 	fmt.Fprintf(a.stdout, "exported %s to %s of %s in %s\n", render.Counted(summary.Keys, "key"), render.Counted(len(tables), "table"),
-		humanize.IBytes(uint64(summary.Bytes)), a.text([]byte(dir)))
+		render.Bytes(summary.Bytes), a.text([]byte(dir)))
 	return nil
 }

@@ -28,7 +28,7 @@ func filterFlags(c *cobra.Command, opts *bloomblock.Options) {
 		}
 		return nil
 	})
-	c.Flags().Func("bits-per-key", "size each filter by `bits` a key instead of by a rate", positiveFloat(&opts.BitsPerKey))
+	c.Flags().Func("bits-per-key", "size each filter by `bits` per key instead of by a rate", positiveFloat(&opts.BitsPerKey))
 	c.MarkFlagsMutuallyExclusive("fpr", "bits-per-key")
 }
 

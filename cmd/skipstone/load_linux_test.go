@@ -14,7 +14,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// writeRows writes a CSV file of about 70 bytes a row, in random key order.
+// writeRows writes a CSV file of about 70 bytes per row, in random key order.
 func writeRows(b *testing.B, rows int) string {
 	path := filepath.Join(b.TempDir(), "rows.csv")
 	file := must(os.Create(path))

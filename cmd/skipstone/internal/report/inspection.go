@@ -56,7 +56,7 @@ type Settings struct {
 func (s *Settings) String() string {
 	strength := render.Percent(s.Rate)
 	if s.BitsPerKey != 0 {
-		strength = render.Number(s.BitsPerKey) + " bits a key"
+		strength = render.Number(s.BitsPerKey) + " bits per key"
 	}
 	return fmt.Sprintf("%v filters at %s, compression %v, prefix rule %v", s.Kind, strength, s.Compression, s.PrefixRule)
 }

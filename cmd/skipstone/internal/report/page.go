@@ -91,13 +91,13 @@ func (in *Inspection) totalFigures() []render.Figure {
 	figures := []render.Figure{
 		{Label: strings.ToUpper(in.Noun[:1]) + in.Noun[1:] + "s", Value: render.Comma(len(in.Segments)), Detail: render.Bytes(in.Bytes) + " stored"},
 		keysFigure(in.Keys, in.Tombstones),
-		{Label: "Filter memory", Value: render.Bytes(in.FilterBytes), Detail: render.Decimals(8*Ratio(in.FilterBytes, in.Keys), 1) + " bits a key, headers included"},
+		{Label: "Filter memory", Value: render.Bytes(in.FilterBytes), Detail: render.Decimals(8*Ratio(in.FilterBytes, in.Keys), 1) + " bits per key, headers included"},
 		{Label: "Overlap", Value: render.Number(in.Overlap), Detail: "filters probed by a miss, at most " + render.Comma(in.MaxOverlap)},
-		{Label: "Wasted reads a miss", Value: render.Number(in.WastedReads), Detail: "expected"},
+		{Label: "Wasted reads per miss", Value: render.Number(in.WastedReads), Detail: "expected"},
 	}
 	if m := in.Measured; m != nil && m.AbsentKeys > 0 {
 		figures = append(figures, render.Figure{
-			Label: "Measured", Value: render.Number(m.WastedReads), Detail: "wasted reads a miss, over " + render.Counted(m.AbsentKeys, "absent key"),
+			Label: "Measured", Value: render.Number(m.WastedReads), Detail: "wasted reads per miss, over " + render.Counted(m.AbsentKeys, "absent key"),
 		})
 	}
 	return figures
@@ -110,7 +110,7 @@ func (s Segment) figures(filterOnly bool, v View) []render.Figure {
 		figures = append(figures, render.Figure{Label: label, Value: value, Detail: detail})
 	}
 	if !filterOnly {
-		add("Size", render.Bytes(s.Bytes), render.Decimals(Ratio(s.Bytes, s.Keys), 1)+" bytes a key")
+		add("Size", render.Bytes(s.Bytes), render.Decimals(Ratio(s.Bytes, s.Keys), 1)+" bytes per key")
 	}
 	if t := s.Table; t != nil {
 		add("Table format", t.Format, t.Compression+" compression")
@@ -123,7 +123,7 @@ func (s Segment) figures(filterOnly bool, v View) []render.Figure {
 	f := s.Filter
 	add("Filter", f.Kind, "health: "+f.Health)
 	if f.Kind != NoKind {
-		add("Filter size", render.Bytes(f.Bytes), render.Decimals(f.BitsPerKey, 2)+" bits a key")
+		add("Filter size", render.Bytes(f.Bytes), render.Decimals(f.BitsPerKey, 2)+" bits per key")
 		add("Hashes", render.Comma(f.Hashes), "")
 		add("Occupancy", render.Percent(f.Occupancy), "")
 		add("Predicted rate", render.Percent(f.Predicted), "")

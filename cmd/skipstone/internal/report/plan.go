@@ -19,7 +19,7 @@ type Totals struct {
 func (t Totals) figures(before Totals, was string) []render.Figure {
 	return []render.Figure{
 		{Label: "Filter memory", Value: render.Bytes(t.FilterBytes), Detail: was + " " + render.Bytes(before.FilterBytes)},
-		{Label: "Wasted reads a miss", Value: render.Number(t.WastedReads), Detail: was + " " + render.Number(before.WastedReads)},
+		{Label: "Wasted reads per miss", Value: render.Number(t.WastedReads), Detail: was + " " + render.Number(before.WastedReads)},
 	}
 }
 

@@ -56,7 +56,7 @@ func (c *Calculation) Page() render.Page {
 		{Label: "Bits", Value: render.Comma(c.Bits)},
 		{Label: "Hashes", Value: render.Comma(c.Hashes)},
 		bytes,
-		{Label: "Bits a key", Value: render.Decimals(c.BitsPerKey, 2)},
+		{Label: "Bits per key", Value: render.Decimals(c.BitsPerKey, 2)},
 		{Label: "False-positive rate", Value: rate},
 	}}
 	addKinds(&page, "Real blocks, with their headers and rounding. Wasted reads assume that all segments overlap.", c.Kinds)
@@ -67,7 +67,7 @@ func (c *Calculation) Page() render.Page {
 func addKinds(page *render.Page, caption string, costs []KindCost) {
 	t := render.Table{
 		Caption: caption, TextColumns: 1,
-		Header: []string{"kind", "bytes", "memory", "bits/key", "hashes", "rate", "wasted reads a miss"},
+		Header: []string{"kind", "bytes", "memory", "bits/key", "hashes", "rate", "wasted reads per miss"},
 	}
 	for _, k := range costs {
 		if k.Cost == nil {
