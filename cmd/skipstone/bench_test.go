@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-	"time"
 )
 
 func TestAnInterruptedBenchRemovesItsFolder(t *testing.T) {
@@ -18,11 +17,7 @@ func TestAnInterruptedBenchRemovesItsFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	segments := filepath.Join(temp, "*", "store", "segments", "*.seg")
-	for deadline := time.Now().Add(time.Minute); len(must(filepath.Glob(segments))) == 0; time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the benchmark wrote no segment")
-		}
-	}
+	awaitFiles(t, segments, 1)
 	if err := bench.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}

@@ -99,13 +99,13 @@ func positiveFloat(dst *float64) func(string) error {
 	}
 }
 
-func positiveInt(dst *int) func(string) error {
+func positiveInt[N int | uint64](dst *N) func(string) error {
 	return func(text string) error {
 		n, err := parseCount(text)
-		if err != nil || n == 0 || n > math.MaxInt {
+		if err != nil || n == 0 || N(n) < 0 || uint64(N(n)) != n {
 			return errors.New("want a whole number above 0")
 		}
-		*dst = int(n)
+		*dst = N(n)
 		return nil
 	}
 }
@@ -123,13 +123,13 @@ func positiveBytes(dst *uint64) func(string) error {
 }
 
 // arguments checks the positional arguments against their names. A last name
-// in brackets is optional, and one that ends in "..." may repeat.
+// in brackets is optional.
 func arguments(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if n := len(args); n < len(names) && !strings.HasPrefix(names[n], "[") {
 			return fault.Invalid("missing %s", names[n])
 		}
-		if len(args) > len(names) && !strings.Contains(names[len(names)-1], "...") {
+		if len(args) > len(names) {
 			return fault.Invalid("unexpected argument %q", args[len(names)])
 		}
 		return nil

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) inspectCommand() *cobra.Command {
-	n := &inspector{app: a}
+	n := &inspector{app: a, absent: keySource{quiet: true}}
 	c := &cobra.Command{
 		Use:   "inspect STORE|SEGMENT|FILTER|TABLE|PEBBLE-DIR",
 		Short: "Describe the filters, and what a miss costs",
@@ -36,20 +36,20 @@ no data block of a store or a segment is read.`,
 	}
 	flags := c.Flags()
 	flags.Func("measure", "measure the rates with this `number` of generated absent keys", positiveInt(&n.experiment.Generate))
-	flags.Func("absent", "measure the rates with the keys of this `file`, or - for standard input", nonEmpty(&n.absent))
+	flags.Func("absent", "measure the rates with the keys of this `file`, or - for standard input", nonEmpty(&n.absent.path))
 	flags.Func("html", "also write a self-contained page with charts to this `file`", nonEmpty(&n.html))
 	flags.BoolVar(&n.all, "all", false, "list every segment or block, however many there are")
-	a.keyFileFlags(c, &n.input)
+	a.keyFileFlags(c, &n.absent.input)
 	c.MarkFlagsMutuallyExclusive("measure", "absent")
 	return c
 }
 
 type inspector struct {
 	*app
-	experiment   survey.Experiment
-	absent, html string
-	input        input.Options
-	all          bool
+	experiment survey.Experiment
+	absent     keySource
+	html       string
+	all        bool
 }
 
 func (n *inspector) run(ctx context.Context, location target.Location) error {
@@ -80,14 +80,14 @@ func (n *inspector) run(ctx context.Context, location target.Location) error {
 const maxAbsentBytes = 1 << 30
 
 func (n *inspector) readAbsentKeys(ctx context.Context) error {
-	if n.absent == "" {
-		if n.input != (input.Options{}) {
+	if n.absent.path == "" {
+		if n.absent.input != (input.Options{}) {
 			return errNoKeyFile("--absent")
 		}
 		return n.experiment.Validate()
 	}
 	held := 0
-	return n.eachKey(ctx, n.absent, n.input, func(key []byte) error {
+	return n.absent.each(ctx, n.app, "", func(key []byte) error {
 		if held += len(key); held > maxAbsentBytes || len(n.experiment.Keys) == survey.MaxKeys {
 			return fault.Invalid("--absent takes up to %s, or 1 GiB of them", render.Counted(survey.MaxKeys, "key"))
 		}

@@ -33,14 +33,10 @@ func scriptSaveFilter(ts *testscript.TestScript, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), block, 0o666))
 }
 
-type silentPebble struct{ pebble.Logger }
-
-func (silentPebble) Infof(string, ...any) {}
-
 // scriptMakePebble makes a database of three overlapping tables with Pebble's
 // own filter.
 func scriptMakePebble(ts *testscript.TestScript, args []string) {
-	opts := &pebble.Options{DisableAutomaticCompactions: true, FlushSplitBytes: 1 << 30, Logger: silentPebble{pebble.DefaultLogger}}
+	opts := &pebble.Options{DisableAutomaticCompactions: true, FlushSplitBytes: 1 << 30, Logger: quietPebble{pebble.DefaultLogger}}
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	db := must(pebble.Open(ts.MkAbs(args[0]), opts))
 	for table := range 3 {

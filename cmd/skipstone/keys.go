@@ -48,12 +48,6 @@ func (a *app) keyFileFlags(c *cobra.Command, opts *input.Options) {
 	a.inputFlags(c, opts, "csv", "tsv", "jsonl", "lines")
 }
 
-// eachKey visits the keys of a file, or of standard input for "-". A key is
-// valid only during its call.
-func (a *app) eachKey(ctx context.Context, path string, opts input.Options, visit func(key []byte) error) error {
-	return (&keySource{path: path, input: opts, quiet: true}).each(ctx, a, "", visit)
-}
-
 // eachRow visits the rows of a file, and then prints its warnings.
 func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Reader) error) error {
 	opts.Hex = a.hex

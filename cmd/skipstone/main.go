@@ -53,29 +53,12 @@ func newApp() *app {
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func (a *app) commands() []*cobra.Command {
-	var commands []*cobra.Command
-	add := func(c *cobra.Command) { commands = append(commands, c) }
-
-	// Records.
-	add(a.loadCommand())
-	add(a.getCommand())
-	add(a.deleteCommand())
-	add(a.dumpCommand())
-
-	// Inspection.
-	add(a.inspectCommand())
-	add(a.verifyCommand())
-	add(a.sizeCommand())
-
-	// Upkeep.
-	add(a.rebuildCommand())
-	add(a.compactCommand())
-	add(a.exportCommand())
-
-	// Measurement.
-	add(a.benchCommand())
-
-	return commands
+	return []*cobra.Command{
+		a.loadCommand(), a.getCommand(), a.deleteCommand(), a.dumpCommand(),
+		a.inspectCommand(), a.verifyCommand(), a.sizeCommand(),
+		a.rebuildCommand(), a.compactCommand(), a.exportCommand(),
+		a.benchCommand(),
+	}
 }
 
 func (a *app) rootCommand() *cobra.Command {

@@ -22,6 +22,16 @@ func numberedKeys(prefix string, n int) string {
 	return keys.String()
 }
 
+// awaitFiles waits for a running command to write n files that match pattern.
+func awaitFiles(t *testing.T, pattern string, n int) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); len(must(filepath.Glob(pattern))) < n; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("fewer than %d files match %s", n, pattern)
+		}
+	}
+}
+
 func TestAnInterruptedLoadLeavesTheStoreAsItWas(t *testing.T) {
 	for name, c := range map[string]struct {
 		signal       syscall.Signal
@@ -43,11 +53,7 @@ func TestAnInterruptedLoadLeavesTheStoreAsItWas(t *testing.T) {
 				t.Fatal(err)
 			}
 			must(io.WriteString(stdin, numberedKeys("new", 1000)))
-			for deadline := time.Now().Add(time.Minute); len(must(os.ReadDir(filepath.Join(dir, "segments")))) < 3; time.Sleep(time.Millisecond) {
-				if time.Now().After(deadline) {
-					t.Fatal("the load wrote no segments")
-				}
-			}
+			awaitFiles(t, filepath.Join(dir, "segments", "*"), 3)
 			if err := load.Process.Signal(c.signal); err != nil {
 				t.Fatal(err)
 			}

@@ -47,12 +47,7 @@ changed, and no data is read.`,
 		count, err = parseCount(text)
 		return err
 	})
-	c.Flags().Func("segments", "the `number` of overlapping segments that share them (default: as few as can)", func(text string) (err error) {
-		if segments, err = parseCount(text); err == nil && segments == 0 {
-			err = errors.New("want a whole number above 0")
-		}
-		return err
-	})
+	c.Flags().Func("segments", "the `number` of overlapping segments that share them (default: as few as can)", positiveInt(&segments))
 	filterFlags(c, &opts.Filter)
 	budgetFlags(c, &opts.Budget)
 	return c

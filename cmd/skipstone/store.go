@@ -1,11 +1,11 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-
 	"context"
 	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"

@@ -34,7 +34,7 @@ func (b Bars) draw() drawing {
 		y, end, value := top+rowHeight*float64(i), x.at(bar.Value), b.Axis.format(bar.Value)
 		d.Boxes = append(d.Boxes, box{left, y + 6, end - left, rowHeight - 12, colourClass(bar.Colour), bar.Label + ": " + value})
 		d.Labels = append(d.Labels,
-			label{left - 8, y + 19, shorten(bar.Label, labelRunes), "end name"},
+			label{left - 8, y + 19, Shorten(bar.Label, labelRunes), "end name"},
 			label{end + 6, y + 19, value, "name"})
 	}
 	return d

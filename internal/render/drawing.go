@@ -46,9 +46,9 @@ func pixels(v float64) string { return strconv.FormatFloat(v, 'f', 1, 64) }
 
 func colourClass(i int) string { return "c" + strconv.Itoa(max(i, 0)%colours) }
 
-// shorten keeps both ends of a long label, since names tend to differ at one
+// Shorten keeps both ends of a long label, since names tend to differ at one
 // of them.
-func shorten(s string, limit int) string {
+func Shorten(s string, limit int) string {
 	runes := []rune(s)
 	if len(runes) <= limit {
 		return s

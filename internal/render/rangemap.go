@@ -49,7 +49,7 @@ func (m RangeMap) draw() drawing {
 			anchor = "end"
 		}
 		d.Rules = append(d.Rules, rule{x.at(mark.At), mapTop, x.at(mark.At), bottom + 4, "grid"})
-		d.Labels = append(d.Labels, label{x.at(mark.At), bottom + 19, shorten(mark.Text, 20), "key " + anchor})
+		d.Labels = append(d.Labels, label{x.at(mark.At), bottom + 19, Shorten(mark.Text, 20), "key " + anchor})
 	}
 	if len(m.Ranges) > 1 {
 		d.Labels = append(d.Labels, label{mapLeft - 8, mapTop + 12, m.Top, "end"}, label{mapLeft - 8, bottom - 4, m.Bottom, "end"})

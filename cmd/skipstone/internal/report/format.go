@@ -1,10 +1,11 @@
 // Package report holds the output of inspect, verify, size and rebuild. Each
 // report is a struct whose tags are its JSON form, and which lays itself out as
-// a page that prints as text or as HTML. It reads and works out nothing.
+// a page that prints as text or as HTML. It opens no file.
 package report
 
 import (
 	"encoding/hex"
+	"regexp"
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/render"
@@ -12,7 +13,7 @@ import (
 
 // keyText shows enough of a key to recognise it: as text if it is text.
 func keyText(key []byte, inHex bool) string {
-	const maxRunes = 40
+	const maxRunes = 41
 	text := string(key)
 	switch {
 	case len(key) == 0:
@@ -22,18 +23,14 @@ func keyText(key []byte, inHex bool) string {
 	case render.Printable(text) != text:
 		text = "0x" + hex.EncodeToString(key)
 	}
-	if runes := []rune(text); len(runes) > maxRunes {
-		return string(runes[:maxRunes/2]) + "…" + string(runes[len(runes)-maxRunes/2:])
-	}
-	return text
+	return render.Shorten(text, maxRunes)
 }
+
+var plainWord = regexp.MustCompile(`^[\w+./:@%,=-]+$`)
 
 // shellWord quotes s so that a printed command can be pasted.
 func shellWord(s string) string {
-	plain := func(r rune) bool {
-		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("_-+./:@%,=", r)
-	}
-	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return !plain(r) }) {
+	if plainWord.MatchString(s) {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skipstone/skipstone/segment"
-
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/segment"
 )
 
 // Inspection describes any target, in one shape.

@@ -39,11 +39,17 @@ func recogniseTables(ctx context.Context, c clues) Target {
 }
 
 func isTable(ctx context.Context, path string) bool {
-	t, err := sst.Open(ctx, path)
-	if err == nil {
-		_ = t.Close()
-	}
+	_, err := tableInfo(ctx, path)
 	return err == nil || errors.Is(err, errors.ErrUnsupported)
+}
+
+func tableInfo(ctx context.Context, path string) (sst.Info, error) {
+	t, err := sst.Open(ctx, path)
+	if err != nil {
+		return sst.Info{}, err
+	}
+	defer func() { _ = t.Close() }()
+	return t.Info(), nil
 }
 
 func (t tables) list(ctx context.Context) (sst.Directory, error) {

@@ -41,7 +41,10 @@ func (t tables) Verify(ctx context.Context, progress func(done, total int64)) (*
 	faults, errs := make([]report.Faults, len(dir.Tables)), make([]error, len(dir.Tables))
 	comparers := make([]string, len(dir.Tables))
 	err = parallel.OnCores(ctx, len(dir.Tables), func(i int) error {
-		comparers[i] = unknownComparer(ctx, dir.Tables[i].Path)
+		// A table that does not open is for verifyTable to report.
+		if info, err := tableInfo(ctx, dir.Tables[i].Path); err == nil && !info.KnownComparer {
+			comparers[i] = info.Comparer
+		}
 		faults[i], errs[i] = verifyTable(ctx, dir.Tables[i])
 		meter.Add(dir.Tables[i].SizeBytes)
 		return nil
@@ -51,19 +54,6 @@ func (t tables) Verify(ctx context.Context, progress func(done, total int64)) (*
 		v.Unchecked = append(v.Unchecked, fmt.Sprintf("key order, and keys against filters, since the comparer %q is unknown", name))
 	}
 	return conclude(v, cmp.Or(err, cmp.Or(errs...)))
-}
-
-// unknownComparer leaves a table that does not open to verifyTable.
-func unknownComparer(ctx context.Context, path string) string {
-	t, err := sst.Open(ctx, path)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = t.Close() }()
-	if info := t.Info(); !info.KnownComparer {
-		return info.Comparer
-	}
-	return ""
 }
 
 func verifyTable(ctx context.Context, t sst.TableFile) (report.Faults, error) {
