@@ -154,20 +154,31 @@ func TestSegmentsComeAndGoUnderReaders(t *testing.T) {
 func TestASnapshotKeepsItsSegmentsWhileTheirFilesLast(t *testing.T) {
 	h := &host{}
 	h.add(t, exact, records{"k": "old"})
-	r := h.reader(t, lookup.Options{})
-	old := r.Snapshot()
-	wantGet(t, old, "k", "old")
 	h.add(t, exact, records{"k": "new"})
-	must(t, r.Update(h.segments[1:]))
-	wantGet(t, old, "k", "old")
-	if h.open != 0 {
-		t.Errorf("%d files stay open for a removed segment", h.open)
-	}
-	h.remove("0.seg")
-	if _, _, err := old.Get(t.Context(), []byte("k")); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("after its file went: %v", err)
-	}
-	wantGet(t, r, "k", "new")
+	synctest.Test(t, func(t *testing.T) {
+		r := h.reader(t, lookup.Options{CacheBytes: -1})
+		must(t, r.Update(h.segments[:1]))
+		old := r.Snapshot()
+		wantGet(t, old, "k", "old")
+		must(t, r.Update(h.segments[1:]))
+		h.opens, h.reads = 0, 0
+		for range 100 {
+			wantGet(t, old, "k", "old")
+			time.Sleep(100 * time.Millisecond)
+		}
+		if h.opens != 1 || h.reads != 1+100 {
+			t.Errorf("%d opens and %d reads for 100 gets, want one open and one read of the index", h.opens, h.reads)
+		}
+		time.Sleep(5 * time.Second)
+		if s := r.Stats(); s.OpenFiles != 0 || s.CacheBytes != 0 {
+			t.Errorf("held for a removed segment that nobody reads: %+v", s)
+		}
+		h.remove("0.seg")
+		if _, _, err := old.Get(t.Context(), []byte("k")); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("after its file went: %v", err)
+		}
+		wantGet(t, r, "k", "new")
+	})
 }
 
 // slow makes each read take a second of the bubble's simulated time, so that

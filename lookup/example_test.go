@@ -1,6 +1,7 @@
 package lookup_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -89,4 +90,49 @@ func Example() {
 	// opening 0.seg
 	// pear: true "from 0.seg"
 	// 2 range skips, 3 filter skips
+}
+
+// A host that reads its segments itself can stop at the latest version of a
+// key, or go on and gather merge operands.
+func ExampleSnapshot_Candidates() {
+	check := func(err error) {
+		if err != nil {
+			log.Panic(err)
+		}
+	}
+	ctx := context.Background()
+	var segments []lookup.Segment
+	var readers []*segment.Reader
+	for i, record := range [][2]string{{"ann/visits", "+2"}, {"bob/visits", "+7"}, {"ann/visits", "+3"}, {"ann/zone", "CET"}} {
+		var file bytes.Buffer
+		w, err := segment.NewWriter(&file, segment.Options{PrefixRule: segment.DelimitedPrefix('/')})
+		check(err)
+		check(w.Set([]byte(record[0]), []byte(record[1])))
+		summary, err := w.Finish()
+		check(err)
+		name := fmt.Sprintf("%d.seg", i)
+		r, err := segment.NewReader(ctx, name, segment.NewFile(bytes.NewReader(file.Bytes())), summary.SizeBytes)
+		check(err)
+		segments, readers = append(segments, lookup.Segment{Name: name, Summary: summary}), append(readers, r)
+	}
+	reader, err := lookup.New(func(context.Context, string) (segment.File, error) { return nil, errors.ErrUnsupported }, lookup.Options{})
+	check(err)
+	check(reader.Update(segments))
+
+	key := []byte("ann/visits")
+	for i, name := range reader.Snapshot().Candidates(key) {
+		operand, state, err := readers[i].Get(ctx, key)
+		if check(err); state == segment.Present { // a candidate may be a false positive
+			fmt.Printf("%s in %s\n", operand, name)
+		}
+	}
+	for _, name := range reader.Snapshot().ScanCandidates(lookup.ScanOptions{Prefix: []byte("ann/")}) {
+		fmt.Println("ann/ may be in", name)
+	}
+	// Output:
+	// +3 in 2.seg
+	// +2 in 0.seg
+	// ann/ may be in 3.seg
+	// ann/ may be in 2.seg
+	// ann/ may be in 0.seg
 }

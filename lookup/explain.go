@@ -55,41 +55,33 @@ type Explanation struct {
 
 // Explain is Get that also says what happened at each segment.
 func (s *Snapshot) Explain(ctx context.Context, key []byte) (Explanation, error) {
-	if err := s.usable(ctx); err != nil {
-		return Explanation{}, err
-	}
-	q := s.begin(nil, key)
-	value, v, err := s.settle(ctx, q, nil, key)
+	q := search{explained: true}
+	value, err := s.get(ctx, &q, nil, key)
 	if err != nil {
 		return Explanation{}, err
 	}
-	read, oldest := q.passed(v)
-	steps := make([]Step, 0, len(s.sources)-int(oldest))
-	for at := int32(len(s.sources)) - 1; at >= oldest; at-- {
-		step := Step{Segment: s.sources[at].ref.Name}
+	steps := make([]Step, 0, q.set.Len()-int(q.last))
+	for at := int32(q.set.Len()) - 1; at >= q.last; at-- {
+		step, member := Step{Segment: s.table(at).Ref().Name}, q.set.Member(at)
+		read := len(q.trail) > 0 && q.trail[0] == at
+		if read {
+			q.trail = q.trail[1:]
+		}
 		switch {
-		case !s.ranges.covers(at, q.cell):
+		case !member.Covers(key):
 			step.Outcome = OutOfRange
-		case len(read) == 0 || read[0] != at:
+		case !read:
 			step.Outcome = FilterNegative
+		case at == q.last && q.state == table.Present:
+			step.Outcome = Found
+		case at == q.last && q.state == table.Deleted:
+			step.Outcome = Deleted
+		case member.Filter.Missing():
+			step.Outcome = UnfilteredMiss
 		default:
-			read = read[1:]
-			step.Outcome = q.readOutcome(at, len(read) == 0, v)
+			step.Outcome = FalsePositive
 		}
 		steps = append(steps, step)
 	}
-	return Explanation{Value: value, Found: v.state == table.Present, Steps: steps}, nil
-}
-
-func (q search) readOutcome(at int32, last bool, v verdict) Outcome {
-	switch {
-	case last && v.state == table.Present:
-		return Found
-	case last && v.state == table.Deleted:
-		return Deleted
-	case q.filters.each[at].bypassed():
-		return UnfilteredMiss
-	default:
-		return FalsePositive
-	}
+	return Explanation{Value: value, Found: q.state == table.Present, Steps: steps}, nil
 }

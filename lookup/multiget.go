@@ -5,15 +5,17 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 )
 
 const (
 	// These bound a MultiGet's working memory even if every filter says
-	// "maybe": the candidates that are listed at once, and those read for at once.
-	maxWaveCandidates  = 1 << 24
+	// "maybe": the keys that it works on at once, and their candidates.
+	maxBatchKeys       = 1 << 16
 	maxBatchCandidates = 1 << 18
 	// chunkKeys is a core's share of the filter stage at a time.
 	chunkKeys = 64
@@ -34,84 +36,91 @@ type Result struct {
 // for all the keys that need it, and has up to [Options.Concurrency] reads
 // under way. If any key's answer needs a read that fails, the whole call fails.
 func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error) {
-	if err := s.usable(ctx); err != nil {
+	if err := s.live().Usable(ctx); err != nil {
 		return nil, err
 	}
 	results := make([]Result, len(keys))
-	waveKeys := max(1, maxWaveCandidates/max(1, s.ranges.deepest))
-	for first := 0; first < len(keys); first += waveKeys {
-		lookups := s.filterKeys(keys[first:min(len(keys), first+waveKeys)], results[first:])
-		for len(lookups) > 0 {
-			b := newBatch(s, lookups)
-			if err := b.settle(ctx); err != nil {
+	for first := 0; first < len(keys); first += maxBatchKeys {
+		pending := s.filterKeys(keys[first:min(len(keys), first+maxBatchKeys)], results[first:])
+		for len(pending) > 0 {
+			var err error
+			if pending, err = s.readRound(ctx, pending); err != nil {
 				return nil, err
 			}
-			b.deliver()
-			lookups = lookups[len(b.lookups):]
 		}
 	}
 	return results, nil
 }
 
-// batchLookup is a key of a MultiGet that has candidates.
-type batchLookup struct {
+// pendingKey is a key of a MultiGet that has candidates left to read.
+type pendingKey struct {
+	search
 	key    []byte
 	result *Result
-	search
-	verdict
-	probes []probe // one for each candidate
+	cursor candidates.Cursor
+	found  []int32 // the next of them
 }
 
 // filterKeys runs the filter stage on every core, because one core can keep
 // only so many cache misses under way. It counts the keys that it rules out,
 // and returns the others.
-func (s *Snapshot) filterKeys(keys [][]byte, results []Result) []batchLookup {
-	filters := s.loadFilters(len(keys))
-	chunks := make([][]batchLookup, (len(keys)+chunkKeys-1)/chunkKeys)
-	workers := min(runtime.GOMAXPROCS(0), s.reader.options.Concurrency)
+func (s *Snapshot) filterKeys(keys [][]byte, results []Result) []pendingKey {
+	set := s.live().Set(len(keys))
+	chunks := make([][]pendingKey, (len(keys)+chunkKeys-1)/chunkKeys)
+	workers := min(runtime.GOMAXPROCS(0), s.live().Shared().Concurrency)
 	_ = parallel.Each(context.Background(), len(chunks), workers, func(i int) error {
 		first := i * chunkKeys
-		chunks[i] = s.filterChunk(filters, keys[first:min(len(keys), first+chunkKeys)], results[first:])
+		chunks[i] = s.filterChunk(set, keys[first:min(len(keys), first+chunkKeys)], results[first:])
 		return nil
 	})
 	return slices.Concat(chunks...)
 }
 
-func (s *Snapshot) filterChunk(filters *filterSet, keys [][]byte, results []Result) (lookups []batchLookup) {
+func (s *Snapshot) filterChunk(set *candidates.Set, keys [][]byte, results []Result) (pending []pendingKey) {
 	var hashes [chunkKeys]uint64
 	for i, key := range keys {
 		hashes[i] = filter.Hash(key)
 	}
-	prefetched := len(keys)
-	if s.ranges.deepest > filters.fewSegments {
-		prefetched = 0
-	}
-	var candidates []int32
-	inRange := 0
+	var room [maxBatchCandidates / maxBatchKeys]int32
+	covering, prefetched := 0, 0
 	for i, key := range keys {
 		for ; prefetched < min(len(keys), i+1+prefetchDistance); prefetched++ {
-			filters.slabs.Prefetch(hashes[prefetched])
+			set.Prefetch(hashes[prefetched])
 		}
-		first, cell := len(candidates), s.ranges.bounds.cell(key)
-		if candidates = filters.appendCandidates(candidates, &s.ranges, cell, hashes[i]); len(candidates) == first {
-			inRange += s.ranges.count(cell)
-			continue
+		cursor := set.Find(key, hashes[i])
+		if found := cursor.Next(room[:0]); len(found) == 0 {
+			covering += cursor.Covering()
+		} else {
+			pending = append(slices.Grow(pending, len(keys)-i), pendingKey{search{set: set}, key, &results[i], cursor, slices.Clone(found)})
 		}
-		lookups = append(lookups, batchLookup{key: key, result: &results[i], search: search{filters, cell, candidates[first:]}})
 	}
-	s.reader.stats.addRuledOut(len(keys)-len(lookups), len(s.sources), inRange)
-	return lookups
+	countRuledOut(s.live().Shared(), len(keys)-len(pending), set.Len(), covering)
+	return pending
 }
 
-// deliver hands over the results of a settled batch, and counts its lookups.
-func (b *batch) deliver() {
-	var counts lookupCounts
-	for i := range b.lookups {
-		l := &b.lookups[i]
-		counts.add(b.snapshot, l.search, l.verdict)
-		if l.state == table.Present {
-			*l.result = Result{Value: l.probes[l.misses].value, Found: true}
-		}
+// readRound reads the keys' next candidates. It returns the keys that are still
+// undecided, with the candidates after those.
+func (s *Snapshot) readRound(ctx context.Context, pending []pendingKey) ([]pendingKey, error) {
+	searches, tables := make([]tablecache.Search, len(pending)), make([]*tablecache.Table, 0, len(pending))
+	for i := range pending {
+		tables = s.appendTables(tables, pending[i].found)
+		searches[i] = tablecache.Search{Key: pending[i].key, Tables: tables[len(tables)-len(pending[i].found):]}
 	}
-	b.snapshot.reader.stats.add(&counts)
+	if err := tablecache.ReadBatch(ctx, searches, s.live().Shared().Concurrency); err != nil {
+		return nil, err
+	}
+	var counts lookupCounts
+	undecided := pending[:0]
+	for i := range pending {
+		p, read := &pending[i], &searches[i]
+		if p.note(p.found, read.Misses, read.State); read.State == table.Absent && !p.cursor.Done() {
+			p.found = p.cursor.Next(make([]int32, 0, min(4*len(p.found), mostCandidates, maxBatchCandidates/len(pending))))
+			undecided = append(undecided, *p)
+			continue
+		}
+		*p.result = Result{Value: read.Value, Found: read.State == table.Present}
+		counts.add(&p.search, p.key)
+	}
+	counts.flush(s.live().Shared())
+	return undecided, nil
 }

@@ -1,17 +1,12 @@
 package lookup
 
 import (
-	"cmp"
 	"log/slog"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
-const (
-	defaultCacheBytes  = 64 << 20
-	defaultConcurrency = 32
-	defaultOpenFiles   = 16384
-)
+const defaultConcurrency = 32
 
 // Options configure a [Reader]. Zero means the default.
 type Options struct {
@@ -39,19 +34,14 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-func (o Options) withDefaults() (Options, error) {
+func (o Options) validate() error {
 	for _, count := range []struct {
 		name  string
 		value int
 	}{{"MaxOpenFiles", o.MaxOpenFiles}, {"Concurrency", o.Concurrency}, {"OverlapReads", o.OverlapReads}} {
 		if count.value < 0 {
-			return o, fault.Invalid("%s is %d, and must not be negative", count.name, count.value)
+			return fault.Invalid("%s is %d, and must not be negative", count.name, count.value)
 		}
 	}
-	o.CacheBytes = cmp.Or(o.CacheBytes, defaultCacheBytes)
-	o.MaxOpenFiles = min(cmp.Or(o.MaxOpenFiles, defaultOpenFiles), max(1, descriptorLimit()/2))
-	o.Concurrency = cmp.Or(o.Concurrency, defaultConcurrency)
-	o.OverlapReads = cmp.Or(o.OverlapReads, 1)
-	o.Logger = cmp.Or(o.Logger, slog.Default())
-	return o, nil
+	return nil
 }

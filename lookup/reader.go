@@ -1,11 +1,14 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
-	"sync"
-	"sync/atomic"
+	"errors"
+	"log/slog"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/live"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -16,37 +19,31 @@ type OpenFunc func(ctx context.Context, name string) (segment.File, error)
 
 // Reader answers lookups over a set of segments that may change under them.
 // It is safe for concurrent use.
-type Reader struct {
-	options Options
-	current atomic.Pointer[Snapshot]
-	closed  atomic.Bool
-	files   *filePool
-	cache   *cache
-	stats   *counters
+type Reader live.Reader
 
-	// updating orders changes to the current snapshot. No lookup takes it.
-	updating sync.Mutex
-	slicer   slicer
-}
+func (r *Reader) live() *live.Reader { return (*live.Reader)(r) }
 
 // New returns a Reader with no segments.
 func New(open OpenFunc, opts Options) (*Reader, error) {
 	if open == nil {
 		return nil, fault.Invalid("the function that opens segments is nil")
 	}
-	opts, err := opts.withDefaults()
-	if err != nil {
+	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	r := &Reader{options: opts, cache: newCache(opts.CacheBytes), stats: new(counters)}
-	r.files = newFilePool(open, opts.MaxOpenFiles, r.stats)
-	r.slicer.ctx, r.slicer.cancel = context.WithCancel(context.Background())
-	r.current.Store(r.newSnapshot(nil, nil))
-	return r, nil
+	return (*Reader)(live.New(&live.Shared{
+		Concurrency: cmp.Or(opts.Concurrency, defaultConcurrency), OverlapReads: cmp.Or(opts.OverlapReads, 1),
+		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: cmp.Or(opts.Logger, slog.Default()),
+		Tables: tablecache.New(open, opts.CacheBytes, opts.MaxOpenFiles),
+	})), nil
 }
 
 // Snapshot returns the current set of segments. It costs nothing.
-func (r *Reader) Snapshot() *Snapshot { return r.current.Load() }
+func (r *Reader) Snapshot() *Snapshot { return (*Snapshot)(r.live().Snapshot()) }
+
+// Slice bit-slices the current filters now, and returns when that is done.
+// Otherwise it happens in the background once enough lookups have come.
+func (r *Reader) Slice() { r.live().Slice() }
 
 // Get is [Snapshot.Get] on the current set. It does not fail for a file that
 // the host deleted after an Update had removed it.
@@ -58,7 +55,7 @@ func (r *Reader) Get(ctx context.Context, key []byte) (value []byte, found bool,
 func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
 	for {
 		s := r.Snapshot()
-		if value, found, err = s.AppendGet(ctx, dst, key); !s.overtaken(err) {
+		if value, found, err = s.AppendGet(ctx, dst, key); !s.canRetry(err) {
 			return value, found, err
 		}
 	}
@@ -68,7 +65,7 @@ func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) (value []byte, 
 func (r *Reader) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error) {
 	for {
 		s := r.Snapshot()
-		if results, err := s.MultiGet(ctx, keys); !s.overtaken(err) {
+		if results, err := s.MultiGet(ctx, keys); !s.canRetry(err) {
 			return results, err
 		}
 	}
@@ -78,7 +75,7 @@ func (r *Reader) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error) 
 func (r *Reader) Explain(ctx context.Context, key []byte) (Explanation, error) {
 	for {
 		s := r.Snapshot()
-		if explanation, err := s.Explain(ctx, key); !s.overtaken(err) {
+		if explanation, err := s.Explain(ctx, key); !s.canRetry(err) {
 			return explanation, err
 		}
 	}
@@ -87,14 +84,17 @@ func (r *Reader) Explain(ctx context.Context, key []byte) (Explanation, error) {
 // Close closes the open segments, each once the reads under way in it have
 // ended. Later calls on the Reader and its snapshots fail with [ErrClosed],
 // but for Stats and Close.
-func (r *Reader) Close() error {
-	r.updating.Lock()
-	wasClosed := r.closed.Swap(true)
-	r.updating.Unlock()
-	if wasClosed {
-		return nil
+func (r *Reader) Close() error { return r.live().Close() }
+
+// canRetry reports whether a failure may be due to a segment that has since
+// left the set, so that a newer snapshot is worth a try.
+func (s *Snapshot) canRetry(err error) bool {
+	if err != nil && (errors.Is(err, ErrIO) || errors.Is(err, ErrDamaged)) {
+		for _, segment := range s.live().Segments().All() {
+			if segment.Retired() {
+				return true
+			}
+		}
 	}
-	r.slicer.stop()
-	r.cache.close()
-	return r.files.close()
+	return false
 }

@@ -148,7 +148,7 @@ func TestAnUnreadableSegmentNeverYieldsAnOlderValue(t *testing.T) {
 			h.add(t, exact, records{"l": "new"})
 			c.spoil(h)
 			r := h.reader(t, lookup.Options{OverlapReads: overlap})
-			wantGet(t, r, "l", "new") // settled before the spoiled segment matters
+			wantGet(t, r, "l", "new") // decided before the spoiled segment matters
 			_, _, getErr := r.Get(t.Context(), []byte("k"))
 			_, multiErr := r.MultiGet(t.Context(), [][]byte{[]byte("k")})
 			_, explainErr := r.Explain(t.Context(), []byte("k"))

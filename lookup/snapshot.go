@@ -1,74 +1,86 @@
 package lookup
 
 import (
-	"bytes"
 	"context"
-	"errors"
+	"iter"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/live"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 )
 
 // Snapshot is a set of segments that never changes. It is safe for concurrent
-// use and needs no closing. It holds no file open, so it can read a segment
-// only for as long as the host keeps that segment's file.
-type Snapshot struct {
-	reader  *Reader
-	sources []*source // by position, oldest first
-	ranges  ranges
-	// filters is replaced by slicing, with filters that answer the same.
-	filters atomic.Pointer[filterSet]
+// use and needs no closing. It pins no file, so it can count on reading a
+// segment only for as long as the host keeps that segment's file.
+type Snapshot live.Snapshot
+
+func (s *Snapshot) live() *live.Snapshot { return (*live.Snapshot)(s) }
+
+func (s *Snapshot) table(position int32) *tablecache.Table {
+	return s.live().Segments().At(int(position)).Table
 }
 
-func (r *Reader) newSnapshot(sources []*source, filters []segmentFilter) *Snapshot {
-	s := &Snapshot{reader: r, sources: sources, ranges: newRanges(sources)}
-	s.filters.Store(newFilterSet(filters, !r.options.DisableSlicing))
-	return s
-}
-
-// overtaken reports whether a failure may be due to a segment that has since
-// left the set, so that a newer snapshot is worth a try.
-func (s *Snapshot) overtaken(err error) bool {
-	return err != nil && (errors.Is(err, ErrIO) || errors.Is(err, ErrDamaged)) &&
-		slices.ContainsFunc(s.sources, func(src *source) bool { return src.retired.Load() })
-}
-
-func (s *Snapshot) usable(ctx context.Context) error {
-	if s.reader.closed.Load() {
-		return ErrClosed
+func (s *Snapshot) appendTables(dst []*tablecache.Table, positions []int32) []*tablecache.Table {
+	for _, position := range positions {
+		dst = append(dst, s.table(position))
 	}
-	return ctx.Err()
+	return dst
 }
 
-// usualCandidates is the room on the stack for one key's candidates.
-const usualCandidates = 16
+// A key's candidates are taken a few at first, and then ever more at a time.
+const (
+	firstCandidates = 8
+	mostCandidates  = 1024
+)
 
-// search is one key's way through a snapshot.
-type search struct {
-	filters    *filterSet
-	cell       int
-	candidates []int32 // positions, newest first
-}
-
-// verdict is what the exact reads of a search came to.
-type verdict struct {
-	misses int         // candidates that turned out to lack the key
-	state  table.State // in the candidate after those; Absent if there is none
-}
-
-func (s *Snapshot) begin(room []int32, key []byte) search {
-	filters, cell := s.loadFilters(1), s.ranges.bounds.cell(key)
-	return search{filters, cell, filters.appendCandidates(room, &s.ranges, cell, filter.Hash(key))}
+func moreRoom(full []int32) []int32 {
+	if cap(full) >= mostCandidates {
+		return full
+	}
+	return make([]int32, 0, 4*cap(full))
 }
 
 // MayContain reports whether any segment may hold a value or a tombstone for
 // key, by key ranges and filters alone. It does no I/O and counts nothing.
 func (s *Snapshot) MayContain(key []byte) bool {
-	var room [usualCandidates]int32
-	return len(s.begin(room[:0], key).candidates) > 0
+	var room [1]int32
+	cursor := s.live().Set(1).Find(key, filter.Hash(key))
+	return len(cursor.Next(room[:0])) > 0
+}
+
+// Candidates yields the segments that may hold a value or a tombstone for key,
+// newest first, each by its position in the list given to Update and its name.
+// It is for a host that reads them itself, and may stop at any point. It does no
+// I/O and counts nothing.
+func (s *Snapshot) Candidates(key []byte) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		var first [firstCandidates]int32
+		cursor := s.live().Set(1).Find(key, filter.Hash(key))
+		for found := cursor.Next(first[:0]); s.yieldEach(found, yield) && !cursor.Done(); {
+			found = cursor.Next(moreRoom(found))
+		}
+	}
+}
+
+// ScanCandidates is Candidates for the keys of a scan, such as those of a prefix.
+func (s *Snapshot) ScanCandidates(opts ScanOptions) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		var all []int32
+		for scan := s.live().Set(1).Scan(opts.span()); !scan.Done(); {
+			found, _ := scan.Next()
+			all = append(all, found...)
+		}
+		slices.Sort(all)
+		slices.Reverse(all)
+		s.yieldEach(all, yield)
+	}
+}
+
+func (s *Snapshot) yieldEach(positions []int32, yield func(int, string) bool) bool {
+	return !slices.ContainsFunc(positions, func(at int32) bool { return !yield(int(at), s.table(at).Ref().Name) })
 }
 
 // Get returns the newest value of key, which the caller owns. A key that is
@@ -81,72 +93,80 @@ func (s *Snapshot) Get(ctx context.Context, key []byte) (value []byte, found boo
 // AppendGet is Get that appends the value to dst. It returns dst unchanged
 // unless the key is found.
 func (s *Snapshot) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
-	if err := s.usable(ctx); err != nil {
-		return dst, false, err
-	}
-	var room [usualCandidates]int32
-	q := s.begin(room[:0], key)
-	if len(q.candidates) == 0 {
-		s.reader.stats.addRuledOut(1, len(s.sources), s.ranges.count(q.cell))
-		return dst, false, nil
-	}
-	value, v, err := s.settle(ctx, q, dst, key)
-	return value, v.state == table.Present, err
+	var q search
+	value, err = s.get(ctx, &q, dst, key)
+	return value, q.state == table.Present && err == nil, err
 }
 
-// settle reads the candidates newest first, up to the first that has the key.
-func (s *Snapshot) settle(ctx context.Context, q search, dst, key []byte) (value []byte, v verdict, err error) {
-	value = dst
-	for v.state == table.Absent && v.misses < len(q.candidates) {
-		next := q.candidates[v.misses:]
-		var misses int
-		if n := min(len(next), s.reader.options.OverlapReads); n > 1 {
-			value, misses, v.state, err = s.readTogether(ctx, next[:n], dst, key)
-		} else if value, v.state, err = s.reader.read(ctx, s.sources[next[0]], dst, key); v.state == table.Absent {
+// search is what the exact reads of one lookup have come to.
+type search struct {
+	set   *candidates.Set
+	state table.State // in the last segment read
+	last  int32       // that segment's position, unless the state is Absent
+
+	reads, falsePositives, bypassed int
+
+	explained bool
+	trail     []int32 // the positions read, if it is explained
+}
+
+// note takes the first misses of some positions as lacking the key, and the
+// next as having it unless state is Absent.
+func (q *search) note(positions []int32, misses int, state table.State) {
+	if q.state = state; state != table.Absent {
+		q.last, positions = positions[misses], positions[:misses+1]
+	}
+	for i, at := range positions {
+		if q.set.Member(at).Filter.Missing() {
+			q.bypassed++
+		} else if i < misses {
+			q.falsePositives++
+		}
+	}
+	if q.reads += len(positions); q.explained {
+		q.trail = append(q.trail, positions...)
+	}
+}
+
+// get reads the candidates newest first, up to the first that has the key.
+func (s *Snapshot) get(ctx context.Context, q *search, dst, key []byte) (value []byte, err error) {
+	if err := s.live().Usable(ctx); err != nil {
+		return dst, err
+	}
+	var first [firstCandidates]int32
+	q.set = s.live().Set(1)
+	cursor := q.set.Find(key, filter.Hash(key))
+	found := cursor.Next(first[:0])
+	if len(found) == 0 {
+		countRuledOut(s.live().Shared(), 1, q.set.Len(), cursor.Covering())
+		return dst, nil
+	}
+	for {
+		if value, err = s.read(ctx, q, found, dst, key); err != nil {
+			return dst, err
+		}
+		if q.state != table.Absent || cursor.Done() {
+			break
+		}
+		found = cursor.Next(moreRoom(found))
+	}
+	var counts lookupCounts
+	counts.add(q, key)
+	counts.flush(s.live().Shared())
+	return value, nil
+}
+
+func (s *Snapshot) read(ctx context.Context, q *search, positions []int32, dst, key []byte) (value []byte, err error) {
+	for value = dst; len(positions) > 0 && q.state == table.Absent && err == nil; {
+		n := min(len(positions), s.live().Shared().OverlapReads)
+		misses, state := 0, table.Absent
+		if n > 1 {
+			value, misses, state, err = tablecache.GetFirst(ctx, s.appendTables(nil, positions[:n]), dst, key)
+		} else if value, state, err = s.table(positions[0]).Get(ctx, dst, key); state == table.Absent {
 			misses = 1
 		}
-		if err != nil {
-			return dst, verdict{}, err
-		}
-		v.misses += misses
+		q.note(positions[:n], misses, state)
+		positions = positions[n:]
 	}
-	var t lookupCounts
-	t.add(s, q, v)
-	s.reader.stats.add(&t)
-	return value, v, nil
-}
-
-// readTogether reads several candidates at once, and judges them in order: what
-// happens in one that is older than the answer does not matter.
-func (s *Snapshot) readTogether(ctx context.Context, candidates []int32, dst, key []byte) (value []byte, misses int, state table.State, err error) {
-	type outcome struct {
-		value []byte
-		state table.State
-		err   error
-	}
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	shared := bytes.Clone(key) // so that the caller's key can stay on its stack
-	outcomes := make([]chan outcome, len(candidates))
-	for i, at := range candidates {
-		done := make(chan outcome, 1)
-		outcomes[i] = done
-		readers.Go(func() {
-			var o outcome
-			o.value, o.state, o.err = s.reader.read(ctx, s.sources[at], nil, shared)
-			done <- o
-		})
-	}
-	for i, done := range outcomes {
-		o := <-done
-		if o.state == table.Present {
-			return appendValue(dst, o.value), i, o.state, nil
-		}
-		if o.err != nil || o.state == table.Deleted {
-			return dst, i, o.state, o.err
-		}
-	}
-	return dst, len(candidates), table.Absent, nil
+	return value, err
 }

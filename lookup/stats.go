@@ -3,6 +3,7 @@ package lookup
 import (
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/tally"
+	"github.com/skipstone/skipstone/lookup/internal/live"
 )
 
 // Stats describes a [Reader]: counts since it was made, then its present state.
@@ -39,49 +40,19 @@ type Stats struct {
 
 // Stats may be called at any time. Lookups under way may be partly counted.
 func (r *Reader) Stats() Stats {
-	set, c := r.Snapshot().filters.Load(), r.stats
+	c := r.live().Shared()
+	filters, tables := r.live().Snapshot().Set(0), c.Tables.Stats()
+	held := filters.Stats()
 	// A part is loaded before its whole, so that it never appears the larger.
-	stats := Stats{
-		Found:             c.found.Load(),
-		Lookups:           c.lookups.Load(),
-		RangeSkips:        c.rangeSkips.Load(),
-		FilterSkips:       c.filterSkips.Load(),
-		FalsePositives:    c.falsePositives.Load(),
-		FilterPositives:   c.positives.Load(),
-		FiltersBypassed:   c.bypassed.Load(),
-		PrefixSkips:       c.prefixSkips.Load(),
-		SegmentsOpened:    c.segmentsOpened.Load(),
-		BlockReads:        c.blockReads.Load(),
-		BytesRead:         c.bytesRead.Load(),
-		CacheHits:         c.cacheHits.Load(),
-		Segments:          len(set.each),
-		OpenFiles:         r.files.openFiles(),
-		FilterMemoryBytes: set.slabs.MemoryBytes(),
-		CacheBytes:        r.cache.usedBytes.Load(),
+	return Stats{
+		Found: c.Found.Load(), Lookups: c.Lookups.Load(), RangeSkips: c.RangeSkips.Load(), FilterSkips: c.FilterSkips.Load(),
+		FalsePositives: c.FalsePositives.Load(), FilterPositives: c.Positives.Load(),
+		FiltersBypassed: c.Bypassed.Load(), PrefixSkips: c.PrefixSkips.Load(),
+		SegmentsOpened: tables.Opens, BlockReads: tables.Reads, BytesRead: tables.BytesRead, CacheHits: tables.Hits,
+		OpenFiles: tables.OpenFiles, CacheBytes: tables.CacheBytes,
+		Segments: filters.Len(), SlicedSegments: held.Sliced, UnfilteredSegments: held.Unfiltered,
+		FilterBytes: held.FilterBytes, FilterMemoryBytes: held.MemoryBytes, FilterOccupancy: held.Occupancy,
 	}
-	for i := range set.each {
-		f := &set.each[i]
-		switch {
-		case f.bypassed():
-			stats.UnfilteredSegments++
-		case f.other != nil:
-			stats.FilterMemoryBytes += f.sizeBytes
-		case f.column.Sliced():
-			stats.SlicedSegments++
-		}
-		stats.FilterBytes += f.sizeBytes
-		stats.FilterOccupancy += f.occupancy * float64(f.sizeBytes)
-	}
-	stats.FilterOccupancy /= float64(max(1, stats.FilterBytes))
-	return stats
-}
-
-// counters are striped, because one cache line that every lookup wrote would
-// cost as much as the rest of a miss.
-type counters struct {
-	lookups, found, rangeSkips, filterSkips          tally.Counter
-	positives, falsePositives, bypassed, prefixSkips tally.Counter
-	segmentsOpened, blockReads, bytesRead, cacheHits tally.Counter
 }
 
 func bump(counter *tally.Counter, n uint64) {
@@ -90,11 +61,11 @@ func bump(counter *tally.Counter, n uint64) {
 	}
 }
 
-// addRuledOut counts lookups that had no candidate. inRange is summed over them.
-func (c *counters) addRuledOut(lookups, segments, inRange int) {
-	c.lookups.Add(uint64(lookups))
-	bump(&c.rangeSkips, uint64(lookups)*uint64(segments)-uint64(inRange))
-	bump(&c.filterSkips, uint64(inRange))
+// countRuledOut counts lookups that had no candidate. covering is summed over them.
+func countRuledOut(c *live.Shared, lookups, segments, covering int) {
+	c.Lookups.Add(uint64(lookups))
+	bump(&c.RangeSkips, uint64(lookups)*uint64(segments)-uint64(covering))
+	bump(&c.FilterSkips, uint64(covering))
 }
 
 // lookupCounts gathers the counts of finished lookups without atomic writes.
@@ -102,42 +73,25 @@ type lookupCounts struct {
 	lookups, found, rangeSkips, filterSkips, positives, falsePositives, bypassed uint64
 }
 
-func (t *lookupCounts) add(s *Snapshot, q search, v verdict) {
-	read, oldest := q.passed(v)
-	inRange := s.ranges.countFrom(q.cell, oldest)
+func (t *lookupCounts) add(q *search, key []byte) {
+	covering := q.set.Covering(key, q.last)
 	t.lookups++
-	t.rangeSkips += uint64(len(s.sources) - int(oldest) - inRange)
-	t.filterSkips += uint64(inRange - len(read))
-	for i, at := range read {
-		if q.filters.each[at].bypassed() {
-			t.bypassed++
-			continue
-		}
-		t.positives++
-		if i < v.misses {
-			t.falsePositives++
-		}
-	}
-	if v.state == table.Present {
+	t.rangeSkips += uint64(q.set.Len() - int(q.last) - covering)
+	t.filterSkips += uint64(covering - q.reads)
+	t.positives += uint64(q.reads - q.bypassed)
+	t.falsePositives += uint64(q.falsePositives)
+	t.bypassed += uint64(q.bypassed)
+	if q.state == table.Present {
 		t.found++
 	}
 }
 
-// passed returns the candidates that the verdict rests on, and the position of
-// the oldest segment that mattered to it.
-func (q search) passed(v verdict) (read []int32, oldest int32) {
-	if v.state == table.Absent {
-		return q.candidates, 0
-	}
-	return q.candidates[:v.misses+1], q.candidates[v.misses]
-}
-
-func (c *counters) add(t *lookupCounts) {
-	bump(&c.lookups, t.lookups)
-	bump(&c.found, t.found)
-	bump(&c.rangeSkips, t.rangeSkips)
-	bump(&c.filterSkips, t.filterSkips)
-	bump(&c.positives, t.positives)
-	bump(&c.falsePositives, t.falsePositives)
-	bump(&c.bypassed, t.bypassed)
+func (t *lookupCounts) flush(c *live.Shared) {
+	bump(&c.Lookups, t.lookups)
+	bump(&c.Found, t.found)
+	bump(&c.RangeSkips, t.rangeSkips)
+	bump(&c.FilterSkips, t.filterSkips)
+	bump(&c.Positives, t.positives)
+	bump(&c.FalsePositives, t.falsePositives)
+	bump(&c.Bypassed, t.bypassed)
 }

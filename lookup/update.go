@@ -3,12 +3,13 @@ package lookup
 import (
 	"bytes"
 	"context"
-	"runtime"
-	"sync/atomic"
+	"errors"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/live"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -22,63 +23,25 @@ type Segment struct {
 	Summary segment.Summary
 }
 
-// source is a segment's identity and what is held open for it. Every snapshot
-// that has the segment shares one.
-type source struct {
-	index             atomic.Pointer[cachedIndex]
-	handle            atomic.Pointer[handle]
-	ref               table.Ref
-	smallest, largest []byte
-	empty             bool
-	// retired is set once the current snapshot lacks the segment. Older ones
-	// may still read it, but nothing is kept for them.
-	retired          atomic.Bool
-	opening, loading parallel.Flight
-}
-
 // Update replaces the set of segments. Later segments take precedence over
 // earlier ones. Lookups under way finish on the set that they began with.
 //
 // Update opens no file and keeps no reference to its argument, so the host need
 // not hold filters in memory: a segment that is already in the set keeps its
-// filter if Summary.Filter is nil, and takes the new one if not. A filter that
-// is missing, damaged or another segment's is bypassed, and is no error.
+// filter if Summary.Filter is nil or the same, and takes the new one if not. A
+// filter that is missing, damaged or another segment's is bypassed, and is no error.
 func (r *Reader) Update(oldestFirst []Segment) error {
 	if err := validate(oldestFirst); err != nil {
 		return err
 	}
-	r.updating.Lock()
-	defer r.updating.Unlock()
-	if r.closed.Load() {
-		return ErrClosed
-	}
-	old := r.Snapshot()
-	oldFilters := old.filters.Load().each
-	known := make(map[segment.ID]int, len(old.sources))
-	for i, src := range old.sources {
-		known[src.ref.ID] = i
-	}
-	sources, filters := make([]*source, len(oldestFirst)), make([]segmentFilter, len(oldestFirst))
-	kept := make([]bool, len(old.sources))
-	var unread []int
-	for i := range oldestFirst {
-		seg := &oldestFirst[i]
-		was, isKnown := known[seg.Summary.ID]
-		if isKnown && old.sources[was].ref == refOf(seg) {
-			sources[i], kept[was] = old.sources[was], true
-		} else {
-			sources[i] = newSource(seg)
+	_, err := r.live().Apply(func(current *live.Snapshot) live.Edit {
+		old, entries := current.Segments(), entriesOf(current, oldestFirst)
+		same := func(position int, e live.Entry) bool {
+			return e.Filter == nil && old.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
 		}
-		if isKnown && seg.Summary.Filter == nil {
-			filters[i] = oldFilters[was]
-		} else if !r.options.DisableFilters {
-			unread = append(unread, i)
-		}
-	}
-	r.openFilters(filters, oldestFirst, unread)
-	r.current.Store(r.newSnapshot(sources, filters))
-	r.retire(old.sources, kept)
-	return nil
+		return live.Trim(0, old.Len(), entries, same)
+	})
+	return err
 }
 
 func validate(segments []Segment) error {
@@ -98,43 +61,39 @@ func validate(segments []Segment) error {
 	return nil
 }
 
-func refOf(seg *Segment) table.Ref {
-	s := &seg.Summary
-	return table.Ref{Name: seg.Name, ID: s.ID, DataBytes: s.DataBytes, IndexBytes: s.IndexBytes}
-}
+var errNoFilter = errors.New("no filter was given for it")
 
-func newSource(seg *Segment) *source {
-	s := &seg.Summary
-	return &source{ref: refOf(seg), smallest: bytes.Clone(s.Smallest), largest: bytes.Clone(s.Largest), empty: s.Keys == 0}
-}
-
-// openFilters checks and copies the filters at the given positions on every
-// core: it is most of the time that a large set takes to open.
-func (r *Reader) openFilters(filters []segmentFilter, segments []Segment, positions []int) {
-	problems := make([]error, len(positions))
-	_ = parallel.Each(context.Background(), len(positions), runtime.GOMAXPROCS(0), func(i int) error {
-		filters[positions[i]], problems[i] = openFilter(&segments[positions[i]].Summary)
+// entriesOf opens the filters that current lacks, on every core: that is most
+// of the time that a large set takes to open.
+func entriesOf(current *live.Snapshot, segments []Segment) []live.Entry {
+	digests := make(map[segment.ID]uint64, current.Segments().Len())
+	for _, s := range current.Segments().All() {
+		digests[s.Ref().ID] = s.Digest
+	}
+	entries, problems := make([]live.Entry, len(segments)), make([]error, len(segments))
+	_ = parallel.OnCores(context.Background(), len(segments), func(i int) error {
+		s := &segments[i].Summary
+		entries[i] = live.Entry{Name: segments[i].Name, Summary: s}
+		held, known := digests[s.ID]
+		if current.Shared().DisableFilters || known && s.Filter == nil {
+			return nil
+		}
+		switch digest := table.Digest(s.Filter); {
+		case known && digest == held:
+		case len(s.Filter) == 0:
+			problems[i] = errNoFilter
+		default:
+			var f table.Filter
+			if f, problems[i] = table.OpenFilter(s.Filter, s.ID); problems[i] == nil {
+				entries[i].Filter = live.NewFilter(f, digest)
+			}
+		}
 		return nil
 	})
 	for i, problem := range problems {
 		if problem != nil {
-			r.options.Logger.Warn("filter bypassed: lookups in its key range will read the segment",
-				"segment", segments[positions[i]].Name, "cause", problem)
+			entries[i].Filter = current.Shared().Bypass(segments[i].Name, problem)
 		}
 	}
-}
-
-// retire lets go of what was held for the sources that were not kept.
-func (r *Reader) retire(sources []*source, kept []bool) {
-	someRetired := false
-	for i, src := range sources {
-		if !kept[i] {
-			src.retired.Store(true)
-			someRetired = true
-		}
-	}
-	if someRetired {
-		r.cache.dropRetired()
-		r.files.dropRetired()
-	}
+	return entries
 }

@@ -29,7 +29,7 @@ func Merge(ctx context.Context, w *Writer, oldestFirst []Source, opts MergeOptio
 	}
 	inputs := make([]merge.Input, len(oldestFirst))
 	for i, source := range oldestFirst {
-		inputs[i].Source = source
+		inputs[i] = merge.Input{Source: source, Rank: i}
 	}
 	w.err = copyRecords(ctx, w, merge.New(inputs), opts)
 	return w.err

@@ -16,6 +16,7 @@ var (
 	ErrIO           = errors.New("I/O error")
 	ErrInvalid      = errors.New("invalid argument")
 	ErrClosed       = errors.New("used after it was closed")
+	ErrExpired      = errors.New("the snapshot has expired")
 )
 
 // NoOffset marks a fault of a whole file.
@@ -90,7 +91,7 @@ type invalid struct{ error }
 func (e invalid) Unwrap() []error { return []error{ErrInvalid, e.error} }
 
 func hasClass(err error) bool {
-	for _, class := range []error{ErrDamaged, ErrNewerVersion, ErrIO, ErrInvalid, ErrClosed} {
+	for _, class := range []error{ErrDamaged, ErrNewerVersion, ErrIO, ErrInvalid, ErrClosed, ErrExpired} {
 		if errors.Is(err, class) {
 			return true
 		}

@@ -73,7 +73,7 @@ func TestAgainstAMap(t *testing.T) {
 			if len(s.records) > 0 {
 				bound = min(bound, s.records[0].key)
 			}
-			inputs = append(inputs, Input{s, []byte(bound)})
+			inputs = append(inputs, Input{s, []byte(bound), i})
 		}
 		var want []record
 		for _, key := range slices.Sorted(maps.Keys(newest)) {
@@ -88,7 +88,7 @@ func TestAgainstAMap(t *testing.T) {
 
 func TestSourcesStartAtTheirBounds(t *testing.T) {
 	early, late := sourceOf("a", "b"), sourceOf("x")
-	c := New([]Input{{late, []byte("x")}, {early, []byte("a")}})
+	c := New([]Input{{late, []byte("x"), 0}, {early, []byte("a"), 1}})
 	if early.next != 0 {
 		t.Error("New touched a source")
 	}
@@ -106,7 +106,7 @@ func TestSourcesStartAtTheirBounds(t *testing.T) {
 func TestNothingFollowsAFailure(t *testing.T) {
 	failing := sourceOf("b")
 	failing.err = io.ErrClosedPipe
-	c := New([]Input{{Source: sourceOf("a", "b", "c")}, {Source: failing}})
+	c := New([]Input{{Source: sourceOf("a", "b", "c")}, {Source: failing, Rank: 1}})
 	if got := drain(c); len(got) != 2 || !errors.Is(c.Err(), io.ErrClosedPipe) || c.Next() {
 		t.Errorf("got %v, %v; want two records and the error", got, c.Err())
 	}
@@ -116,8 +116,8 @@ func TestDisorderIsAnError(t *testing.T) {
 	for name, inputs := range map[string][]Input{
 		"descending":         {{Source: sourceOf("b", "a")}},
 		"repeated":           {{Source: sourceOf("", "")}},
-		"repeated, shadowed": {{Source: sourceOf("a", "a")}, {Source: sourceOf("a")}},
-		"below its bound":    {{Source: sourceOf("a")}, {sourceOf("a"), []byte("b")}},
+		"repeated, shadowed": {{Source: sourceOf("a", "a")}, {Source: sourceOf("a"), Rank: 1}},
+		"below its bound":    {{Source: sourceOf("a")}, {sourceOf("a"), []byte("b"), 1}},
 	} {
 		c := New(inputs)
 		if drain(c); !errors.Is(c.Err(), fault.ErrInvalid) {

@@ -135,3 +135,29 @@ func (c *Cursor) Deleted() bool { return c.iter.isTomb }
 
 // Err returns the error that stopped the cursor for good, if any.
 func (c *Cursor) Err() error { return c.err }
+
+// LazyCursor is a Cursor that is opened at its first Next, and keeps nothing
+// after its last. So a merge holds only the segments that it is within.
+type LazyCursor struct {
+	*Cursor
+	open func() (*Cursor, error)
+	err  error
+}
+
+// NewLazyCursor calls open at most once.
+func NewLazyCursor(open func() (*Cursor, error)) *LazyCursor { return &LazyCursor{open: open} }
+
+// Next is as Cursor.Next.
+func (l *LazyCursor) Next() bool {
+	if l.open != nil {
+		l.Cursor, l.err = l.open()
+		l.open = nil
+	}
+	if l.Cursor != nil && !l.Cursor.Next() {
+		l.Cursor, l.err = nil, l.Cursor.Err()
+	}
+	return l.Cursor != nil
+}
+
+// Err is as Cursor.Err.
+func (l *LazyCursor) Err() error { return l.err }

@@ -3,6 +3,8 @@ package table
 import (
 	"bytes"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
@@ -30,6 +32,9 @@ func appendEnvelopeHeader(dst []byte, id [16]byte, rule filter.PrefixRule) []byt
 func SealFilter(dst []byte, id [16]byte, rule filter.PrefixRule, block []byte) []byte {
 	return wire.Seal(append(appendEnvelopeHeader(dst, id, rule), block...), len(dst))
 }
+
+// Digest tells a filter envelope from a segment's other ones, wherever it is kept.
+func Digest(envelope []byte) uint64 { return xxhash.Sum64(envelope) }
 
 // Filter is a segment's filter, and the prefix rule that it was built under.
 type Filter struct {

@@ -67,7 +67,7 @@ func (x *Index) parse(fields *wire.Decoder, dataBytes int64) bool {
 	var previous []byte
 	for i := range count {
 		stored, separator := fields.Uint(maxStoredBytes), fields.Field(MaxKeyBytes)
-		abbreviation := Abbreviate(separator)
+		abbreviation := wire.Abbreviate(separator)
 		if stored < minStoredBytes ||
 			i > 0 && abbreviation <= x.abbreviations[i-1] && bytes.Compare(separator, previous) <= 0 {
 			return false
@@ -89,7 +89,7 @@ func (x *Index) parse(fields *wire.Decoder, dataBytes int64) bool {
 
 // fillBuckets makes about one bucket for every two to eight blocks.
 func (x *Index) fillBuckets() {
-	x.low, x.high = x.abbreviations[0], Abbreviate(x.largest)
+	x.low, x.high = x.abbreviations[0], wire.Abbreviate(x.largest)
 	bucketBits := max(1, bits.Len(uint(len(x.abbreviations)))-2)
 	x.shift = uint(max(0, bits.Len64(x.high-x.low)-bucketBits))
 	x.buckets = make([]uint32, (x.high-x.low)>>x.shift+2)
@@ -115,7 +115,7 @@ func (x *Index) Find(key []byte) (block int, ok bool) {
 		return 0, false
 	}
 	key = key[len(x.prefix):]
-	target := Abbreviate(key)
+	target := wire.Abbreviate(key)
 	if target < x.low || target > x.high || target == x.high && bytes.Compare(key, x.largest) > 0 {
 		return 0, false
 	}

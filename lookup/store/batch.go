@@ -1,12 +1,16 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
+	"github.com/skipstone/skipstone/lookup/store/internal/memtable"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -47,20 +51,20 @@ type Batch struct {
 	policy DuplicatePolicy
 	err    error // why the batch has ended
 
-	filling *recordBuffer
+	filling *memtable.Table
 	spilled chan error // the result of the running spill; nil if there is none
 
 	// A running spill owns these.
-	spare    *recordBuffer
-	draft    *draft
-	segments []segmentEntry
+	spare    *memtable.Table
+	pending  *pendingCommit
+	segments []*manifest.Segment
 }
 
 var errBatchEnded = fmt.Errorf("batch: %w", ErrClosed)
 
 // NewBatch starts a batch. Cancelling ctx fails it.
 func (s *Store) NewBatch(ctx context.Context) *Batch {
-	b := &Batch{store: s, filling: new(recordBuffer)}
+	b := &Batch{store: s, filling: new(memtable.Table)}
 	b.ctx, b.cancel = context.WithCancel(ctx)
 	return b
 }
@@ -72,7 +76,7 @@ func (b *Batch) OnDuplicate(policy DuplicatePolicy) {
 	case b.err != nil:
 	case err != nil:
 		_ = b.fail(err)
-	case b.spilled != nil || b.filling.len() > 0:
+	case b.spilled != nil || b.filling.Len() > 0:
 		_ = b.fail(fault.Invalid("OnDuplicate must come before a batch's first write"))
 	default:
 		b.policy = policy
@@ -96,13 +100,13 @@ func (b *Batch) add(key, value []byte, deleted bool) error {
 	case len(value) > segment.MaxValueBytes:
 		return fault.Invalid("a value of %d bytes is over the limit of %d", len(value), segment.MaxValueBytes)
 	}
-	opts, n := &b.store.opts, b.filling.len()
-	if n == opts.SegmentKeys || n > 0 && b.filling.sizeBytes+recordBytes(key, value) > opts.BatchBytes/2 {
+	opts, n := &b.store.opts, b.filling.Len()
+	if n == opts.SegmentKeys || n > 0 && b.filling.SizeBytes()+memtable.RecordBytes(key, value) > opts.BatchBytes/2 {
 		if err := b.startSpill(); err != nil {
 			return b.fail(err)
 		}
 	}
-	b.filling.add(key, value, deleted)
+	b.filling.Add(key, value, deleted)
 	return nil
 }
 
@@ -110,8 +114,8 @@ func (b *Batch) check() error {
 	switch {
 	case b.err != nil:
 		return b.err
-	case b.store.closed.Load():
-		return b.fail(errStoreClosed)
+	case b.store.log.Closed():
+		return b.fail(manifest.ErrClosed)
 	case b.ctx.Err() != nil:
 		return b.fail(b.ctx.Err())
 	}
@@ -123,7 +127,7 @@ func (b *Batch) startSpill() error {
 		return err
 	}
 	if b.spare == nil {
-		b.spare = new(recordBuffer)
+		b.spare = new(memtable.Table)
 	}
 	b.filling, b.spare = b.spare, b.filling
 	spilled := make(chan error, 1)
@@ -142,33 +146,28 @@ func (b *Batch) awaitSpill() error {
 }
 
 // spill writes what records holds, if anything, as a segment, and empties it.
-func (b *Batch) spill(ctx context.Context, records *recordBuffer) (err error) {
-	defer records.reset()
-	if err := records.sort(b.policy); err != nil {
-		return err
+func (b *Batch) spill(ctx context.Context, records *memtable.Table) (err error) {
+	defer records.Reset()
+	if key, found := records.Sort(b.policy == KeepFirst); found && b.policy == Reject {
+		return &DuplicateError{Key: key}
 	}
-	if b.draft == nil {
-		if b.draft, err = b.store.newDraft(ctx); err != nil {
+	if b.pending == nil {
+		if b.pending, err = b.store.begin(ctx); err != nil {
 			return err
 		}
 	}
-	if records.len() == 0 {
+	if records.Len() == 0 {
 		return nil
 	}
-	w, err := b.draft.newSegment(ctx, b.draft.settings.optionsFor(uint64(records.len())))
+	w, err := compaction.NewWriter(ctx, b.pending.Pending, b.pending.settings.OptionsFor(uint64(records.Len())))
 	if err != nil {
 		return err
 	}
-	if err := records.writeTo(ctx, w); err != nil {
-		w.abort()
-		return err
+	written, err := w.Finish(ctx, records.Each(ctx, w.Add), b.pending.filters.Fresh)
+	if err == nil {
+		b.segments = append(b.segments, written)
 	}
-	entry, err := w.finish(ctx)
-	if err != nil {
-		return err
-	}
-	b.segments = append(b.segments, entry)
-	return nil
+	return err
 }
 
 // Commit makes all the batch's writes durable and visible at once, newer than
@@ -189,8 +188,8 @@ func (b *Batch) Commit(ctx context.Context) (CommitInfo, error) {
 		}
 		return CommitInfo{}, b.fail(err)
 	}
-	info, err := b.store.commit(ctx, b.draft, func(next *manifest) error {
-		next.segments = append(next.segments, b.segments...)
+	info, err := b.store.commit(ctx, b.pending, func(base *manifest.Manifest, e *manifest.Edit) error {
+		e.Splices = []manifest.Splice{base.Append(b.segments)}
 		return nil
 	})
 	if err != nil {
@@ -211,7 +210,8 @@ func (b *Batch) finishSegments(ctx context.Context) error {
 	case KeepFirst:
 		slices.Reverse(b.segments) // order is precedence
 	case Reject:
-		return b.draft.rejectDuplicates(ctx, b.segments)
+		job := compaction.Job{Pending: b.pending.Pending, Settings: b.pending.settings, Limits: b.store.limits}
+		return job.RejectDuplicates(ctx, b.segments, func(key []byte) error { return &DuplicateError{Key: bytes.Clone(key)} })
 	}
 	return nil
 }
@@ -234,9 +234,9 @@ func (b *Batch) end(reason error) (err error) {
 	b.err = reason
 	b.cancel()
 	_ = b.awaitSpill()
-	if b.draft != nil {
-		err = b.draft.discard(b.ctx)
+	if b.pending != nil {
+		err = b.pending.Discard(b.ctx)
 	}
-	b.filling, b.spare, b.draft, b.segments = nil, nil, nil, nil
+	b.filling, b.spare, b.pending, b.segments = nil, nil, nil, nil
 	return err
 }

@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
-	"time"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/pack"
+	"github.com/skipstone/skipstone/segment"
 )
 
 // CommitInfo describes a commit that took effect.
@@ -16,119 +18,69 @@ type CommitInfo struct {
 	SizeBytes  int64  // of those segments
 }
 
-// maxBaseAge is how long ago a manifest may have been read for a swap to build
-// on it. The conflict of a swap that is more than recentCommits behind cannot
-// be told from a lost reply.
-const maxBaseAge = 250 * time.Millisecond
-
-// errLostRace means that another writer made the generation that a swap meant
-// to make, so the swap can never take effect.
-var errLostRace = errors.New("another commit came first")
-
-// commit applies edit to the newest manifest and makes the result durable. It
-// runs edit again, on a fresh copy, each time another writer comes first.
-//
-// An edit changes segments, settings and epoch as it likes. The commit puts
-// the filters that it brings in a pack, merges packs, retires the files that
-// are no longer needed and shows the result to lookups. It ends the draft.
-func (s *Store) commit(ctx context.Context, d *draft, edit func(next *manifest) error) (CommitInfo, error) {
-	info, expired, err := s.commitInTurn(ctx, d, edit)
-	if errors.Is(err, ErrCommitUnknown) {
-		clear(d.files)
-	}
-	_ = d.discard(ctx)
-	_ = s.removeQuietly(ctx, expired)
-	return info, err
+// pendingCommit is a commit in the making, with the filters that it brings.
+type pendingCommit struct {
+	*manifest.Pending
+	settings manifest.Settings // for its segments
+	filters  pack.Writer
 }
 
-func (s *Store) commitInTurn(ctx context.Context, d *draft, edit func(*manifest) error) (CommitInfo, []string, error) {
-	if err := s.committing.Acquire(ctx, 1); err != nil {
-		return CommitInfo{}, nil, err
-	}
-	defer s.committing.Release(1)
-
-	for attempt := 0; ; attempt++ {
-		shown := s.view.Load()
-		base, err := s.latest(ctx)
-		if err != nil {
-			return CommitInfo{}, nil, err
-		}
-		next, err := s.prepare(d, base, edit)
-		if err != nil {
-			return CommitInfo{}, nil, err
-		}
-		start, earlier := time.Now(), d.written
-		fresh, err := d.pack(ctx, next)
-		if err != nil {
-			return CommitInfo{}, nil, err
-		}
-		if d.written != earlier && time.Since(start) > maxBaseAge {
-			continue // the next attempt has the pack already
-		}
-		expired := next.expirePacks(s.now().Add(-defaultGrace))
-		next.retire(base, d.last.writer, s.now().UnixMilli())
-
-		start = time.Now()
-		switch err = s.swap(ctx, base, next); {
-		case err == nil:
-			s.optionsPersisted.Store(true)
-			s.head.Store(next)
-			s.publishCommit(ctx, shown, next, fresh)
-			return d.handOver(next), expired, nil
-		case !errors.Is(err, errLostRace):
-			return CommitInfo{}, nil, err
-		}
-		if err := backOff(ctx, attempt, time.Since(start)); err != nil {
-			return CommitInfo{}, nil, err
-		}
-	}
-}
-
-func (s *Store) prepare(d *draft, base *manifest, edit func(*manifest) error) (next *manifest, err error) {
-	if err := d.rebase(base); err != nil {
+func (s *Store) begin(ctx context.Context) (*pendingCommit, error) {
+	p, err := s.log.Begin(ctx)
+	if err != nil {
 		return nil, err
 	}
-	next = base.successor(d.last.writer)
-	if next.settings, err = s.settingsFor(base); err != nil {
-		return nil, err
-	}
-	if err := edit(next); err != nil {
-		return nil, err
-	}
-	if !next.settings.equal(base.settings) {
-		// Options that suited the settings found at Open may not suit these.
-		err = next.settings.optionsFor(1).Validate()
-	}
-	return next, err
+	settings, err := s.settingsFor(p.Base)
+	return &pendingCommit{p, settings, pack.Writer{Pending: p, Fresh: map[segment.ID][]byte{}}}, err
 }
 
-// handOver gives up the files that the committed manifest lists.
-func (d *draft) handOver(m *manifest) CommitInfo {
-	info := CommitInfo{Generation: m.generation}
-	for i := range m.segments {
-		if e := &m.segments[i]; e.file.writer == d.last.writer {
-			info.Segments++
-			info.Keys += e.summary.Keys
-			info.SizeBytes += e.summary.SizeBytes
-			delete(d.files, e.file)
-		}
+// settingsFor returns the settings that a commit on top of m would persist.
+// Options count until the first commit only, so that they cannot undo a later
+// Rebuild.
+func (s *Store) settingsFor(m *manifest.Manifest) (manifest.Settings, error) {
+	if given := s.opts.Segment.Filter.Salt; given != 0 && given != m.Settings.Salt() {
+		return manifest.Settings{}, fault.Invalid("%s was created with another salt than the %#x given", s.log.Storage.Name, given)
 	}
-	for _, p := range m.packs {
-		delete(d.files, p.file)
+	if s.optionsPersisted.Load() {
+		return m.Settings, nil
 	}
-	return info
+	return m.Settings.With(s.opts.Segment), nil
 }
 
-// backOff sleeps for a random time that grows with the attempts, in units of
-// what one attempt took, which suits a disk and a distant bucket alike.
-func backOff(ctx context.Context, attempt int, took time.Duration) error {
-	limit := min(max(took, time.Millisecond)<<min(attempt, 3), 2*time.Second)
-	timer := time.NewTimer(rand.N(limit))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
+// checkSettings refuses new settings that no segment could be written with.
+// Options that suited the settings found at Open may not suit later ones.
+func checkSettings(settings manifest.Settings, base *manifest.Manifest) error {
+	if settings.Equal(base.Settings) {
 		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
+	return settings.OptionsFor(1).Validate()
+}
+
+// commit has plan fill in an edit of the newest manifest, places the filters
+// that the edit brings, and shows the result to lookups. It calls plan again each
+// time another writer comes first, and ends p.
+func (s *Store) commit(ctx context.Context, p *pendingCommit, plan func(base *manifest.Manifest, e *manifest.Edit) error) (CommitInfo, error) {
+	shown := s.view.Load()
+	var edit manifest.Edit
+	committed, err := p.Commit(ctx, func(base *manifest.Manifest) (manifest.Edit, error) {
+		settings, err := s.settingsFor(base)
+		if edit = (manifest.Edit{Settings: &settings}); err == nil {
+			err = plan(base, &edit)
+		}
+		if err == nil {
+			err = checkSettings(settings, base)
+		}
+		if err == nil {
+			err = p.filters.Place(ctx, base, &edit)
+		}
+		return edit, err
+	})
+	if err != nil {
+		return CommitInfo{}, err
+	}
+	s.optionsPersisted.Store(true)
+	s.publishCommit(ctx, shown, committed, p.filters.Fresh)
+	added := edit.Inserted()
+	keys, sizeBytes := manifest.Totals(added)
+	return CommitInfo{Generation: committed.Generation, Segments: len(added), Keys: keys, SizeBytes: sizeBytes}, nil
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-func TestASwapInDoubtIsSettled(t *testing.T) {
+func TestAFailedSwapIsResolved(t *testing.T) {
 	type scene struct {
 		call   *storagetest.Call
 		rivals func(commits int)
@@ -78,7 +78,7 @@ func TestASwapInDoubtIsSettled(t *testing.T) {
 	}
 }
 
-func TestARequestThatLandsDuringSettlingCountsOnce(t *testing.T) {
+func TestARequestThatLandsDuringResolutionCountsOnce(t *testing.T) {
 	mem := storagetest.NewMem()
 	var delayed *storagetest.Call
 	swaps := 0
@@ -98,7 +98,7 @@ func TestARequestThatLandsDuringSettlingCountsOnce(t *testing.T) {
 	wantEqual(t, "segments", len(openStore(t, mem, store.Options{}).Segments()), 1)
 }
 
-func TestAnOutcomeThatCannotBeSettledIsUnknownAndKeepsItsFiles(t *testing.T) {
+func TestAnOutcomeThatCannotBeResolvedIsUnknownAndKeepsItsFiles(t *testing.T) {
 	for name, c := range map[string]struct{ lands, readsFail bool }{
 		"absent, but may be on its way": {false, false},
 		"visible, but not synced":       {true, false},
@@ -151,7 +151,7 @@ func TestACommitWithNoTraceLeftIsUnknown(t *testing.T) {
 	wantEqual(t, "segment files", len(filesIn(mem, "segments/")), 1)
 }
 
-func TestAWriterFarBehindIsNotInDoubt(t *testing.T) {
+func TestAWriterFarBehindKnowsItsOutcome(t *testing.T) {
 	mem := storagetest.NewMem()
 	rival, s := openStore(t, mem, store.Options{}), openStore(t, mem, store.Options{SegmentKeys: 1})
 	batch := fillBatch(t, s, "a", "1", "b", "2", "c", "3")
@@ -163,7 +163,7 @@ func TestAWriterFarBehindIsNotInDoubt(t *testing.T) {
 	wantEqual(t, "generation", info.Generation, store.RecentCommits+2)
 }
 
-func TestAWriterThatFallsBehindWhileWritingItsPackIsNotInDoubt(t *testing.T) {
+func TestAWriterThatFallsBehindWhileWritingItsPackKnowsItsOutcome(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		mem := storagetest.NewMem()
 		rival := openStore(t, mem, store.Options{})

@@ -1,19 +1,16 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 )
 
-const (
-	minTierRuns     = 4 // of similar size, before a tiered compaction merges them
-	compactAttempts = 3
-)
+const compactAttempts = 3
 
 // CompactOptions configure [Store.Compact]. The zero value merges everything.
 type CompactOptions struct {
@@ -48,112 +45,44 @@ func (s *Store) Compact(ctx context.Context, opts CompactOptions) (info CommitIn
 	return info, err
 }
 
-// compaction is a contiguous part of the manifest, and what replaces it.
-type compaction struct {
-	start, end int
-	output     run
-}
-
 func (s *Store) compact(ctx context.Context, opts CompactOptions) (CommitInfo, error) {
-	d, err := s.newDraft(ctx)
+	p, err := s.begin(ctx)
 	if err != nil {
 		return CommitInfo{}, err
 	}
-	segments := d.base.segments
-	plan := s.planCompactions(segments, opts.Tiered, !d.settings.equal(d.base.settings))
-	if len(plan) == 0 {
-		return CommitInfo{Generation: d.base.generation}, nil
+	segments := p.Base.AllSegments()
+	var groups []compaction.Group
+	if opts.Tiered {
+		groups = s.limits.PlanTiers(segments)
+	} else {
+		groups = s.limits.PlanFull(segments, !p.settings.Equal(p.Base.Settings))
+	}
+	if len(groups) == 0 {
+		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
 
-	job := &mergeJob{draft: d, progress: opts.Progress}
-	for _, c := range plan {
-		keys, _ := run(segments[c.start:c.end]).totals()
-		job.all += int64(keys)
-	}
-	for i, c := range plan {
-		runs, err := job.narrow(ctx, longestRuns(segments[c.start:c.end]))
-		if err == nil {
-			plan[i].output, err = job.write(ctx, runs, outsideRanges(segments[:c.start]))
+	job := compaction.Job{Pending: p.Pending, Settings: p.settings, Limits: s.limits, Progress: opts.Progress}
+	outputs, err := job.Merge(ctx, segments, groups, p.filters.Fresh)
+	if err != nil {
+		_ = p.Discard(ctx)
+		if errors.Is(err, ErrSnapshotExpired) {
+			err = fmt.Errorf("%w: a segment to be merged has left the store", ErrConflict)
 		}
-		if err != nil {
-			_ = d.discard(ctx)
-			return CommitInfo{}, s.explainLostInput(ctx, err)
-		}
+		return CommitInfo{}, err
 	}
-	job.report()
-
-	return s.commit(ctx, d, func(next *manifest) error {
-		for _, c := range plan {
-			if err := next.replace(segments[c.start:c.end], c.output); err != nil {
+	return s.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
+		for i, g := range groups {
+			splice, err := base.Replace(segments[g.Start:g.End], g.Start, outputs[i])
+			if err != nil {
 				return err
 			}
+			e.Splices = append(e.Splices, splice)
 		}
-		if !next.settings.equal(d.settings) {
+		if !e.Settings.Equal(p.settings) {
 			return errSettingsChanged
 		}
 		return nil
 	})
-}
-
-// explainLostInput is explainMissing for a writer, to whom a segment that has
-// left the store is a conflict.
-func (s *Store) explainLostInput(ctx context.Context, err error) error {
-	if err = s.explainMissing(ctx, err); errors.Is(err, ErrSnapshotExpired) {
-		return fmt.Errorf("%w: a segment to be merged has left the store", ErrConflict)
-	}
-	return err
-}
-
-func (s *Store) planCompactions(segments []segmentEntry, tiered, newSettings bool) []compaction {
-	// What one merge wrote counts as one unit, however it was cut.
-	units := splitRuns(segments, func(e *segmentEntry) bool {
-		return e.summary.Keys >= s.limits.segmentKeys || e.summary.SizeBytes >= s.limits.segmentBytes
-	})
-	if tiered {
-		return planTiers(units, len(segments))
-	}
-	hasTombstones := slices.ContainsFunc(segments, func(e segmentEntry) bool { return e.summary.Tombstones > 0 })
-	if len(units) > 1 || len(units) == 1 && (hasTombstones || newSettings) {
-		return []compaction{{start: 0, end: len(segments)}}
-	}
-	return nil
-}
-
-// planTiers grows a group from each unit towards the older ones, for as long as
-// the next is no larger than the group, or not much larger than its largest.
-func planTiers(units []run, end int) (plan []compaction) {
-	sizes := make([]int64, len(units))
-	for i, unit := range units {
-		_, sizes[i] = unit.totals()
-	}
-	for newest := len(units) - 1; newest >= 0; {
-		oldest, start := newest, end-len(units[newest])
-		sum, largest := sizes[newest], sizes[newest]
-		for oldest > 0 && sizes[oldest-1] <= max(sum, largest+largest/2) {
-			oldest--
-			start -= len(units[oldest])
-			sum, largest = sum+sizes[oldest], max(largest, sizes[oldest])
-		}
-		if newest-oldest+1 >= minTierRuns {
-			plan = append(plan, compaction{start: start, end: end})
-		}
-		newest, end = oldest-1, start
-	}
-	return plan
-}
-
-// outsideRanges returns a test, for keys that ascend, of whether a key lies in
-// none of the segments' ranges. Commits add nothing older than a segment, so
-// the answer cannot change while a merge runs.
-func outsideRanges(segments []segmentEntry) func(key []byte) bool {
-	rest := slices.Clone(segments)
-	slices.SortFunc(rest, func(a, b segmentEntry) int { return bytes.Compare(a.summary.Smallest, b.summary.Smallest) })
-	return func(key []byte) bool {
-		for len(rest) > 0 && bytes.Compare(rest[0].summary.Largest, key) < 0 {
-			rest = rest[1:]
-		}
-		return len(rest) == 0 || bytes.Compare(key, rest[0].summary.Smallest) < 0
-	}
 }
 
 // DropOldest takes the n oldest segments out of the store, or all of them if
@@ -166,14 +95,18 @@ func (s *Store) DropOldest(ctx context.Context, n int) (CommitInfo, error) {
 	if n < 0 {
 		return CommitInfo{}, fault.Invalid("cannot drop %d segments", n)
 	}
-	seen := s.view.Load().manifest.segments
-	n = min(n, len(seen))
-	d, err := s.newDraft(ctx)
+	seen := s.view.Load().manifest.Segments
+	oldest := seen.Slice(0, min(n, seen.Len()))
+	p, err := s.begin(ctx)
 	if err != nil {
 		return CommitInfo{}, err
 	}
-	if n == 0 {
-		return CommitInfo{Generation: d.base.generation}, nil
+	if len(oldest) == 0 {
+		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
-	return s.commit(ctx, d, func(next *manifest) error { return next.replace(seen[:n], nil) })
+	return s.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
+		splice, err := base.Replace(oldest, 0, nil)
+		e.Splices = []manifest.Splice{splice}
+		return err
+	})
 }

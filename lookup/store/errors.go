@@ -1,10 +1,10 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
 // The classes of error that a store shares with the packages beneath it.
@@ -18,23 +18,23 @@ var (
 
 var (
 	// ErrNoStore means that the storage has no manifest.
-	ErrNoStore = errors.New("no store there")
+	ErrNoStore = manifest.ErrNoStore
 
 	// ErrCommitUnknown means that a commit may or may not have taken effect,
 	// and may yet. Its files are kept. Any other error from a commit means
 	// that it did not take effect and never will.
-	ErrCommitUnknown = errors.New("it is unknown whether the commit took effect")
+	ErrCommitUnknown = manifest.ErrCommitUnknown
 
 	// ErrConflict means that another writer changed what an operation relied
 	// on. The operation changed nothing, and can be run again from its start.
-	ErrConflict = errors.New("conflict with another writer")
+	ErrConflict = manifest.ErrConflict
 
 	// ErrUnchanged is how a Storage says that the manifest is as last read.
-	ErrUnchanged = errors.New("the manifest is unchanged")
+	ErrUnchanged = manifest.ErrUnchanged
 
 	// ErrSnapshotExpired means that a snapshot or cursor needs a segment that
 	// has since left the store and been removed by Clean.
-	ErrSnapshotExpired = errors.New("the snapshot has expired")
+	ErrSnapshotExpired = fault.ErrExpired
 )
 
 // DuplicateError reports a key written twice to a batch whose policy is

@@ -2,57 +2,54 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/vfs"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
 // DirOn is Dir on another file system.
 func DirOn(fsys vfs.FS, path string) Storage { return dirOn(fsys, path) }
 
 // RecentCommits is how many commit IDs a manifest remembers.
-const RecentCommits = recentCommits
+const RecentCommits = manifest.RecentCommits
 
 // LimitMerges shrinks a merge's memory and the segments that it writes.
 func (s *Store) LimitMerges(memoryBytes int64, segmentKeys uint64) {
-	s.limits.memoryBytes, s.limits.segmentKeys = memoryBytes, segmentKeys
+	s.limits.MemoryBytes, s.limits.SegmentKeys = memoryBytes, segmentKeys
 }
 
 // SetFilters commits one filter block as every segment's filter.
 func (s *Store) SetFilters(ctx context.Context, block []byte) error {
-	return s.commitEdit(ctx, func(next *manifest) {
-		for i, e := range next.segments {
-			next.segments[i].summary.Filter = table.SealFilter(nil, e.summary.ID, filter.PrefixRule{}, block)
-		}
-	})
+	p, err := s.begin(ctx)
+	if err != nil {
+		return err
+	}
+	for _, seg := range p.Base.Segments.All() {
+		p.filters.Fresh[seg.Summary.ID] = table.SealFilter(nil, seg.Summary.ID, filter.PrefixRule{}, block)
+	}
+	_, err = s.commit(ctx, p, func(*manifest.Manifest, *manifest.Edit) error { return nil })
+	return err
 }
 
 // SetRatePerKey commits a budget for new segments.
 func (s *Store) SetRatePerKey(ctx context.Context, rate float64) error {
-	return s.commitEdit(ctx, func(next *manifest) { next.settings.ratePerKey = rate })
-}
-
-func (s *Store) commitEdit(ctx context.Context, edit func(*manifest)) error {
-	d, err := s.newDraft(ctx)
+	p, err := s.begin(ctx)
 	if err == nil {
-		_, err = s.commit(ctx, d, func(next *manifest) error { edit(next); return nil })
+		_, err = s.commit(ctx, p, func(_ *manifest.Manifest, e *manifest.Edit) error { e.Settings.RatePerKey = rate; return nil })
 	}
 	return err
 }
 
 // ShiftClock moves the clock that dates retired files.
 func (s *Store) ShiftClock(by time.Duration) {
-	s.now = func() time.Time { return time.Now().Add(by) }
+	s.log.Now = func() time.Time { return time.Now().Add(by) }
 }
 
 // KeptSegments counts the segment files from before the store was created.
-func (s *Store) KeptSegments() (n int) {
-	for _, r := range s.view.Load().manifest.retired {
-		if r.kept() && !r.isPack {
-			n++
-		}
-	}
-	return n
+func (s *Store) KeptSegments() int {
+	return len(slices.DeleteFunc(slices.Clone(s.view.Load().manifest.Kept), func(f manifest.File) bool { return f.Kind != manifest.SegmentFile }))
 }

@@ -125,6 +125,10 @@ func TestAManifestThatCannotBeCheckedFailsTheRead(t *testing.T) {
 }
 
 func TestReadsOfASegmentThatWasCompactedAway(t *testing.T) {
+	synctest.Test(t, testReadsOfASegmentThatWasCompactedAway)
+}
+
+func testReadsOfASegmentThatWasCompactedAway(t *testing.T) {
 	mem, ctx, key := storagetest.NewMem(), t.Context(), []byte("k")
 	writer := openStore(t, mem, store.Options{})
 	put(t, writer, "k", "old")
@@ -157,6 +161,7 @@ func TestReadsOfASegmentThatWasCompactedAway(t *testing.T) {
 	wantNoError(t, err)
 	wantEqual(t, "Explain", string(explanation.Value), "new")
 
+	time.Sleep(time.Minute) // the snapshot lets go of the file that it has read
 	_, _, getErr := snapshot.Get(ctx, key)
 	_, _, appendErr := snapshot.AppendGet(ctx, nil, key)
 	_, multiErr := snapshot.MultiGet(ctx, [][]byte{key})

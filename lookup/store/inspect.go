@@ -1,15 +1,18 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -54,7 +57,7 @@ type Inspection struct {
 	// MeasuredWastedReads is WastedReads as those absent keys found it.
 	MeasuredWastedReads float64
 
-	settings settings
+	settings manifest.Settings
 }
 
 // SegmentInspection describes a segment and the filter that lookups use for it.
@@ -86,115 +89,80 @@ func (s *Store) Inspect(ctx context.Context, opts InspectOptions) (*Inspection, 
 	if err := experiment.Validate(); err != nil {
 		return nil, err
 	}
-	m, err := s.latest(ctx)
+	m, err := s.log.Latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]survey.File, len(m.segments))
-	measuring := opts.Measure > 0 || len(opts.AbsentKeys) > 0
-	in, err := s.inspect(ctx, m, func(i int, filter *bloomblock.Filter) {
-		if measuring {
-			files[i] = s.surveyFile(&m.segments[i], filter)
-		}
-	})
-	if err != nil {
-		return nil, err
+	in, err := s.inspect(ctx, m, experiment)
+	if err == nil {
+		in.Advice = in.advise()
 	}
-	in.Advice = in.advise()
-
-	result, err := experiment.Run(ctx, files)
-	if err != nil {
-		return nil, s.explainMissing(ctx, err)
-	}
-	in.AbsentKeys, in.PresentKeys = result.Absent, result.Present
-	in.MeasuredWastedReads = float64(result.WastedReads) / float64(max(result.Absent, 1))
-	for i, n := range result.FalsePositives {
-		in.Segments[i].FalsePositives = n
-	}
-	return in, nil
+	return in, err
 }
 
-// inspect describes m. It holds no filter for longer than it takes to show it
-// to use, which is called concurrently.
-func (s *Store) inspect(ctx context.Context, m *manifest, use func(i int, filter *bloomblock.Filter)) (*Inspection, error) {
+// inspect describes m. It holds the filters only if the experiment needs them.
+func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment survey.Experiment) (*Inspection, error) {
 	settings, err := s.settingsFor(m)
 	if err != nil {
 		return nil, err
 	}
-	in := &Inspection{Generation: m.generation, Segments: make([]SegmentInspection, len(m.segments)), settings: settings}
-	var keys uint64
-	for i, listed := range m.list() {
-		in.Segments[i] = SegmentInspection{Name: listed.Name, Summary: listed.Summary, PrefixRule: settings.segment.PrefixRule}
-		keys += listed.Summary.Keys
+	segments := m.AllSegments()
+	keys, _ := manifest.Totals(segments)
+	in := &Inspection{Generation: m.Generation, Settings: settings.OptionsFor(keys / uint64(max(len(segments), 1))), settings: settings}
+	in.Segments = make([]SegmentInspection, len(segments))
+	for i, listed := range listSegments(m) {
+		in.Segments[i] = SegmentInspection{Name: listed.Name, Summary: listed.Summary, PrefixRule: settings.Segment.PrefixRule}
 	}
-	in.Settings = settings.optionsFor(keys / uint64(max(len(m.segments), 1)))
 
-	err = eachPackedFilter(ctx, s.storage, m, func(ctx context.Context, i int, packed packedFilter) error {
-		filter, err := in.Segments[i].openFilter(ctx, s.storage, packed)
-		use(i, filter)
+	files := make([]survey.File, len(segments))
+	err = pack.Read(ctx, s.log.Storage, slog.New(slog.DiscardHandler), m, segments, onCores(ctx, func(f *pack.Filter) error {
+		described := &in.Segments[f.Index]
+		filter, err := described.describe(f)
+		files[f.Index] = survey.File{Range: rangeOf(f.Segment.Summary), Rate: described.Filter.Rate, Open: s.keysOf(f.Segment)}
+		if experiment.Measures() {
+			files[f.Index].MayContain = func(_ []byte, hash uint64) bool { return filter.MayContainHash(hash) }
+		}
 		return err
-	})
+	}))
 	if err != nil {
 		return nil, err
 	}
-	ranges := in.ranges()
-	in.MaxOverlap = survey.MaxOverlap(ranges)
-	for i, share := range survey.Exposure(ranges) {
-		described := &in.Segments[i]
-		described.MissShare = share
-		in.FilterBytes += described.Filter.Bytes
-		in.WastedReads += share * described.Filter.Rate
+	cost, err := survey.Inspect(ctx, files, experiment)
+	if err != nil {
+		return nil, err
+	}
+	in.MaxOverlap, in.WastedReads, in.MeasuredWastedReads = cost.MaxOverlap, cost.WastedReads, cost.MeasuredWastedReads
+	in.AbsentKeys, in.PresentKeys = cost.AbsentKeys, cost.PresentKeys
+	for i, c := range cost.Files {
+		in.Segments[i].MissShare, in.Segments[i].FalsePositives = c.MissShare, c.FalsePositives
+		in.FilterBytes += in.Segments[i].Filter.Bytes
 	}
 	return in, nil
 }
 
-// eachPackedFilter calls do on every core, with each segment's place in m and
-// what its pack has for it.
-func eachPackedFilter(ctx context.Context, storage Storage, m *manifest, do func(context.Context, int, packedFilter) error) error {
-	places := make(map[segment.ID]int, len(m.segments))
-	for i := range m.segments {
-		places[m.segments[i].summary.ID] = i
+// onCores shares out each batch of filters.
+func onCores(ctx context.Context, use func(*pack.Filter) error) func([]pack.Filter) error {
+	return func(batch []pack.Filter) error {
+		return parallel.OnCores(ctx, len(batch), func(i int) error { return use(&batch[i]) })
 	}
-	return readFilters(ctx, storage, m.packs, m.segments, func(wave []packedFilter) error {
-		return parallel.OnCores(ctx, len(wave), func(i int) error {
-			return do(ctx, places[wave[i].entry.summary.ID], wave[i])
-		})
-	})
 }
 
-// isStoredFault tells what is wrong with stored bytes from a failure to read them.
-func isStoredFault(err error) bool {
-	return errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion)
-}
-
-// openFilter picks the filter that lookups would, and describes it. It is nil
-// if there is none.
-func (d *SegmentInspection) openFilter(ctx context.Context, storage Storage, packed packedFilter) (*bloomblock.Filter, error) {
-	e, envelope, err := packed.entry, packed.envelope, packed.err
-	file, offset := e.filter.pack.packName(), e.filter.offset
-	if isStoredFault(err) {
-		d.FilterErr = err
-		file, offset = e.name, e.summary.DataBytes+e.summary.IndexBytes
-		envelope, err = readOwnFilter(ctx, storage, e)
-	}
-	var filter *bloomblock.Filter
-	if err == nil {
-		var opened table.Filter
-		if opened, err = table.OpenFilter(envelope, e.summary.ID); err == nil {
-			d.PrefixRule, filter = segment.PrefixRule(opened.Rule), (*bloomblock.Filter)(opened.Filter)
-		}
-		err = fault.At(file, offset, err)
-	}
-	d.Filter = filter.Info()
+// describe takes the filter that lookups would. It fails only if that could not be read.
+func (d *SegmentInspection) describe(f *pack.Filter) (table.Filter, error) {
+	opened, err := f.Open()
+	d.Filter, d.FilterErr = opened.Info(), cmp.Or(f.PackErr, err)
 	switch {
-	case !isStoredFault(err):
-		return filter, err
-	case d.FilterErr == nil:
-		d.FilterErr = err
-	default:
-		d.FilterErr = fmt.Errorf("%w, and %w", d.FilterErr, err)
+	case mayPass(f.PackErr):
+		return opened, f.PackErr
+	case mayPass(err):
+		return opened, err
+	case err != nil && f.PackErr != nil:
+		d.FilterErr = fmt.Errorf("%w, and %w", f.PackErr, err)
 	}
-	return nil, nil
+	if opened.Rule != (filter.PrefixRule{}) {
+		d.PrefixRule = segment.PrefixRule(opened.Rule)
+	}
+	return opened, nil
 }
 
 func rangeOf(s segment.Summary) survey.Range {
@@ -209,28 +177,9 @@ func (in *Inspection) ranges() []survey.Range {
 	return ranges
 }
 
-func (s *Store) surveyFile(e *segmentEntry, filter *bloomblock.Filter) survey.File {
-	return survey.File{
-		Range:      rangeOf(e.summary),
-		MayContain: func(_ []byte, hash uint64) bool { return filter.MayContainHash(hash) },
-		Open: func(ctx context.Context) (survey.Keys, error) {
-			cursor, f, err := openCursor(ctx, s.storage, e)
-			return survey.CursorKeys{Cursor: cursor, File: f}, err
-		},
+func (s *Store) keysOf(seg *manifest.Segment) func(context.Context) (survey.Keys, error) {
+	return func(ctx context.Context) (survey.Keys, error) {
+		cursor, err := table.OpenCursor(ctx, s.log.File(seg.Name), seg.Ref())
+		return survey.CursorKeys{Cursor: cursor}, err
 	}
-}
-
-// openCursor reads a segment by what the manifest says of it, so it needs
-// neither the segment's filter nor its footer. The caller closes the file.
-func openCursor(ctx context.Context, storage Storage, e *segmentEntry) (*table.Cursor, segment.File, error) {
-	f, err := storage.Open(ctx, e.name)
-	if err != nil {
-		return nil, nil, fault.IO(e.name, fault.NoOffset, err)
-	}
-	index, err := table.ReadIndex(ctx, f, table.Ref{Name: e.name, ID: e.summary.ID, DataBytes: e.summary.DataBytes, IndexBytes: e.summary.IndexBytes})
-	if err != nil {
-		_ = f.Close()
-		return nil, nil, err
-	}
-	return table.NewCursor(ctx, f, index), f, nil
 }

@@ -7,10 +7,11 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
 const (
-	// Above tolerableWaste reads a miss, a rebuild to advisedWaste is advised.
+	// Above tolerableWaste reads per miss, a rebuild to advisedWaste is advised.
 	tolerableWaste = 0.1
 	advisedWaste   = 0.01
 )
@@ -32,10 +33,10 @@ type Advice struct {
 // It suits a check after each commit: while the manifest shows the filters to
 // be ample, it reads nothing.
 func (s *Store) Advise(ctx context.Context) (*Advice, error) {
-	if s.closed.Load() {
-		return nil, errStoreClosed
+	if s.log.Closed() {
+		return nil, manifest.ErrClosed
 	}
-	if s.Stats().UnfilteredSegments == 0 && roughWaste(s.view.Load().manifest) < tolerableWaste/2 {
+	if v := s.view.Load(); len(v.lacking) == 0 && roughWaste(v.manifest) < tolerableWaste/2 {
 		return nil, nil
 	}
 	in, err := s.Inspect(ctx, InspectOptions{})
@@ -47,16 +48,16 @@ func (s *Store) Advise(ctx context.Context) (*Advice, error) {
 
 // roughWaste guesses each filter's rate from its size and from the settings,
 // and takes the worse.
-func roughWaste(m *manifest) float64 {
-	ranges := make([]survey.Range, len(m.segments))
-	for i := range m.segments {
-		ranges[i] = rangeOf(m.segments[i].summary)
+func roughWaste(m *manifest.Manifest) float64 {
+	ranges := make([]survey.Range, m.Segments.Len())
+	for i, s := range m.Segments.All() {
+		ranges[i] = rangeOf(s.Summary)
 	}
 	return survey.Peak(ranges, func(i int) float64 {
-		e := &m.segments[i]
-		asSet := m.settings.optionsFor(e.summary.Keys)
-		asSized := bloomblock.Options{Kind: asSet.Filter.Kind, BitsPerKey: maxBitsPerKey, MaxBytes: e.filterBlockBytes()}
-		entries := mostEntries(e.summary.Keys, asSet.PrefixRule)
+		e := m.Segments.At(i)
+		asSet := m.Settings.OptionsFor(e.Summary.Keys)
+		asSized := bloomblock.Options{Kind: asSet.Filter.Kind, BitsPerKey: maxBitsPerKey, MaxBytes: filterBlockBytes(e)}
+		entries := mostEntries(e.Summary.Keys, asSet.PrefixRule)
 		set, setErr := bloomblock.Estimate(entries, asSet.Filter)
 		sized, sizedErr := bloomblock.Estimate(entries, asSized)
 		if setErr != nil || sizedErr != nil {
@@ -66,8 +67,8 @@ func roughWaste(m *manifest) float64 {
 	})
 }
 
-func (e *segmentEntry) filterBlockBytes() uint64 {
-	return uint64(max(e.filter.sizeBytes-int64(table.EnvelopeBytes), 1))
+func filterBlockBytes(e *manifest.Segment) uint64 {
+	return uint64(max(e.Filter.SizeBytes-int64(table.EnvelopeBytes), 1))
 }
 
 func (in *Inspection) advise() *Advice {
@@ -78,7 +79,7 @@ func (in *Inspection) advise() *Advice {
 		rate := d.Filter.Rate
 		if errors.Is(d.FilterErr, ErrDamaged) {
 			repair = &Advice{WastedReads: in.WastedReads, Rebuild: RebuildOptions{DamagedOnly: true}}
-			repaired, _ := bloomblock.Estimate(d.entries(), in.settings.optionsFor(d.Summary.Keys).Filter)
+			repaired, _ := bloomblock.Estimate(d.entries(), in.settings.OptionsFor(d.Summary.Keys).Filter)
 			rate = repaired.Rate
 		}
 		wastedAnyway += d.MissShare * rate

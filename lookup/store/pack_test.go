@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -86,7 +87,7 @@ func giveEverySegment(t *testing.T, s *store.Store, opts bloomblock.Options, n i
 	return int64(len(block))
 }
 
-func TestLargePacksLoadInWaves(t *testing.T) {
+func TestLargePacksLoadInBatches(t *testing.T) {
 	if testing.Short() {
 		t.Skip("loads 40 MB of filters")
 	}
@@ -99,12 +100,44 @@ func TestLargePacksLoadInWaves(t *testing.T) {
 
 	counter := storagetest.Count(mem)
 	opened := openStore(t, counter, store.Options{})
-	wantEqual(t, "requests: the manifest and three waves", requestsOf(counter), 4)
+	wantEqual(t, "requests: the manifest and three batches", requestsOf(counter), 4)
 	wantNoError(t, running.Refresh(t.Context()))
 	for _, s := range []*store.Store{opened, running} {
 		wantEqual(t, "filter bytes", s.Stats().FilterBytes, segments*blockBytes)
 		wantContents(t, s, modelOf(testPairs(0, 10*segments)...))
 	}
+}
+
+func TestACancelledRefreshChangesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("loads 20 MB of filters")
+	}
+	mem := storagetest.NewMem()
+	writer := openStore(t, mem, store.Options{SegmentKeys: 10})
+	put(t, writer, testPairs(0, 40)...)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	packReads := 0
+	counter := storagetest.Count(storagetest.Intercept(mem, func(call *storagetest.Call) error {
+		if call.Op == storagetest.Read && strings.HasPrefix(call.Name, "filters/") {
+			if packReads++; packReads == 3 { // one to open, and the second of the refresh
+				cancel()
+			}
+		}
+		return call.Do()
+	}))
+	s := openStore(t, counter, store.Options{})
+	wantValue(t, s, testKey(1), "value 1")
+	before := s.Stats()
+	compactStore(t, writer, store.CompactOptions{})
+	put(t, writer, testPairs(40, 240)...)
+	giveEverySegment(t, writer, bloomblock.Options{BitsPerKey: 64}, 100_000)
+
+	wantErrorIs(t, s.Refresh(ctx), context.Canceled)
+	wantEqual(t, "stats", fmt.Sprint(s.Stats()), fmt.Sprint(before))
+	counter.Reset()
+	wantValue(t, s, testKey(1), "value 1")
+	wantEqual(t, "calls for a cached key", counter.Calls(""), 0)
 }
 
 func TestAPackMergeDoesNotBringBackReplacedFilters(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -27,7 +28,7 @@ type Plan struct {
 	WastedReads float64
 
 	options  []bloomblock.Options
-	settings settings // to persist
+	settings manifest.Settings // to persist
 }
 
 // Plan works out what a Rebuild with these options would make of the inspected
@@ -39,8 +40,8 @@ func (in *Inspection) Plan(opts RebuildOptions) (*Plan, error) {
 	if err := opts.validate(in.settings); err != nil {
 		return nil, err
 	}
-	p := &Plan{settings: in.settings.withFilter(opts.Filter)}
-	p.Kind = max(p.settings.segment.Filter.Kind, bloomblock.Bloom)
+	p := &Plan{settings: in.settings.WithFilter(opts.Filter)}
+	p.Kind = max(p.settings.Segment.Filter.Kind, bloomblock.Bloom)
 	entries := make([]uint64, len(in.Segments))
 	var keys, allEntries uint64
 	for i := range in.Segments {
@@ -55,12 +56,12 @@ func (in *Inspection) Plan(opts RebuildOptions) (*Plan, error) {
 	case budget.WastedReads != 0:
 		p.options, err = planWaste(in.ranges(), entries, p.Kind, wasteMargin*budget.WastedReads)
 		if err != nil {
-			err = fault.Invalid("%v filters cannot take this store down to %.3g wasted reads a miss: allow more, or compact it", p.Kind, budget.WastedReads)
+			err = fault.Invalid("%v filters cannot take this store down to %.3g wasted reads per miss: allow more, or compact it", p.Kind, budget.WastedReads)
 		}
 	default:
-		err = p.settings.optionsFor(1).Validate()
+		err = p.settings.OptionsFor(1).Validate()
 		for i := range in.Segments {
-			p.options = append(p.options, p.settings.optionsFor(in.Segments[i].Summary.Keys).Filter)
+			p.options = append(p.options, p.settings.OptionsFor(in.Segments[i].Summary.Keys).Filter)
 		}
 	}
 	if err != nil {
@@ -68,7 +69,7 @@ func (in *Inspection) Plan(opts RebuildOptions) (*Plan, error) {
 	}
 	p.Filters = make([]bloomblock.Sizing, len(entries))
 	for i := range entries {
-		p.options[i].Salt = p.settings.segment.Filter.Salt
+		p.options[i].Salt = p.settings.Segment.Filter.Salt
 		if p.Filters[i], err = bloomblock.Estimate(entries[i], p.options[i]); err != nil {
 			return nil, err
 		}
@@ -107,7 +108,7 @@ func mostEntries(keys uint64, rule segment.PrefixRule) uint64 {
 // bloomblock.Plan bounds the sum of all the rates, but a miss meets only the
 // segments whose ranges hold it. So the bound is first eased by as much as the
 // ranges spread out, and then tightened until the busiest place obeys target.
-// At target itself it must.
+// A bound of target itself is always tight enough.
 func planWaste(ranges []survey.Range, entries []uint64, kind bloomblock.Kind, target float64) ([]bloomblock.Options, error) {
 	var total float64
 	for _, n := range entries {
@@ -134,10 +135,10 @@ func planWaste(ranges []survey.Range, entries []uint64, kind bloomblock.Kind, ta
 // persist turns a budget into settings for later segments, such that the store
 // would still meet it if it were compacted into one.
 func (p *Plan) persist(budget bloomblock.Budget, keys, entries uint64) {
-	later := &p.settings.segment.Filter
-	later.FalsePositiveRate, later.BitsPerKey, p.settings.ratePerKey = 0, 0, 0
+	later := &p.settings.Segment.Filter
+	later.FalsePositiveRate, later.BitsPerKey, p.settings.RatePerKey = 0, 0, 0
 	if budget.WastedReads != 0 {
-		p.settings.ratePerKey = wasteMargin * budget.WastedReads / float64(keys)
+		p.settings.RatePerKey = wasteMargin * budget.WastedReads / float64(keys)
 		return
 	}
 	later.BitsPerKey = min(max(8*float64(p.FilterBytes)/float64(entries), filter.MinBitsPerKey), maxBitsPerKey)

@@ -3,11 +3,8 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"time"
 
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup"
 )
 
@@ -18,14 +15,7 @@ import (
 // If the segment that it needs has been compacted away and removed, Get moves
 // the Store to the newest generation and tries again.
 func (s *Store) Get(ctx context.Context, key []byte) (value []byte, found bool, err error) {
-	v, err := s.current(ctx)
-	for err == nil {
-		if value, found, err = v.snapshot.Get(ctx, key); err == nil {
-			return value, found, nil
-		}
-		v, err = s.retryAfter(ctx, v, err)
-	}
-	return nil, false, err
+	return s.AppendGet(ctx, nil, key)
 }
 
 // AppendGet is Get that appends the value to dst.
@@ -77,7 +67,7 @@ func (s *Store) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
 // retryAfter returns a newer view if a lookup failed only because its own was
 // too old, and otherwise the error for the caller.
 func (s *Store) retryAfter(ctx context.Context, failed *view, err error) (*view, error) {
-	if err = s.explainMissing(ctx, err); !errors.Is(err, ErrSnapshotExpired) {
+	if !errors.Is(err, ErrSnapshotExpired) {
 		return nil, err
 	}
 	if err := s.refreshSince(ctx, time.Since(s.opened)); err != nil {
@@ -87,27 +77,4 @@ func (s *Store) retryAfter(ctx context.Context, failed *view, err error) (*view,
 		return v, nil
 	}
 	return nil, err
-}
-
-// explainMissing turns an error about a missing segment into ErrDamaged if the
-// newest manifest still lists it, and into ErrSnapshotExpired if not. Other
-// errors are returned unchanged.
-func (s *Store) explainMissing(ctx context.Context, err error) error {
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	placed, ok := errors.AsType[*fault.Error](err)
-	if !ok || placed.File == "" {
-		return err
-	}
-	m, latestErr := s.latest(ctx)
-	if latestErr != nil {
-		return fmt.Errorf("%s is missing, and: %w", placed.File, latestErr)
-	}
-	for i := range m.segments {
-		if m.segments[i].name == placed.File {
-			return liveFileError(placed.File, fault.NoOffset, err)
-		}
-	}
-	return fmt.Errorf("%w: %s has left the store", ErrSnapshotExpired, placed.File)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/survey"
-	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -22,7 +22,7 @@ type RebuildOptions struct {
 
 	// Budget sizes all the filters together, instead of Filter's rate or bits.
 	// WastedReads holds wherever among the key ranges a miss falls. Later
-	// segments get the same bits a key, or the same waste a key, so the budget
+	// segments get the same bits per key, or the same waste per key, so the budget
 	// survives a compaction and grows with the store.
 	Budget bloomblock.Budget
 
@@ -39,9 +39,9 @@ func (o RebuildOptions) hasBudget() bool {
 	return o.Budget.MemoryBytes != 0 || o.Budget.WastedReads != 0
 }
 
-func (o RebuildOptions) validate(current settings) error {
+func (o RebuildOptions) validate(current manifest.Settings) error {
 	switch f := o.Filter; {
-	case f.Salt != 0 && f.Salt != current.segment.Filter.Salt:
+	case f.Salt != 0 && f.Salt != current.Segment.Filter.Salt:
 		return fault.Invalid("a store's salt cannot change")
 	case o.hasBudget() && o.DamagedOnly:
 		return fault.Invalid("a budget is for the whole store, so it cannot go with a repair of the damaged filters only")
@@ -51,7 +51,7 @@ func (o RebuildOptions) validate(current settings) error {
 		_, err := bloomblock.Plan(nil, f.Kind, o.Budget)
 		return err
 	}
-	return current.withFilter(o.Filter).optionsFor(1).Validate()
+	return current.WithFilter(o.Filter).OptionsFor(1).Validate()
 }
 
 // RebuildInfo describes a finished Rebuild.
@@ -86,18 +86,18 @@ type RebuildInfo struct {
 // more keep coming, the last of them keep the filters they came with; if that
 // would exceed a memory budget, the error is ErrConflict.
 func (s *Store) Rebuild(ctx context.Context, opts RebuildOptions) (RebuildInfo, error) {
-	r := rebuilder{store: s, opts: opts, aim: opts.Budget, built: map[segment.ID]builtFilter{}}
+	r := rebuilder{store: s, opts: opts, budget: opts.Budget, built: map[segment.ID]builtFilter{}}
 	for restarts := 0; ; restarts++ {
-		d, err := s.newDraft(ctx)
+		p, err := s.begin(ctx)
 		if err != nil {
 			return RebuildInfo{}, err
 		}
-		r.patient = restarts < maxRestarts-1
-		info, err := r.attempt(ctx, d)
+		r.canRetry = restarts < maxRestarts-1
+		info, err := r.attempt(ctx, p)
 		if err != nil {
-			_ = d.discard(ctx)
+			_ = p.Discard(ctx)
 		}
-		if !errors.Is(err, errOvertaken) || !r.patient {
+		if !errors.Is(err, errConflicted) || !r.canRetry {
 			return info, err
 		}
 	}
@@ -107,22 +107,22 @@ func (s *Store) Rebuild(ctx context.Context, opts RebuildOptions) (RebuildInfo, 
 type rebuilder struct {
 	store *Store
 	opts  RebuildOptions
-	// aim is the budget to plan for. It falls below the caller's when filters
+	// budget is the one to plan for. It falls below the caller's when filters
 	// turn out weaker than planned, or to leave room for other writers.
-	aim       bloomblock.Budget
-	built     map[segment.ID]builtFilter
-	patient   bool // another attempt may follow
-	overtaken bool // an earlier one lost to new segments
+	budget     bloomblock.Budget
+	built      map[segment.ID]builtFilter
+	canRetry   bool // another attempt may follow
+	conflicted bool // an earlier one lost to new segments
 }
 
-func (r *rebuilder) attempt(ctx context.Context, d *draft) (RebuildInfo, error) {
-	if d.base.generation == 0 {
-		return RebuildInfo{}, fmt.Errorf("%s: %w", storageName(r.store.storage), ErrNoStore)
+func (r *rebuilder) attempt(ctx context.Context, p *pendingCommit) (RebuildInfo, error) {
+	if p.Base.Generation == 0 {
+		return RebuildInfo{}, fmt.Errorf("%s: %w", p.Log.Storage.Name, ErrNoStore)
 	}
-	if err := r.opts.validate(d.settings); err != nil {
+	if err := r.opts.validate(p.settings); err != nil {
 		return RebuildInfo{}, err
 	}
-	in, err := r.store.inspect(ctx, d.base, func(int, *bloomblock.Filter) {})
+	in, err := r.store.inspect(ctx, p.Base, survey.Experiment{})
 	if err != nil {
 		return RebuildInfo{}, err
 	}
@@ -130,7 +130,7 @@ func (r *rebuilder) attempt(ctx context.Context, d *draft) (RebuildInfo, error) 
 	if r.opts.DamagedOnly {
 		apply = r.repair
 	}
-	info, err := apply(ctx, d, in)
+	info, err := apply(ctx, p, in)
 	if err != nil {
 		return RebuildInfo{}, err
 	}
@@ -147,56 +147,52 @@ func (r *rebuilder) attempt(ctx context.Context, d *draft) (RebuildInfo, error) 
 	return info, nil
 }
 
-func (r *rebuilder) replaceAll(ctx context.Context, d *draft, in *Inspection) (RebuildInfo, error) {
-	plan, jobs, err := r.buildAll(ctx, d, in)
+func (r *rebuilder) replaceAll(ctx context.Context, p *pendingCommit, in *Inspection) (RebuildInfo, error) {
+	plan, jobs, err := r.buildAll(ctx, p, in)
 	if err != nil {
 		return RebuildInfo{}, err
 	}
-	changes, err := r.gather(ctx, d, jobs)
-	if err != nil {
-		return RebuildInfo{}, err
-	}
-	return changes.commit(ctx, d, func(next *manifest) error {
-		next.settings.segment.Filter, next.settings.ratePerKey = plan.settings.segment.Filter, plan.settings.ratePerKey
-		return r.admitLatecomers(next)
+	return r.commit(ctx, p, jobs, func(base *manifest.Manifest, e *manifest.Edit) error {
+		e.Settings.Segment.Filter, e.Settings.RatePerKey = plan.settings.Segment.Filter, plan.settings.RatePerKey
+		return r.admitConcurrent(base)
 	})
 }
 
 // buildAll builds every segment's filter, and again if the real ones would
 // waste more reads than the budget allows.
-func (r *rebuilder) buildAll(ctx context.Context, d *draft, in *Inspection) (*Plan, []rebuildJob, error) {
+func (r *rebuilder) buildAll(ctx context.Context, p *pendingCommit, in *Inspection) (*Plan, []rebuildJob, error) {
 	for {
 		opts := r.opts
-		opts.Budget = r.aim
+		opts.Budget = r.budget
 		plan, err := in.Plan(opts)
 		if err != nil {
 			return nil, nil, err
 		}
 		jobs := make([]rebuildJob, len(in.Segments))
 		for i := range jobs {
-			jobs[i] = rebuildJob{&d.base.segments[i], plan.options[i], in.Segments[i].PrefixRule}
+			jobs[i] = rebuildJob{p.Base.Segments.At(i), plan.options[i], in.Segments[i].PrefixRule}
 		}
 		if err := r.build(ctx, jobs); err != nil {
 			return nil, nil, err
 		}
 		limit := r.opts.Budget.WastedReads
-		peak := survey.Peak(in.ranges(), func(i int) float64 { return r.built[jobs[i].entry.summary.ID].info.Rate })
+		peak := survey.Peak(in.ranges(), func(i int) float64 { return r.built[jobs[i].entry.Summary.ID].info.Rate })
 		if limit == 0 || peak <= limit {
 			return plan, jobs, nil
 		}
-		r.aim.WastedReads *= max(0.9*limit/peak, 0.25)
+		r.budget.WastedReads *= max(0.9*limit/peak, 0.25)
 	}
 }
 
-// admitLatecomers decides whether next may be committed although some of its
-// segments came too late to get a new filter.
-func (r *rebuilder) admitLatecomers(next *manifest) error {
+// admitConcurrent decides whether to commit although other writers have added
+// segments that did not get a new filter.
+func (r *rebuilder) admitConcurrent(base *manifest.Manifest) error {
 	var allBytes, lateBytes uint64
-	for i := range next.segments {
-		if e := &next.segments[i]; e.summary.Filter == nil {
-			lateBytes += e.filterBlockBytes()
+	for _, s := range base.Segments.All() {
+		if b, built := r.built[s.Summary.ID]; built {
+			allBytes += b.info.Bytes
 		} else {
-			allBytes += uint64(len(e.summary.Filter) - table.EnvelopeBytes)
+			lateBytes += filterBlockBytes(s)
 		}
 	}
 	allBytes += lateBytes
@@ -205,14 +201,14 @@ func (r *rebuilder) admitLatecomers(next *manifest) error {
 	case lateBytes == 0:
 		return nil
 	case limit != 0 && allBytes > limit:
-		// Taking them in means planning afresh. If that is overtaken too, the
+		// Taking them in means planning afresh. If that conflicts too, the
 		// writer is steady, and the next plan leaves room for it.
-		if r.overtaken {
-			r.aim.MemoryBytes = min(r.aim.MemoryBytes, limit-min(2*lateBytes, limit/2))
+		if r.conflicted {
+			r.budget.MemoryBytes = min(r.budget.MemoryBytes, limit-min(2*lateBytes, limit/2))
 		}
-	case !r.patient || r.aim.MemoryBytes < limit:
+	case !r.canRetry || r.budget.MemoryBytes < limit:
 		return nil
 	}
-	r.overtaken = true
-	return errOvertaken
+	r.conflicted = true
+	return errConflicted
 }

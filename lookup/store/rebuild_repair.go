@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 )
 
 // repair removes the faults that Verify calls Repairable, by the same audit.
-func (r *rebuilder) repair(ctx context.Context, d *draft, in *Inspection) (RebuildInfo, error) {
-	storage := r.store.storage
-	a, err := auditStore(ctx, storage, d.base, r.opts.Progress)
+func (r *rebuilder) repair(ctx context.Context, p *pendingCommit, in *Inspection) (RebuildInfo, error) {
+	a, err := auditStore(ctx, p.Log, p.Base, r.opts.Progress)
 	if err != nil {
 		return RebuildInfo{}, err
 	}
@@ -21,11 +22,11 @@ func (r *rebuilder) repair(ctx context.Context, d *draft, in *Inspection) (Rebui
 	}
 
 	var jobs []rebuildJob
-	var salvaged []*segmentEntry
+	var salvaged []*manifest.Segment
 	for i, c := range a.segments {
-		switch e := &d.base.segments[i]; {
+		switch e := p.Base.Segments.At(i); {
 		case c.dataSound && (c.copyDamaged() || c.fileDamaged()):
-			jobs = append(jobs, rebuildJob{e, r.repairOptions(d.settings, e), in.Segments[i].PrefixRule})
+			jobs = append(jobs, rebuildJob{e, r.repairOptions(p.settings, e), in.Segments[i].PrefixRule})
 		case c.copyDamaged() && c.hasSourceForCopy():
 			salvaged = append(salvaged, e)
 		}
@@ -33,24 +34,18 @@ func (r *rebuilder) repair(ctx context.Context, d *draft, in *Inspection) (Rebui
 	if err := r.build(ctx, jobs); err != nil {
 		return RebuildInfo{}, err
 	}
-	changes, err := r.gather(ctx, d, jobs)
-	if err != nil {
-		return RebuildInfo{}, err
-	}
 	// With some keys unreadable, the segment's own filter is the only complete one.
 	for _, e := range salvaged {
-		if changes.filters[e.summary.ID], err = readOwnFilter(ctx, storage, e); err != nil {
+		if p.filters.Fresh[e.Summary.ID], err = pack.ReadOwn(ctx, p.Log.Storage, e); err != nil {
 			return RebuildInfo{}, err
 		}
 	}
-	info, err := changes.commit(ctx, d, func(next *manifest) error {
-		for i, packErr := range a.packErrs {
-			if errors.Is(packErr, ErrDamaged) {
-				next.rewritePack(d.base.packs[i].file)
-			}
+	for i, packErr := range a.packErrs {
+		if errors.Is(packErr, ErrDamaged) {
+			p.filters.Evacuate = append(p.filters.Evacuate, p.Base.Filters[i].File)
 		}
-		return nil
-	})
+	}
+	info, err := r.commit(ctx, p, jobs, func(*manifest.Manifest, *manifest.Edit) error { return nil })
 	if err == nil {
 		info.Faults = slices.DeleteFunc(faults, func(f Fault) bool { return f.Repairable })
 	}
@@ -65,11 +60,11 @@ func (a *audit) anyCopyRepairable() bool {
 
 // repairOptions follow the settings. Where those are a size, perhaps from a
 // memory budget, the new filter is also no larger than the one it replaces.
-func (r *rebuilder) repairOptions(current settings, e *segmentEntry) bloomblock.Options {
-	opts := current.withFilter(r.opts.Filter).optionsFor(e.summary.Keys).Filter
+func (r *rebuilder) repairOptions(current manifest.Settings, e *manifest.Segment) bloomblock.Options {
+	opts := current.WithFilter(r.opts.Filter).OptionsFor(e.Summary.Keys).Filter
 	capped := opts
-	capped.MaxBytes = e.filterBlockBytes()
-	if opts.BitsPerKey != 0 && sameFilter(opts, current.segment.Filter) && capped.Validate() == nil {
+	capped.MaxBytes = filterBlockBytes(e)
+	if opts.BitsPerKey != 0 && sameFilter(opts, current.Segment.Filter) && capped.Validate() == nil {
 		return capped
 	}
 	return opts

@@ -10,12 +10,14 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 	"github.com/skipstone/skipstone/segment"
 )
 
 // rebuildJob asks for one segment's filter.
 type rebuildJob struct {
-	entry   *segmentEntry
+	entry   *manifest.Segment
 	options bloomblock.Options
 	rule    segment.PrefixRule
 }
@@ -32,45 +34,45 @@ type builtFilter struct {
 // build does, on every core, the jobs that no earlier attempt has done.
 func (r *rebuilder) build(ctx context.Context, jobs []rebuildJob) error {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job rebuildJob) bool {
-		b, done := r.built[job.entry.summary.ID]
+		b, done := r.built[job.entry.Summary.ID]
 		return done && sameFilter(b.job.options, job.options) && b.job.rule == job.rule
 	})
-	sizes, err := listSizes(ctx, r.store.storage)
+	sizes, err := listSizes(ctx, r.store.log.Storage)
 	if err != nil {
 		return err
 	}
 	var total int64
 	for _, job := range jobs {
-		delete(r.built, job.entry.summary.ID)
-		total += job.entry.summary.SizeBytes
+		delete(r.built, job.entry.Summary.ID)
+		total += job.entry.Summary.SizeBytes
 	}
-	progress := newMeter(r.opts.Progress, total)
+	progress := parallel.NewProgress(r.opts.Progress, total)
 	results := make([]builtFilter, len(jobs))
 	err = parallel.OnCores(ctx, len(jobs), func(i int) (err error) {
-		results[i], err = jobs[i].run(ctx, r.store.storage, sizes)
-		progress.add(jobs[i].entry.summary.SizeBytes)
+		results[i], err = jobs[i].run(ctx, r.store.log, sizes)
+		progress.Add(jobs[i].entry.Summary.SizeBytes)
 		return err
 	})
 	for _, b := range results {
 		if b.envelope != nil {
-			r.built[b.job.entry.summary.ID] = b
+			r.built[b.job.entry.Summary.ID] = b
 		}
 	}
 	return err
 }
 
 func sameFilter(a, b bloomblock.Options) bool {
-	return settings{segment: segment.Options{Filter: a}}.equal(settings{segment: segment.Options{Filter: b}})
+	return manifest.Settings{Segment: segment.Options{Filter: a}}.Equal(manifest.Settings{Segment: segment.Options{Filter: b}})
 }
 
 // run checks the segment and builds its filter in one pass. It returns a filter
 // only if every key went into it.
-func (job rebuildJob) run(ctx context.Context, storage Storage, sizes map[string]int64) (builtFilter, error) {
+func (job rebuildJob) run(ctx context.Context, log *manifest.Log, sizes map[string]int64) (builtFilter, error) {
 	builder, err := table.NewFilterBuilder(job.options, filter.PrefixRule(job.rule))
 	if err != nil {
 		return builtFilter{}, err
 	}
-	c, err := checkSegment(ctx, storage, job.entry, sizes, segment.VerifyOptions{Visit: builder.Add})
+	c, err := checkSegment(ctx, log.Storage, job.entry, sizes, segment.VerifyOptions{Visit: builder.Add})
 	if err != nil {
 		return builtFilter{}, err
 	}
@@ -80,82 +82,64 @@ func (job rebuildJob) run(ctx context.Context, storage Storage, sizes map[string
 		for _, f := range c.faults[:min(len(c.faults), 3)] {
 			faults, errs = append(faults, Fault{File: f.File, Err: f.Err}), append(errs, f.Err)
 		}
-		if err := checkStillLive(ctx, storage, faults); err != nil {
+		if err := checkStillLive(ctx, log, faults); err != nil {
 			return builtFilter{}, err
 		}
 		return builtFilter{}, fmt.Errorf("a filter needs every key of its segment, so none was changed: %w", errors.Join(errs...))
 	}
-	envelope, err := builder.Finish(job.entry.summary.ID)
+	envelope, err := builder.Finish(job.entry.Summary.ID)
 	if err != nil {
 		return builtFilter{}, err
 	}
-	built, err := table.OpenFilter(envelope, job.entry.summary.ID)
+	built, err := table.OpenFilter(envelope, job.entry.Summary.ID)
 	return builtFilter{job, envelope, built.Info(), c.fileDamaged()}, err
 }
 
 // rewrite copies the segment's records into a new one.
-func (job rebuildJob) rewrite(ctx context.Context, d *draft) (segmentEntry, error) {
-	cursor, f, err := openCursor(ctx, d.store.storage, job.entry)
+func (job rebuildJob) rewrite(ctx context.Context, p *pendingCommit) (*manifest.Segment, error) {
+	cursor, err := table.OpenCursor(ctx, p.Log.File(job.entry.Name), job.entry.Ref())
 	if err != nil {
-		return segmentEntry{}, err
+		return nil, err
 	}
-	defer func() { _ = f.Close() }()
 	cursor.SetReadAhead(1 << 20)
-	opts := d.settings.segment
+	opts := p.settings.Segment
 	opts.Filter, opts.PrefixRule = job.options, job.rule
-	w, err := d.newSegment(ctx, opts)
+	w, err := compaction.NewWriter(ctx, p.Pending, opts)
 	if err != nil {
-		return segmentEntry{}, err
+		return nil, err
 	}
-	if err := segment.Merge(ctx, w.Writer, []segment.Source{cursor}, segment.MergeOptions{}); err != nil {
-		w.abort()
-		return segmentEntry{}, err
-	}
-	return w.finish(ctx)
+	return w.Finish(ctx, segment.Merge(ctx, w.Writer, []segment.Source{cursor}, segment.MergeOptions{}), p.filters.Fresh)
 }
 
-// rebuildChanges is what a commit does to the segments that are still live.
-type rebuildChanges struct {
-	filters  map[segment.ID][]byte
-	segments map[segment.ID]segmentEntry
-}
-
-// gather collects finished jobs, and writes the segments that they call for.
-func (r *rebuilder) gather(ctx context.Context, d *draft, jobs []rebuildJob) (rebuildChanges, error) {
-	changes := rebuildChanges{map[segment.ID][]byte{}, map[segment.ID]segmentEntry{}}
+// commit writes the segments that finished jobs call for, and commits those and
+// the new filters, with what finish adds, for the segments that are still live.
+func (r *rebuilder) commit(ctx context.Context, p *pendingCommit, jobs []rebuildJob, finish func(*manifest.Manifest, *manifest.Edit) error) (RebuildInfo, error) {
+	rewritten := map[segment.ID]*manifest.Segment{}
 	for _, job := range jobs {
-		id := job.entry.summary.ID
+		id := job.entry.Summary.ID
 		if b := r.built[id]; !b.rewrite {
-			changes.filters[id] = b.envelope
+			p.filters.Fresh[id] = b.envelope
 			continue
 		}
-		rewritten, err := job.rewrite(ctx, d)
-		if err = r.store.explainMissing(ctx, err); errors.Is(err, ErrSnapshotExpired) {
-			err = errOvertaken
+		var err error
+		if rewritten[id], err = job.rewrite(ctx, p); errors.Is(err, ErrSnapshotExpired) {
+			return RebuildInfo{}, errConflicted
+		} else if err != nil {
+			return RebuildInfo{}, err
 		}
-		if err != nil {
-			return changes, err
-		}
-		changes.segments[id] = rewritten
 	}
-	return changes, nil
-}
-
-// commit applies the changes and then finish, to whatever manifest is newest.
-func (c rebuildChanges) commit(ctx context.Context, d *draft, finish func(next *manifest) error) (RebuildInfo, error) {
 	var filters int
-	info, err := d.store.commit(ctx, d, func(next *manifest) error {
+	info, err := r.store.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
 		filters = 0
-		for i := range next.segments {
-			e := &next.segments[i]
-			if rewritten, ok := c.segments[e.summary.ID]; ok {
-				*e = rewritten
-			} else if e.summary.Filter = c.filters[e.summary.ID]; e.summary.Filter == nil {
+		for at, s := range base.Segments.All() {
+			if replacement := rewritten[s.Summary.ID]; replacement != nil {
+				e.Splices = append(e.Splices, manifest.Splice{Start: at, End: at + 1, Insert: []*manifest.Segment{replacement}})
+			} else if p.filters.Fresh[s.Summary.ID] == nil {
 				continue
 			}
 			filters++
 		}
-		return finish(next)
+		return finish(base, e)
 	})
 	if err != nil {
 		return RebuildInfo{}, err

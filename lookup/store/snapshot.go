@@ -10,13 +10,12 @@ import (
 // concurrent use and needs no closing.
 //
 // A snapshot pins nothing in the storage, because readers write nothing. Once
-// Clean has removed a segment that a read needs, that read fails with
+// Clean has removed a segment that a read needs, that read may fail with
 // ErrSnapshotExpired.
 type Snapshot struct {
 	_ [0]func()
 
-	store *Store
-	view  *view
+	view *view
 }
 
 // Snapshot returns the generation that a Get would now answer from.
@@ -25,14 +24,14 @@ func (s *Store) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{store: s, view: v}, nil
+	return &Snapshot{view: v}, nil
 }
 
 // Generation returns the number of commits that the snapshot reflects.
-func (s *Snapshot) Generation() uint64 { return s.view.manifest.generation }
+func (s *Snapshot) Generation() uint64 { return s.view.manifest.Generation }
 
 // Segments is as [Store.Segments].
-func (s *Snapshot) Segments() []lookup.Segment { return s.view.manifest.list() }
+func (s *Snapshot) Segments() []lookup.Segment { return listSegments(s.view.manifest) }
 
 // MayContain reports whether any segment's key range and filter admit key. It
 // reads nothing. False means that the key is absent.
@@ -40,40 +39,34 @@ func (s *Snapshot) MayContain(key []byte) bool { return s.view.snapshot.MayConta
 
 // Get is as [Store.Get].
 func (s *Snapshot) Get(ctx context.Context, key []byte) (value []byte, found bool, err error) {
-	value, found, err = s.view.snapshot.Get(ctx, key)
-	return value, found, s.store.explainMissing(ctx, err)
+	return s.view.snapshot.Get(ctx, key)
 }
 
 // AppendGet is as [Store.AppendGet].
 func (s *Snapshot) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
-	value, found, err = s.view.snapshot.AppendGet(ctx, dst, key)
-	return value, found, s.store.explainMissing(ctx, err)
+	return s.view.snapshot.AppendGet(ctx, dst, key)
 }
 
 // MultiGet is as [Store.MultiGet].
 func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]lookup.Result, error) {
-	results, err := s.view.snapshot.MultiGet(ctx, keys)
-	return results, s.store.explainMissing(ctx, err)
+	return s.view.snapshot.MultiGet(ctx, keys)
 }
 
 // Explain is as [Store.Explain].
 func (s *Snapshot) Explain(ctx context.Context, key []byte) (lookup.Explanation, error) {
-	explanation, err := s.view.snapshot.Explain(ctx, key)
-	return explanation, s.store.explainMissing(ctx, err)
+	return s.view.snapshot.Explain(ctx, key)
 }
 
 // Scan is as [Store.Scan].
 func (s *Snapshot) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
-	explain := func(err error) error { return s.store.explainMissing(ctx, err) }
-	return &Cursor{inner: s.view.snapshot.Scan(ctx, opts), explain: explain}
+	return &Cursor{inner: s.view.snapshot.Scan(ctx, opts)}
 }
 
 // Cursor steps through live keys in order, under the context given to Scan.
 // It serves one goroutine at a time and needs no closing.
 type Cursor struct {
-	inner   *lookup.Cursor // nil after the end
-	explain func(error) error
-	err     error
+	inner *lookup.Cursor // nil after the end
+	err   error
 }
 
 // Next moves to the next key. After it returns false, check Err.
@@ -84,7 +77,7 @@ func (c *Cursor) Next() bool {
 	if c.inner.Next() {
 		return true
 	}
-	c.inner, c.err = nil, c.explain(c.inner.Err())
+	c.inner, c.err = nil, c.inner.Err()
 	return false
 }
 

@@ -2,10 +2,10 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"time"
 
+	"github.com/skipstone/skipstone/lookup/internal/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -67,14 +67,8 @@ type FileInfo struct {
 	ModTime   time.Time
 }
 
-func storageName(storage Storage) string {
-	if named, ok := storage.(fmt.Stringer); ok {
-		return named.String()
-	}
-	return "storage"
-}
-
-func isRemote(storage Storage) bool {
-	remote, ok := storage.(interface{ Remote() bool })
-	return ok && remote.Remote()
+func wrap(s Storage) (*storage.Storage, error) {
+	return storage.New(s, func(f FileInfo) storage.FileInfo {
+		return storage.FileInfo{Name: f.Name, SizeBytes: f.SizeBytes, ModTime: f.ModTime}
+	})
 }

@@ -3,10 +3,9 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +13,9 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -54,7 +56,7 @@ type Options struct {
 	MaxOpenFiles   int
 	Concurrency    int
 	OverlapReads   int
-	DisableFilters bool
+	DisableFilters bool // also loads none, which suits a Store that only writes
 	DisableSlicing bool
 
 	// MaxStaleness, if set, makes a read check the manifest first unless a
@@ -85,116 +87,85 @@ func (o Options) validate() error {
 // Store is an open store. It is safe for concurrent use, and any number of
 // Stores, in any number of processes, may read and write one Storage.
 type Store struct {
-	storage Storage
-	opts    Options
-	logger  *slog.Logger
-	reader  *lookup.Reader
-	now     func() time.Time // dates retired files
-	limits  mergeLimits
+	opts   Options
+	log    *manifest.Log // runs ahead of view, which changes only when the caller asks for that
+	reader *lookup.Reader
+	limits compaction.Limits
 
-	closed atomic.Bool
-
-	// What writers build on. It runs ahead of view, which changes only when
-	// the caller asks for that.
-	head             atomic.Pointer[manifest]
-	committing       *semaphore.Weighted // so that a Store never conflicts with itself
 	optionsPersisted atomic.Bool
 
 	// What lookups answer from.
 	view       atomic.Pointer[view]
 	opened     time.Time
 	checked    atomic.Int64        // when the last good check began, since opened
-	publishing *semaphore.Weighted // guards changes to view, checked, reader and held
-	held       map[segment.ID]heldFilter
+	publishing *semaphore.Weighted // guards changes to view, checked and reader
 }
-
-var errStoreClosed = fmt.Errorf("store: %w", ErrClosed)
 
 // Open reads the manifest and the filters. It opens no segment unless a pack
 // is damaged, and changes nothing. Without [Options.Create], a storage that
 // holds no store is ErrNoStore.
 func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
-	if storage == nil {
-		return nil, fault.Invalid("the Storage is nil")
-	}
-	if err := opts.validate(); err != nil {
+	files, err := wrap(storage)
+	if err = cmp.Or(err, opts.validate()); err != nil {
 		return nil, err
 	}
 	opts.SegmentKeys = cmp.Or(opts.SegmentKeys, defaultSegmentKeys)
 	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
-	if isRemote(storage) {
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	if files.Remote {
 		opts.OverlapReads = cmp.Or(opts.OverlapReads, remoteOverlapReads)
 	}
-	s := &Store{
-		storage: storage, opts: opts, logger: cmp.Or(opts.Logger, slog.Default()), now: time.Now, limits: defaultMergeLimits,
-		committing: semaphore.NewWeighted(1), publishing: semaphore.NewWeighted(1),
-		opened: time.Now(), held: map[segment.ID]heldFilter{},
-	}
-	var err error
-	s.reader, err = lookup.New(storage.Open, lookup.Options{
+	s := &Store{opts: opts, limits: compaction.DefaultLimits, publishing: semaphore.NewWeighted(1), opened: time.Now()}
+	open := func(ctx context.Context, name string) (segment.File, error) { return s.log.OpenFile(ctx, name) }
+	s.reader, err = lookup.New(open, lookup.Options{
 		CacheBytes: opts.CacheBytes, MaxOpenFiles: opts.MaxOpenFiles, Concurrency: opts.Concurrency, OverlapReads: opts.OverlapReads,
-		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: s.logger,
+		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: opts.Logger,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.load(ctx); err != nil {
+	if err := s.load(ctx, files); err != nil {
 		_ = s.reader.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Store) load(ctx context.Context) error {
-	m, err := readManifest(ctx, s.storage, "")
-	if errors.Is(err, ErrNoStore) && s.opts.Create {
-		m = &manifest{epoch: firstEpoch}
-		m.settings.segment.Filter.Salt = cmp.Or(s.opts.Segment.Filter.Salt, randomID())
-		m.retired, err = s.keepOrphans(ctx)
+func (s *Store) load(ctx context.Context, files *storage.Storage) (err error) {
+	var create *manifest.Settings
+	if s.opts.Create {
+		create = new(manifest.Settings)
+		create.Segment.Filter.Salt = cmp.Or(s.opts.Segment.Filter.Salt, manifest.RandomID())
 	}
-	if err != nil {
-		return explainNoStore(ctx, s.storage, err)
-	}
-	settings, err := s.settingsFor(m)
-	if err == nil && !settings.equal(m.settings) {
-		err = settings.optionsFor(1).Validate()
-	}
-	if err != nil {
+	if s.log, err = manifest.Open(ctx, files, s.opts.Logger, create); err != nil {
 		return err
 	}
-	s.head.Store(m)
+	m := s.log.Head()
+	settings, err := s.settingsFor(m)
+	if err = cmp.Or(err, checkSettings(settings, m)); err != nil {
+		return err
+	}
+	s.view.Store(&view{manifest: new(manifest.Manifest), snapshot: s.reader.Snapshot()})
 	return s.publish(ctx, m, nil, ctx.Err)
-}
-
-// latest returns the newest manifest, in one request, without showing it to
-// lookups.
-func (s *Store) latest(ctx context.Context) (*manifest, error) {
-	if s.closed.Load() {
-		return nil, errStoreClosed
-	}
-	head := s.head.Load()
-	known := head.version
-	if known == unknownVersion {
-		known = ""
-	}
-	m, err := readManifest(ctx, s.storage, known)
-	switch {
-	case errors.Is(err, ErrUnchanged), errors.Is(err, ErrNoStore) && head.generation == 0:
-		return head, nil
-	case err != nil:
-		return nil, err
-	}
-	s.head.CompareAndSwap(head, m)
-	return m, nil
 }
 
 // Generation returns the number of commits that lookups now reflect. It is
 // zero for a store that has yet to be created.
-func (s *Store) Generation() uint64 { return s.view.Load().manifest.generation }
+func (s *Store) Generation() uint64 { return s.view.Load().manifest.Generation }
 
 // Segments describes the segments of that generation, oldest first, without
 // their filters.
-func (s *Store) Segments() []lookup.Segment { return s.view.Load().manifest.list() }
+func (s *Store) Segments() []lookup.Segment { return listSegments(s.view.Load().manifest) }
+
+// listSegments describes the segments to a caller, who may change what it gets.
+func listSegments(m *manifest.Manifest) []lookup.Segment {
+	segments := make([]lookup.Segment, m.Segments.Len())
+	for i, s := range m.Segments.All() {
+		segments[i] = lookup.Segment{Name: s.Name, Summary: s.Summary}
+		segments[i].Summary.Smallest, segments[i].Summary.Largest = slices.Clone(s.Summary.Smallest), slices.Clone(s.Summary.Largest)
+	}
+	return segments
+}
 
 // Stats returns the counts of lookups since Open.
 func (s *Store) Stats() lookup.Stats { return s.reader.Stats() }
@@ -206,8 +177,6 @@ func (s *Store) Slice() { s.reader.Slice() }
 // Close releases the Store's files and cache. From then on its snapshots,
 // cursors and unfinished batches fail with ErrClosed. Closing twice is harmless.
 func (s *Store) Close() error {
-	if s.closed.Swap(true) {
-		return nil
-	}
+	s.log.Close()
 	return s.reader.Close()
 }

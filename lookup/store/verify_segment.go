@@ -5,9 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -46,10 +47,10 @@ func (c segmentCheck) hasSourceForCopy() bool {
 }
 
 // listSizes returns the real lengths of the segment files, which a read cannot.
-func listSizes(ctx context.Context, storage Storage) (map[string]int64, error) {
-	files, err := storage.List(ctx, segmentDir)
+func listSizes(ctx context.Context, from *storage.Storage) (map[string]int64, error) {
+	files, err := from.List(ctx, manifest.SegmentDir)
 	if err != nil {
-		return nil, fault.IO(segmentDir, fault.NoOffset, err)
+		return nil, err
 	}
 	sizes := make(map[string]int64, len(files))
 	for _, f := range files {
@@ -59,27 +60,27 @@ func listSizes(ctx context.Context, storage Storage) (map[string]int64, error) {
 }
 
 // checkSegment checks a live segment against its entry.
-func checkSegment(ctx context.Context, storage Storage, e *segmentEntry, sizes map[string]int64, opts segment.VerifyOptions) (segmentCheck, error) {
-	sizeBytes, listed := sizes[e.name]
+func checkSegment(ctx context.Context, from *storage.Storage, e *manifest.Segment, sizes map[string]int64, opts segment.VerifyOptions) (segmentCheck, error) {
+	sizeBytes, listed := sizes[e.Name]
 	if !listed {
-		sizeBytes = e.summary.SizeBytes // a read will say whether it is really gone
+		sizeBytes = e.Summary.SizeBytes // a read will say whether it is really gone
 	}
-	opts.Summary = &e.summary
-	c, err := checkFile(ctx, storage, e.name, sizeBytes, opts)
+	opts.Summary = &e.Summary
+	c, err := checkFile(ctx, from, e.Name, sizeBytes, opts)
 	if errors.Is(err, fs.ErrNotExist) {
-		missing := segment.Fault{Part: segment.PartSummary, File: e.name, Err: liveFileError(e.name, fault.NoOffset, err)}
+		missing := segment.Fault{Part: segment.PartSummary, File: e.Name, Err: storage.Missing(e.Name)}
 		return segmentCheck{faults: []segment.Fault{missing}}, nil
 	}
 	// An intact footer that disagrees with the manifest means another file. A
 	// damaged one only means a wrong length, and the checksums of the index and
 	// of the blocks still prove whose records these are.
 	otherFile := c.damaged(segment.PartSummary) && !c.damaged(segment.PartFooter)
-	c.dataSound = err == nil && !otherFile && !c.damaged(segment.PartData, segment.PartIndex) && c.keys == e.summary.Keys
+	c.dataSound = err == nil && !otherFile && !c.damaged(segment.PartData, segment.PartIndex) && c.keys == e.Summary.Keys
 	return c, err
 }
 
-func checkFile(ctx context.Context, storage Storage, name string, sizeBytes int64, opts segment.VerifyOptions) (c segmentCheck, err error) {
-	f, err := storage.Open(ctx, name)
+func checkFile(ctx context.Context, from *storage.Storage, name string, sizeBytes int64, opts segment.VerifyOptions) (c segmentCheck, err error) {
+	f, err := from.Open(ctx, name)
 	if err != nil {
 		return c, fault.IO(name, fault.NoOffset, err)
 	}
@@ -93,25 +94,4 @@ func checkFile(ctx context.Context, storage Storage, name string, sizeBytes int6
 	faults, err := segment.Verify(ctx, name, f, sizeBytes, opts)
 	c.faults = faults
 	return c, err
-}
-
-// meter adds up work from several goroutines, and reports it in order.
-type meter struct {
-	mu          sync.Mutex
-	report      func(done, total int64)
-	done, total int64
-}
-
-func newMeter(report func(done, total int64), total int64) *meter {
-	return &meter{report: report, total: total}
-}
-
-func (m *meter) add(n int64) {
-	if m.report == nil {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.done += n
-	m.report(m.done, m.total)
 }

@@ -3,212 +3,134 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
 
+	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/internal/live"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
+	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
 
 // view is one generation, ready for lookups.
 type view struct {
-	manifest *manifest
+	manifest *manifest.Manifest
 	snapshot *lookup.Snapshot
-
-	lacksFilters bool // that another try might fetch
+	// lacking has the segments whose filters could not be had as the manifest
+	// describes them. Each has the place that is not worth another read, or the
+	// zero FilterRef if the cause may pass.
+	lacking map[segment.ID]manifest.FilterRef
 }
 
-// heldFilter says what the lookup.Reader was given for one of its segments.
-type heldFilter struct {
-	ref    filterRef
-	source filterSource
-}
-
-type filterSource uint8
-
-const (
-	sourceUnread   filterSource = iota // nothing, for a reason that may pass
-	sourceCurrent                      // the filter that ref names
-	sourceFallback                     // the segment's own, or nothing for good
-)
-
-// satisfies reports whether reading ref would gain nothing. A filter that
-// merely moved to another pack is not read again.
-func (h heldFilter) satisfies(ref filterRef) bool {
-	return h.source == sourceCurrent && h.ref.digest == ref.digest || h.source == sourceFallback && h.ref == ref
-}
-
-// Refresh moves the Store to the newest generation. With nothing new it makes
-// one request; otherwise it also fetches the filters that it lacks. If it
-// fails, the Store stays at the generation it had.
-func (s *Store) Refresh(ctx context.Context) error {
-	if err := s.publishing.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.publishing.Release(1)
-	return s.check(ctx, s.view.Load().lacksFilters)
-}
-
-// current returns a view that is as fresh as the options demand.
-func (s *Store) current(ctx context.Context) (*view, error) {
-	if s.closed.Load() {
-		return nil, errStoreClosed
-	}
-	if s.opts.Strict || s.opts.MaxStaleness > 0 {
-		since := time.Since(s.opened)
-		if !s.opts.Strict {
-			since -= s.opts.MaxStaleness
-		}
-		if err := s.refreshSince(ctx, since); err != nil {
-			return nil, err
-		}
-	}
-	return s.view.Load(), nil
-}
-
-// refreshSince makes sure that the view reflects a check of the manifest that
-// began after since. One that began earlier may have missed a commit, however
-// late it ended.
-func (s *Store) refreshSince(ctx context.Context, since time.Duration) error {
-	if s.checked.Load() > int64(since) {
-		return nil
-	}
-	if err := s.publishing.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.publishing.Release(1)
-	if s.checked.Load() > int64(since) {
-		return nil
-	}
-	return s.check(ctx, false)
-}
-
-// check publishes the newest manifest if it is new, or if again is set.
-func (s *Store) check(ctx context.Context, again bool) error {
-	began := time.Since(s.opened)
-	m, err := s.latest(ctx)
-	if err != nil {
-		return err
-	}
-	if again || m.version != s.view.Load().manifest.version {
-		if err := s.publish(ctx, m, nil, ctx.Err); err != nil {
-			return err
-		}
-	}
-	s.checked.Store(int64(began))
-	return nil
-}
-
-// publishCommit shows a commit to lookups, unless a refresh has overtaken it
-// since shown was the view. The commit is durable, so nothing may stop this: a
+// publishCommit shows a commit to lookups, unless a later generation has taken
+// the place of shown meanwhile. The commit is durable, so nothing may stop this: a
 // filter that cannot be read in time is bypassed.
-func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest, fresh map[segment.ID][]byte) {
+func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest.Manifest, fresh map[segment.ID][]byte) {
 	_ = s.publishing.Acquire(context.WithoutCancel(ctx), 1)
 	defer s.publishing.Release(1)
-	if v := s.view.Load(); v != shown && v.manifest.generation >= m.generation {
+	if v := s.view.Load(); v != shown && v.manifest.Generation >= m.Generation {
 		return
 	}
-	ctx, cancel := aftermath(ctx)
+	ctx, cancel := manifest.Detach(ctx)
 	defer cancel()
-	if err := s.publish(ctx, m, fresh, func() error { return nil }); err != nil && !s.closed.Load() {
-		s.logger.WarnContext(ctx, "cannot show a commit to lookups", "generation", m.generation, "error", err)
+	if err := s.publish(ctx, m, fresh, func() error { return nil }); err != nil && !s.log.Closed() {
+		s.log.Logger.WarnContext(ctx, "cannot show a commit to lookups", "generation", m.Generation, "error", err)
 	}
 }
 
-// publish makes m the view. Filters come from fresh, from the reader's own
-// memory, or else from packs; giveUp is asked between waves of those.
-func (s *Store) publish(ctx context.Context, m *manifest, fresh map[segment.ID][]byte, giveUp func() error) error {
-	var missing []segmentEntry
-	arrived := map[segment.ID]arrival{}
-	for i := range m.segments {
-		e := &m.segments[i]
-		if envelope, ok := fresh[e.summary.ID]; ok || s.opts.DisableFilters {
-			arrived[e.summary.ID] = arrival{envelope, sourceCurrent}
-		} else if !s.held[e.summary.ID].satisfies(e.filter) {
-			missing = append(missing, *e)
-		}
+// publish makes m the view, in one edit, or changes nothing. The filters that
+// the view lacks come from fresh, or else from packs; giveUp is asked between
+// batches of those.
+func (s *Store) publish(ctx context.Context, m *manifest.Manifest, fresh map[segment.ID][]byte, giveUp func() error) error {
+	old := s.view.Load()
+	held, change := (*live.Snapshot)(old.snapshot).Segments(), m.Since(old.manifest)
+	if len(old.lacking) > 0 {
+		change = manifest.Splice{End: held.Len(), Insert: m.AllSegments()}
+	}
+	digests := make(map[segment.ID]uint64, change.End-change.Start)
+	for _, h := range held.From(change.Start) {
+		digests[h.Ref().ID] = h.Digest
 	}
 
-	var err error
-	if len(missing) == 0 {
-		err = s.update(m, arrived)
-	} else {
-		err = readFilters(ctx, s.storage, m.packs, missing, func(wave []packedFilter) error {
-			s.receive(ctx, wave, arrived)
-			if err := giveUp(); err != nil {
-				return err
-			}
-			return s.update(m, arrived)
-		})
+	next := &view{manifest: m, lacking: map[segment.ID]manifest.FilterRef{}}
+	entries := make([]live.Entry, len(change.Insert))
+	var given []pack.Filter
+	var missing []*manifest.Segment
+	var missingAt []int
+	for i, seg := range change.Insert {
+		entries[i] = live.Entry{Name: seg.Name, Summary: &seg.Summary}
+		switch id := seg.Summary.ID; {
+		case s.opts.DisableFilters, digests[id] == seg.Filter.Digest:
+		case old.lacking[id] == seg.Filter:
+			next.lacking[id] = seg.Filter
+		case fresh[id] != nil:
+			given = append(given, pack.Filter{Segment: seg, Index: i, Envelope: fresh[id]})
+		default:
+			missing, missingAt = append(missing, seg), append(missingAt, i)
+		}
 	}
+	s.openFilters(given, entries, digests, next)
+	err := pack.Read(ctx, s.log.Storage, s.log.Logger, m, missing, func(batch []pack.Filter) error {
+		err := giveUp()
+		if err == nil {
+			for i := range batch {
+				batch[i].Index = missingAt[batch[i].Index]
+			}
+			s.openFilters(batch, entries, digests, next)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	unread := func(e segmentEntry) bool { return s.held[e.summary.ID].source == sourceUnread }
-	s.view.Store(&view{m, s.reader.Snapshot(), slices.ContainsFunc(missing, unread)})
-	return nil
+
+	snapshot, err := (*live.Reader)(s.reader).Apply(func(*live.Snapshot) live.Edit {
+		return live.Trim(change.Start, change.End, entries, func(position int, e live.Entry) bool {
+			return e.Filter == nil && held.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
+		})
+	})
+	if err == nil {
+		next.snapshot = (*lookup.Snapshot)(snapshot)
+		s.view.Store(next)
+	}
+	return err
 }
 
-type arrival struct {
-	envelope []byte
-	source   filterSource
+// openFilters gives entries their filters, on every core: that is most of the
+// time that a large store takes to open. An entry whose filter is unusable keeps
+// the one that it holds, if any, which is as complete as a newer one.
+func (s *Store) openFilters(batch []pack.Filter, entries []live.Entry, held map[segment.ID]uint64, next *view) {
+	digests, errs := make([]uint64, len(batch)), make([]error, len(batch))
+	_ = parallel.OnCores(context.Background(), len(batch), func(i int) error {
+		f := &batch[i]
+		var opened table.Filter
+		if opened, errs[i] = f.Open(); errs[i] != nil {
+			return nil
+		}
+		if digests[i] = f.Segment.Filter.Digest; f.PackErr != nil {
+			digests[i] = table.Digest(f.Envelope)
+		}
+		entries[f.Index].Filter = live.NewFilter(opened, digests[i])
+		return nil
+	})
+	for i, f := range batch {
+		id := f.Segment.Summary.ID
+		if errs[i] != nil && held[id] == 0 {
+			entries[f.Index].Filter = (*live.Reader)(s.reader).Shared().Bypass(f.Segment.Name, errs[i])
+		}
+		switch {
+		case digests[i] == f.Segment.Filter.Digest:
+		case mayPass(f.PackErr) || mayPass(errs[i]):
+			next.lacking[id] = manifest.FilterRef{}
+		default:
+			next.lacking[id] = f.Segment.Filter
+		}
+	}
 }
 
-// receive adds a wave to arrived, with fallbacks for what the packs lack.
-func (s *Store) receive(ctx context.Context, wave []packedFilter, arrived map[segment.ID]arrival) {
-	for _, f := range wave {
-		source := sourceCurrent
-		if errors.Is(f.err, ErrDamaged) || errors.Is(f.err, ErrNewerVersion) {
-			source = sourceFallback
-		} else if f.err != nil {
-			source = sourceUnread
-		}
-		arrived[f.entry.summary.ID] = arrival{source: source}
-	}
-	s.fallBack(ctx, wave, func(error) bool { return true })
-	for _, f := range wave {
-		a := arrival{f.envelope, arrived[f.entry.summary.ID].source}
-		if f.err != nil && !errors.Is(f.err, ErrDamaged) {
-			a.source = sourceUnread
-		}
-		arrived[f.entry.summary.ID] = a
-	}
-}
-
-// update gives the reader those of m's segments whose filters have arrived or
-// are held already, and empties arrived. Lookups see none of these partial
-// sets, because they go through the view.
-func (s *Store) update(m *manifest, arrived map[segment.ID]arrival) error {
-	segments := make([]lookup.Segment, 0, len(m.segments))
-	for i := range m.segments {
-		e := &m.segments[i]
-		a, ok := arrived[e.summary.ID]
-		if !ok {
-			_, ok = s.held[e.summary.ID]
-		}
-		if ok {
-			segments = append(segments, lookup.Segment{Name: e.name, Summary: e.summary})
-			segments[len(segments)-1].Summary.Filter = a.envelope
-		}
-	}
-	if err := s.reader.Update(segments); err != nil {
-		return err
-	}
-
-	for i := range m.segments {
-		e := &m.segments[i]
-		if a, ok := arrived[e.summary.ID]; ok {
-			s.held[e.summary.ID] = heldFilter{e.filter, a.source}
-		}
-	}
-	clear(arrived)
-	if len(s.held) > len(segments) {
-		held := make(map[segment.ID]heldFilter, len(segments))
-		for i := range segments {
-			id := segments[i].Summary.ID
-			held[id] = s.held[id]
-		}
-		s.held = held
-	}
-	return nil
+// mayPass tells a failure to read stored bytes from something wrong with them.
+func mayPass(err error) bool {
+	return err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewerVersion)
 }

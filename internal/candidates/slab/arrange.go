@@ -19,9 +19,6 @@ const (
 	maxSlabBytes = 256 << 20
 )
 
-// Arranged reports whether Arrange would leave the live columns as they are.
-func Arranged(live []Column) bool { return len(plan(live)) == 0 }
-
 // Arrange builds the slabs that the live columns call for, and stops early if
 // ctx ends. Zero columns are ignored.
 //

@@ -29,22 +29,21 @@ func (s *narrowSlab) and(matches, x uint64, n int) (stillMatching, nextX uint64)
 	return matches, x
 }
 
-func (s *narrowSlab) appendMatches(dst []int32, hash uint64) []int32 {
+func (s *narrowSlab) match(hash uint64, found func(id int32)) {
 	eager := min(s.hashes, s.eagerRows+spareRows)
 	matches, x := s.and(s.live, filter.Remix(hash, s.salt), eager)
-	if matches == 0 {
-		return dst
+	if matches != 0 {
+		matches, _ = s.and(matches, x, s.hashes-eager)
+		report(s.ids, matches, found)
 	}
-	matches, _ = s.and(matches, x, s.hashes-eager)
-	return appendIDs(dst, s.ids, matches)
 }
 
-// appendNarrowMatches probes up to lanes slabs in rounds. Each round reads a
+// matchNarrow probes up to lanes slabs in rounds. Each round reads a
 // few rows of every undecided slab, so that one slab's wait for memory hides
 // the others', and none reads many more rows than it needs. The rows are
 // prefetched first: a processor keeps far more prefetches under way than loads
 // that other instructions wait for.
-func appendNarrowMatches(dst []int32, slabs []narrowSlab, hash uint64) []int32 {
+func matchNarrow(slabs []narrowSlab, hash uint64, found func(id int32)) {
 	var (
 		matches, x [lanes]uint64
 		rowsLeft   [lanes]int
@@ -75,7 +74,8 @@ func appendNarrowMatches(dst []int32, slabs []narrowSlab, hash uint64) []int32 {
 		}
 		for _, i := range undecided {
 			if rowsLeft[i] == 0 {
-				dst, matches[i] = appendIDs(dst, slabs[i].ids, matches[i]), 0
+				report(slabs[i].ids, matches[i], found)
+				matches[i] = 0
 				continue
 			}
 			n := min(rowsLeft[i], roundRows)
@@ -83,5 +83,4 @@ func appendNarrowMatches(dst []int32, slabs []narrowSlab, hash uint64) []int32 {
 			rowsLeft[i] -= n
 		}
 	}
-	return dst
 }

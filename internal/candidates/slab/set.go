@@ -59,27 +59,28 @@ func (set *Set) add(s *slab, ids []int32) {
 	}
 }
 
-// RowsPerMiss estimates the cache misses of one call to AppendMatches.
+// RowsPerMiss estimates the cache misses of one call to Match.
 func (set *Set) RowsPerMiss() int { return set.rowsPerMiss }
 
 // MemoryBytes is the size of the set's slabs, dead columns included.
 func (set *Set) MemoryBytes() int64 { return set.memoryBytes }
 
-// AppendMatches appends the columns that say "maybe", in no particular order.
-func (set *Set) AppendMatches(dst []int32, hash uint64) []int32 {
-	for i := range set.wide {
-		dst = set.wide[i].appendMatches(dst, hash)
+// Match reports the columns that say "maybe". The order is mostly descending,
+// which suits a caller that keeps only the highest few.
+func (set *Set) Match(hash uint64, found func(id int32)) {
+	for i := len(set.wide) - 1; i >= 0; i-- {
+		set.wide[i].match(hash, found)
 	}
 	if len(set.narrow) == 1 {
-		return set.narrow[0].appendMatches(dst, hash)
+		set.narrow[0].match(hash, found)
+		return
 	}
 	for rest := set.narrow; len(rest) > 0; rest = rest[min(len(rest), lanes):] {
-		dst = appendNarrowMatches(dst, rest[:min(len(rest), lanes)], hash)
+		matchNarrow(rest[:min(len(rest), lanes)], hash, found)
 	}
-	return dst
 }
 
-// Prefetch starts to load the rows that AppendMatches will read for hash. A
+// Prefetch starts to load the rows that Match will read for hash. A
 // set of many slabs fills the processor's miss queue without it.
 func (set *Set) Prefetch(hash uint64) {
 	if len(set.wide)+len(set.narrow) > 4 {
@@ -95,9 +96,10 @@ func (set *Set) Prefetch(hash uint64) {
 	}
 }
 
-func appendIDs(dst, ids []int32, matches uint64) []int32 {
-	for ; matches != 0; matches &= matches - 1 {
-		dst = append(dst, ids[bits.TrailingZeros64(matches)])
+func report(ids []int32, matches uint64, found func(id int32)) {
+	for matches != 0 {
+		highest := bits.Len64(matches) - 1
+		found(ids[highest])
+		matches &^= 1 << highest
 	}
-	return dst
 }

@@ -83,7 +83,8 @@ func (f *fixture) check(t *testing.T) {
 			}
 		}
 		set.Prefetch(hash)
-		got := set.AppendMatches(nil, hash)
+		var got []int32
+		set.Match(hash, func(id int32) { got = append(got, id) })
 		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Fatalf("%d filters, hash %#x: got %v, want %v", len(f.columns), hash, got, want)
 		}
@@ -99,8 +100,8 @@ func TestEveryWidthAnswersLikeItsFilters(t *testing.T) {
 		f.check(t)
 		f.arrange(t.Context())
 		f.check(t)
-		if !Arranged(f.columns) {
-			t.Errorf("width %d: not settled after one arrangement", width)
+		if len(plan(f.columns)) > 0 {
+			t.Errorf("width %d: one arrangement left more to do", width)
 		}
 		if got := f.columns[0].Sliced(); got != (width >= minJoin) {
 			t.Errorf("width %d: Sliced is %v", width, got)

@@ -17,15 +17,13 @@ type wideSlab struct {
 	ids       []int32
 }
 
-func (s *wideSlab) appendMatches(dst []int32, hash uint64) []int32 {
+func (s *wideSlab) match(hash uint64, found func(id int32)) {
 	var matches row
-	if !s.and(&matches, filter.Remix(hash, s.salt)) {
-		return dst
+	if s.and(&matches, filter.Remix(hash, s.salt)) {
+		for w := (s.width - 1) / 64; w >= 0; w-- {
+			report(s.ids[64*w:], matches[w], found)
+		}
 	}
-	for w := range (s.width + 63) / 64 {
-		dst = appendIDs(dst, s.ids[64*w:], matches[w])
-	}
-	return dst
 }
 
 // andGeneric reports whether any live column has all of its bits set, from

@@ -4,6 +4,7 @@ package testenv
 
 import (
 	"os"
+	"runtime"
 	"testing"
 )
 
@@ -18,4 +19,13 @@ func Missing(t testing.TB, what string) {
 		t.Fatalf("%s is missing, and SKIPSTONE_NO_SKIP is set", what)
 	}
 	t.Skipf("skipped: %s is missing", what)
+}
+
+// AllocatedBytes returns how much the whole process allocated while run ran.
+func AllocatedBytes(run func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	run()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
 }

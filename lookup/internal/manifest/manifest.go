@@ -1,0 +1,191 @@
+// Package manifest keeps the list of a store's files, and changes it by atomic
+// commits from any number of processes.
+//
+// A [Manifest] is one generation, and never changes. An [Edit] is a value that
+// makes the next. A writer begins a [Pending] commit, makes its files durable,
+// and then replaces the stored manifest by compare-and-swap; if another writer
+// came first, it plans its edit again. [Log.Clean] removes the files that no
+// generation needs. None of this depends on what the files hold.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/immutable"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// These are documented in package store.
+var (
+	ErrNoStore       = errors.New("no store there")
+	ErrCommitUnknown = errors.New("it is unknown whether the commit took effect")
+	ErrConflict      = errors.New("conflict with another writer")
+	ErrUnchanged     = errors.New("the manifest is unchanged")
+)
+
+const (
+	// Name is what errors call the stored manifest.
+	Name = "MANIFEST"
+	// RecentCommits is how many commit IDs a manifest remembers.
+	RecentCommits = 256
+	firstEpoch    = 1
+)
+
+// Manifest is one generation.
+type Manifest struct {
+	Generation uint64 // the number of commits; zero before the store exists
+	Settings   Settings
+	Segments   immutable.List[*Segment] // oldest first
+	Filters    []FilterFile             // each holds the filter of at least one segment
+	// Kept were there before the store was, and may be all that is left of an earlier one.
+	Kept []File
+
+	version string   // the storage's token for it; not stored
+	epoch   uint64   // only files named with it can be committed
+	commits []uint64 // IDs; the last made this generation, the one before it the previous
+	// untouched has, for some of the last commits, how many of the oldest
+	// segments each left as they were. It is not stored.
+	untouched []int
+
+	// These have left the store, but a reader of an older generation may still
+	// need them. They are in order of retirement.
+	retiredSegments, retiredFilters immutable.List[retiredFile]
+}
+
+// Segment is a live segment.
+type Segment struct {
+	File    File
+	Name    string          // that of File
+	Summary segment.Summary // without its Filter
+	Filter  FilterRef
+}
+
+// Ref returns what opens the segment.
+func (s *Segment) Ref() table.Ref { return tablecache.RefOf(s.Name, &s.Summary) }
+
+// FilterRef places a segment's current filter envelope. The digest tells it
+// from the segment's earlier filters, wherever it moves.
+type FilterRef struct {
+	File              File
+	Offset, SizeBytes int64
+	Digest            uint64
+}
+
+// FilterFile is a file of many segments' filters.
+type FilterFile struct {
+	File      File
+	SizeBytes int64
+	Checksum  uint64 // of the whole file
+
+	// Live counts the segments that point into it, and LiveBytes their filters.
+	Live      int
+	LiveBytes int64
+}
+
+type retiredFile struct {
+	file      File
+	unixMilli int64
+}
+
+// Same reports whether the two were read from the same state of the storage.
+func (m *Manifest) Same(other *Manifest) bool { return m.version == other.version }
+
+// AllSegments returns the segments as a slice.
+func (m *Manifest) AllSegments() []*Segment { return m.Segments.Slice(0, m.Segments.Len()) }
+
+// Totals returns the records and the bytes of some segments.
+func Totals(segments []*Segment) (keys uint64, sizeBytes int64) {
+	for _, s := range segments {
+		keys += s.Summary.Keys
+		sizeBytes += s.Summary.SizeBytes
+	}
+	return keys, sizeBytes
+}
+
+// Lists reports whether a file of this name is live.
+func (m *Manifest) Lists(name string) bool {
+	file, _ := ParseName(name)
+	for live := range m.liveFiles() {
+		if live == file {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Manifest) liveFiles() iter.Seq[File] {
+	return func(yield func(File) bool) {
+		for _, f := range m.Filters {
+			if !yield(f.File) {
+				return
+			}
+		}
+		for _, s := range m.Segments.All() {
+			if !yield(s.File) {
+				return
+			}
+		}
+	}
+}
+
+func (m *Manifest) retired() []retiredFile {
+	return append(m.retiredSegments.Slice(0, m.retiredSegments.Len()), m.retiredFilters.Slice(0, m.retiredFilters.Len())...)
+}
+
+// committedFiles returns every live or retired file.
+func (m *Manifest) committedFiles() []File {
+	files := slices.Collect(m.liveFiles())
+	for _, r := range m.retired() {
+		files = append(files, r.file)
+	}
+	return files
+}
+
+// madeBy returns the ID of the commit that made a generation, if m remembers it.
+func (m *Manifest) madeBy(generation uint64) (commitID uint64, known bool) {
+	if generation > m.Generation || m.Generation-generation >= uint64(len(m.commits)) {
+		return 0, false
+	}
+	return m.commits[len(m.commits)-1-int(m.Generation-generation)], true
+}
+
+// mayDescendFrom reports false if m is surely not earlier itself, nor a later
+// generation of the same store.
+func (m *Manifest) mayDescendFrom(earlier *Manifest) bool {
+	id, exists := earlier.madeBy(earlier.Generation)
+	maker, known := m.madeBy(earlier.Generation)
+	return !exists || m.Settings.Salt() == earlier.Settings.Salt() && m.Generation >= earlier.Generation && (!known || maker == id)
+}
+
+// Since returns one splice that has the effect of all the edits since old. If m
+// does not remember those, it replaces every segment.
+func (m *Manifest) Since(old *Manifest) Splice {
+	start := 0
+	if behind := m.Generation - old.Generation; behind <= uint64(len(m.untouched)) && m.mayDescendFrom(old) {
+		start = old.Segments.Len()
+		for _, n := range m.untouched[len(m.untouched)-int(behind):] {
+			start = min(start, n)
+		}
+	}
+	return Splice{start, old.Segments.Len(), m.Segments.Slice(start, m.Segments.Len())}
+}
+
+// Replace returns the splice that puts segments in the place of a contiguous
+// run, which must not be empty. hint is where the run started in an earlier generation.
+func (m *Manifest) Replace(run []*Segment, hint int, segments []*Segment) (Splice, error) {
+	same := func(a, b *Segment) bool { return a.Summary.ID == b.Summary.ID }
+	start := hint
+	if hint >= m.Segments.Len() || !same(m.Segments.At(hint), run[0]) {
+		start = slices.IndexFunc(m.AllSegments(), func(s *Segment) bool { return same(s, run[0]) })
+	}
+	end := start + len(run)
+	if start < 0 || end > m.Segments.Len() || !slices.EqualFunc(m.Segments.Slice(start, end), run, same) {
+		return Splice{}, fmt.Errorf("%w: a segment to be replaced has left the store", ErrConflict)
+	}
+	return Splice{start, end, segments}, nil
+}

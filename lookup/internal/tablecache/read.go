@@ -1,0 +1,172 @@
+package tablecache
+
+import (
+	"bytes"
+	"context"
+	"sync"
+
+	"github.com/skipstone/skipstone/internal/table"
+)
+
+// maxPooledBlockBytes keeps one huge value from pinning a huge buffer.
+const maxPooledBlockBytes = 1 << 20
+
+var buffers = sync.Pool{New: func() any { return new(table.Buffer) }}
+
+// ReadAt makes the table a file that needs neither opening nor closing.
+func (t *Table) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	t.touch()
+	c := t.cache
+	h, err := c.files.acquire(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer c.files.release(h)
+	if err := h.file.ReadAt(ctx, p, offset); err != nil {
+		return err
+	}
+	c.reads.Add(1)
+	c.bytesRead.Add(uint64(len(p)))
+	return nil
+}
+
+func (t *Table) loadIndex(ctx context.Context) (*cachedIndex, error) {
+	t.touch()
+	for {
+		if x := t.index.Load(); x != nil {
+			x.touch()
+			return x, nil
+		}
+		var loaded *cachedIndex
+		err := t.loading.Share(ctx, func() error {
+			if t.index.Load() != nil {
+				return nil
+			}
+			index, err := table.ReadIndex(ctx, t, t.ref)
+			if err == nil {
+				loaded = newCachedIndex(t, index)
+				t.cache.blocks.addIndex(loaded)
+				t.loaded()
+			}
+			return err
+		})
+		if loaded != nil || err != nil {
+			return loaded, err
+		}
+	}
+}
+
+// heldBlock is a block that is valid until release.
+type heldBlock struct {
+	table.Block
+	buffer *table.Buffer // nil if the block came from the cache
+}
+
+func (b heldBlock) release() {
+	if b.buffer != nil && len(b.Block) <= maxPooledBlockBytes {
+		buffers.Put(b.buffer)
+	}
+}
+
+func (x *cachedIndex) block(ctx context.Context, number int) (heldBlock, error) {
+	c := x.table.cache
+	if block := x.slots[number].load(); block != nil {
+		c.hits.Add(1)
+		return heldBlock{Block: block}, nil
+	}
+	buffer := buffers.Get().(*table.Buffer)
+	block, err := x.ReadBlock(ctx, x.table, number, buffer)
+	if err != nil {
+		return heldBlock{}, err
+	}
+	c.blocks.offerBlock(x, number, block)
+	return heldBlock{block, buffer}, nil
+}
+
+// Get is the exact read of one key. A value is appended to dst.
+func (t *Table) Get(ctx context.Context, dst, key []byte) ([]byte, table.State, error) {
+	x, err := t.loadIndex(ctx)
+	if err != nil {
+		return dst, table.Absent, err
+	}
+	number, inside := x.Find(key)
+	if !inside {
+		return dst, table.Absent, nil
+	}
+	block, err := x.block(ctx, number)
+	if err != nil {
+		return dst, table.Absent, err
+	}
+	defer block.release()
+	return x.search(block.Block, number, dst, key)
+}
+
+// search looks for key in one of the index's blocks. A value is appended to dst.
+func (x *cachedIndex) search(block table.Block, number int, dst, key []byte) ([]byte, table.State, error) {
+	value, state, err := block.Get(key)
+	if err != nil {
+		return dst, table.Absent, x.Place(number, err)
+	}
+	if state != table.Present {
+		return dst, state, nil
+	}
+	return appendValue(dst, value), state, nil
+}
+
+// appendValue never returns nil, so that an empty value does not look absent.
+func appendValue(dst, value []byte) []byte {
+	if dst == nil {
+		dst = []byte{}
+	}
+	return append(dst, value...)
+}
+
+// GetFirst reads key in all the tables at once, and returns what the first that
+// has it says, with the number of those before it. What happens in a later
+// table does not matter.
+func GetFirst(ctx context.Context, tables []*Table, dst, key []byte) (value []byte, misses int, state table.State, err error) {
+	type outcome struct {
+		value []byte
+		state table.State
+		err   error
+	}
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	shared := bytes.Clone(key) // so that the caller's key can stay on its stack
+	outcomes := make([]chan outcome, len(tables))
+	for i, t := range tables {
+		done := make(chan outcome, 1)
+		outcomes[i] = done
+		readers.Go(func() {
+			var o outcome
+			o.value, o.state, o.err = t.Get(ctx, nil, shared)
+			done <- o
+		})
+	}
+	for i, done := range outcomes {
+		o := <-done
+		if o.state == table.Present {
+			return appendValue(dst, o.value), i, o.state, nil
+		}
+		if o.err != nil || o.state == table.Deleted {
+			return dst, i, o.state, o.err
+		}
+	}
+	return dst, len(tables), table.Absent, nil
+}
+
+// NewCursor returns a cursor before the first key at or above start.
+func (t *Table) NewCursor(ctx context.Context, start []byte, readAheadBytes int) *table.LazyCursor {
+	return table.NewLazyCursor(func() (*table.Cursor, error) {
+		x, err := t.loadIndex(ctx)
+		if err != nil {
+			return nil, err
+		}
+		cursor := table.NewCursor(ctx, t, x.Index)
+		cursor.SetReadAhead(readAheadBytes)
+		cursor.Seek(start)
+		return cursor, nil
+	})
+}

@@ -1,7 +1,0 @@
-//go:build !unix
-
-package lookup
-
-import "math"
-
-func descriptorLimit() int { return math.MaxInt32 }

@@ -1,0 +1,214 @@
+package compaction
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/skipstone/skipstone/internal/merge"
+	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/segment"
+)
+
+const (
+	minReadAheadBytes = 64 << 10
+	maxReadAheadBytes = 4 << 20
+	progressInterval  = 1 << 14
+)
+
+// Limits bound the memory of a merge and the size of what it writes.
+type Limits struct {
+	MemoryBytes  int64 // for the inputs' indexes and read-ahead
+	SegmentBytes int64
+	SegmentKeys  uint64
+}
+
+// DefaultLimits are those of every store.
+var DefaultLimits = Limits{MemoryBytes: 128 << 20, SegmentBytes: 128 << 20, SegmentKeys: 4 << 20}
+
+// run is segments whose key ranges ascend without overlap, so that a merge is
+// within only one of them at a time.
+type run []*manifest.Segment
+
+// splitRuns cuts segments into runs. One continues a run only if joins accepts
+// the segment before it.
+func splitRuns(segments []*manifest.Segment, joins func(previous *manifest.Segment) bool) (runs []run) {
+	start := 0
+	for i, s := range segments {
+		if i+1 == len(segments) || !joins(s) || bytes.Compare(s.Summary.Largest, segments[i+1].Summary.Smallest) >= 0 {
+			runs = append(runs, segments[start:i+1:i+1])
+			start = i + 1
+		}
+	}
+	return runs
+}
+
+func longestRuns(segments []*manifest.Segment) []run {
+	return splitRuns(segments, func(*manifest.Segment) bool { return true })
+}
+
+// memoryBytes estimates what reading the run takes. An index grows as it is decoded.
+func (r run) memoryBytes() (most int64) {
+	for _, s := range r {
+		most = max(most, 3*s.Summary.IndexBytes)
+	}
+	return most + minReadAheadBytes
+}
+
+// Job is the merges of one commit.
+type Job struct {
+	Pending  *manifest.Pending
+	Settings manifest.Settings
+	Limits   Limits
+	Progress func(done, total int64) // in records read; may be nil
+
+	onDuplicate func(key []byte) error
+	done, total int64
+}
+
+// Merge returns the segments that each group becomes, and puts their filter
+// envelopes in filters.
+func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []Group, filters map[segment.ID][]byte) ([][]*manifest.Segment, error) {
+	for _, g := range groups {
+		keys, _ := manifest.Totals(segments[g.Start:g.End])
+		j.total += int64(keys)
+	}
+	outputs := make([][]*manifest.Segment, len(groups))
+	for i, g := range groups {
+		runs, err := j.narrow(ctx, longestRuns(segments[g.Start:g.End]))
+		if err == nil {
+			outputs[i], err = j.write(ctx, runs, outsideRanges(segments[:g.Start]), filters)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	j.report()
+	return outputs, nil
+}
+
+// RejectDuplicates fails with what reject makes of a key that two of the
+// segments hold. It reads nothing if their ranges ascend.
+func (j *Job) RejectDuplicates(ctx context.Context, segments []*manifest.Segment, reject func(key []byte) error) error {
+	j.onDuplicate = reject
+	runs, err := j.narrow(ctx, longestRuns(segments))
+	if err != nil || len(runs) < 2 {
+		return err
+	}
+	cursor := j.cursor(ctx, runs)
+	for cursor.Next() {
+		j.count()
+	}
+	return cursor.Err()
+}
+
+func (j *Job) count() {
+	if j.done++; j.done%progressInterval == 0 {
+		j.report()
+	}
+}
+
+func (j *Job) report() {
+	if j.Progress != nil {
+		j.Progress(min(j.done, j.total), j.total)
+	}
+}
+
+// cursor holds no descriptor between reads.
+func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
+	readAheadBytes := min(max(j.Limits.MemoryBytes/4/int64(len(runs)), minReadAheadBytes), maxReadAheadBytes)
+	var inputs []merge.Input
+	for i, s := range slices.Concat(runs...) {
+		source := table.NewLazyCursor(func() (*table.Cursor, error) {
+			cursor, err := table.OpenCursor(ctx, j.Pending.Log.File(s.Name), s.Ref())
+			if err == nil {
+				cursor.SetReadAhead(int(readAheadBytes))
+			}
+			return cursor, err
+		})
+		inputs = append(inputs, merge.Input{Source: source, Smallest: s.Summary.Smallest, Rank: i})
+	}
+	// Admitting the segments a few at a time keeps the tree of a long run shallow.
+	slices.SortFunc(inputs, func(a, b merge.Input) int { return bytes.Compare(a.Smallest, b.Smallest) })
+	cursor := merge.NewLazy(func() ([]merge.Input, []byte, bool) {
+		if len(inputs) <= len(runs) {
+			return inputs, nil, true
+		}
+		some := slices.Clip(inputs[:len(runs)])
+		inputs = inputs[len(runs):]
+		return some, inputs[0].Smallest, false
+	})
+	cursor.OnShadowed = func(key []byte) error {
+		if j.count(); j.onDuplicate != nil {
+			return j.onDuplicate(key)
+		}
+		return nil
+	}
+	return cursor
+}
+
+// narrow merges neighbouring runs into scratch segments until the rest can be
+// read together. The pending commit removes those segments when it ends.
+func (j *Job) narrow(ctx context.Context, runs []run) ([]run, error) {
+	limit := j.Limits.MemoryBytes
+	excess := -limit
+	for _, r := range runs {
+		excess += r.memoryBytes()
+	}
+	for start := 0; excess > 0 && len(runs) > 2; start++ {
+		if start > len(runs)-2 {
+			start = 0
+		}
+		end, taken := start, int64(0)
+		for end < len(runs) && (end < start+2 || taken+runs[end].memoryBytes() <= limit) {
+			taken += runs[end].memoryBytes()
+			end++
+		}
+		merged, err := j.write(ctx, runs[start:end], nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		keys, _ := manifest.Totals(merged)
+		j.total += int64(keys)
+		excess += merged.memoryBytes() - taken
+		runs = slices.Replace(runs, start, end, longestRuns(merged)...)
+	}
+	return runs, nil
+}
+
+// write merges runs into one, leaving out the tombstones that drop accepts.
+func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, filters map[segment.ID][]byte) (out run, err error) {
+	inputKeys, inputBytes := manifest.Totals(slices.Concat(runs...))
+	// A budget needs a segment's key count before the merge has found it.
+	fullKeys := min(j.Limits.SegmentKeys, uint64(float64(inputKeys)*float64(j.Limits.SegmentBytes)/float64(inputBytes)))
+	doneBefore, cursor := j.done, j.cursor(ctx, runs)
+	next := func() bool {
+		for cursor.Next() {
+			if j.count(); !cursor.Deleted() || drop == nil || !drop(cursor.Key()) {
+				return true
+			}
+		}
+		return false
+	}
+	for next() {
+		expected := min(fullKeys, inputKeys-uint64(j.done-1-doneBefore))
+		w, err := NewWriter(ctx, j.Pending, j.Settings.OptionsFor(expected))
+		if err != nil {
+			return nil, err
+		}
+		for keys := uint64(1); ; keys++ {
+			err = w.Add(cursor.Key(), cursor.Value(), cursor.Deleted())
+			if err != nil || keys >= j.Limits.SegmentKeys || w.upload.SizeBytes >= j.Limits.SegmentBytes || !next() {
+				break
+			}
+		}
+		s, err := w.Finish(ctx, cmp.Or(err, cursor.Err()), filters)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, s)
+	}
+	return out, cursor.Err()
+}

@@ -1,0 +1,71 @@
+// Package compaction writes a commit's segments: from a batch's records, or by
+// merging any number of others in bounded memory. It also chooses which to merge.
+package compaction
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+)
+
+// minTierRuns of similar size are merged by a tiered compaction.
+const minTierRuns = 4
+
+// Group is the segments from Start up to End, which are merged together.
+type Group struct{ Start, End int }
+
+// units are what one merge wrote, however it was cut.
+func (l Limits) units(segments []*manifest.Segment) []run {
+	return splitRuns(segments, func(s *manifest.Segment) bool {
+		return s.Summary.Keys >= l.SegmentKeys || s.Summary.SizeBytes >= l.SegmentBytes
+	})
+}
+
+// PlanFull returns the group of all the segments, unless merging them would
+// change nothing, given whether the settings have changed.
+func (l Limits) PlanFull(segments []*manifest.Segment, newSettings bool) []Group {
+	hasTombstones := slices.ContainsFunc(segments, func(s *manifest.Segment) bool { return s.Summary.Tombstones > 0 })
+	if units := len(l.units(segments)); units > 1 || units == 1 && (hasTombstones || newSettings) {
+		return []Group{{0, len(segments)}}
+	}
+	return nil
+}
+
+// PlanTiers grows a group from each unit towards the older ones, for as long as
+// the next is no larger than the group, or not much larger than its largest.
+func (l Limits) PlanTiers(segments []*manifest.Segment) (plan []Group) {
+	units, end := l.units(segments), len(segments)
+	sizes := make([]int64, len(units))
+	for i, unit := range units {
+		_, sizes[i] = manifest.Totals(unit)
+	}
+	for newest := len(units) - 1; newest >= 0; {
+		oldest, start := newest, end-len(units[newest])
+		sum, largest := sizes[newest], sizes[newest]
+		for oldest > 0 && sizes[oldest-1] <= max(sum, largest+largest/2) {
+			oldest--
+			start -= len(units[oldest])
+			sum, largest = sum+sizes[oldest], max(largest, sizes[oldest])
+		}
+		if newest-oldest+1 >= minTierRuns {
+			plan = slices.Insert(plan, 0, Group{start, end})
+		}
+		newest, end = oldest-1, start
+	}
+	return plan
+}
+
+// outsideRanges returns a test, for keys that ascend, of whether a key lies in
+// none of the segments' ranges. Commits add nothing older than a segment, so
+// the answer cannot change while a merge runs.
+func outsideRanges(segments []*manifest.Segment) func(key []byte) bool {
+	rest := slices.Clone(segments)
+	slices.SortFunc(rest, func(a, b *manifest.Segment) int { return bytes.Compare(a.Summary.Smallest, b.Summary.Smallest) })
+	return func(key []byte) bool {
+		for len(rest) > 0 && bytes.Compare(rest[0].Summary.Largest, key) < 0 {
+			rest = rest[1:]
+		}
+		return len(rest) == 0 || bytes.Compare(key, rest[0].Summary.Smallest) < 0
+	}
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+)
+
+// Refresh moves the Store to the newest generation. With nothing new it makes
+// one request; otherwise it also fetches the filters that it lacks. If it
+// fails, the Store stays at the generation it had.
+func (s *Store) Refresh(ctx context.Context) error {
+	if err := s.publishing.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.publishing.Release(1)
+	return s.check(ctx, slices.Contains(slices.Collect(maps.Values(s.view.Load().lacking)), manifest.FilterRef{}))
+}
+
+// current returns a view that is as fresh as the options demand.
+func (s *Store) current(ctx context.Context) (*view, error) {
+	if s.log.Closed() {
+		return nil, manifest.ErrClosed
+	}
+	if s.opts.Strict || s.opts.MaxStaleness > 0 {
+		since := time.Since(s.opened)
+		if !s.opts.Strict {
+			since -= s.opts.MaxStaleness
+		}
+		if err := s.refreshSince(ctx, since); err != nil {
+			return nil, err
+		}
+	}
+	return s.view.Load(), nil
+}
+
+// refreshSince makes sure that the view reflects a check of the manifest that
+// began after since. One that began earlier may have missed a commit, however
+// late it ended.
+func (s *Store) refreshSince(ctx context.Context, since time.Duration) error {
+	if s.checked.Load() > int64(since) {
+		return nil
+	}
+	if err := s.publishing.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.publishing.Release(1)
+	if s.checked.Load() > int64(since) {
+		return nil
+	}
+	return s.check(ctx, false)
+}
+
+// check publishes the newest manifest if it is new, or if again is set.
+func (s *Store) check(ctx context.Context, again bool) error {
+	began := time.Since(s.opened)
+	m, err := s.log.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	if again || !m.Same(s.view.Load().manifest) {
+		if err := s.publish(ctx, m, nil, ctx.Err); err != nil {
+			return err
+		}
+	}
+	s.checked.Store(int64(began))
+	return nil
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/store/internal/pack"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// audit is everything that is wrong with one generation.
+type audit struct {
+	manifest *manifest.Manifest
+	segments []segmentCheck
+	packErrs []error // damage, by the pack's place in the manifest
+}
+
+// auditStore goes on past a file that it cannot read, and returns the first
+// such error at the end.
+func auditStore(ctx context.Context, log *manifest.Log, m *manifest.Manifest, report func(done, total int64)) (*audit, error) {
+	segments := m.AllSegments()
+	a := &audit{m, make([]segmentCheck, len(segments)), make([]error, len(m.Filters))}
+	sizes, err := listSizes(ctx, log.Storage)
+	if err != nil {
+		return a, err
+	}
+	_, total := manifest.Totals(segments)
+	progress := parallel.NewProgress(report, total)
+
+	errs := make([]error, len(m.Filters)+len(segments))
+	packErrs, segmentErrs := errs[:len(m.Filters)], errs[len(m.Filters):]
+	err = parallel.OnCores(ctx, len(m.Filters), func(i int) error {
+		if err := pack.Check(ctx, log.Storage, m.Filters[i]); mayPass(err) {
+			packErrs[i] = err
+		} else {
+			a.packErrs[i] = err
+		}
+		return nil
+	})
+	if err != nil {
+		return a, err
+	}
+	err = pack.ReadCopies(ctx, log.Storage, m, segments, onCores(ctx, func(f *pack.Filter) error {
+		var opts segment.VerifyOptions
+		if f.Err == nil {
+			opts.Filters = []segment.FilterCopy{{File: f.Segment.Filter.File.Name(), Filter: f.Envelope}}
+		}
+		i := f.Index
+		if a.segments[i], segmentErrs[i] = checkSegment(ctx, log.Storage, f.Segment, sizes, opts); mayPass(f.Err) {
+			segmentErrs[i] = cmp.Or(segmentErrs[i], f.Err)
+		} else {
+			a.segments[i].packErr = f.Err
+		}
+		progress.Add(f.Segment.Summary.SizeBytes)
+		return nil
+	}))
+	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
+		return a, err
+	}
+	return a, checkStillLive(ctx, log, a.faults())
+}
+
+// checkStillLive returns errConflicted if a file is missing only because it has
+// since left the store and been cleaned up.
+func checkStillLive(ctx context.Context, log *manifest.Log, faults []Fault) error {
+	missing := slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return !errors.Is(f.Err, fs.ErrNotExist) })
+	if len(missing) == 0 {
+		return nil
+	}
+	m, err := log.Latest(ctx)
+	if err == nil && slices.ContainsFunc(missing, func(f Fault) bool { return !m.Lists(f.File) }) {
+		return errConflicted
+	}
+	return err
+}
+
+// faults lists each fault once. All the unreadable filters of a pack are one,
+// since a lost pack would otherwise fill the screen.
+func (a *audit) faults() []Fault {
+	type packState struct {
+		first      error
+		unreadable int
+		stuck      bool // it holds a bad filter that nothing can replace
+	}
+	packs := map[manifest.File]*packState{}
+	for _, p := range a.manifest.Filters {
+		packs[p.File] = new(packState)
+	}
+	var faults []Fault
+	for i, c := range a.segments {
+		pack := packs[a.manifest.Segments.At(i).Filter.File]
+		if c.packErr != nil {
+			pack.first = cmp.Or(pack.first, c.packErr)
+			pack.unreadable++
+		}
+		pack.stuck = pack.stuck || c.copyDamaged() && !c.hasSourceForCopy()
+		for _, f := range c.faults {
+			repairable := c.dataSound || f.Part == segment.PartFilterCopy && c.hasSourceForCopy()
+			faults = append(faults, Fault{File: f.File, Err: f.Err, Repairable: repairable && errors.Is(f.Err, ErrDamaged)})
+		}
+	}
+	for i, p := range a.manifest.Filters {
+		state := packs[p.File]
+		err := cmp.Or(state.first, a.packErrs[i])
+		if err == nil {
+			continue
+		}
+		if state.unreadable > 1 {
+			err = fmt.Errorf("%w (%d filters are affected)", err, state.unreadable)
+		}
+		faults = append(faults, Fault{File: p.File.Name(), Err: err, Repairable: !state.stuck && errors.Is(err, ErrDamaged)})
+	}
+	sortFaults(faults)
+	return faults
+}
