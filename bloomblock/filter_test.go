@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -180,16 +179,15 @@ func TestAdjacentRepeatsCountOnce(t *testing.T) {
 func TestBuilderKeepsNoKeys(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind bloomblock.Kind) {
 		key := make([]byte, 1024)
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		b := must(bloomblock.NewBuilder(bloomblock.Options{Kind: kind}))
-		for i := range uint64(100_000) {
-			workload.Key(key[:0], i)
-			b.Add(key)
-		}
-		must(b.Finish(nil))
-		runtime.ReadMemStats(&after)
-		if total := after.TotalAlloc - before.TotalAlloc; total > 4e6 {
+		total := testenv.AllocatedBytes(func() {
+			b := must(bloomblock.NewBuilder(bloomblock.Options{Kind: kind}))
+			for i := range uint64(100_000) {
+				workload.Key(key[:0], i)
+				b.Add(key)
+			}
+			must(b.Finish(nil))
+		})
+		if total > 4e6 {
 			t.Errorf("100,000 keys of 1 KiB took %d bytes", total)
 		}
 	})

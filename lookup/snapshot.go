@@ -159,7 +159,8 @@ func (s *Snapshot) get(ctx context.Context, q *search, dst, key []byte) (value [
 func (s *Snapshot) read(ctx context.Context, q *search, positions []int32, dst, key []byte) (value []byte, err error) {
 	for value = dst; len(positions) > 0 && q.state == table.Absent && err == nil; {
 		n := min(len(positions), s.live().Shared().OverlapReads)
-		misses, state := 0, table.Absent
+		var misses int
+		var state table.State
 		if n > 1 {
 			value, misses, state, err = tablecache.GetFirst(ctx, s.appendTables(nil, positions[:n]), dst, key)
 		} else if value, state, err = s.table(positions[0]).Get(ctx, dst, key); state == table.Absent {

@@ -63,7 +63,7 @@ func TestARefusedRecordFailsTheSegment(t *testing.T) {
 		"long key":        func(w *Writer) error { return w.Delete(bytes.Repeat([]byte("n"), MaxKeyBytes+1)) },
 		"long value":      func(w *Writer) error { return w.Set([]byte("n"), make([]byte, MaxValueBytes+1)) },
 		"too many keys": func(w *Writer) error {
-			w.properties.Summary.Keys = math.MaxUint32
+			w.properties.Keys = math.MaxUint32
 			return w.Set([]byte("n"), nil)
 		},
 	} {

@@ -68,7 +68,7 @@ type compactReport struct {
 }
 
 func (k *compactor) run(ctx context.Context, location target.Location) error {
-	s, err := location.OpenStore(ctx, store.Options{})
+	s, err := location.OpenStore(ctx, store.Options{DisableFilters: true})
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ store holds it; compact frees the space.`,
 				return err
 			}
 			ctx := c.Context()
-			s, err := a.locate(c, args[0]).OpenStore(ctx, store.Options{})
+			s, err := a.locate(c, args[0]).OpenStore(ctx, store.Options{DisableFilters: true})
 			if err != nil {
 				return err
 			}

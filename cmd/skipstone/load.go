@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) loadCommand() *cobra.Command {
-	l := &loader{app: a, store: store.Options{Create: true}, onDuplicate: store.KeepLast}
+	l := &loader{app: a, store: store.Options{Create: true, DisableFilters: true}, onDuplicate: store.KeepLast}
 	c := &cobra.Command{
 		Use:   "load STORE FILE|-",
 		Short: "Add a file's rows to a store, in one atomic commit",

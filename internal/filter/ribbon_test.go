@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -65,11 +64,8 @@ func TestRibbonDependsOnlyOnTheSetOfKeys(t *testing.T) {
 func TestRibbonBuildMemory(t *testing.T) {
 	const n = 100_000
 	hashes := randomHashes(1, n)
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	build(t, Spec{Kind: Ribbon, Rate: MinRate}, hashes)
-	runtime.ReadMemStats(&after)
-	if perKey := float64(after.TotalAlloc-before.TotalAlloc) / n; perKey > 24 && !testenv.Race {
+	total := testenv.AllocatedBytes(func() { build(t, Spec{Kind: Ribbon, Rate: MinRate}, hashes) })
+	if perKey := float64(total) / n; perKey > 24 && !testenv.Race {
 		t.Errorf("allocated %.1f bytes a key, want at most 24", perKey)
 	}
 }

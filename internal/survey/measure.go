@@ -22,8 +22,8 @@ type Experiment struct {
 // MaxKeys bounds an experiment, which holds all of its keys in memory.
 const MaxKeys = 10_000_000
 
-// Result is what an experiment found. Only keys that no file holds count.
-type Result struct {
+// outcome is what an experiment found. Only keys that no file holds count.
+type outcome struct {
 	Absent uint64
 	// Present counts the given keys that were left out because a file holds
 	// them or their tombstone.
@@ -50,10 +50,10 @@ func (e Experiment) Validate() error {
 	return nil
 }
 
-// Run carries out the experiment. An empty one reads nothing. A key given
+// run carries out the experiment. An empty one reads nothing. A key given
 // twice counts once, since it is no second trial.
-func (e Experiment) Run(ctx context.Context, files []File) (Result, error) {
-	result := Result{FalsePositives: make([]uint64, len(files))}
+func (e Experiment) run(ctx context.Context, files []File) (outcome, error) {
+	result := outcome{FalsePositives: make([]uint64, len(files))}
 	if err := e.Validate(); err != nil || !e.Measures() {
 		return result, err
 	}

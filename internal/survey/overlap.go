@@ -46,10 +46,10 @@ func (s Spread) Place(r Range) (from, to float64) {
 	return s.below[first] / total, s.below[end] / total
 }
 
-// Exposure estimates the share of misses that fall in each range, if misses
+// exposure estimates the share of misses that fall in each range, if misses
 // are spread like the stored keys. The shares add up to the number of filters
 // that a miss probes.
-func Exposure(ranges []Range) []float64 {
+func exposure(ranges []Range) []float64 {
 	spread := NewSpread(ranges)
 	shares := make([]float64, len(ranges))
 	for i, r := range ranges {
@@ -84,7 +84,7 @@ func (r Range) interpolate(fraction float64) []byte {
 }
 
 // Peak returns the greatest sum of weights, one for each range, over the ranges
-// that one absent key can fall in. Unlike [Exposure] it assumes nothing.
+// that one absent key can fall in. Unlike exposure it assumes nothing.
 func Peak(ranges []Range, weight func(i int) float64) float64 {
 	type edge struct {
 		key    []byte
@@ -108,5 +108,5 @@ func Peak(ranges []Range, weight func(i int) float64) float64 {
 	return peak
 }
 
-// MaxOverlap returns the most ranges that one absent key can fall in.
-func MaxOverlap(ranges []Range) int { return int(Peak(ranges, func(int) float64 { return 1 })) }
+// maxOverlap returns the most ranges that one absent key can fall in.
+func maxOverlap(ranges []Range) int { return int(Peak(ranges, func(int) float64 { return 1 })) }

@@ -30,16 +30,16 @@ type FileCost struct {
 // Inspect estimates the cost of a miss, and measures it if e asks for that.
 // Otherwise it reads nothing.
 func Inspect(ctx context.Context, files []File, e Experiment) (Cost, error) {
-	measured, err := e.Run(ctx, files)
+	measured, err := e.run(ctx, files)
 	if err != nil {
 		return Cost{}, err
 	}
 	ranges := rangesOf(files)
 	cost := Cost{
-		MaxOverlap: MaxOverlap(ranges), AbsentKeys: measured.Absent, PresentKeys: measured.Present,
+		MaxOverlap: maxOverlap(ranges), AbsentKeys: measured.Absent, PresentKeys: measured.Present,
 		MeasuredWastedReads: float64(measured.WastedReads) / float64(max(measured.Absent, 1)),
 	}
-	for i, share := range Exposure(ranges) {
+	for i, share := range exposure(ranges) {
 		cost.Files = append(cost.Files, FileCost{share, measured.FalsePositives[i]})
 		cost.WastedReads += share * files[i].Rate
 	}

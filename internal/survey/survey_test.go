@@ -40,7 +40,7 @@ func TestOverlap(t *testing.T) {
 		"widest":        {[]Range{span("", "\xff\xff\xff\xff\xff\xff\xff\xff\xff", 9)}, 1, 1},
 	} {
 		var mean float64
-		for _, share := range Exposure(c.ranges) {
+		for _, share := range exposure(c.ranges) {
 			mean += share
 		}
 		if peak := Peak(c.ranges, func(int) float64 { return 1 }); math.Abs(mean-c.mean) > 0.01*c.mean || peak != c.peak {
@@ -67,7 +67,7 @@ func file(first, n int) File {
 
 func TestGeneratedKeysAreAbsentEvenFromDenseFiles(t *testing.T) {
 	const n = 20000
-	result, err := Experiment{Generate: n}.Run(t.Context(), []File{file(0, 50000), file(50000, 50000)})
+	result, err := Experiment{Generate: n}.run(t.Context(), []File{file(0, 50000), file(50000, 50000)})
 	if err != nil || result.Absent != n {
 		t.Fatalf("got %+v, %v", result, err)
 	}
@@ -78,7 +78,7 @@ func TestGeneratedKeysAreAbsentEvenFromDenseFiles(t *testing.T) {
 
 func TestFilesWithNoRoomAreStillMeasured(t *testing.T) {
 	for _, files := range [][]File{nil, {file(7, 1)}, {{}}} {
-		result, err := Experiment{Generate: 500}.Run(t.Context(), files)
+		result, err := Experiment{Generate: 500}.run(t.Context(), files)
 		if err != nil || result.Absent != 500 || result.WastedReads != 0 {
 			t.Errorf("got %+v, %v", result, err)
 		}
@@ -89,7 +89,7 @@ func TestGivenKeysCountOnceAndOnlyIfAbsent(t *testing.T) {
 	unfiltered := file(10, 10)
 	unfiltered.MayContain = nil
 	keys := bytes.Fields([]byte("000010 000019 000012x 000012x 000013 zebra"))
-	result, err := Experiment{Keys: keys}.Run(t.Context(), []File{unfiltered})
+	result, err := Experiment{Keys: keys}.run(t.Context(), []File{unfiltered})
 	if err != nil || result.Absent != 2 || result.Present != 3 || result.FalsePositives[0] != 2 || result.WastedReads != 1 {
 		t.Errorf("got %+v, %v", result, err)
 	}
@@ -125,7 +125,7 @@ func TestFailures(t *testing.T) {
 		{Experiment{Generate: MaxKeys + 1}, fault.ErrInvalid},
 		{Experiment{Generate: 1, Keys: keys}, fault.ErrInvalid},
 	} {
-		if _, err := c.e.Run(t.Context(), []File{broken}); !errors.Is(err, c.want) {
+		if _, err := c.e.run(t.Context(), []File{broken}); !errors.Is(err, c.want) {
 			t.Errorf("%+v: got %v, want %v", c.e, err, c.want)
 		}
 	}

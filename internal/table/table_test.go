@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -93,14 +92,6 @@ func forge(t testing.TB, largest string, separators []string, blocks ...Block) (
 func sealBlock(payload []byte, decodedBytes uint32, codec Codec) []byte {
 	stored := append(le.AppendUint32(bytes.Clone(payload), decodedBytes), byte(codec))
 	return wire.SealAt(stored, 0, testID, 0)
-}
-
-func allocatedBy(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
 }
 
 func TestAHitIsOneReadAndNoAllocation(t *testing.T) {
@@ -228,7 +219,7 @@ func TestLengthsAreNotTrusted(t *testing.T) {
 		"negative offset":      readIndex(&memFile{data: data}, Ref{DataBytes: -1, IndexBytes: 20}),
 	} {
 		var err error
-		if n := allocatedBy(func() { err = parse() }); !errors.Is(err, fault.ErrDamaged) || n > 4<<20 {
+		if n := testenv.AllocatedBytes(func() { err = parse() }); !errors.Is(err, fault.ErrDamaged) || n > 4<<20 {
 			t.Errorf("%s: %v after allocating %d bytes", name, err, n)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-func TestAFailedSwapIsResolved(t *testing.T) {
+func TestASwapInDoubtIsSettled(t *testing.T) {
 	type scene struct {
 		call   *storagetest.Call
 		rivals func(commits int)

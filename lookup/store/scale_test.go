@@ -2,10 +2,10 @@ package store_test
 
 import (
 	"errors"
-	"runtime"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/test/storagetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -34,13 +34,11 @@ func bytesAllocatedByStep(t *testing.T, segments int) map[string]uint64 {
 	const segmentKeys = 20
 	ctx, storage, allocated := t.Context(), storagetest.NewMem(), map[string]uint64{}
 	step := func(name string, run func() error) {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		if err := run(); err != nil {
-			t.Fatalf("%s at %d segments: %v", name, segments, err)
-		}
-		runtime.ReadMemStats(&after)
-		allocated[name] = after.TotalAlloc - before.TotalAlloc
+		allocated[name] = testenv.AllocatedBytes(func() {
+			if err := run(); err != nil {
+				t.Fatalf("%s at %d segments: %v", name, segments, err)
+			}
+		})
 	}
 	keys, _ := workload.SortedRecords(0, segments*segmentKeys)
 	step("load", func() error {

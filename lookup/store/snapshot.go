@@ -65,6 +65,8 @@ func (s *Snapshot) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
 // Cursor steps through live keys in order, under the context given to Scan.
 // It serves one goroutine at a time and needs no closing.
 type Cursor struct {
+	_ [0]func()
+
 	inner *lookup.Cursor // nil after the end
 	err   error
 }

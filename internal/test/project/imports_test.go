@@ -12,6 +12,14 @@ import (
 var layers = []string{"cmd/skipstone", "bench", "lookup/store", "lookup", "segment", "bloomblock"}
 
 func TestImportsPointOneWay(t *testing.T) {
+	checkLayers(t, layers)
+	checkLayers(t, lookupLayers)
+	if slices.Contains(packages(t)[module+"/segment/sst"].Deps, module+"/lookup/store") {
+		t.Error("segment/sst depends on lookup/store")
+	}
+}
+
+func checkLayers(t *testing.T, layers []string) {
 	all := packages(t)
 	for i, layer := range layers {
 		p, exists := all[module+"/"+layer]
@@ -23,9 +31,6 @@ func TestImportsPointOneWay(t *testing.T) {
 				t.Errorf("%s depends on %s", layer, above)
 			}
 		}
-	}
-	if slices.Contains(all[module+"/segment/sst"].Deps, module+"/lookup/store") {
-		t.Error("segment/sst depends on lookup/store")
 	}
 }
 
@@ -46,6 +51,13 @@ func internalLayer(path string) int {
 		}
 	}
 	return len(internalLayers)
+}
+
+// lookupLayers are the packages inside lookup, each of which may import only those after it.
+var lookupLayers = []string{
+	"lookup/store", "lookup/store/internal/compaction", "lookup/store/internal/pack", "lookup/store/internal/memtable",
+	"lookup/internal/manifest", "lookup/internal/storage",
+	"lookup", "lookup/internal/live", "lookup/internal/tablecache", "lookup/internal/immutable",
 }
 
 // under reports whether a package is one of the given ones, or below one.

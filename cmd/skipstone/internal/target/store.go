@@ -87,7 +87,7 @@ func (t Store) Verify(ctx context.Context, progress func(done, total int64)) (*r
 
 // Scan implements [Target]. It yields only live records.
 func (t Store) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
-	s, err := t.OpenStore(ctx, store.Options{})
+	s, err := t.OpenStore(ctx, store.Options{DisableFilters: len(opts.Prefix) == 0})
 	if err != nil {
 		return nil, err
 	}
