@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/jsonstring"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup"
 )

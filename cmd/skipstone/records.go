@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/jsonstring"
 )
 
 // recordPrinter prints a line for each record of get and dump. There can be

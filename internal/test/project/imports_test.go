@@ -38,7 +38,7 @@ func checkLayers(t *testing.T, layers []string) {
 // may import its own layer and those before it. One that is not listed is above
 // them all.
 var internalLayers = [][]string{
-	{"fault", "enum", "tally", "parallel", "wire", "vfs"},
+	{"fault", "enum", "tally", "parallel", "wire", "vfs", "jsonstring"},
 	{"filter"},
 	{"routing", "table"},
 	{"merge", "candidates", "survey", "render"},

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/jsonstring"
 	"github.com/skipstone/skipstone/segment"
 )
 
