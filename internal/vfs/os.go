@@ -1,9 +1,7 @@
 package vfs
 
 import (
-	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,7 +44,7 @@ func (osFS) ReadDir(path string) ([]fs.FileInfo, error) {
 		// Stat follows symbolic links, as opening the file would.
 		info, err := os.Stat(filepath.Join(path, entry.Name()))
 		switch {
-		case errors.Is(err, fs.ErrNotExist): // removed since it was listed
+		case errors.Is(MissingIfStale(err), fs.ErrNotExist): // removed since it was listed
 		case err != nil:
 			return nil, err
 		case info.Mode().IsRegular():
@@ -56,36 +54,11 @@ func (osFS) ReadDir(path string) ([]fs.FileInfo, error) {
 	return infos, nil
 }
 
-func (osFS) Lock(ctx context.Context, path string) (io.Closer, error) {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+func (osFS) ReadDirNames(path string) ([]string, error) {
+	dir, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	// The system call cannot be cancelled, so it waits in a goroutine, which
-	// lets the lock go if nobody wants it any more.
-	locked := make(chan error)
-	go func() {
-		err := lock(f)
-		select {
-		case locked <- err:
-		case <-ctx.Done():
-			_ = f.Close()
-		}
-	}()
-	select {
-	case err := <-locked:
-		if err != nil {
-			_ = f.Close()
-			return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
-		}
-		return heldLock{f}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	defer func() { _ = dir.Close() }()
+	return dir.Readdirnames(0)
 }
-
-type heldLock struct{ file *os.File }
-
-// Close unlocks first, because a child process that has been forked but not
-// yet replaced shares the descriptor and would prolong the lock.
-func (l heldLock) Close() error { return errors.Join(unlock(l.file), l.file.Close()) }

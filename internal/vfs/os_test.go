@@ -60,3 +60,25 @@ func TestALockExcludesOthersAndDiesWithItsProcess(t *testing.T) {
 		}
 	}
 }
+
+// On Windows, this depends on how the file was opened.
+func TestAReaderDoesNotKeepAFileFromBeingRemoved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte("x"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f, err := OS.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := OS.Remove(path); err != nil {
+		t.Error(err)
+	}
+	got := make([]byte, 1)
+	if _, err := f.ReadAt(got, 0); errors.Join(err, f.Close()) != nil || string(got) != "x" {
+		t.Errorf("read %q, %v", got, err)
+	}
+	if _, err := OS.Open(path); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("opening it again: got %v", err)
+	}
+}

@@ -39,7 +39,13 @@ func syncDir(path string) error {
 	return errors.Join(err, dir.Close())
 }
 
-func lock(f *os.File) error   { return flock(f, unix.LOCK_EX) }
+func tryLock(f *os.File) (locked bool, err error) {
+	if err = flock(f, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 func unlock(f *os.File) error { return flock(f, unix.LOCK_UN) }
 
 func flock(f *os.File, how int) error {

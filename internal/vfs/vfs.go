@@ -4,8 +4,11 @@ package vfs
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"syscall"
 )
 
 // FS is a file system. Paths are in the operating system's form, and errors
@@ -27,8 +30,11 @@ type FS interface {
 	SyncDir(path string) error
 	// ReadDir describes the regular files in a directory.
 	ReadDir(path string) ([]fs.FileInfo, error)
+	// ReadDirNames names everything in a directory, in any order.
+	ReadDirNames(path string) ([]string, error)
 	// Lock waits for an exclusive lock on a file, which it creates if need
-	// be. The lock ends with Close or with the process.
+	// be. The lock ends with Close or with the process. A wait that ctx ends
+	// leaves nothing behind.
 	Lock(ctx context.Context, path string) (io.Closer, error)
 }
 
@@ -42,4 +48,17 @@ type Reader interface {
 type Writer interface {
 	io.WriteCloser
 	Sync() error
+}
+
+// IsStale reports whether err is ESTALE, which is how NFS says that another
+// machine has removed or replaced a file that this one was using.
+func IsStale(err error) bool { return errors.Is(err, syscall.ESTALE) }
+
+// MissingIfStale makes ESTALE match fs.ErrNotExist. It suits a file that is
+// never replaced. Other errors are returned unchanged.
+func MissingIfStale(err error) error {
+	if err != nil && IsStale(err) {
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
+	return err
 }

@@ -3,13 +3,10 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"sync"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/vfs"
@@ -63,9 +60,16 @@ func (d *dirStorage) Open(ctx context.Context, name string) (segment.File, error
 	}
 	f, err := d.fs.Open(file)
 	if err != nil {
-		return nil, err
+		return nil, vfs.MissingIfStale(err)
 	}
-	return segment.NewFile(f), nil
+	return segment.NewFile(dirReader{f}), nil
+}
+
+type dirReader struct{ vfs.Reader }
+
+func (r dirReader) ReadAt(p []byte, off int64) (int, error) {
+	n, err := r.Reader.ReadAt(p, off)
+	return n, vfs.MissingIfStale(err)
 }
 
 func (d *dirStorage) Create(ctx context.Context, name string) (Upload, error) {
@@ -73,92 +77,11 @@ func (d *dirStorage) Create(ctx context.Context, name string) (Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	var w vfs.Writer
-	err = d.within(filepath.Dir(file), func() (err error) {
-		w, err = d.fs.Create(file + tempSuffix)
-		return err
-	})
-	if err != nil {
+	upload := &dirUpload{dir: d, file: file, temp: file + tempSuffix}
+	if err := d.within(filepath.Dir(file), upload.create); err != nil {
 		return nil, err
 	}
-	return &dirUpload{Writer: w, dir: d, file: file}, nil
-}
-
-// ReadManifest takes the version from the bytes, because inode numbers are
-// reused and file times are too coarse to tell two quick commits apart.
-func (d *dirStorage) ReadManifest(ctx context.Context, known Version) ([]byte, Version, error) {
-	file, err := d.locate(ctx, manifestName)
-	if err != nil {
-		return nil, "", err
-	}
-	data, err := d.fs.ReadFile(file)
-	if err != nil {
-		return nil, "", err
-	}
-	version := contentVersion(data)
-	if version == known {
-		return nil, known, ErrUnchanged
-	}
-	return data, version, nil
-}
-
-func contentVersion(data []byte) Version {
-	return Version(fmt.Sprintf("%x-%x", len(data), xxhash.Sum64(data)))
-}
-
-func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte) (_ Version, err error) {
-	var upload dirUpload
-	defer func() {
-		if err != nil && !upload.renaming {
-			err = fault.NotBegun(err)
-		}
-	}()
-	file, err := d.locate(ctx, manifestName)
-	if err != nil {
-		return "", err
-	}
-	var unlock func() error
-	err = d.within(d.root, func() error {
-		lock, err := d.fs.Lock(ctx, filepath.Join(d.root, lockName))
-		if err == nil {
-			unlock = lock.Close
-		}
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = unlock() }()
-
-	_, current, err := d.ReadManifest(ctx, "")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	if current != old {
-		return "", ErrConflict
-	}
-	if old == "" {
-		// A rival creator that gave up may have removed directories that
-		// were synced earlier, and a third may have made them again.
-		if err := d.syncPath(d.root); err != nil {
-			return "", err
-		}
-	}
-
-	// The lock makes one temporary name enough, so a crash leaves no litter
-	// that the next swap does not replace.
-	w, err := d.fs.Create(file + tempSuffix)
-	if err != nil {
-		return "", err
-	}
-	upload = dirUpload{Writer: w, dir: d, file: file}
-	if _, err = upload.Write(data); err == nil {
-		err = upload.Commit(ctx)
-	}
-	if err != nil {
-		return "", errors.Join(err, upload.Abort())
-	}
-	return contentVersion(data), nil
+	return upload, nil
 }
 
 func (d *dirStorage) List(ctx context.Context, dir string) ([]FileInfo, error) {
@@ -186,22 +109,43 @@ func (d *dirStorage) Delete(ctx context.Context, name string) error {
 }
 
 func (d *dirStorage) remove(file string) error {
-	if err := d.fs.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := d.unlink(file); err != nil {
 		return err
 	}
 	d.unmake()
 	return nil
 }
 
+// unlink removes a file if it is there.
+func (d *dirStorage) unlink(file string) error {
+	if err := d.fs.Remove(file); !errors.Is(vfs.MissingIfStale(err), fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // dirUpload writes under a temporary name, and renames at Commit.
 type dirUpload struct {
 	vfs.Writer
-	dir                       *dirStorage
-	file                      string
-	closed, renaming, renamed bool
+	dir             *dirStorage
+	file, temp      string
+	closed, renamed bool
+}
+
+func (u *dirUpload) create() (err error) {
+	u.Writer, err = u.dir.fs.Create(u.temp)
+	return err
 }
 
 func (u *dirUpload) Commit(ctx context.Context) error {
+	if err := u.finish(ctx); err != nil {
+		return err
+	}
+	return u.rename()
+}
+
+// finish makes the bytes durable under the temporary name.
+func (u *dirUpload) finish(ctx context.Context) error {
 	if u.closed {
 		return ErrClosed
 	}
@@ -209,11 +153,11 @@ func (u *dirUpload) Commit(ctx context.Context) error {
 		return err
 	}
 	u.closed = true
-	if err := errors.Join(u.Sync(), u.Close()); err != nil {
-		return err
-	}
-	u.renaming = true // over a network, a rename that fails may have happened
-	if err := u.dir.fs.Rename(u.file+tempSuffix, u.file); err != nil {
+	return errors.Join(u.Sync(), u.Close())
+}
+
+func (u *dirUpload) rename() error {
+	if err := u.dir.fs.Rename(u.temp, u.file); err != nil {
 		return err
 	}
 	u.renamed = true
@@ -228,5 +172,5 @@ func (u *dirUpload) Abort() error {
 		u.closed = true
 		_ = u.Close() // its bytes are not wanted
 	}
-	return u.dir.remove(u.file + tempSuffix)
+	return u.dir.remove(u.temp)
 }

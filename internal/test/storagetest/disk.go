@@ -205,6 +205,18 @@ func (m mount) ReadDir(path string) ([]fs.FileInfo, error) {
 	return infos, nil
 }
 
+func (m mount) ReadDirNames(path string) ([]string, error) {
+	var names []string
+	err := m.existing(List, path, func(_ *node, _ string, n *node) error {
+		names = slices.Sorted(maps.Keys(n.entries))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return names, nil
+}
+
 func (m mount) Lock(ctx context.Context, path string) (io.Closer, error) {
 	var lock diskLock
 	err := m.at(Lock, path, func(dir *node, name string, n *node) error {
