@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/test/storagetest"
@@ -134,6 +136,22 @@ func TestAPausedProcessWhoseLockIsRemovedLosesNoCommit(t *testing.T) {
 		child.finish(t)
 		wantKeys(t, openDirStore(t, vfs.OS, root), "base", "overtaking", "paused")
 	}
+}
+
+func TestACommitThatWaitsLongWarnsTheStoresLogger(t *testing.T) {
+	root := t.TempDir()
+	lock, err := vfs.OS.Lock(t.Context(), filepath.Join(root, "LOCK"))
+	storagetest.Must(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		s, err := store.Open(t.Context(), store.Dir(root), store.Options{Create: true, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		storagetest.Must(t, err)
+		time.AfterFunc(5*time.Second, func() { _ = lock.Close() })
+		storagetest.Must(t, errors.Join(commitKey(t.Context(), s, "patient"), s.Close()))
+		if got := log.String(); strings.Count(got, "waiting for another writer") != 1 || !strings.Contains(got, "LOCK") {
+			t.Errorf("the log holds %q, want one warning that names the lock", got)
+		}
+	})
 }
 
 func TestProcessesCommitWhileTheLockKeepsBeingRemoved(t *testing.T) {

@@ -112,6 +112,7 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 	opts.SegmentKeys = cmp.Or(opts.SegmentKeys, defaultSegmentKeys)
 	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	files.Logger = opts.Logger
 	if files.Remote {
 		opts.OverlapReads = cmp.Or(opts.OverlapReads, remoteOverlapReads)
 	}

@@ -31,6 +31,7 @@ func Conformance(t *testing.T, place func(t *testing.T) (connect func() store.St
 		{"LargeFile", checkLargeFile},
 		{"UploadIsAllOrNothing", checkUploadIsAllOrNothing},
 		{"ListAndDelete", checkListAndDelete},
+		{"Directories", checkDirectories},
 		{"Swap", checkSwap},
 		{"RacingSwaps", checkRacingSwaps},
 		{"Cancelled", checkCancelled},
@@ -197,6 +198,21 @@ func checkListAndDelete(t *testing.T, connect func() store.Storage) {
 	wantNames(t, connect(), "segments", "segments/a")
 	_, err := ReadRange(ctx, connect(), "segments/b c+d%20", 0, 1)
 	WantError(t, "deleted file", err, fs.ErrNotExist)
+}
+
+// A directory comes with its first file, whenever that is written.
+func checkDirectories(t *testing.T, connect func() store.Storage) {
+	ctx, s := t.Context(), connect()
+	_, err := s.SwapManifest(ctx, "", []byte("one"))
+	Must(t, err)
+	for _, dir := range []string{"segments", "filters", "checkpoints"} {
+		wantNames(t, connect(), dir)
+		Must(t, WriteFile(ctx, s, dir+"/a", []byte(dir)))
+		wantNames(t, connect(), dir, dir+"/a")
+		if got, err := ReadRange(ctx, connect(), dir+"/a", 0, len(dir)); err != nil || string(got) != dir {
+			t.Errorf("%s/a holds %q; error %v", dir, got, err)
+		}
+	}
 }
 
 func checkSwap(t *testing.T, connect func() store.Storage) {

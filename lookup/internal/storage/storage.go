@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -45,6 +47,7 @@ type Backend[Version ~string, Upload upload, Info any] interface {
 type Storage struct {
 	Name   string
 	Remote bool
+	Logger *slog.Logger // told of a swap's long wait for a lock; may be nil
 
 	// These are the Backend's own, errors and all.
 	Open         func(ctx context.Context, name string) (segment.File, error)
@@ -73,7 +76,7 @@ func New[V ~string, U upload, I any](b Backend[V, U, I], describe func(I) FileIn
 		return data, string(version), err
 	}
 	s.SwapManifest = func(ctx context.Context, old string, data []byte) (string, error) {
-		version, err := b.SwapManifest(ctx, V(old), data)
+		version, err := b.SwapManifest(vfs.WithLogger(ctx, s.Logger), V(old), data)
 		return string(version), err
 	}
 	s.create = func(ctx context.Context, name string) (upload, error) { return b.Create(ctx, name) }
