@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -71,33 +72,71 @@ func (p Place) Faults(found []store.Fault) Faults {
 	return faults
 }
 
-// Verification is the outcome of verify. It is not OK if it could not finish.
-type Verification struct {
-	OK     bool   `json:"ok"`
-	Files  int    `json:"files"`
-	Bytes  int64  `json:"bytes"`
-	Faults Faults `json:"faults"`
-	// Unchecked says what was beyond checking, though it is no fault.
-	Unchecked []string `json:"unchecked,omitempty"`
-
-	// Noun is what the files are called.
-	Noun string `json:"-"`
+// Omission is something that verify could not check. It is no fault.
+type Omission struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
 }
 
-// WriteText prints a line for each fault, and one to sum up.
+func (o Omission) String() string { return o.File + ": " + o.Reason }
+
+// Verification is the outcome of verify. It is not OK if it could not finish.
+type Verification struct {
+	OK         bool
+	Files      int
+	Bytes      int64
+	Faults     Faults
+	NotChecked []Omission
+	// Noun is what the files are called.
+	Noun string
+}
+
+// Verdict is "damaged" if there is a fault, "sound" if everything was read and
+// there is none, and otherwise "not_checked".
+func (v *Verification) Verdict() string {
+	switch class := v.Faults.Class(); {
+	case errors.Is(class, fault.ErrDamaged):
+		return "damaged"
+	case !v.OK || len(v.NotChecked) > 0:
+		return "not_checked"
+	}
+	return "sound"
+}
+
+// MarshalJSON shows no list as null.
+func (v *Verification) MarshalJSON() ([]byte, error) {
+	var lines []string
+	for _, o := range v.NotChecked {
+		lines = append(lines, o.String())
+	}
+	return json.Marshal(struct {
+		OK         bool       `json:"ok"`
+		Verdict    string     `json:"verdict"`
+		Files      int        `json:"files"`
+		Bytes      int64      `json:"bytes"`
+		NotChecked []Omission `json:"not_checked"`
+		Unchecked  []string   `json:"unchecked,omitempty"` // the first release's form of NotChecked
+		Faults     Faults     `json:"faults"`
+	}{v.OK, v.Verdict(), v.Files, v.Bytes, append([]Omission{}, v.NotChecked...), lines, append(Faults{}, v.Faults...)})
+}
+
+// WriteText prints a line for each fault and omission, and one to sum up.
 func (v *Verification) WriteText(w io.Writer) error {
 	var out strings.Builder
 	for _, f := range v.Faults {
 		fmt.Fprintln(&out, render.Printable(f.String()))
 	}
-	for _, what := range v.Unchecked {
-		fmt.Fprintln(&out, "not checked:", render.Printable(what))
+	for _, o := range v.NotChecked {
+		fmt.Fprintln(&out, "not checked:", render.Printable(o.String()))
 	}
 	checked := render.Counted(v.Files, v.Noun) + " of " + render.Bytes(v.Bytes)
-	if v.OK {
-		fmt.Fprintf(&out, "ok: no fault in %s\n", checked)
-	} else {
+	switch {
+	case !v.OK:
 		fmt.Fprintf(&out, "%s, after checking %s\n", render.Counted(len(v.Faults), "fault"), checked)
+	case len(v.NotChecked) > 0:
+		fmt.Fprintf(&out, "ok: no fault in %s, but what is listed above was not checked\n", checked)
+	default:
+		fmt.Fprintf(&out, "ok: no fault in %s\n", checked)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

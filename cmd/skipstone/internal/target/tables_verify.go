@@ -32,7 +32,7 @@ func (t tables) Verify(ctx context.Context, progress func(done, total int64)) (*
 		}
 		v.Faults = append(v.Faults, report.NewFault(name, err, report.RepairRestore))
 	case errors.Is(err, errors.ErrUnsupported):
-		v.Unchecked = append(v.Unchecked, fmt.Sprintf("the manifest against the files: %v", err))
+		v.NotChecked = append(v.NotChecked, report.Omission{File: t.path, Reason: fmt.Sprintf("the manifest against the files: %v", err)})
 	}
 	for _, file := range dir.Tables {
 		v.Bytes += file.SizeBytes
@@ -51,7 +51,7 @@ func (t tables) Verify(ctx context.Context, progress func(done, total int64)) (*
 	})
 	v.Faults = append(v.Faults, slices.Concat(faults...)...)
 	if name := cmp.Or(comparers...); name != "" {
-		v.Unchecked = append(v.Unchecked, fmt.Sprintf("key order, and keys against filters, since the comparer %q is unknown", name))
+		v.NotChecked = append(v.NotChecked, report.Omission{File: t.path, Reason: fmt.Sprintf("key order, and keys against filters, since the comparer %q is unknown", name)})
 	}
 	return conclude(v, cmp.Or(err, cmp.Or(errs...)))
 }

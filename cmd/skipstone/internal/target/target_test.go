@@ -107,7 +107,7 @@ func TestSavingsCountKeysAndNotTheirVersions(t *testing.T) {
 	if ribbon := in.Kinds[2]; ribbon.Saved < 0.25 || ribbon.Saved > 0.4 || ribbon.RateAtSameBytes > 0.002 {
 		t.Errorf("got %+v", ribbon)
 	}
-	if v := must(identify(t, path).Verify(t.Context(), nil)); !v.OK || len(v.Unchecked) != 1 {
+	if v := must(identify(t, path).Verify(t.Context(), nil)); !v.OK || len(v.NotChecked) != 1 {
 		t.Errorf("under an unknown comparer, got %+v", v)
 	}
 }
