@@ -33,7 +33,7 @@ func Open(block []byte) (*Filter, error) {
 		f.kernel = h.Kind
 	}
 	if h.Kind == Blocked {
-		f.body = allocateLines(len(body))
+		f.body = Allocate(len(body))
 	} else {
 		f.body = allocate(len(body) + 8)[:len(body)] // see BloomBits
 	}

@@ -4,7 +4,7 @@ import "unsafe"
 
 // hugeBytes is the size from which a probe waits longer for the page tables
 // than for its own line, unless pages are huge.
-const hugeBytes = 16 << 20
+const hugeBytes = 4 << 20
 
 // allocate returns n zero bytes for a filter's body.
 func allocate(n int) []byte {
@@ -15,11 +15,12 @@ func allocate(n int) []byte {
 	return b
 }
 
-// allocateLines returns n zero bytes that start a cache line. The allocator's
-// do already when n is a multiple of a line, but it does not promise so.
-func allocateLines(n int) []byte {
-	if b := allocate(n); bytesTo(lineBytes, b) == 0 {
-		return b
+// Allocate returns n zero bytes that start a cache line, in huge pages if they
+// are many. They are on the Go heap, so they last while any reader has them.
+func Allocate(n int) []byte {
+	// The heap aligns whole lines already, but it does not promise to.
+	if b := allocate((n + lineBytes - 1) &^ (lineBytes - 1)); bytesTo(lineBytes, b) == 0 {
+		return b[:n]
 	}
 	b := allocate(n + lineBytes - 1)
 	return b[bytesTo(lineBytes, b):][:n]

@@ -1,0 +1,137 @@
+package routing
+
+import (
+	"container/list"
+	"sync"
+	"sync/atomic"
+
+	"github.com/skipstone/skipstone/internal/parallel"
+)
+
+// Cache holds the directories and pages of filters that are read on demand,
+// within one budget. A hit takes no lock. Directories are under a hundredth of a
+// filter and each saves a read for many pages, so no page ever evicts one.
+type Cache struct {
+	budgetBytes      int64
+	reads, readBytes atomic.Int64
+
+	mu                 sync.Mutex
+	pages, directories clock
+	loads              map[*slot]*sharedLoad
+}
+
+// CacheStats counts a Cache's reads since it was made, and what it holds now.
+type CacheStats struct{ Reads, ReadBytes, HeldBytes int64 }
+
+// NewCache returns an empty cache. What does not fit is read for every probe.
+func NewCache(budgetBytes int64) *Cache {
+	return &Cache{budgetBytes: budgetBytes, loads: map[*slot]*sharedLoad{}}
+}
+
+// Stats returns the present counts.
+func (c *Cache) Stats() CacheStats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return CacheStats{c.reads.Load(), c.readBytes.Load(), c.pages.bytes + c.directories.bytes}
+}
+
+// A slot holds a directory or a page while it is cached.
+type slot = atomic.Pointer[item]
+
+// An item is a page, or a directory with a slot for each of its pages.
+type item struct {
+	used atomic.Bool // since the clock last passed it
+	page page
+
+	refs  []pageRef
+	slots []slot
+
+	bytes   int64
+	slot    *slot
+	element *list.Element // nil unless cached; guarded by Cache.mu
+}
+
+// touch returns what a slot holds, if anything, and marks it as used.
+func touch(s *slot) *item {
+	it := s.Load()
+	if it != nil && !it.used.Load() {
+		it.used.Store(true)
+	}
+	return it
+}
+
+// A clock evicts the oldest item that has not been used since its last turn.
+type clock struct {
+	items list.List
+	bytes int64
+}
+
+func (k *clock) add(it *item) {
+	it.element = k.items.PushBack(it)
+	k.bytes += it.bytes
+	it.slot.Store(it)
+}
+
+func (k *clock) remove(it *item) {
+	k.items.Remove(it.element)
+	it.element = nil
+	k.bytes -= it.bytes
+	it.slot.Store(nil)
+}
+
+func (k *clock) shrinkTo(bytes int64) {
+	for spared := k.items.Len(); k.bytes > max(bytes, 0); spared-- {
+		oldest := k.items.Front()
+		if it := oldest.Value.(*item); it.used.Swap(false) && spared > 0 {
+			k.items.MoveToBack(oldest)
+		} else {
+			k.remove(it)
+		}
+	}
+}
+
+// admit caches an item if it fits. A page is cached only while its directory is,
+// which holds because a directory is evicted only after every page.
+func (c *Cache) admit(owner *paged, directory, it *item) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := c.budgetBytes - it.bytes
+	switch {
+	case owner.dropped || room < 0:
+	case directory == nil:
+		c.pages.shrinkTo(room - c.directories.bytes)
+		c.directories.shrinkTo(room)
+		c.directories.add(it)
+	case directory.element != nil && room >= c.directories.bytes:
+		c.pages.shrinkTo(room - c.directories.bytes)
+		c.pages.add(it)
+	}
+}
+
+// A sharedLoad hands an item to all who wait for it, even if it is not admitted.
+type sharedLoad struct {
+	parallel.Flight
+	result  slot
+	callers int // guarded by Cache.mu
+}
+
+func (c *Cache) join(s *slot) *sharedLoad {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l := c.loads[s]
+	if l == nil {
+		l = &sharedLoad{}
+		l.result.Store(s.Load())
+		c.loads[s] = l
+	}
+	l.callers++
+	return l
+}
+
+func (c *Cache) leave(s *slot, l *sharedLoad) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.callers--; l.callers == 0 {
+		delete(c.loads, s)
+	}
+}

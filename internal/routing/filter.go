@@ -1,0 +1,141 @@
+package routing
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/skipstone/skipstone/internal/filter"
+)
+
+// Filter answers probes, from memory if it came from Load and otherwise through
+// a Cache. It is safe for concurrent use. All probes take a filter.Hash.
+type Filter struct {
+	salt  uint64
+	paged *paged // nil if loaded
+	table table
+	shape *Shape
+}
+
+// Shape is the one that the filter was opened with.
+func (f *Filter) Shape() *Shape { return f.shape }
+
+// Find returns the numbers that may hold a hash, with at most two reads. After
+// an error, every member may hold it.
+func (f *Filter) Find(ctx context.Context, hash uint64) (Matches, error) {
+	x := filter.Remix(hash, f.salt)
+	if f.paged == nil {
+		return f.table.find(x), nil
+	}
+	at := f.shape.locate(x)
+	p, err := f.paged.fetch(ctx, at.page)
+	if err != nil {
+		return Matches{}, err
+	}
+	return p.find(&f.shape.geometry, at), nil
+}
+
+// Peek is Find without I/O. If the page is not in memory, known is false and
+// every member may hold the hash.
+func (f *Filter) Peek(hash uint64) (m Matches, known bool) {
+	x := filter.Remix(hash, f.salt)
+	if f.paged == nil {
+		return f.table.find(x), true
+	}
+	at := f.shape.locate(x)
+	if p := f.paged.peek(at.page); p != nil {
+		return p.find(&f.shape.geometry, at), true
+	}
+	return Matches{}, false
+}
+
+func (f *Filter) loaded() bool { return f != nil && f.paged == nil }
+
+func (f *Filter) mayMatch(hash uint64) bool {
+	if f == nil {
+		return true
+	}
+	m, known := f.Peek(hash)
+	return !known || !m.empty()
+}
+
+// MaxProbed is the most filters that one mask can answer for.
+const MaxProbed = 64
+
+// A probe is one salted hash in one table. Running several together overlaps
+// their waits for memory.
+type probe struct {
+	table *table
+	x     uint64
+}
+
+// maxProbes is the most that runProbes takes.
+const maxProbes = 32
+
+// Probe returns a mask in which bit i is clear only if filters[i] has no match.
+// A nil filter, and one whose page is not in memory, may match. It does no I/O,
+// takes no lock and allocates nothing. It panics on more than MaxProbed filters.
+func Probe(filters []*Filter, hash uint64) (mask uint64) {
+	var probes [8]probe
+	if len(filters) > len(probes) {
+		checkProbed(filters)
+		return Probe(filters[:len(probes)], hash) | Probe(filters[len(probes):], hash)<<len(probes)
+	}
+	var (
+		places [len(probes)]uint8
+		n      int
+	)
+	for i, f := range filters {
+		if f.loaded() {
+			probes[n], places[n] = probe{&f.table, filter.Remix(hash, f.salt)}, uint8(i)
+			n++
+		} else if f.mayMatch(hash) {
+			mask |= 1 << i
+		}
+	}
+	for found := runProbes(probes[:n]); found != 0; found &= found - 1 {
+		mask |= 1 << places[bits.TrailingZeros64(found)]
+	}
+	return mask
+}
+
+// ProbeBatch sets masks[i] to Probe(filters, hashes[i]), several times as fast.
+func ProbeBatch(filters []*Filter, hashes, masks []uint64) {
+	checkProbed(filters)
+	clear(masks[:len(hashes)])
+	var probes [maxProbes]probe
+	for place, f := range filters {
+		if !f.loaded() {
+			for i, hash := range hashes {
+				if f.mayMatch(hash) {
+					masks[i] |= 1 << place
+				}
+			}
+			continue
+		}
+		for from := 0; from < len(hashes); from += len(probes) {
+			batch := hashes[from:min(from+len(probes), len(hashes))]
+			for i, hash := range batch {
+				probes[i] = probe{&f.table, filter.Remix(hash, f.salt)}
+			}
+			for found := runProbes(probes[:len(batch)]); found != 0; found &= found - 1 {
+				masks[from+bits.TrailingZeros64(found)] |= 1 << place
+			}
+		}
+	}
+}
+
+func checkProbed(filters []*Filter) {
+	if len(filters) > MaxProbed {
+		panic("routing: more filters than a mask has bits")
+	}
+}
+
+// runProbes returns a mask of the probes that have a match.
+func runProbes(probes []probe) (found uint64) {
+	for i, p := range probes {
+		if m := p.table.find(p.x); !m.empty() {
+			found |= 1 << i
+		}
+	}
+	return found
+}

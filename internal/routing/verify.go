@@ -1,0 +1,54 @@
+package routing
+
+import (
+	"context"
+	"hash/maphash"
+	"io"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/wire"
+)
+
+// Verify checks every byte of a filter's file, and its length. Beyond the
+// checksums, the file must be exactly what its entries encode to, so a probe
+// finds each entry that a merge does.
+func Verify(ctx context.Context, s Stored) error {
+	var read, written maphash.Hash
+	written.SetSeed(read.Seed())
+	shape, same := s.Shape, make([]uint32, s.Shape.Members())
+	for member := range same {
+		same[member] = uint32(member)
+	}
+	d := newDecoder(ctx, Stored{s.Name, &teeFile{File: s.File, w: &read}, shape}, same)
+	again := &Shape{id: shape.id, geometry: shape.geometry, firsts: shape.firsts, counts: make([]uint64, shape.Members())}
+	if err := encode(ctx, &written, again, nil, d.next); err != nil {
+		return err
+	}
+	if read.Sum64() != written.Sum64() {
+		return fault.Damaged(s.Name, fault.NoOffset, "a routing filter's entries are misplaced or repeated")
+	}
+	switch err := s.File.ReadAt(ctx, make([]byte, 1), shape.SizeBytes()); {
+	case err == nil:
+		return fault.Damaged(s.Name, shape.SizeBytes(), "bytes follow the end of a routing filter")
+	case wire.EndsEarly(err):
+		return nil
+	default:
+		return fault.IO(s.Name, shape.SizeBytes(), err)
+	}
+}
+
+// A teeFile copies the reads that go through a file in order.
+type teeFile struct {
+	wire.File
+	w      io.Writer
+	copied int64
+}
+
+func (f *teeFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	err := f.File.ReadAt(ctx, p, offset)
+	if err == nil && offset == f.copied {
+		f.copied += int64(len(p))
+		_, err = f.w.Write(p)
+	}
+	return err
+}
