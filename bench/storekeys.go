@@ -7,10 +7,9 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup"
@@ -67,8 +66,8 @@ func newStoreKeys(s *subject, progress rig.Progress, deadline func() deadline) *
 }
 
 // pickSegment favours segments in proportion to their keys.
-func (k *storeKeys) pickSegment() int {
-	i, _ := slices.BinarySearch(k.keysUpTo, 1+k.random.Uint64N(k.subject.keys))
+func (k *storeKeys) pickSegment(random *rand.Rand) int {
+	i, _ := slices.BinarySearch(k.keysUpTo, 1+random.Uint64N(k.subject.keys))
 	return i
 }
 
@@ -90,18 +89,13 @@ func (k *storeKeys) present(ctx context.Context, n int) ([]rig.Lookup, error) {
 // checkDeleted makes sure that a tombstone, and not a wrong filter, is why keys
 // from the store's own blocks were not found.
 func (s *subject) checkDeleted(ctx context.Context, missing []rig.Lookup) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(samplers)
-	for _, l := range missing {
-		group.Go(func() error {
-			e, err := s.store.Explain(ctx, l.Key)
-			if err == nil && e.Steps[len(e.Steps)-1].Outcome != lookup.Deleted {
-				err = fault.Damaged(s.storage.String(), fault.NoOffset, "key %.200q is stored but is not found; 'skipstone verify' says why", l.Key)
-			}
-			return err
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, len(missing), samplers, func(i int) error {
+		e, err := s.store.Explain(ctx, missing[i].Key)
+		if err == nil && e.Steps[len(e.Steps)-1].Outcome != lookup.Deleted {
+			err = fault.Damaged(s.storage.String(), fault.NoOffset, "key %.200q is stored but is not found; 'skipstone verify' says why", missing[i].Key)
+		}
+		return err
+	})
 }
 
 func (k *storeKeys) absent(ctx context.Context, n int) ([]rig.Lookup, error) {
@@ -149,23 +143,19 @@ func (k *storeKeys) collect(stage string, n int, batch func(n int) ([]rig.Lookup
 // sample takes each key from a block chosen for it alone. Neighbours from one
 // block would be cheaper, but their lookups would then share a read.
 func (k *storeKeys) sample(ctx context.Context, n int) ([][]byte, error) {
-	keys := make([][]byte, n)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(samplers)
-	for i := range keys {
-		seg, random := k.pickSegment(), rand.New(rand.NewPCG(k.random.Uint64(), 0))
-		group.Go(func() (err error) {
-			keys[i], err = k.sampleSegment(ctx, seg, random)
-			return err
-		})
-	}
-	return keys, group.Wait()
+	keys, seed := make([][]byte, n), k.random.Uint64()
+	err := parallel.Each(ctx, n, samplers, func(i int) (err error) {
+		keys[i], err = k.sampleKey(ctx, rand.New(rand.NewPCG(seed, uint64(i))))
+		return err
+	})
+	return keys, err
 }
 
-func (k *storeKeys) sampleSegment(ctx context.Context, i int, random *rand.Rand) (chosen []byte, err error) {
+func (k *storeKeys) sampleKey(ctx context.Context, random *rand.Rand) (chosen []byte, err error) {
+	i := k.pickSegment(random)
 	seg, lazy := k.subject.segments[i], &k.indexes[i]
 	err = k.subject.withFile(ctx, seg, func(f segment.File) error {
-		lazy.once.Do(func() { lazy.index, lazy.err = readIndex(ctx, f, seg) })
+		lazy.once.Do(func() { lazy.index, lazy.err = table.ReadIndex(ctx, f, refOf(seg)) })
 		if lazy.err != nil || lazy.index.Blocks() == 0 {
 			return lazy.err
 		}

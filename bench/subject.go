@@ -11,6 +11,7 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
@@ -129,7 +130,7 @@ func (s *subject) segmentsEngine(name, about string, segments []lookup.Segment, 
 	return s.engine(name, about, func(_ context.Context, storage *rig.Frozen) (reader, error) {
 		opts := lookup.Options{CacheBytes: workload.CacheBytes, DisableFilters: disableFilters, Logger: discard}
 		if storage.Remote() {
-			opts.OverlapReads = remoteOverlapReads
+			opts.OverlapReads = parallel.Requests // as a store's default is
 		}
 		r, err := lookup.New(storage.Open, opts)
 		if err != nil {
@@ -142,9 +143,6 @@ func (s *subject) segmentsEngine(name, about string, segments []lookup.Segment, 
 	})
 }
 
-// remoteOverlapReads is a store's default on remote storage.
-const remoteOverlapReads = 8
-
 // withFile opens a segment for the length of a call.
 func (s *subject) withFile(ctx context.Context, seg lookup.Segment, use func(segment.File) error) error {
 	f, err := s.storage.Open(ctx, seg.Name)
@@ -155,18 +153,17 @@ func (s *subject) withFile(ctx context.Context, seg lookup.Segment, use func(seg
 	return use(f)
 }
 
-func readIndex(ctx context.Context, f segment.File, seg lookup.Segment) (*table.Index, error) {
-	return table.ReadIndex(ctx, f, table.Ref{Name: seg.Name, ID: seg.Summary.ID, DataBytes: seg.Summary.DataBytes, IndexBytes: seg.Summary.IndexBytes})
+func refOf(seg lookup.Segment) table.Ref {
+	return table.Ref{Name: seg.Name, ID: seg.Summary.ID, DataBytes: seg.Summary.DataBytes, IndexBytes: seg.Summary.IndexBytes}
 }
 
 // records visits all of a segment's records.
 func (s *subject) records(ctx context.Context, seg lookup.Segment, visit rig.Visit) error {
 	return s.withFile(ctx, seg, func(f segment.File) error {
-		index, err := readIndex(ctx, f, seg)
+		cursor, err := table.OpenCursor(ctx, f, refOf(seg))
 		if err != nil {
 			return err
 		}
-		cursor := table.NewCursor(ctx, f, index)
 		cursor.SetReadAhead(1 << 20)
 		for cursor.Next() {
 			if err := visit(cursor.Key(), cursor.Value(), cursor.Deleted()); err != nil {
@@ -199,10 +196,7 @@ func refilter(seg lookup.Segment, hashes []uint64, opts bloomblock.Options) (_ l
 	if err != nil {
 		return seg, 0, err
 	}
-	built, err := bloomblock.Open(block)
-	if err != nil {
-		return seg, 0, err
-	}
 	seg.Summary.Filter = table.SealFilter(nil, seg.Summary.ID, filter.PrefixRule{}, block)
-	return seg, built.Info().Rate, nil
+	built, err := table.OpenFilter(seg.Summary.Filter, seg.Summary.ID)
+	return seg, built.Info().Rate, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
@@ -85,21 +84,18 @@ func writeTable(path string, opts sstable.WriterOptions, records func(rig.Visit)
 
 // compact merges the tables of the database in dir into the last level.
 func compact(ctx context.Context, dir string, tables []pebble.SSTableInfo, bitsPerKey int, progress rig.Progress) error {
-	var totalBytes, filterBytes, writtenBytes int64
+	var totalBytes, filterBytes int64
 	var largest string
 	for _, table := range tables {
 		totalBytes += int64(table.Size)
 		filterBytes += int64(table.Properties.FilterSize)
 		largest = max(largest, string(table.Largest.UserKey))
 	}
-	var mu sync.Mutex
+	written := parallel.NewProgress(func(done, total int64) { progress("compacting Pebble (MiB)", min(done, total)>>20, total>>20) }, totalBytes)
 	// Pebble finishes a compaction whose context is cancelled, which can take
 	// minutes. A failed write stops it.
 	opts := options(bitsPerKey, watchedFS{FS: vfs.Default, beforeWrite: func(sizeBytes int) error {
-		mu.Lock()
-		defer mu.Unlock()
-		writtenBytes += int64(sizeBytes)
-		progress("compacting Pebble (MiB)", min(writtenBytes, totalBytes)>>20, totalBytes>>20)
+		written.Add(int64(sizeBytes))
 		return ctx.Err()
 	}})
 	for level := range opts.TargetFileSizes {

@@ -75,13 +75,9 @@ func summaryOf(b *testing.B, keys [][]byte) segment.Summary {
 	for i := 0; i < len(keys) && err == nil; i++ {
 		err = w.Set(keys[i], nil)
 	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	duel.Must(b, err)
 	summary, err := w.Finish()
-	if err != nil {
-		b.Fatal(err)
-	}
+	duel.Must(b, err)
 	return summary
 }
 
@@ -91,9 +87,7 @@ func readerOf(b *testing.B, segments []lookup.Segment, slicing bool) *lookup.Rea
 	if err == nil {
 		err = r.Update(segments)
 	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	duel.Must(b, err)
 	b.Cleanup(func() { _ = r.Close() })
 	r.Slice()
 	return r

@@ -1,6 +1,7 @@
-package pebble_test
+package pebble
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -23,7 +25,7 @@ func writeInputs(b *testing.B, write func(path string, keys, values [][]byte) er
 	for i := range paths {
 		paths[i] = filepath.Join(dir, fmt.Sprint(i))
 		keys, values := workload.SortedRecords(uint64(i)*workload.SegmentKeys, workload.SegmentKeys)
-		must(b, write(paths[i], keys, values))
+		duel.Must(b, write(paths[i], keys, values))
 	}
 	return paths
 }
@@ -41,44 +43,39 @@ func mergeSegments(ctx context.Context, output string, inputs []string) (err err
 	return createSegment(output, func(w *segment.Writer) error { return segment.Merge(ctx, w, sources, segment.MergeOptions{}) })
 }
 
-// compactTables times only the compaction of a database that has ingested inputs.
-func compactTables(b *testing.B, r *rounds, style tableStyle, inputs []string) {
-	dir := b.TempDir()
-	db, err := pebble.Open(filepath.Join(dir, "db"), style.options())
-	must(b, err)
-	for _, input := range inputs {
-		link := filepath.Join(dir, "input.sst") // ingesting removes it
-		must(b, os.Link(input, link))
-		must(b, db.Ingest(b.Context(), []string{link}))
+// compactor times only the compaction of a database that has ingested inputs.
+func compactor(b *testing.B, style tableStyle, inputs []string) *writer {
+	var db *pebble.DB
+	dir, w := b.TempDir(), &writer{Side: duel.Side{Name: style.name}}
+	w.Before = func() {
+		var err error
+		db, err = pebble.Open(filepath.Join(dir, "db"), style.options())
+		duel.Must(b, err)
+		for _, input := range inputs {
+			link := filepath.Join(dir, "input.sst") // ingesting removes it
+			duel.Must(b, os.Link(input, link))
+			duel.Must(b, db.Ingest(b.Context(), []string{link}))
+		}
 	}
-	pastEveryKey := []byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff")
-	r.time(b, func() error { return db.Compact(b.Context(), []byte{}, pastEveryKey, true) })
-	metrics := db.Metrics()
-	if total := metrics.Total(); metrics.Compact.Count != 1 || total.TablesCount != 1 {
-		b.Fatalf("%d compactions left %d tables, and a fair comparison has one of each", metrics.Compact.Count, total.TablesCount)
+	pastEveryKey := bytes.Repeat([]byte{0xff}, workload.KeyBytes+1)
+	w.Do = func(int) { duel.Must(b, db.Compact(b.Context(), []byte{}, pastEveryKey, true)) }
+	w.After = func() {
+		metrics := db.Metrics()
+		if total := metrics.Total(); metrics.Compact.Count != 1 || total.TablesCount != 1 {
+			b.Fatalf("%d compactions left %d tables, and a fair comparison has one of each", metrics.Compact.Count, total.TablesCount)
+		}
+		w.sizeBytes = metrics.Total().TablesSize
+		duel.Must(b, errors.Join(db.Close(), os.RemoveAll(filepath.Join(dir, "db"))))
 	}
-	r.sizeBytes = metrics.Total().TablesSize
-	must(b, errors.Join(db.Close(), os.RemoveAll(dir)))
+	return w
 }
 
 // BenchmarkMerge merges 128 standard segments, from opening them to syncing the
 // output, and has Pebble compact the same records in each style of table.
 func BenchmarkMerge(b *testing.B) {
 	segments := writeInputs(b, writeSegment)
-	tables := make([][]string, len(tableStyles))
-	for i, style := range tableStyles {
-		tables[i] = writeInputs(b, style.write)
-	}
-	output := filepath.Join(b.TempDir(), "merged")
-	var ours rounds
-	theirs := make([]rounds, len(tableStyles))
-	for b.Loop() {
-		ours.time(b, func() error { return mergeSegments(b.Context(), output, segments) })
-		ours.sizeBytes = fileBytes(b, output)
-		must(b, os.Remove(output))
-		for i, style := range tableStyles {
-			compactTables(b, &theirs[i], style, tables[i])
-		}
-	}
-	reportStyles(b, mergedSegments*workload.SegmentKeys, &ours, theirs)
+	ours := fileWriter(b, "skipstone", func(path string) error { return mergeSegments(b.Context(), path, segments) })
+	duelWriters(b, mergedSegments*workload.SegmentKeys, ours, func(style tableStyle) *writer {
+		return compactor(b, style, writeInputs(b, style.write))
+	})
 }

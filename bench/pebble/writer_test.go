@@ -1,20 +1,18 @@
-package pebble_test
+package pebble
 
 import (
 	"errors"
-	"fmt"
+	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/segment"
@@ -33,10 +31,6 @@ var tableStyles = []tableStyle{
 	{"columns-fastest", pebble.FormatNewest, sstable.FastestCompression},
 }
 
-type noInfo struct{ pebble.Logger }
-
-func (noInfo) Infof(string, ...any) {}
-
 // options make a compaction one pass into one table, as a merge is.
 func (s tableStyle) options() *pebble.Options {
 	opts := &pebble.Options{
@@ -46,7 +40,7 @@ func (s tableStyle) options() *pebble.Options {
 		DisableTableStats:           true,
 		L0StopWritesThreshold:       1 << 30,
 		LBaseMaxBytes:               1 << 40,
-		Logger:                      noInfo{pebble.DefaultLogger},
+		Logger:                      silent{pebble.DefaultLogger},
 	}
 	opts.TargetFileSizes[0] = 1 << 30
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(workload.BitsPerKey)
@@ -57,16 +51,13 @@ func (s tableStyle) options() *pebble.Options {
 
 // write makes a synced table.
 func (s tableStyle) write(path string, keys, values [][]byte) error {
-	f, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
 	opts := s.options()
-	w := sstable.NewWriter(objstorageprovider.NewFileWritable(f), opts.MakeWriterOptions(0, opts.FormatMajorVersion.MaxTableFormat()))
-	for i := 0; i < len(keys) && err == nil; i++ {
-		err = w.Set(keys[i], values[i])
-	}
-	return errors.Join(err, w.Close())
+	return writeTable(path, opts.MakeWriterOptions(0, opts.FormatMajorVersion.MaxTableFormat()), func(visit rig.Visit) (err error) {
+		for i := 0; i < len(keys) && err == nil; i++ {
+			err = visit(keys[i], values[i], false)
+		}
+		return err
+	})
 }
 
 // createSegment makes a synced segment of what fill adds.
@@ -96,71 +87,53 @@ func writeSegment(path string, keys, values [][]byte) error {
 	})
 }
 
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
-// rounds holds one side's times. A slow fsync spoils a mean, so it reports medians.
-type rounds struct {
-	times     []time.Duration
+// writer is a side whose turn writes one file, of sizeBytes.
+type writer struct {
+	duel.Side
 	sizeBytes int64
 }
 
-func (r *rounds) time(b *testing.B, work func() error) {
-	start := time.Now()
-	must(b, work())
-	r.times = append(r.times, time.Since(start))
+// fileWriter times write, and removes its file off the clock.
+func fileWriter(b *testing.B, name string, write func(path string) error) *writer {
+	path, w := filepath.Join(b.TempDir(), "output"), new(writer)
+	w.Side = duel.Side{Name: name, Do: func(int) { duel.Must(b, write(path)) }, After: func() {
+		stat, err := os.Stat(path)
+		duel.Must(b, errors.Join(err, os.Remove(path)))
+		w.sizeBytes = stat.Size()
+	}}
+	return w
 }
 
-func (r *rounds) median() float64 {
-	slices.Sort(r.times)
-	return float64(r.times[len(r.times)/2])
-}
-
-func fileBytes(b *testing.B, path string) int64 {
-	stat, err := os.Stat(path)
-	must(b, err)
-	return stat.Size()
-}
-
-// reportStyles sets our side against Pebble's fastest style and against its smallest.
-func reportStyles(b *testing.B, records int, ours *rounds, theirs []rounds) {
-	report := func(name string, r *rounds) {
-		b.ReportMetric(r.median()/float64(records), name+"-ns/record")
-		b.ReportMetric(float64(r.sizeBytes)/float64(records), name+"-B/record")
+// duelWriters reports times and sizes per record, and sets ours against Pebble's
+// fastest style and against its smallest.
+func duelWriters(b *testing.B, records int, ours *writer, theirs func(tableStyle) *writer) {
+	writers := []*writer{ours}
+	for _, style := range tableStyles {
+		writers = append(writers, theirs(style))
 	}
-	report("skipstone", ours)
-	fastest, smallest := theirs[0].median(), theirs[0].sizeBytes
-	for i, style := range tableStyles {
-		report(style.name, &theirs[i])
-		fastest, smallest = min(fastest, theirs[i].median()), min(smallest, theirs[i].sizeBytes)
+	var sides []duel.Side
+	for _, w := range writers {
+		w.Ops = records
+		sides = append(sides, w.Side)
 	}
-	b.ReportMetric(fastest/ours.median(), "x-speed")
+	times := duel.Run(b, sides...)
+	fastest, smallest := math.Inf(1), int64(math.MaxInt64)
+	for i, w := range writers {
+		b.ReportMetric(float64(w.sizeBytes)/float64(records), w.Name+"-B/record")
+		if w != ours {
+			fastest, smallest = min(fastest, times[i].Over(times[0]).Median()), min(smallest, w.sizeBytes)
+		}
+	}
+	b.ReportMetric(fastest, "x-speed")
 	b.ReportMetric(float64(ours.sizeBytes)/float64(smallest), "x-bytes")
-	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkWriter writes one standard segment and the same records as each
 // style of Pebble table, in turn, from creating the file to syncing it.
 func BenchmarkWriter(b *testing.B) {
 	keys, values := workload.SortedRecords(0, workload.SegmentKeys)
-	dir, files := b.TempDir(), 0
-	round := func(r *rounds, write func(path string, keys, values [][]byte) error) {
-		files++
-		path := filepath.Join(dir, fmt.Sprint(files))
-		r.time(b, func() error { return write(path, keys, values) })
-		r.sizeBytes = fileBytes(b, path)
-	}
-	var ours rounds
-	theirs := make([]rounds, len(tableStyles))
-	for b.Loop() {
-		round(&ours, writeSegment)
-		for i, style := range tableStyles {
-			round(&theirs[i], style.write)
-		}
-	}
-	reportStyles(b, len(keys), &ours, theirs)
+	ours := fileWriter(b, "skipstone", func(path string) error { return writeSegment(path, keys, values) })
+	duelWriters(b, len(keys), ours, func(style tableStyle) *writer {
+		return fileWriter(b, style.name, func(path string) error { return style.write(path, keys, values) })
+	})
 }

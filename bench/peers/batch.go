@@ -3,10 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
-	"runtime"
 	"slices"
 
+	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/workload"
 )
@@ -22,28 +21,24 @@ func printBatches(w io.Writer, c config) error {
 	fmt.Fprintln(w, "| Kind | MB | single ns | batched ns | ratio |")
 	fmt.Fprintln(w, "|---|--:|--:|--:|--:|")
 	// So many that one pass leaves nothing useful in the cache for the next.
-	absent := makeKeys(min(c.largeKeys, 1<<21), workload.AbsentKey)
+	absent := workload.Keys(min(c.largeKeys, 1<<21), workload.AbsentKey)
 	for _, kind := range []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon} {
 		f, err := largeFilter(kind, c.largeKeys)
 		if err != nil {
 			return err
 		}
-		runtime.GC()
-		singleNs, batchedNs := math.Inf(1), math.Inf(1)
 		single, batched := make([]bool, len(absent)), make([]bool, 0, len(absent))
-		for range c.rounds {
-			singleNs = min(singleNs, nsEach(len(absent), func() {
-				for i, key := range absent {
-					single[i] = f.MayContain(key)
-				}
-			}))
-			batchedNs = min(batchedNs, nsEach(len(absent), func() {
-				batched = batched[:0]
-				for keys := range slices.Chunk(absent, batchKeys) {
-					batched = f.MayContainBatch(keys, batched)
-				}
-			}))
-		}
+		times := duel.Time(duel.Rounds(c.rounds), duel.Side{Ops: len(absent), Do: func(int) {
+			for i, key := range absent {
+				single[i] = f.MayContain(key)
+			}
+		}}, duel.Side{Ops: len(absent), Do: func(int) {
+			batched = batched[:0]
+			for keys := range slices.Chunk(absent, batchKeys) {
+				batched = f.MayContainBatch(keys, batched)
+			}
+		}})
+		singleNs, batchedNs := slices.Min(times[0]), slices.Min(times[1])
 		if !slices.Equal(single, batched) {
 			return fmt.Errorf("%v: batched and single probes disagree", kind)
 		}

@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"runtime"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
@@ -30,22 +30,6 @@ func prefixed(key keyFunc, keyBytes int) keyFunc {
 	return func(dst []byte, i uint64) []byte { return key(append(dst, prefix...), i) }
 }
 
-func makeKeys(n int, key keyFunc) [][]byte {
-	keys, text := make([][]byte, n), make([]byte, 0, n*len(key(nil, 0)))
-	for i := range keys {
-		start := len(text)
-		text = key(text, uint64(i))
-		keys[i] = text[start:]
-	}
-	return keys
-}
-
-func nsEach(n int, work func()) float64 {
-	start := time.Now()
-	work()
-	return float64(time.Since(start).Nanoseconds()) / float64(n)
-}
-
 //go:noinline
 func countPasses(p probe, keys [][]byte) (passes int) {
 	for _, key := range keys {
@@ -56,57 +40,41 @@ func countPasses(p probe, keys [][]byte) (passes int) {
 	return passes
 }
 
-func allocatedBytes() uint64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return stats.TotalAlloc
-}
-
-// measure takes the contenders by turns within each round, so that a slow spell
-// of the machine falls on all of them.
+// measure has the contenders take turns at building, hits and misses.
 func measure(all []contender, keyCount int, c config) ([]result, error) {
 	absentKey := prefixed(workload.AbsentKey, c.keyBytes)
-	keys, absent := makeKeys(keyCount, prefixed(workload.Key, c.keyBytes)), makeKeys(timedProbes, absentKey)
+	keys, absent := workload.Keys(keyCount, prefixed(workload.Key, c.keyBytes)), workload.Keys(timedProbes, absentKey)
 	results := make([]result, len(all))
+	var sides []duel.Side
 	for i, entry := range all {
-		results[i] = result{name: entry.name, buildNs: math.Inf(1), missNs: math.Inf(1), hitNs: math.Inf(1)}
-	}
-	for round := range c.rounds {
-		for i, entry := range all {
-			p, err := results[i].timeRound(entry, keys, absent)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", entry.name, err)
-			}
-			if round == 0 {
-				results[i].rate = measureRate(p, absentKey, c.rateProbes)
-			}
+		var f built
+		var p probe
+		var err error
+		build := duel.Side{Ops: keyCount, Before: runtime.GC, Do: func(int) { f, err = entry.build(keys) }}
+		_, buildBytes := build.Allocations(keyCount)
+		if err == nil {
+			p, err = f.open()
 		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", entry.name, err)
+		}
+		if passes := countPasses(p, keys); passes != keyCount {
+			return nil, fmt.Errorf("%s: %d false negatives", entry.name, keyCount-passes)
+		}
+		results[i] = result{
+			name: entry.name, bitsPerKey: 8 * float64(f.sizeBytes) / float64(keyCount),
+			rate: measureRate(p, absentKey, c.rateProbes), buildBytesPerKey: buildBytes,
+		}
+		hits := duel.Side{Ops: keyCount, Do: func(int) { countPasses(p, keys) }}
+		hits.Before = func() { hits.Do(keyCount) } // the other contenders have had the processor's cache
+		sides = append(sides, build, hits, duel.Side{Ops: len(absent), Do: func(int) { countPasses(p, absent) }})
+	}
+	times := duel.Time(duel.Rounds(c.rounds), sides...)
+	for i := range results {
+		r := &results[i]
+		r.buildNs, r.hitNs, r.missNs = slices.Min(times[3*i]), slices.Min(times[3*i+1]), slices.Min(times[3*i+2])
 	}
 	return results, nil
-}
-
-func (r *result) timeRound(entry contender, keys, absent [][]byte) (probe, error) {
-	var f built
-	var err error
-	runtime.GC()
-	before := allocatedBytes()
-	r.buildNs = min(r.buildNs, nsEach(len(keys), func() { f, err = entry.build(keys) }))
-	if err != nil {
-		return nil, err
-	}
-	r.buildBytesPerKey = float64(allocatedBytes()-before) / float64(len(keys))
-	r.bitsPerKey = 8 * float64(f.sizeBytes) / float64(len(keys))
-	p, err := f.open()
-	if err != nil {
-		return nil, err
-	}
-	var passes int
-	r.hitNs = min(r.hitNs, nsEach(len(keys), func() { passes = countPasses(p, keys) }))
-	if passes != len(keys) {
-		return nil, fmt.Errorf("%d false negatives", len(keys)-passes)
-	}
-	r.missNs = min(r.missNs, nsEach(len(absent), func() { countPasses(p, absent) }))
-	return p, nil
 }
 
 func measureRate(p probe, absentKey keyFunc, probes int) float64 {

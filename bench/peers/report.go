@@ -11,7 +11,7 @@ import (
 
 func printResults(w io.Writer, keyCount, keyBytes int, results []result) {
 	fmt.Fprintf(w, "### One filter of %d keys of %d bytes\n\n", keyCount, keyBytes)
-	fmt.Fprintln(w, "| Filter | bits a key | measured rate | × bound | build ns a key | build bytes a key | miss ns | hit ns |")
+	fmt.Fprintln(w, "| Filter | bits a key | measured rate | × bound | build ns per key | build bytes per key | miss ns | hit ns |")
 	fmt.Fprintln(w, "|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, r := range results {
 		overBound := "-"
@@ -72,7 +72,7 @@ func printRibbonSizes(w io.Writer, keyCounts []int) error {
 	fmt.Fprintln(w, "| Keys | 1% | 0.1% | 1e-4 | 1e-5 | 1e-6 |")
 	fmt.Fprintln(w, "|--:|--:|--:|--:|--:|--:|")
 	for _, n := range keyCounts {
-		keys := makeKeys(n, workload.Key)
+		keys := workload.Keys(n, workload.Key)
 		fmt.Fprintf(w, "| %d |", n)
 		for _, rate := range []float64{1e-2, 1e-3, 1e-4, 1e-5, 1e-6} {
 			block, err := buildBlock(keys, bloomblock.Options{Kind: bloomblock.Ribbon, FalsePositiveRate: rate})

@@ -38,6 +38,17 @@ func Key(dst []byte, i uint64) []byte {
 // AbsentKey appends a key that looks like those of Key and is none of them.
 func AbsentKey(dst []byte, i uint64) []byte { return Key(dst, 1<<62+i) }
 
+// Keys returns the first n keys of Key or AbsentKey, adjacent in memory.
+func Keys(n int, key func(dst []byte, i uint64) []byte) [][]byte {
+	keys, text := make([][]byte, n), make([]byte, 0, n*len(key(nil, 0)))
+	for i := range keys {
+		start := len(text)
+		text = key(text, uint64(i))
+		keys[i] = slices.Clip(text[start:])
+	}
+	return keys
+}
+
 // Value appends the value of key, which is key number i.
 func Value(dst, key []byte, i uint64) []byte {
 	team := i % 977
@@ -46,6 +57,18 @@ func Value(dst, key []byte, i uint64) []byte {
 	dst = append(dst, byte('0'+team/100), byte('0'+team/10%10), byte('0'+team%10))
 	dst = strconv.AppendUint(append(dst, `","n":`...), i%SegmentKeys, 10)
 	return append(dst, '}')
+}
+
+// Each gives set the n records from number first on, and stops at its first
+// error. A record's bytes are valid during the call.
+func Each(first, n uint64, set func(key, value []byte) error) (err error) {
+	var key, value []byte
+	for i := first; i < first+n && err == nil; i++ {
+		key = Key(key[:0], i)
+		value = Value(value[:0], key, i)
+		err = set(key, value)
+	}
+	return err
 }
 
 // SortedRecords returns the n records from number first on, in key order.

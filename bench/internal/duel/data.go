@@ -31,15 +31,9 @@ func EachSize(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
 	}
 }
 
-// Folder returns a folder that build has filled, with its files in the page
-// cache. If SKIPSTONE_BENCH_DATA names a folder, it is kept there for next time.
-func Folder(b *testing.B, name string, build func(dir string) error) string {
-	b.Helper()
-	root := os.Getenv("SKIPSTONE_BENCH_DATA")
-	if root == "" {
-		root = b.TempDir()
-	}
-	dir := filepath.Join(root, name)
+// Keep has build fill dir, unless an earlier run has, and reads its files into
+// the page cache.
+func Keep(dir string, build func(dir string) error) error {
 	_, err := os.Stat(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		partial := dir + ".partial" // so that an interrupted build is never reused
@@ -51,9 +45,20 @@ func Folder(b *testing.B, name string, build func(dir string) error) string {
 		}
 	}
 	if err != nil {
-		b.Fatal(err)
+		return err
 	}
-	FillPageCache(b, dir)
+	return pagecache.Fill(dir)
+}
+
+// Folder is Keep for a folder that is temporary, unless SKIPSTONE_BENCH_DATA
+// says where it is to stay.
+func Folder(b *testing.B, name string, build func(dir string) error) string {
+	root := os.Getenv("SKIPSTONE_BENCH_DATA")
+	if root == "" {
+		root = b.TempDir()
+	}
+	dir := filepath.Join(root, name)
+	Must(b, Keep(dir, build))
 	return dir
 }
 
@@ -62,9 +67,7 @@ func Folder(b *testing.B, name string, build func(dir string) error) string {
 func FillPageCache(b *testing.B, dirs ...string) {
 	b.Helper()
 	for _, dir := range dirs {
-		if err := pagecache.Fill(dir); err != nil {
-			b.Fatal(err)
-		}
+		Must(b, pagecache.Fill(dir))
 	}
 }
 
@@ -86,14 +89,17 @@ func StoreFolder(b *testing.B, layout string, data rig.Dataset) string {
 	return Folder(b, name, func(dir string) error { return data.Write(b.Context(), dir, Silent) })
 }
 
-// Open opens a dataset's store for the rest of the benchmark, sliced.
-func Open(b *testing.B, storage store.Storage, data rig.Dataset, cacheBytes int64) *store.Store {
-	b.Helper()
-	s, err := store.Open(b.Context(), storage, store.Options{CacheBytes: cacheBytes})
-	if err != nil {
-		b.Fatal(err)
-	}
+// OpenStore opens a store for the rest of the benchmark.
+func OpenStore(b *testing.B, storage store.Storage, opts store.Options) *store.Store {
+	s, err := store.Open(b.Context(), storage, opts)
+	Must(b, err)
 	b.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+// Open is OpenStore for a dataset's store, which it checks and slices.
+func Open(b *testing.B, storage store.Storage, data rig.Dataset, cacheBytes int64) *store.Store {
+	s := OpenStore(b, storage, store.Options{CacheBytes: cacheBytes})
 	if stats := s.Stats(); stats.Segments != data.Segments || stats.UnfilteredSegments > 0 {
 		b.Fatalf("%v has %d segments, %d with no filter: remove it, to have it built again", storage, stats.Segments, stats.UnfilteredSegments)
 	}
@@ -126,7 +132,7 @@ func (k *Keys) Next() []byte {
 // Gets is a side that looks keys up through Store.Get. It may run on any goroutine.
 func Gets(b *testing.B, name string, s *store.Store, keys *Keys) Side {
 	ctx := b.Context()
-	return Side{name, func(n int) {
+	return Side{Name: name, Do: func(n int) {
 		for range n {
 			if _, found, err := s.Get(ctx, keys.Next()); err != nil || found != keys.Present {
 				b.Errorf("%s: found is %v, with error %v", name, found, err)
@@ -136,8 +142,8 @@ func Gets(b *testing.B, name string, s *store.Store, keys *Keys) Side {
 	}}
 }
 
-// EachSort runs a benchmark for misses and for hits.
-func EachSort(b *testing.B, run func(b *testing.B, present bool)) {
+// MissAndHit runs a benchmark for misses and for hits.
+func MissAndHit(b *testing.B, run func(b *testing.B, present bool)) {
 	b.Run("miss", func(b *testing.B) { run(b, false) })
 	b.Run("hit", func(b *testing.B) { run(b, true) })
 }

@@ -1,6 +1,5 @@
-// Package duel serves the Go benchmarks that check the speed targets. It times
-// rivals in interleaved rounds, so that a machine's changes of pace fall on all
-// of them alike, and reports ratios.
+// Package duel times every benchmark that compares. Rivals take turns in short
+// rounds, so that a machine's changes of pace fall on all of them alike.
 package duel
 
 import (
@@ -10,57 +9,86 @@ import (
 	"time"
 )
 
-const (
-	turn   = 100 * time.Millisecond
-	warmUp = 500 * time.Millisecond
-)
-
 // Side is one rival.
 type Side struct {
 	Name string
 	// Do carries out n operations. It must not replay those of earlier calls,
 	// whose memory the CPU would still have cached.
 	Do func(n int)
+	// Ops is the number of operations in a turn. Zero fills about 100 ms.
+	Ops int
+	// Before and After, if set, run around each turn, off the clock.
+	Before, After func()
 }
 
-// Run makes each iteration of b one round, in which every side takes a turn of
-// about 100 ms. It reports each side's median time as "NAME-ns", and for each
-// other side the median of its time over the first one's, as "NAME/FIRST".
-func Run(b *testing.B, sides ...Side) {
-	counts := make([]int, len(sides))
+// Samples has one figure per round.
+type Samples []float64
+
+// Time plays a round, in which the sides take turns in order, for as long as
+// more says. It returns each side's ns per operation.
+func Time(more func() bool, sides ...Side) []Samples {
+	ops, times := make([]int, len(sides)), make([]Samples, len(sides))
 	for i, side := range sides {
-		counts[i] = side.calibrate()
-	}
-	times, ratios := make([][]float64, len(sides)), make([][]float64, len(sides))
-	runtime.GC()
-	for b.Loop() {
-		for i, side := range sides {
-			ns := float64(side.time(counts[i])) / float64(counts[i])
-			times[i] = append(times[i], ns)
-			ratios[i] = append(ratios[i], ns/times[0][len(times[0])-1])
+		if ops[i] = side.Ops; ops[i] == 0 {
+			ops[i] = side.Calibrate(100 * time.Millisecond)
 		}
 	}
+	runtime.GC()
+	for more() {
+		for i, side := range sides {
+			times[i] = append(times[i], float64(side.turn(ops[i]))/float64(ops[i]))
+		}
+	}
+	return times
+}
+
+// Rounds makes Time play n rounds.
+func Rounds(n int) func() bool {
+	return func() bool { n--; return n >= 0 }
+}
+
+// Run is Time with a round for each iteration of b. It reports each side's
+// median time as "NAME-ns", and for each other side the median of its time over
+// the first one's, as "NAME/FIRST".
+func Run(b *testing.B, sides ...Side) []Samples {
+	times := Time(b.Loop, sides...)
 	b.ReportMetric(0, "ns/op") // a round's length means nothing
 	for i, side := range sides {
-		b.ReportMetric(median(times[i]), side.Name+"-ns")
+		b.ReportMetric(times[i].Median(), side.Name+"-ns")
 		if i > 0 {
-			b.ReportMetric(median(ratios[i]), side.Name+"/"+sides[0].Name)
+			b.ReportMetric(times[i].Over(times[0]).Median(), side.Name+"/"+sides[0].Name)
 		}
+	}
+	return times
+}
+
+// Must ends a benchmark at an error.
+func Must(b *testing.B, err error) {
+	if err != nil {
+		b.Helper()
+		b.Fatal(err)
 	}
 }
 
-// calibrate warms the side up, and returns how many operations fill a turn.
-func (s Side) calibrate() int {
+// Calibrate warms the side up for five turns' time, and returns how many
+// operations fill a turn.
+func (s Side) Calibrate(turn time.Duration) int {
 	n := 1
-	for spent := time.Duration(0); spent < warmUp; {
-		took := s.time(n)
+	for spent := time.Duration(0); spent < 5*turn; {
+		took := s.turn(n)
 		spent += took
 		n = max(1, int(min(10*float64(n), float64(n)*float64(turn)/float64(max(took, 1)))))
 	}
 	return n
 }
 
-func (s Side) time(n int) time.Duration {
+func (s Side) turn(n int) time.Duration {
+	if s.Before != nil {
+		s.Before()
+	}
+	if s.After != nil {
+		defer s.After()
+	}
 	began := time.Now()
 	s.Do(n)
 	return time.Since(began)
@@ -74,16 +102,30 @@ func (s Side) Warm(n int) {
 	}
 }
 
-// Allocations returns the mean of n operations, not rounded down.
-func (s Side) Allocations(n int) float64 {
+// Allocations returns the mean count and bytes of n operations, not rounded down.
+func (s Side) Allocations(n int) (count, sizeBytes float64) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	s.Do(n)
 	runtime.ReadMemStats(&after)
-	return float64(after.Mallocs-before.Mallocs) / float64(n)
+	return float64(after.Mallocs-before.Mallocs) / float64(n), float64(after.TotalAlloc-before.TotalAlloc) / float64(n)
 }
 
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+// Over divides each sample by that of the same round in base.
+func (s Samples) Over(base Samples) Samples {
+	ratios := make(Samples, len(s))
+	for i := range s {
+		ratios[i] = s[i] / base[i]
+	}
+	return ratios
 }
+
+// Quantile returns the figure below which a share q of the samples lie.
+func (s Samples) Quantile(q float64) float64 {
+	sorted, rank := slices.Sorted(slices.Values(s)), q*float64(len(s)-1)
+	below := int(rank)
+	return sorted[below] + (rank-float64(below))*(sorted[min(below+1, len(s)-1)]-sorted[below])
+}
+
+// Median is the figure to report: one slow fsync or interruption spoils a mean.
+func (s Samples) Median() float64 { return s.Quantile(0.5) }

@@ -5,9 +5,10 @@ package rig
 
 import (
 	"context"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 // Engine is one way to answer lookups on one set of files.
@@ -59,15 +60,9 @@ type Progress func(stage string, done, total int64)
 
 // Steps returns a function to call, from any goroutine, after each step of a stage.
 func (p Progress) Steps(stage string, total int) func() {
-	var mu sync.Mutex
-	var done int64
 	p(stage, 0, int64(total))
-	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		done++
-		p(stage, done, int64(total))
-	}
+	steps := parallel.NewProgress(func(done, total int64) { p(stage, done, total) }, int64(total))
+	return func() { steps.Add(1) }
 }
 
 // Data is a store's content, for another engine to copy.

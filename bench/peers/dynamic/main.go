@@ -6,18 +6,18 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log"
 	"runtime"
-	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/bits-and-blooms/bloom/v3"
 
+	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bloomblock/dynamic"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
@@ -75,30 +75,21 @@ var operations = []operation{
 	{"add and probe", true, false, func(f filter, present, absent []byte) bool { f.Add(present); return f.MayContain(absent) }},
 }
 
-// run shares the keys between goroutines, and returns the wall time for each key.
-func (op operation) run(f filter, present, absent []byte, goroutines int) float64 {
+// run shares the keys between goroutines.
+func (op operation) run(f filter, present, absent []byte, goroutines int) {
 	const size = workload.KeyBytes
 	keys := len(present) / size
-	var group sync.WaitGroup
-	var passes atomic.Int64
-	start := time.Now()
-	for g := range goroutines {
-		group.Go(func() {
-			var passed int64
-			for i := g * keys / goroutines; i < (g+1)*keys/goroutines; i++ {
-				if op.do(f, present[i*size:][:size], absent[i*size:][:size]) {
-					passed++
-				}
+	err := parallel.Each(context.Background(), goroutines, goroutines, func(g int) error {
+		for i := g * keys / goroutines; i < (g+1)*keys/goroutines; i++ {
+			if !op.do(f, present[i*size:][:size], absent[i*size:][:size]) && op.hits {
+				return fmt.Errorf("%T hid a key", f)
 			}
-			passes.Add(passed)
-		})
+		}
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
 	}
-	group.Wait()
-	elapsed := time.Since(start)
-	if op.hits && passes.Load() != int64(keys) {
-		log.Fatalf("%T hid a key", f)
-	}
-	return float64(elapsed) / float64(keys)
 }
 
 func compare(keys int, rate float64, goroutines, rounds int) {
@@ -106,30 +97,23 @@ func compare(keys int, rate float64, goroutines, rounds int) {
 	for i := range uint64(keys) {
 		present, absent = workload.Key(present, i), workload.AbsentKey(absent, i)
 	}
-	times := make([][3][]float64, len(operations))
-	for range rounds {
-		var filters [3]filter
-		for o, op := range operations {
-			if op.fresh {
-				filters = contenders(keys, rate)
-				runtime.GC()
+	var filters [3]filter
+	var sides []duel.Side
+	for _, op := range operations {
+		for i := range filters {
+			side := duel.Side{Ops: keys, Do: func(int) { op.run(filters[i], present, absent, goroutines) }}
+			if op.fresh && i == 0 {
+				side.Before = func() { filters = contenders(keys, rate); runtime.GC() }
 			}
-			for i, f := range filters {
-				times[o][i] = append(times[o][i], op.run(f, present, absent, goroutines))
-			}
+			sides = append(sides, side)
 		}
 	}
+	times := duel.Time(duel.Rounds(rounds), sides...)
 	for o, op := range operations {
-		ours, peer := median(times[o][0]), min(median(times[o][1]), median(times[o][2]))
+		// Medians, because the best round of two goroutines is one in which they did not run at once.
+		ours, peer := times[3*o].Median(), min(times[3*o+1].Median(), times[3*o+2].Median())
 		fmt.Printf("| %d | %d | %s | %.1f | %.1f | %.2f× |\n", keys, goroutines, op.name, ours, peer, peer/ours)
 	}
-}
-
-// median, because the best round of two goroutines is one in which they did
-// not run at once.
-func median(times []float64) float64 {
-	slices.Sort(times)
-	return times[len(times)/2]
 }
 
 func main() {

@@ -56,10 +56,11 @@ func (s *session) has(key []byte) (bool, error) {
 	return false, err
 }
 
-func (s *session) gets(b *testing.B, name string, keys *duel.Keys) duel.Side {
+// gets is a side that looks keys up through has.
+func gets(b *testing.B, name string, has func(key []byte) (bool, error), keys *duel.Keys) duel.Side {
 	return duel.Side{Name: name, Do: func(n int) {
 		for range n {
-			if found, err := s.has(keys.Next()); err != nil || found != keys.Present {
+			if found, err := has(keys.Next()); err != nil || found != keys.Present {
 				b.Fatalf("%s: found is %v, with error %v", name, found, err)
 			}
 		}
@@ -75,32 +76,30 @@ func BenchmarkGet(b *testing.B) {
 		sessions := make([]*session, len(variants))
 		for i, v := range variants {
 			s, err := open(b.Context(), filepath.Join(dir, v.dir), workload.BitsPerKey, watchedFS{FS: vfs.Default}, v.seek)
-			if err != nil {
-				b.Fatal(err)
-			}
+			duel.Must(b, err)
 			b.Cleanup(func() { _ = s.Close() })
 			sessions[i] = s
 		}
 		sides := func(b *testing.B, present bool) []duel.Side {
 			all := []duel.Side{duel.Gets(b, "skipstone", ours, duel.NewKeys(data, present))}
 			for i, s := range sessions {
-				all = append(all, s.gets(b, variants[i].name, duel.NewKeys(data, present)))
+				all = append(all, gets(b, variants[i].name, s.has, duel.NewKeys(data, present)))
 			}
 			return all
 		}
 		for _, side := range sides(b, true) {
 			side.Warm(duel.CacheFill)
 		}
-		duel.EachSort(b, func(b *testing.B, present bool) {
+		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			rivals := sides(b, present)
 			duel.FillPageCache(b, dir, ourDir)
 			duel.Run(b, rivals...)
 			duel.ReportPageCache(b, "skipstone", ourDir)
 			duel.ReportPageCache(b, "pebble", dir)
-			b.ReportMetric(rivals[0].Allocations(100_000), "skipstone-allocs")
-			b.ReportMetric(rivals[3].Allocations(1000), rivals[3].Name+"-allocs")
+			reportAllocations(b, rivals[0], 100_000)
+			reportAllocations(b, rivals[3], 1000)
 			if !present {
-				b.ReportMetric(ruledOutAllocations(b, ours, duel.NewKeys(data, false)), "skipstone-ruled-out-allocs")
+				reportAllocations(b, ruledOut(b, ours, duel.NewKeys(data, false)), 100_000)
 				b.ReportMetric(float64(ours.Stats().FilterBytes), "skipstone-filter-bytes")
 				b.ReportMetric(float64(sessions[0].filterBytes), "pebble-filter-bytes")
 			}
@@ -108,14 +107,17 @@ func BenchmarkGet(b *testing.B) {
 	})
 }
 
-// ruledOutAllocations leaves out false positives, whose blocks enter the cache.
-func ruledOutAllocations(b *testing.B, s *store.Store, keys *duel.Keys) float64 {
+func reportAllocations(b *testing.B, side duel.Side, n int) {
+	count, _ := side.Allocations(n)
+	b.ReportMetric(count, side.Name+"-allocs")
+}
+
+// ruledOut leaves out false positives, whose blocks enter the cache.
+func ruledOut(b *testing.B, s *store.Store, keys *duel.Keys) duel.Side {
 	ctx := b.Context()
 	snapshot, err := s.Snapshot(ctx)
-	if err != nil {
-		b.Fatal(err)
-	}
-	return duel.Side{Do: func(n int) {
+	duel.Must(b, err)
+	return duel.Side{Name: "skipstone-ruled-out", Do: func(n int) {
 		for n > 0 {
 			if key := keys.Next(); !snapshot.MayContain(key) {
 				n--
@@ -124,7 +126,7 @@ func ruledOutAllocations(b *testing.B, s *store.Store, keys *duel.Keys) float64 
 				}
 			}
 		}
-	}}.Allocations(100_000)
+	}}
 }
 
 // BenchmarkOpenAndGet times what a process pays to look up one key: open, Get
@@ -150,18 +152,9 @@ func BenchmarkOpenAndGet(b *testing.B) {
 				return found, errors.Join(err, db.Close())
 			}
 		}
-		duel.EachSort(b, func(b *testing.B, present bool) {
+		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			keys := duel.NewKeys(data, present)
-			side := func(name string, once func([]byte) (bool, error)) duel.Side {
-				return duel.Side{Name: name, Do: func(n int) {
-					for range n {
-						if found, err := once(keys.Next()); err != nil || found != present {
-							b.Fatalf("%s: found is %v, with error %v", name, found, err)
-						}
-					}
-				}}
-			}
-			duel.Run(b, side("skipstone", ours), side("pebble", theirs(overlappingDir)), side("pebble-compacted", theirs(compactedDir)))
+			duel.Run(b, gets(b, "skipstone", ours, keys), gets(b, "pebble", theirs(overlappingDir), keys), gets(b, "pebble-compacted", theirs(compactedDir), keys))
 		})
 	})
 }

@@ -1,10 +1,8 @@
-package pebblev2_test
+package pebble
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"text/tabwriter"
@@ -13,6 +11,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 
+	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
 	"github.com/skipstone/skipstone/internal/workload"
@@ -36,8 +36,7 @@ type contender struct {
 	db     *pebble.DB
 
 	flushing, compacting atomic.Int64 // nanoseconds
-	rounds               []float64    // nanoseconds a miss
-	misses               uint64
+	missNs               duel.Samples
 }
 
 // BenchmarkInPebble loads the same records into one database for each filter,
@@ -49,7 +48,7 @@ func BenchmarkInPebble(b *testing.B) {
 		trial := &contender{}
 		measure(b, trial)
 		rate := trial.rate()
-		must(b, trial.db.Close())
+		duel.Must(b, trial.db.Close())
 
 		all := []*contender{
 			{name: "pebble bloom, 10 bits"},
@@ -60,15 +59,8 @@ func BenchmarkInPebble(b *testing.B) {
 		measure(b, all...)
 		report(b, all)
 		for _, c := range all {
-			must(b, c.db.Close())
+			duel.Must(b, c.db.Close())
 		}
-	}
-}
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
 	}
 }
 
@@ -88,23 +80,27 @@ func measure(b *testing.B, all ...*contender) {
 			c.load(b, uint64(flush)*flushRecords)
 		}
 	}
-	for range missRounds {
-		for _, c := range all {
-			c.miss(b, roundMisses)
-		}
+	var sides []duel.Side
+	for _, c := range all {
+		side := gets(b, c.name, (&session{db: c.db}).has, duel.NewKeys(rig.Dataset{}, false))
+		side.Ops = roundMisses
+		sides = append(sides, side)
+	}
+	for i, times := range duel.Time(duel.Rounds(missRounds), sides...) {
+		all[i].missNs = times
 	}
 }
 
 func (c *contender) reopen(b *testing.B, adjust func(*pebble.Options)) {
 	if c.db != nil {
-		must(b, c.db.Close())
+		duel.Must(b, c.db.Close())
 	}
 	opts := &pebble.Options{
 		CacheSize:     cacheBytes,
 		DisableWAL:    true,
 		MemTableSize:  8 << 20, // above one flush's records
 		LBaseMaxBytes: 4 << 20, // the levels of a larger database
-		Logger:        quietLogger{pebble.DefaultLogger},
+		Logger:        silent{pebble.DefaultLogger},
 		EventListener: &pebble.EventListener{
 			FlushEnd:      func(info pebble.FlushInfo) { c.flushing.Add(int64(info.Duration)) },
 			CompactionEnd: func(info pebble.CompactionInfo) { c.compacting.Add(int64(info.Duration)) },
@@ -112,40 +108,20 @@ func (c *contender) reopen(b *testing.B, adjust func(*pebble.Options)) {
 	}
 	adjust(opts)
 	if opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10); c.filter != nil {
-		must(b, pebblev2.Install(opts, *c.filter))
+		duel.Must(b, pebblev2.Install(opts, *c.filter))
 	}
 	var err error
 	c.db, err = pebble.Open(c.dir, opts)
-	must(b, err)
+	duel.Must(b, err)
 }
 
 // load flushes one memtable, and waits for the compactions that follow.
 func (c *contender) load(b *testing.B, first uint64) {
-	var key, value []byte
-	for i := first; i < first+flushRecords; i++ {
-		key = workload.Key(key[:0], i)
-		value = workload.Value(value[:0], key, i)
-		if err := c.db.Set(key, value, pebble.NoSync); err != nil {
-			b.Fatal(err)
-		}
-	}
-	must(b, c.db.Flush())
+	duel.Must(b, workload.Each(first, flushRecords, func(key, value []byte) error { return c.db.Set(key, value, pebble.NoSync) }))
+	duel.Must(b, c.db.Flush())
 	for c.db.Metrics().Compact.NumInProgress > 0 {
 		time.Sleep(2 * time.Millisecond)
 	}
-}
-
-func (c *contender) miss(b *testing.B, count uint64) {
-	var key []byte
-	start := time.Now()
-	for range count {
-		key = workload.AbsentKey(key[:0], c.misses)
-		if _, _, err := c.db.Get(key); !errors.Is(err, pebble.ErrNotFound) {
-			b.Fatalf("an absent key gave %v", err)
-		}
-		c.misses++
-	}
-	c.rounds = append(c.rounds, float64(time.Since(start))/float64(count))
 }
 
 func (c *contender) rate() float64 {
@@ -155,25 +131,26 @@ func (c *contender) rate() float64 {
 
 func report(b *testing.B, all []*contender) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "\nfilter\ttables by level\tMiB\tprobes a miss\tbits a key\trate %\twasted reads a miss\tmedian miss µs\tflushes s\tcompactions s")
+	fmt.Fprintln(out, "\nfilter\ttables by level\tMiB\tprobes per miss\tbits a key\trate %\twasted reads per miss\tmedian miss µs\tflushes s\tcompactions s")
 	var peer []float64
 	for _, c := range all {
-		tables, err := listTables(c.db)
-		must(b, err)
-		var shape [7]int
+		levels, err := c.db.SSTables(pebble.WithProperties())
+		duel.Must(b, err)
+		var shape []int
 		var keys, filterBytes uint64
-		for _, table := range tables {
-			shape[table.Level]++
-			keys, filterBytes = keys+table.Keys, filterBytes+table.FilterBytes
+		for _, tables := range levels {
+			shape = append(shape, len(tables))
+			for _, table := range tables {
+				keys, filterBytes = keys+table.Properties.NumEntries, filterBytes+table.Properties.FilterSize
+			}
 		}
 		m := c.db.Metrics()
-		fmt.Fprintf(out, "%s\t%v\t%d\t%.2f", c.name, shape, m.Total().TablesSize>>20, float64(m.Filter.Hits+m.Filter.Misses)/float64(c.misses))
-		slices.Sort(c.rounds)
+		fmt.Fprintf(out, "%s\t%v\t%d\t%.2f", c.name, shape, m.Total().TablesSize>>20, float64(m.Filter.Hits+m.Filter.Misses)/(missRounds*roundMisses))
 		figures := []float64{
 			8 * float64(filterBytes) / float64(keys),
 			100 * c.rate(),
-			float64(m.Filter.Misses) / float64(c.misses),
-			c.rounds[len(c.rounds)/2] / 1e3,
+			float64(m.Filter.Misses) / (missRounds * roundMisses),
+			c.missNs.Median() / 1e3,
 			time.Duration(c.flushing.Load()).Seconds(),
 			time.Duration(c.compacting.Load()).Seconds(),
 		}
@@ -185,6 +162,6 @@ func report(b *testing.B, all []*contender) {
 		}
 		fmt.Fprintln(out)
 	}
-	must(b, out.Flush())
+	duel.Must(b, out.Flush())
 	fmt.Printf("The cache is %d MiB. Wasted reads are those that a filter let through; every miss also reads L6, where Get uses none.\n", cacheBytes>>20)
 }

@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"math"
 	"runtime"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -25,14 +25,11 @@ func openWarm(b *testing.B, data rig.Dataset) *store.Store {
 func BenchmarkTwoReaders(b *testing.B) {
 	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
 		s := openWarm(b, data)
-		duel.EachSort(b, func(b *testing.B, present bool) {
+		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			gets := func() duel.Side { return duel.Gets(b, "one", s, duel.NewKeys(data, present)) }
-			first, second := gets(), gets()
+			readers := []duel.Side{gets(), gets()}
 			two := duel.Side{Name: "two", Do: func(n int) {
-				var readers sync.WaitGroup
-				readers.Go(func() { first.Do(n / 2) })
-				second.Do(n - n/2)
-				readers.Wait()
+				duel.Must(b, parallel.Each(b.Context(), 2, 2, func(i int) error { readers[i].Do((n + i) / 2); return nil }))
 			}}
 			duel.Run(b, two, gets())
 		})
@@ -54,18 +51,19 @@ func BenchmarkFilterMemory(b *testing.B) {
 		dir := duel.StoreFolder(b, "random", data)
 		for b.Loop() {
 			before := liveHeap()
-			s, err := store.Open(b.Context(), store.Dir(dir), store.Options{})
-			if err != nil {
-				b.Fatal(err)
-			}
+			var s *store.Store
+			_, allocated := duel.Side{Do: func(int) {
+				var err error
+				s, err = store.Open(b.Context(), store.Dir(dir), store.Options{})
+				duel.Must(b, err)
+			}}.Allocations(1)
 			blockBytes := float64(s.Stats().FilterBytes)
+			b.ReportMetric(allocated/blockBytes, "allocated/blocks")
 			b.ReportMetric(blockBytes, "block-bytes")
 			b.ReportMetric((liveHeap()-before)/blockBytes, "unsliced-heap/blocks")
 			s.Slice()
 			b.ReportMetric((liveHeap()-before)/blockBytes, "sliced-heap/blocks")
-			if err := s.Close(); err != nil {
-				b.Fatal(err)
-			}
+			duel.Must(b, s.Close())
 		}
 		b.ReportMetric(0, "ns/op")
 	})
@@ -125,7 +123,7 @@ func BenchmarkMultiGetAbsent(b *testing.B) {
 	duel.EachSize(b, func(b *testing.B, data rig.Dataset) { duelMultiGet(b, openWarm(b, data), duel.NewKeys(data, false)) })
 }
 
-// BenchmarkMultiGetPresent reports times for 1,000 keys, at a simulated 1 ms a
+// BenchmarkMultiGetPresent reports times for 1,000 keys, at a simulated 1 ms per
 // read. Indexes are cached and blocks are not, so each key costs one read.
 func BenchmarkMultiGetPresent(b *testing.B) {
 	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
