@@ -45,7 +45,7 @@ type Options struct {
 	// segments of 20,000 keys. [Store] refuses them.
 	Segments, SegmentKeys int
 	// Filter sets the filters of Standard's store, by default Bloom at 20 bits
-	// a key. For Store it adds a run, "filters-new", with such filters built in
+	// per key. For Store it adds a run, "filters-new", with such filters built in
 	// memory, which reads all of the data once.
 	Filter bloomblock.Options
 
@@ -86,7 +86,7 @@ func (o Options) validate() error {
 	for _, count := range []struct {
 		what         string
 		value, limit int
-	}{{"segments", o.Segments, maxSegments}, {"keys a segment", o.SegmentKeys, maxSegmentKeys}, {"lookups", o.Lookups, maxLookups}} {
+	}{{"segments", o.Segments, maxSegments}, {"keys per segment", o.SegmentKeys, maxSegmentKeys}, {"lookups", o.Lookups, maxLookups}} {
 		if count.value < 0 || count.value > count.limit {
 			return fault.Invalid("the number of %s is %d, and must be from 1 to %d", count.what, count.value, count.limit)
 		}

@@ -184,7 +184,7 @@ func TestSweeps(t *testing.T) {
 	}
 	for i, p := range r.sweeps.ByBits {
 		if asked := sweepBits[i%len(sweepBits)]; p.BitsPerKey < 0.95*asked || p.BitsPerKey > 1.2*asked {
-			t.Errorf("%s has %v bits a key, want about %v", p.Name, p.BitsPerKey, asked)
+			t.Errorf("%s has %v bits per key, want about %v", p.Name, p.BitsPerKey, asked)
 		}
 		testenv.CheckRate(t, p.FalsePositives, p.Probes, p.PredictedRate)
 	}
@@ -193,7 +193,7 @@ func TestSweeps(t *testing.T) {
 	if err := r.WriteHTML(&page); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, page.String(), "Reads against segments", "Latency against segments", "Reads against bits a key", "Latency against bits a key", "Predicted against measured rate")
+	wantText(t, page.String(), "Reads against segments", "Latency against segments", "Reads against bits per key", "Latency against bits per key", "Predicted against measured rate")
 	for _, bad := range []string{"NaN", "Inf", "<script", "http"} {
 		if strings.Contains(strings.ReplaceAll(page.String(), "http-equiv", ""), bad) {
 			t.Errorf("the page has %q", bad)

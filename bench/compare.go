@@ -117,7 +117,7 @@ func (b *benchmark) trialEngine(ctx context.Context) (rig.Engine, error) {
 func describeFilter(opts bloomblock.Options) string {
 	kind := cmp.Or(opts.Kind, bloomblock.Bloom)
 	if opts.BitsPerKey > 0 {
-		return fmt.Sprintf("%v filters at %s bits a key", kind, render.Number(opts.BitsPerKey))
+		return fmt.Sprintf("%v filters at %s bits per key", kind, render.Number(opts.BitsPerKey))
 	}
 	return fmt.Sprintf("%v filters at a rate of %s", kind, render.Percent(cmp.Or(opts.FalsePositiveRate, filter.DefaultRate)))
 }

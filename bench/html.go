@@ -12,7 +12,7 @@ import (
 )
 
 // WriteHTML writes the report as one page that needs no script and no network.
-// Its charts against segment count and bits a key need [Options.Sweeps].
+// Its charts against segment count and bits per key need [Options.Sweeps].
 func (r *Report) WriteHTML(w io.Writer) error {
 	page := render.Page{
 		Title:    "Skipstone benchmark",
@@ -21,7 +21,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Sections: []render.Section{r.runsSection()},
 	}
 	if latency := r.setup.SimulatedLatency; latency > 0 {
-		page.Notes = append(page.Notes, render.Note{Text: fmt.Sprintf("Every time on this page includes a simulated latency of %v a read.", latency)})
+		page.Notes = append(page.Notes, render.Note{Text: fmt.Sprintf("Every time on this page includes a simulated latency of %v per read.", latency)})
 	}
 	for _, warning := range r.Warnings {
 		page.Notes = append(page.Notes, render.Note{Text: "Warning: " + warning + ".", Warning: true})
@@ -45,7 +45,7 @@ func (r *Report) headlines() []render.Figure {
 			figures = append(figures, render.Figure{Label: g.title, Value: render.Duration(g.runs[0].NsPerLookup), Detail: render.Duration(g.runs[1].NsPerLookup) + " without filters"})
 		}
 	}
-	return append(figures, render.Figure{Label: "Filters", Value: render.Bytes(s.FilterBytes), Detail: render.Rounded(s.BitsPerKey) + " bits a key"})
+	return append(figures, render.Figure{Label: "Filters", Value: render.Bytes(s.FilterBytes), Detail: render.Rounded(s.BitsPerKey) + " bits per key"})
 }
 
 func (r *Report) runsSection() render.Section {
@@ -70,8 +70,8 @@ func (r *Report) runsSection() render.Section {
 }
 
 var (
-	timeAxis  = render.Axis{Label: "mean time a lookup (log scale)", Log: true, Format: render.Duration}
-	readsAxis = render.Axis{Label: "segments read a lookup (log scale)", Log: true, Format: render.Rounded}
+	timeAxis  = render.Axis{Label: "mean time per lookup (log scale)", Log: true, Format: render.Duration}
+	readsAxis = render.Axis{Label: "segments read per lookup (log scale)", Log: true, Format: render.Rounded}
 )
 
 const readsCaption = "Exact reads, whether or not the cache had the block. A hollow point means that there were none."
@@ -120,7 +120,7 @@ func (s *sweeps) segmentsSection(storeSegments int) render.Section {
 
 func (s *sweeps) bitsSection() render.Section {
 	text := fmt.Sprintf("Absent keys, looked up in %s, with filters of each kind and size built in memory. Sizes are the real ones, headers included.", render.Counted(s.segments, "segment"))
-	charts := readsAndLatency(render.Axis{Label: "bits a key"}, s.ByBits, func(p sweepPoint) float64 { return p.BitsPerKey })
+	charts := readsAndLatency(render.Axis{Label: "bits per key"}, s.ByBits, func(p sweepPoint) float64 { return p.BitsPerKey })
 	return render.Section{Heading: "What memory buys", Text: []string{text}, Charts: charts}
 }
 
@@ -166,7 +166,7 @@ func (s *sweeps) ratePlot() render.Plot {
 func (s *sweeps) errorPlot() render.Plot {
 	const minExpected = 100
 	points := slices.DeleteFunc(slices.Clone(s.ByBits), func(p sweepPoint) bool { return p.PredictedRate*float64(p.Probes) < minExpected })
-	p := plot("Measured over predicted", render.Axis{Label: "bits a key"}, render.Axis{Label: "measured rate / predicted rate"}, points, func(p sweepPoint) render.Point {
+	p := plot("Measured over predicted", render.Axis{Label: "bits per key"}, render.Axis{Label: "measured rate / predicted rate"}, points, func(p sweepPoint) render.Point {
 		return p.ratePoint(p.BitsPerKey, p.PredictedRate)
 	})
 	p.Caption = fmt.Sprintf("1 is as predicted. Points with fewer than %d false positives to expect are left out.", minExpected)
@@ -174,7 +174,7 @@ func (s *sweeps) errorPlot() render.Plot {
 }
 
 func (s *sweeps) bitsTable() render.Table {
-	t := render.Table{TextColumns: 1, Header: []string{"Kind", "bits a key", "mean", "segments read", "predicted rate", "measured rate", "false positives", "probes"}}
+	t := render.Table{TextColumns: 1, Header: []string{"Kind", "bits per key", "mean", "segments read", "predicted rate", "measured rate", "false positives", "probes"}}
 	for _, p := range s.ByBits {
 		t.Rows = append(t.Rows, []string{
 			p.Name, render.Rounded(p.BitsPerKey), render.Duration(p.NsPerLookup), render.Rounded(p.Searched),

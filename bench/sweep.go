@@ -132,7 +132,7 @@ func (s sweeper) bySegments(ctx context.Context, filter bloomblock.Options) ([]s
 
 func (s sweeper) byBits(ctx context.Context) ([]sweepPoint, error) {
 	var points []sweepPoint
-	step := s.progress.Steps("sweeping bits a key", len(sweepKinds)*len(sweepBits))
+	step := s.progress.Steps("sweeping bits per key", len(sweepKinds)*len(sweepBits))
 	for _, kind := range sweepKinds {
 		for _, bits := range sweepBits {
 			segments, rate, err := s.refilterAll(ctx, bloomblock.Options{Kind: kind, BitsPerKey: bits})

@@ -24,7 +24,7 @@ func (r *Report) facts() []fact {
 		for i, kind := range s.FilterKinds {
 			kinds[i] = kind.String()
 		}
-		filters = fmt.Sprintf("%s, %s bits a key, %s", strings.Join(kinds, " and "), render.Rounded(s.BitsPerKey), render.Bytes(s.FilterBytes))
+		filters = fmt.Sprintf("%s, %s bits per key, %s", strings.Join(kinds, " and "), render.Rounded(s.BitsPerKey), render.Bytes(s.FilterBytes))
 	}
 	lookups := fmt.Sprintf("%s from one goroutine, %s%% for absent keys", render.Comma(s.Lookups), render.Rounded(100*float64(s.AbsentLookups)/float64(max(s.Lookups, 1))))
 	if s.givenKeys {

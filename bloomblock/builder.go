@@ -7,7 +7,7 @@ import "github.com/skipstone/skipstone/internal/filter"
 func Hash(key []byte) uint64 { return filter.Hash(key) }
 
 // Builder collects keys, in any order, and writes them as a block. It holds
-// eight bytes a key. Finishing a Ribbon raises that to at most 24, or to 1 MiB
+// eight bytes per key. Finishing a Ribbon raises that to at most 24, or to 1 MiB
 // if that is more. It is not safe for concurrent use.
 type Builder struct {
 	builder filter.Builder

@@ -1,6 +1,6 @@
 // Package bloomblock builds and probes filter blocks: compact, checksummed
 // summaries of a fixed set of keys. A filter answers "no", which is certain, or
-// "maybe", which an exact read must settle.
+// "maybe", which an exact read must decide.
 //
 // A [Builder] takes keys and appends a block to a byte slice, sized from the
 // number of keys that it was really given. [Open] verifies a block and returns

@@ -27,7 +27,7 @@ const (
 	// Blocked is a Bloom filter that keeps each key in one cache line: the
 	// fastest to build and to probe alone. It takes rates from 1e-6 up.
 	Blocked
-	// Ribbon is the smallest, within a few percent of log2(1/rate) bits a key,
+	// Ribbon is the smallest, within a few percent of log2(1/rate) bits per key,
 	// and the slowest to build.
 	Ribbon
 )

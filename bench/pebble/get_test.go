@@ -16,7 +16,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-// standardData has the records of the dataset's store, at the standard bits a key.
+// standardData has the records of the dataset's store, at the standard bits per key.
 func standardData(data rig.Dataset) rig.Data {
 	records := func(_ context.Context, segment int, visit rig.Visit) error {
 		keys, values := workload.SortedRecords(uint64(segment*data.SegmentKeys), data.SegmentKeys)

@@ -12,7 +12,7 @@ import (
 )
 
 // options are the settings under which Pebble's point lookups were fastest.
-// Its row format, Snappy, and one flat index a table were each slower or level.
+// Its row format, Snappy, and one flat index per table were each slower or level.
 func options(bitsPerKey int, fs vfs.FS) *pebble.Options {
 	opts := &pebble.Options{
 		FS:                          fs,

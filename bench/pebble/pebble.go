@@ -1,7 +1,7 @@
 // Package pebble adds Pebble v2 to a comparison made by package bench.
 //
 // Each segment becomes one table, with Pebble's Bloom filter at about the
-// store's bits a key. Pebble gets the same size of cache, and the settings
+// store's bits per key. Pebble gets the same size of cache, and the settings
 // under which its point lookups were fastest. There are four runs:
 //
 //	pebble                 DB.Get, on tables that overlap as the segments do
@@ -48,7 +48,7 @@ type variant struct {
 }
 
 var variants = []variant{
-	{"pebble", "Pebble v2, one table a segment, through Get", overlappingDir, false},
+	{"pebble", "Pebble v2, one table per segment, through Get", overlappingDir, false},
 	{"pebble-seek", "the same tables, through a reused iterator's SeekPrefixGE", overlappingDir, true},
 	{"pebble-compacted", "fully compacted, through Get, which ignores L6's filters", compactedDir, false},
 	{"pebble-compacted-seek", "fully compacted, through SeekPrefixGE with UseL6Filters", compactedDir, true},

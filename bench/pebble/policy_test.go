@@ -131,7 +131,7 @@ func (c *contender) rate() float64 {
 
 func report(b *testing.B, all []*contender) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "\nfilter\ttables by level\tMiB\tprobes per miss\tbits a key\trate %\twasted reads per miss\tmedian miss µs\tflushes s\tcompactions s")
+	fmt.Fprintln(out, "\nfilter\ttables by level\tMiB\tprobes per miss\tbits per key\trate %\twasted reads per miss\tmedian miss µs\tflushes s\tcompactions s")
 	var peer []float64
 	for _, c := range all {
 		levels, err := c.db.SSTables(pebble.WithProperties())

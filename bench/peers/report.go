@@ -11,7 +11,7 @@ import (
 
 func printResults(w io.Writer, keyCount, keyBytes int, results []result) {
 	fmt.Fprintf(w, "### One filter of %d keys of %d bytes\n\n", keyCount, keyBytes)
-	fmt.Fprintln(w, "| Filter | bits a key | measured rate | × bound | build ns per key | build bytes per key | miss ns | hit ns |")
+	fmt.Fprintln(w, "| Filter | bits per key | measured rate | × bound | build ns per key | build bytes per key | miss ns | hit ns |")
 	fmt.Fprintln(w, "|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, r := range results {
 		overBound := "-"
@@ -68,7 +68,7 @@ func ratio(a, b float64) string {
 }
 
 func printRibbonSizes(w io.Writer, keyCounts []int) error {
-	fmt.Fprint(w, "### Ribbon's whole block over log2(1/rate) bits a key\n\n")
+	fmt.Fprint(w, "### Ribbon's whole block over log2(1/rate) bits per key\n\n")
 	fmt.Fprintln(w, "| Keys | 1% | 0.1% | 1e-4 | 1e-5 | 1e-6 |")
 	fmt.Fprintln(w, "|--:|--:|--:|--:|--:|--:|")
 	for _, n := range keyCounts {

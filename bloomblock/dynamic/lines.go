@@ -68,7 +68,7 @@ func (l *lines) mayContain(x uint64) bool {
 	for range l.perKey {
 		line, c, next := l.pick(x)
 		bit := func(i uint) uint64 { return line[i].Load() >> (c >> (58 - 6*i) & 63) }
-		// The first four bits settle most misses, on a branch that predicts well.
+		// The first four bits decide most misses, on a branch that predicts well.
 		if bit(0)&bit(1)&bit(2)&bit(3)&1 == 0 || bit(4)&bit(5)&bit(6)&bit(7)&1 == 0 {
 			return false
 		}

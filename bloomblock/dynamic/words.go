@@ -16,7 +16,7 @@ const (
 	// Below minCells, a Bloom filter's rate depends too much on luck.
 	minCells = 512
 	// Each cell of a probe is a coin toss, so a branch on each mispredicts half
-	// of the time. A group is fetched together, and settles 15 misses in 16.
+	// of the time. A group is fetched together, and decides 15 misses in 16.
 	probeGroup = 4
 )
 

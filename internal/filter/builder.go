@@ -87,7 +87,7 @@ const pageWords = 1024
 type page [pageWords]uint64
 
 // hashList grows by pages, so that it never copies and never holds much more
-// than eight bytes a key. It keeps its pages for the next filter.
+// than eight bytes per key. It keeps its pages for the next filter.
 type hashList struct {
 	current *page
 	used    int // of current

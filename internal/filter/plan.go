@@ -16,7 +16,7 @@ import (
 // whichever filter gains most for a byte. It does so in coarse strides, takes
 // each filter's last stride back, and repeats with finer ones.
 
-// strides are in bits a key.
+// strides are in bits per key.
 var strides = [...]float64{4, 1, 1.0 / 4, 1.0 / 32}
 
 // maxPlannedRate stands in for a rate of 1, which cannot be requested.
@@ -54,7 +54,7 @@ func Plan(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads float64
 	}
 	p.refine()
 	if least := p.wasted(); wastedReads != 0 && least > wastedReads {
-		return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads a miss on %d segments, and %g was asked for",
+		return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads per miss on %d segments, and %g was asked for",
 			least, len(keyCounts), wastedReads)
 	}
 	if wastedReads != 0 {
@@ -76,10 +76,10 @@ func newPlanner(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads f
 		return nil, err
 	}
 	if !(wastedReads >= 0) || math.IsInf(wastedReads, 0) {
-		return nil, fault.Invalid("wasted reads a miss must be a number above 0, not %g", wastedReads)
+		return nil, fault.Invalid("wasted reads per miss must be a number above 0, not %g", wastedReads)
 	}
 	if (memoryBytes == 0) == (wastedReads == 0) {
-		return nil, fault.Invalid("a budget is either memory or wasted reads a miss: give one of them, above 0")
+		return nil, fault.Invalid("a budget is either memory or wasted reads per miss: give one of them, above 0")
 	}
 	p := &planner{kind: s.Kind, design: designOf(s.Kind), lowestRate: MinRate, spare: 1 << 62, target: wastedReads}
 	if s.Kind == Blocked {

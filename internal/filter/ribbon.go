@@ -16,7 +16,7 @@ import "math/bits"
 // only the very end has slack.
 //
 // Slots are stored 64 to a group, as one word for each column. The first
-// groups are narrow, a column short, which gives fractional bits a key.
+// groups are narrow, a column short, which gives fractional bits per key.
 
 const (
 	groupSlots  = 64

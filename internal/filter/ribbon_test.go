@@ -66,7 +66,7 @@ func TestRibbonBuildMemory(t *testing.T) {
 	hashes := randomHashes(1, n)
 	total := testenv.AllocatedBytes(func() { build(t, Spec{Kind: Ribbon, Rate: MinRate}, hashes) })
 	if perKey := float64(total) / n; perKey > 24 && !testenv.Race {
-		t.Errorf("allocated %.1f bytes a key, want at most 24", perKey)
+		t.Errorf("allocated %.1f bytes per key, want at most 24", perKey)
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-func TestASwapInDoubtIsSettled(t *testing.T) {
+func TestAFailedSwapIsResolved(t *testing.T) {
 	type scene struct {
 		call   *storagetest.Call
 		rivals func(commits int)

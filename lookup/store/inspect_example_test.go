@@ -45,7 +45,7 @@ func ExampleStore_Rebuild() {
 			log.Panic(err)
 		}
 		fmt.Println("filters rebuilt:", info.Filters)
-		fmt.Println("at most 0.01 wasted reads a miss:", info.WastedReads <= 0.01)
+		fmt.Println("at most 0.01 wasted reads per miss:", info.WastedReads <= 0.01)
 	}
 	verification, err := store.Verify(ctx, store.Dir(dir), store.VerifyOptions{})
 	if err != nil {
@@ -54,6 +54,6 @@ func ExampleStore_Rebuild() {
 	fmt.Println("faults:", len(verification.Faults))
 	// Output:
 	// filters rebuilt: 1
-	// at most 0.01 wasted reads a miss: true
+	// at most 0.01 wasted reads per miss: true
 	// faults: 0
 }

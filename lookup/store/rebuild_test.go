@@ -116,9 +116,9 @@ func TestAWasteBudgetIsNotSplitAmongSegmentsThatNoMissMeetsTogether(t *testing.T
 	s := openStore(t, storagetest.NewMem(), store.Options{SegmentKeys: 500})
 	put(t, s, sortedPairs(20_000)...)
 	info := rebuild(t, s, store.RebuildOptions{Budget: bloomblock.Budget{WastedReads: 0.01}})
-	// Split forty ways, it would take 17 bits a key.
+	// Split forty ways, it would take 17 bits per key.
 	if bits := 8 * float64(info.FilterBytes) / 20_000; info.WastedReads > 0.01 || bits > 13 {
-		t.Errorf("%.1f bits a key waste %g reads", bits, info.WastedReads)
+		t.Errorf("%.1f bits per key waste %g reads", bits, info.WastedReads)
 	}
 }
 

@@ -155,7 +155,7 @@ func TestSettingsPersistAndZeroOptionsInherit(t *testing.T) {
 	wantEqual(t, "kind", inherited.Kind, bloomblock.Ribbon)
 	wantEqual(t, "salt", inherited.Salt, original.Salt)
 	if inherited.Rate > 1e-7 {
-		t.Errorf("rate %g is not that of 30 bits a key", inherited.Rate)
+		t.Errorf("rate %g is not that of 30 bits per key", inherited.Rate)
 	}
 
 	// A rate replaces the bits and keeps the kind. The first Store's options

@@ -37,7 +37,7 @@ type Filters struct {
 	SizeBytes int64
 	// Counted says that the engine keeps the counts below.
 	Counted bool
-	// Searched is the number of exact searches, one a segment and lookup.
+	// Searched is the number of exact searches, one per segment and lookup.
 	Searched                         uint64
 	Skips, Positives, FalsePositives uint64
 }

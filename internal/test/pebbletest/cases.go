@@ -118,7 +118,7 @@ func testFilterPerLevel(t *testing.T, disk Disk) {
 	list := tables(t, db)
 	for _, table := range list {
 		if bits := 8 * float64(table.FilterBytes) / float64(table.Keys); bits < 0.9*want[table.Level] || bits > 1.1*want[table.Level] {
-			t.Errorf("%+v has %.1f bits a key, want %v", table, bits, want[table.Level])
+			t.Errorf("%+v has %.1f bits per key, want %v", table, bits, want[table.Level])
 		}
 	}
 	if len(list) != 2 {
@@ -149,7 +149,7 @@ func testLastLevel(t *testing.T, disk Disk) {
 }
 
 func testMaxBytes(t *testing.T, disk Disk) {
-	const maxBytes = 1500 // 6 bits a key, where the rate asks for 17 or more
+	const maxBytes = 1500 // 6 bits per key, where the rate asks for 17 or more
 	for batch, kind := range []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon} {
 		db := open(t, disk, with(bloomblock.Options{Kind: kind, FalsePositiveRate: 1e-5, MaxBytes: maxBytes}))
 		flushBatch(t, db, batch)

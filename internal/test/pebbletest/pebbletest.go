@@ -16,7 +16,7 @@ import (
 type Config struct {
 	// Filters are the arguments of Install. With none, it is not called.
 	Filters []bloomblock.Options
-	// PebbleBloom, with no Filters, selects Pebble's bloom at 10 bits a key.
+	// PebbleBloom, with no Filters, selects Pebble's bloom at 10 bits per key.
 	PebbleBloom bool
 	// Versioned selects a comparer that uses Split, and the newest table format.
 	Versioned bool

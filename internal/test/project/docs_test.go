@@ -38,7 +38,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(docs) == 0 {
 		t.Fatalf("found no docs: %v", err)
 	}
-	return append(docs, root+"/README.md")
+	return append(docs, root+"/README.md", root+"/CONTRIBUTING.md")
 }
 
 // The blocks of a page run in order, in an empty folder.
