@@ -91,7 +91,7 @@ func (s *Snapshot) filterChunk(set *candidates.Set, keys [][]byte, results []Res
 		if found := cursor.Next(room[:0]); len(found) == 0 {
 			covering += cursor.Covering()
 		} else {
-			pending = append(slices.Grow(pending, len(keys)-i), pendingKey{search{set: set}, key, &results[i], cursor, slices.Clone(found)})
+			pending = append(slices.Grow(pending, len(keys)-i), pendingKey{search{set: set}, key, &results[i], *cursor, slices.Clone(found)})
 		}
 	}
 	countRuledOut(s.live().Shared(), len(keys)-len(pending), set.Len(), covering)

@@ -16,8 +16,9 @@ type Cursor struct {
 }
 
 // Find returns a cursor for a key, which must not change meanwhile, and its filter.Hash.
-func (s *Set) Find(key []byte, hash uint64) Cursor {
-	return Cursor{set: s, key: key, hash: hash, below: s.size}
+// It is inlined, so the cursor stays on the stack; a copy of it would cost a miss 10 ns.
+func (s *Set) Find(key []byte, hash uint64) *Cursor {
+	return &Cursor{set: s, key: key, hash: hash, below: s.size}
 }
 
 // Done reports whether Next would find nothing more.
@@ -30,10 +31,10 @@ func (c *Cursor) Covering() int { return c.covering }
 // Next returns the next candidates, as many as the capacity of room holds. Each
 // call may probe the slabs again, so a caller that goes on should give more room.
 func (c *Cursor) Next(room []int32) []int32 {
-	found := newest{room[:0], c.below}
+	found := &newest{room[:0], c.below}
 	for i := len(c.set.tiers) - 1; i >= 0 && !found.full(); i-- {
 		if t := c.set.tiers[i]; t.first < c.below {
-			c.covering += t.search(&found, c.key, c.hash)
+			c.covering += t.search(found, c.key, c.hash)
 		}
 	}
 	if c.below = 0; found.full() {
