@@ -1,18 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"math/rand/v2"
-	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
@@ -54,37 +46,17 @@ func (f *s3Flags) storage(ctx context.Context, location string) (store.Storage, 
 }
 
 func (f *s3Flags) client(ctx context.Context) (*awss3.Client, error) {
-	// A batch of lookups has more requests in flight than the SDK keeps connections for.
-	pool := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConns, t.MaxIdleConnsPerHost = 256, 256
-	})
-	cfg, err := config.LoadDefaultConfig(ctx,
-		config.WithHTTPClient(pool), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fault.Invalid("AWS configuration: %w", err)
 	}
-	client := awss3.NewFromConfig(cfg, func(o *awss3.Options) {
+	client := s3.NewClient(cfg, func(o *awss3.Options) {
 		if f.endpoint != "" {
 			o.BaseEndpoint = &f.endpoint
 		}
 		o.UsePathStyle = f.pathStyle
-		if cfg.RetryMode != aws.RetryModeAdaptive {
-			o.Retryer = patientRetryer(cfg.RetryMaxAttempts)
-		}
 	})
 	return client, checkEndpoint(client.Options().BaseEndpoint)
-}
-
-// patientRetryer tries again sooner and more often than the SDK's default,
-// whose three attempts would let a moment of throttling end a long load.
-func patientRetryer(configuredAttempts int) aws.Retryer {
-	return retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts = cmp.Or(configuredAttempts, 8)
-		o.RateLimiter = ratelimit.None
-		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-			return rand.N(50 * time.Millisecond << min(attempt, 7)), nil
-		})
-	})
 }
 
 // checkEndpoint never quotes the endpoint, which may hold a password.

@@ -5,17 +5,20 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 // Proxy stands between a client and the server. It records each request, and
@@ -26,6 +29,9 @@ type Proxy struct {
 	t      testing.TB
 	target string
 	client *http.Client
+	server *httptest.Server
+
+	connections atomic.Int64
 
 	mu   sync.Mutex
 	rule Rule
@@ -39,17 +45,38 @@ type Rule func(x *Exchange)
 // NewProxy starts a proxy for target, which lasts as long as the test. A proxy
 // whose rule answers everything needs no target.
 func NewProxy(t testing.TB, target string) *Proxy {
+	return startProxy(t, target, (*httptest.Server).Start)
+}
+
+// NewTLSProxy is NewProxy for clients that speak HTTPS. They need [Proxy.Trust].
+func NewTLSProxy(t testing.TB, target string) *Proxy {
+	return startProxy(t, target, (*httptest.Server).StartTLS)
+}
+
+func startProxy(t testing.TB, target string, start func(*httptest.Server)) *Proxy {
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
 	p := &Proxy{t: t, target: target, client: &http.Client{Transport: transport}}
-	server := httptest.NewServer(http.HandlerFunc(p.serve))
-	p.URL = server.URL
+	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
+	p.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			p.connections.Add(1)
+		}
+	}
+	start(p.server)
+	p.URL = p.server.URL
 	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
+		p.server.CloseClientConnections()
+		p.server.Close()
 		transport.CloseIdleConnections()
 	})
 	return p
 }
+
+// Trust is the option of a [Client] that accepts the proxy's certificate.
+func (p *Proxy) Trust(o *awss3.Options) { o.HTTPClient = p.server.Client() }
+
+// Connections counts those that clients have opened.
+func (p *Proxy) Connections() int { return int(p.connections.Load()) }
 
 // Set replaces the rule. Nil lets everything through.
 func (p *Proxy) Set(rule Rule) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,9 @@ type conditionCheck struct {
 	passed  atomic.Bool
 	turn    chan struct{} // a lock that a caller can give up waiting for
 	refusal error
+	// unquoted is for servers, such as Ceph's, on which If-Match holds only for
+	// an ETag without its quotes. It is fixed before passed is set.
+	unquoted bool
 }
 
 func (s *Storage) checkWritable(ctx context.Context) error {
@@ -66,8 +70,7 @@ func (s *Storage) checkWritable(ctx context.Context) error {
 // probe says how the server mishandles conditions, or "" if it does not. Every
 // step gives the same verdict when the SDK repeats it after a lost reply.
 func (s *Storage) probe(ctx context.Context, name string) (flaw string, err error) {
-	body := []byte(name)
-	version, err := s.put(ctx, s.putInput(name, body))
+	version, err := s.put(ctx, s.putInput(name, []byte(name)))
 	if err != nil {
 		return "", err
 	}
@@ -77,38 +80,56 @@ func (s *Storage) probe(ctx context.Context, name string) (flaw string, err erro
 		_ = s.remove(ctx, name) // else a later sweep does
 	}()
 
-	for _, unmet := range []struct {
-		header string
-		old    store.Version
-	}{{"If-None-Match", ""}, {"If-Match", strangeVersion}} {
-		switch _, err := s.putIf(ctx, name, unmet.old, body); {
-		case err == nil:
-			return "ignores " + unmet.header + " on PUT", nil
-		case status(err) == http.StatusNotImplemented:
-			return "does not implement " + unmet.header + " on PUT", nil
-		case !conditionFailed(err):
+	if flaw, err := s.probeUnmet(ctx, name, "If-None-Match", ""); flaw != "" || err != nil {
+		return flaw, err
+	}
+	for _, unquoted := range []bool{false, true} {
+		s.conditions.unquoted = unquoted
+		if flaw, err := s.probeUnmet(ctx, name, "If-Match", strangeVersion); flaw != "" || err != nil {
+			return flaw, err
+		}
+		if accepted, err := s.probeMet(ctx, name, version); accepted || err != nil {
 			return "", err
 		}
 	}
+	return "refuses a PUT whose If-Match holds", nil
+}
 
-	if _, err = s.putIf(ctx, name, version, body); !conditionFailed(err) {
+// probeUnmet sends a PUT whose condition does not hold.
+func (s *Storage) probeUnmet(ctx context.Context, name, header string, old store.Version) (flaw string, err error) {
+	switch _, err := s.putIf(ctx, name, old, []byte(name)); {
+	case err == nil:
+		return "ignores " + header + " on PUT", nil
+	case conditionFailed(err):
+		return "", nil
+	case status(err) == http.StatusNotImplemented, code(err) == "NotImplemented", code(err) == "InvalidArgument":
+		return "does not implement " + header + " on PUT", nil
+	default:
 		return "", err
+	}
+}
+
+// probeMet sends a PUT whose If-Match holds.
+func (s *Storage) probeMet(ctx context.Context, name string, version store.Version) (accepted bool, err error) {
+	if _, err = s.putIf(ctx, name, version, []byte(name)); !conditionFailed(err) {
+		return err == nil, err
 	}
 	// Under some kinds of encryption each PUT has a new ETag, so a repeated one
 	// is rightly refused.
 	head, err := s.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(name)})
-	if err == nil && aws.ToString(head.ETag) == string(version) {
-		return "refuses a PUT whose If-Match holds", nil
-	}
-	return "", err
+	return err == nil && unquote(aws.ToString(head.ETag)) != unquote(string(version)), err
 }
 
 // sweepProbes removes the probes of writers that died. A failure costs a few
 // bytes of storage, and must not fail the write.
 func (s *Storage) sweepProbes(ctx context.Context) {
-	probes, _ := s.listStartingWith(ctx, probePrefix)
+	probes, err := s.listStartingWith(ctx, probePrefix)
+	if status(err) == http.StatusBadRequest { // a directory bucket lists only whole folders
+		probes, _ = s.listStartingWith(ctx, "")
+	}
 	for _, probe := range probes {
-		ours := len(probe.Name) == len(probePrefix+rand.Text()) && probe.SizeBytes == int64(len(probe.Name))
+		ours := strings.HasPrefix(probe.Name, probePrefix) &&
+			len(probe.Name) == len(probePrefix+rand.Text()) && probe.SizeBytes == int64(len(probe.Name))
 		if ours && time.Since(probe.ModTime) > abandonedProbeAge {
 			_ = s.remove(ctx, probe.Name)
 		}

@@ -78,8 +78,8 @@ func TestConditionsAreTriedOnce(t *testing.T) {
 	site.Set(nil)
 	site.Take()
 	var writers sync.WaitGroup
-	for range 8 {
-		writers.Go(func() { wantError(t, "afterwards", storage.Delete(ctx, "segments/a"), nil) })
+	for _, name := range "abcdefgh" { // SeaweedFS takes seconds over each contended write
+		writers.Go(func() { wantError(t, "afterwards", storage.Delete(ctx, "segments/"+string(name)), nil) })
 	}
 	writers.Wait()
 	if n := s3test.Matching(site.Take(), "PROBE-"); n != 6 {

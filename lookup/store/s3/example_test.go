@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/config"
-	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/lookup/store/s3"
@@ -20,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	bucket, err := s3.New(awss3.NewFromConfig(cfg), "my-bucket", "traces", s3.Options{})
+	bucket, err := s3.New(s3.NewClient(cfg), "my-bucket", "traces", s3.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

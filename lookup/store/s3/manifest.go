@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -71,17 +72,22 @@ func (s *Storage) SwapManifest(ctx context.Context, old store.Version, data []by
 // no such object. It returns the SDK's error as it is.
 func (s *Storage) putIf(ctx context.Context, name string, old store.Version, data []byte) (store.Version, error) {
 	in := s.putInput(name, data)
-	if old == "" {
+	switch {
+	case old == "":
 		in.IfNoneMatch = new("*")
-	} else {
+	case s.conditions.unquoted:
+		in.IfMatch = new(unquote(string(old)))
+	default:
 		in.IfMatch = new(string(old))
 	}
 	return s.put(ctx, in)
 }
 
 func (s *Storage) putInput(name string, data []byte) *awss3.PutObjectInput {
-	return &awss3.PutObjectInput{Bucket: &s.bucket, Key: s.key(name), Body: bytes.NewReader(data)}
+	return &awss3.PutObjectInput{Bucket: &s.bucket, Key: s.key(name), Body: bytes.NewReader(data), ChecksumCRC32: s.checksum(data)}
 }
+
+func unquote(etag string) string { return strings.Trim(etag, `"`) }
 
 func (s *Storage) put(ctx context.Context, in *awss3.PutObjectInput) (store.Version, error) {
 	out, err := s.client.PutObject(ctx, in)

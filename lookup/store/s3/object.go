@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -101,7 +103,8 @@ func (s *Storage) List(ctx context.Context, dir string) ([]store.FileInfo, error
 }
 
 func (s *Storage) listStartingWith(ctx context.Context, start string) ([]store.FileInfo, error) {
-	in := &awss3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: s.key(start), Delimiter: new("/")}
+	// A key may hold characters that XML cannot, so the server is asked to encode them.
+	in := &awss3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: s.key(start), Delimiter: new("/"), EncodingType: types.EncodingTypeUrl}
 	var files []store.FileInfo
 	for {
 		page, err := s.client.ListObjectsV2(ctx, in)
@@ -109,7 +112,13 @@ func (s *Storage) listStartingWith(ctx context.Context, start string) ([]store.F
 			return nil, s.failure(start, fault.NoOffset, err)
 		}
 		for _, entry := range page.Contents {
-			name, inside := strings.CutPrefix(aws.ToString(entry.Key), s.prefix)
+			key := aws.ToString(entry.Key)
+			if page.EncodingType == types.EncodingTypeUrl {
+				if key, err = url.QueryUnescape(key); err != nil {
+					return nil, s.ioError(start, fault.NoOffset, fmt.Errorf("the server listed a key that it had not encoded: %w", err))
+				}
+			}
+			name, inside := strings.CutPrefix(key, s.prefix)
 			// Consoles and sync tools mark a folder with an object of its name.
 			if !inside || name == "" || strings.HasSuffix(name, "/") {
 				continue

@@ -7,9 +7,9 @@
 // manifest with a PUT that is conditional on the one it was built from.
 //
 // The caller's client supplies the credentials, the endpoint and the retry
-// policy. This package adds three things to what that policy retries: a request
-// that stalls, a reply that is cut short, and a conditional PUT that met
-// another in flight.
+// policy; [NewClient] makes one that suits a store. This package adds four
+// things to what that policy retries: a request that stalls, a reply that is cut
+// short, a conditional PUT that met another in flight, and HTTP 429.
 package s3
 
 import (
@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -65,11 +64,12 @@ type Options struct {
 type Storage struct {
 	_ [0]func()
 
-	client       *awss3.Client
-	bucket       string
-	prefix       string // empty, or ends in a slash
-	stallTimeout time.Duration
-	partBytes    int
+	client         *awss3.Client
+	bucket         string
+	prefix         string // empty, or ends in a slash
+	stallTimeout   time.Duration
+	partBytes      int
+	sendsChecksums bool
 
 	conditions conditionCheck
 	requests   atomic.Uint64
@@ -79,7 +79,7 @@ type Storage struct {
 var _ store.Storage = (*Storage)(nil)
 
 // New returns the storage under prefix, which may be empty, in a bucket that
-// already exists. It makes no request.
+// already exists. It makes no request. See [NewClient] for the client.
 func New(client *awss3.Client, bucket, prefix string, opts Options) (*Storage, error) {
 	if client == nil {
 		return nil, fault.Invalid("the S3 client is nil")
@@ -99,18 +99,14 @@ func New(client *awss3.Client, bucket, prefix string, opts Options) (*Storage, e
 		prefix += "/"
 	}
 	s := &Storage{
-		bucket:       bucket,
-		prefix:       prefix,
-		stallTimeout: cmp.Or(opts.StallTimeout, defaultStallTimeout),
-		partBytes:    partBytes,
-		conditions:   conditionCheck{turn: make(chan struct{}, 1)},
+		bucket:         bucket,
+		prefix:         prefix,
+		stallTimeout:   cmp.Or(opts.StallTimeout, defaultStallTimeout),
+		partBytes:      partBytes,
+		sendsChecksums: client.Options().RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported,
+		conditions:     conditionCheck{turn: make(chan struct{}, 1)},
 	}
-	s.client = awss3.New(client.Options(), func(o *awss3.Options) {
-		o.HTTPClient = &transport{storage: s, next: o.HTTPClient}
-		o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict", "OperationAborted")
-		// Stored bytes carry their own checksums, and S3 has none for a range.
-		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	})
+	s.client = s.adapt(client)
 	return s, nil
 }
 

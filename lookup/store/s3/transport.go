@@ -45,6 +45,7 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	progress := func() { watchdog.Reset(timeout) }
 
 	req = req.WithContext(ctx)
+	req.Header.Set("Accept-Encoding", "identity") // see unsignAcceptEncoding
 	if req.Body != nil && req.Body != http.NoBody {
 		req.Body = watchedBody{req.Body, progress}
 	}

@@ -125,9 +125,8 @@ func (u *upload) failure(err error) error { return u.storage.failure(u.name, fau
 // begin turns the upload into one of several parts.
 func (u *upload) begin() error {
 	s := u.storage
-	// The client adds a checksum to each part unless told not to, and the server
-	// then expects it to be announced here and listed at the end.
-	if s.client.Options().RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported {
+	// The server expects the parts' checksums to be announced here, and listed at the end.
+	if s.sendsChecksums {
 		u.checksum = types.ChecksumAlgorithmCrc32
 	}
 	out, err := s.client.CreateMultipartUpload(u.ctx, &awss3.CreateMultipartUploadInput{
@@ -161,7 +160,7 @@ func (u *upload) sendPart() error {
 		defer func() { u.spare <- data[:0] }()
 		out, err := s.client.UploadPart(u.ctx, &awss3.UploadPartInput{
 			Bucket: &s.bucket, Key: s.key(u.name), UploadId: u.id, PartNumber: part.PartNumber,
-			Body: bytes.NewReader(data), ChecksumAlgorithm: u.checksum,
+			Body: bytes.NewReader(data), ChecksumAlgorithm: u.checksum, ChecksumCRC32: s.checksum(data),
 		})
 		if err != nil {
 			u.stop(err)
