@@ -32,17 +32,28 @@ const (
 
 const zstdWindowBytes = 1 << 20
 
-// Both are safe for concurrent use, and costly enough to share.
-var (
-	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(zstdWindowBytes))
-	})
-	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		// Only the cap limit stops a frame exactly at the length that was checked.
-		return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0),
-			zstd.WithDecoderMaxMemory(2*maxDecodedBytes))
-	})
-)
+// zstdEncoders holds encoders for one block at a time. A shared one would keep
+// 1.6 MiB for each processor for good, however few segments were being written.
+var zstdEncoders sync.Pool
+
+// zstdDecoder is safe for concurrent use, and costly enough to share.
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	// Only the cap limit stops a frame exactly at the length that was checked.
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0),
+		zstd.WithDecoderMaxMemory(2*maxDecodedBytes))
+})
+
+func appendZstd(dst, block []byte) (_ []byte, err error) {
+	encoder, ok := zstdEncoders.Get().(*zstd.Encoder)
+	if !ok {
+		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(zstdWindowBytes), zstd.WithEncoderConcurrency(1))
+		if err != nil {
+			return nil, fmt.Errorf("starting zstd: %w", err)
+		}
+	}
+	defer zstdEncoders.Put(encoder)
+	return encoder.EncodeAll(block, dst), nil
+}
 
 // appendStored appends block as it is stored at offset in the segment id. It
 // stays raw unless compression saves an eighth, which pays for decompressing.
@@ -54,11 +65,10 @@ func appendStored(dst []byte, block Block, codec Codec, id [16]byte, offset int6
 		dst = slices.Grow(dst, room)
 		dst = dst[:start+len(s2.Encode(dst[start:start+room], block))]
 	case Zstd:
-		encoder, err := zstdEncoder()
-		if err != nil {
-			return nil, fmt.Errorf("starting zstd: %w", err)
+		var err error
+		if dst, err = appendZstd(dst, block); err != nil {
+			return nil, err
 		}
-		dst = encoder.EncodeAll(block, dst)
 	}
 	if codec == Raw || len(dst)-start > len(block)-len(block)/8 {
 		dst, codec = append(dst[:start], block...), Raw

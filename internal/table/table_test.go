@@ -188,9 +188,8 @@ func TestChecksumsCoverThePlace(t *testing.T) {
 }
 
 func TestLengthsAreNotTrusted(t *testing.T) {
-	encoder, err := zstdEncoder()
+	bomb, err := appendZstd(nil, make([]byte, 32<<20))
 	check(t, err)
-	bomb := encoder.EncodeAll(make([]byte, 32<<20), nil)
 	decode := func(payload []byte, decodedBytes uint32, codec Codec) func() error {
 		return func() error {
 			_, err := new(Buffer).decode(sealBlock(payload, decodedBytes, codec), testID, 0)
