@@ -81,6 +81,11 @@ type Options struct {
 
 	// Capacity is the number of keys, from 1 to 2³²−1, up to which the filter
 	// meets its rate. For a Scalable it is that of the first layer.
+	//
+	// The table is allocated at once, and Go ends a process that asks for more
+	// than the machine has, so bound a capacity that comes from outside. A key
+	// takes up to 3 bytes at the default rate and 9 at the lowest; in a
+	// Counting, 8 and 29.
 	Capacity uint64
 	// FalsePositiveRate is at least 1e-12 and below 1. Zero means 0.001.
 	FalsePositiveRate float64

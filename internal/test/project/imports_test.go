@@ -106,3 +106,24 @@ func TestGoModHasNoReplace(t *testing.T) {
 		t.Errorf("go.mod has %q", line)
 	}
 }
+
+func TestTheDocsStateTheLimitsOfPebblesVersions(t *testing.T) {
+	list := func(args ...string) string {
+		out, err := goCommand(append([]string{"list"}, args...)...).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.TrimSpace(string(out))
+	}
+	swiss := read(t, list("-f", "{{.Dir}}", "github.com/cockroachdb/swiss")+"/runtime_go1.20.go")
+	tags := regexp.MustCompile(`(?m)^//go:build .*(!go1\.\d+)\) \|\| (\w+)`).FindStringSubmatch(swiss)
+	if tags == nil {
+		t.Fatal("swiss no longer limits the version of Go: update the docs")
+	}
+	page := read(t, root+"/docs/embedding.md")
+	for _, want := range []string{tags[1], "-tags " + tags[2], "requires Pebble " + list("-m", "-f", "{{.Version}}", "github.com/cockroachdb/pebble")} {
+		if !strings.Contains(page, want) {
+			t.Errorf("embedding.md does not say %q", want)
+		}
+	}
+}
