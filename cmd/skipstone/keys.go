@@ -21,7 +21,7 @@ func (a *app) inputFlags(c *cobra.Command, opts *input.Options, formats ...strin
 		opts.Format = input.Format(text)
 		return nil
 	}, formats...)
-	flags.Func("key", "the key's `column`, by name or by number from 1 (default: the first)", nonEmpty(&opts.Key))
+	flags.Func("key", "the key's `column`, by name, by a path such as a.b, or by number from 1 (default: the first)", nonEmpty(&opts.Key))
 	flags.Func("delimiter", "the `character` between fields, or \\t (default: detected)", nonEmpty(&opts.Delimiter))
 	flags.BoolVar(&opts.NoHeader, "no-header", false, "the first row is data, not the names of the columns")
 	flags.Func("first-line", "the `line` on which the header is, or else the data starts", positiveInt(&opts.FirstLine))
@@ -45,13 +45,13 @@ func nonEmpty(dst *string) func(string) error {
 
 // keyFileFlags adds --hex and the flags that say how to read a file of keys.
 func (a *app) keyFileFlags(c *cobra.Command, opts *input.Options) {
-	a.inputFlags(c, opts, "csv", "tsv", "jsonl", "lines")
+	a.inputFlags(c, opts, "csv", "tsv", "jsonl", "lines", "parquet")
 }
 
 // eachRow visits the rows of a file, and then prints its warnings.
 func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Reader) error) error {
 	opts.Hex = a.hex
-	rows, err := input.NewReader(file.Name, file, opts)
+	rows, err := file.NewReader(opts)
 	if err != nil {
 		return err
 	}

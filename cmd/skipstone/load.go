@@ -22,8 +22,8 @@ func (a *app) loadCommand() *cobra.Command {
 		Short: "Add a file's rows to a store, in one atomic commit",
 		Long: `Add a file's rows to a store, which is created if need be, in one atomic commit.
 
-The format follows the extension (.csv, .tsv, .jsonl, .sst, with .gz or .zst after
-the text ones). Anything else is "lines": each line is a key with an empty value.
+The format follows the extension (.csv, .tsv, .jsonl, .parquet, .sst, with .gz or .zst
+after the text ones). Anything else is "lines": each line is a key with an empty value.
 Without --value, a row's value is the whole row as JSON. Keys are never retyped.
 Filter, compression and prefix settings stay with the store for later commits.`,
 		Example: `  skipstone load users.db users.csv --key id
@@ -33,7 +33,7 @@ Filter, compression and prefix settings stay with the store for later commits.`,
 		Args: arguments("STORE", "FILE"),
 		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), a.locate(c, args[0]), args[1]) },
 	}
-	a.inputFlags(c, &l.input, "csv", "tsv", "jsonl", "lines", "sst")
+	a.inputFlags(c, &l.input, "csv", "tsv", "jsonl", "lines", "parquet", "sst")
 	flags := c.Flags()
 	flags.Func("value", "the value's `column` (default: the whole row as JSON)", nonEmpty(&l.input.Value))
 	flags.BoolVar(&l.input.HexValues, "hex-values", false, "the value's column is in hexadecimal")
@@ -123,7 +123,7 @@ func (l *loader) firstTwoLines(ctx context.Context, file *input.File, key []byte
 	defer func() { _ = again.Close() }()
 	opts := l.input
 	opts.KeysOnly = true
-	rows, err := input.NewReader(path, again, opts)
+	rows, err := again.NewReader(opts)
 	for err == nil && len(lines) < 2 && rows.Next() {
 		if bytes.Equal(rows.Key(), key) {
 			lines = append(lines, rows.Line())

@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -13,20 +10,11 @@ import (
 
 // copyTable writes the records of a Pebble table to the batch.
 func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.Batch) error {
-	path, ok := file.Path()
-	if !ok { // a table is read from its end, which a stream cannot do
-		spool, err := os.CreateTemp("", "skipstone-input-*.sst")
-		if err != nil {
-			return err
-		}
-		path = spool.Name()
-		defer func() { _ = os.Remove(path) }()
-		_, err = io.Copy(spool, file)
-		if err := errors.Join(err, spool.Close()); err != nil {
-			return err
-		}
+	atRest, _, err := file.AtRest() // a table is read from its end
+	if err != nil {
+		return err
 	}
-	table, err := sst.Open(ctx, path)
+	table, err := sst.Open(ctx, atRest.Name())
 	if err != nil {
 		return err
 	}

@@ -36,10 +36,15 @@ func (c column) find(names []string, line int) (int, error) {
 	case 1:
 		return matches[0], nil
 	case 0:
-		return 0, problem(line, "there is no column %q for %s; the columns, numbered from 1, are %s", c.choice, c.flag, listNames(names))
+		return 0, columnProblem(line, "there is no column %q for %s; the columns, numbered from 1, are %s", c.choice, c.flag, listNames(names))
 	default:
-		return 0, problem(line, "columns %d and %d are both named %q; give %s a number", matches[0]+1, matches[1]+1, c.choice, c.flag)
+		return 0, columnProblem(line, "columns %d and %d are both named %q; give %s a number", matches[0]+1, matches[1]+1, c.choice, c.flag)
 	}
+}
+
+// isPath reports a choice that is none of the names, and may lead below one.
+func (c column) isPath(names []string) bool {
+	return strings.Contains(c.choice, ".") && len(c.matches(names)) == 0
 }
 
 // matches returns the columns of exactly that name or, failing that, those

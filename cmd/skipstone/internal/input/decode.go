@@ -39,9 +39,10 @@ func hasPrefix(r *bufio.Reader, prefix string) bool {
 // source counts the bytes of the file itself and keeps its first error, which
 // a Peek would swallow and a decompressor would disguise.
 type source struct {
-	r         io.Reader
-	readBytes int64
-	err       error
+	r          io.Reader
+	readBytes  int64
+	compressed bool
+	err        error
 }
 
 func (s *source) Read(p []byte) (n int, err error) {
@@ -73,6 +74,7 @@ func decompress(file *source) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, e.explain(err)
 	}
+	file.compressed = true
 	return bufio.NewReader(e), nil
 }
 
@@ -112,7 +114,7 @@ func refuseContainers(r *bufio.Reader) error {
 	for _, container := range []struct{ magic, name, advice string }{
 		{"PK\x03\x04", "a zip archive or a spreadsheet", "unpack it, or save it as CSV"},
 		{"\xd0\xcf\x11\xe0", "an Excel workbook", "save it as CSV"},
-		{"PAR1\x15", "a Parquet file", "convert it to CSV or JSON Lines"},
+		{"PAR1\x15", "a Parquet file", "pass --format parquet, and decompress it if it is compressed as a whole"},
 		{"\xfd7zXZ\x00", "compressed with xz", "decompress it first"},
 		{"BZh91AY&SY", "compressed with bzip2", "decompress it first"},
 		{"\x04\x22\x4d\x18", "compressed with lz4", "decompress it first"},

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -20,13 +21,16 @@ type Error struct {
 	File    string
 	Line    int // from 1; 0 for the whole file
 	Problem string
+	// OfColumn says that the column that a flag chose is missing, or unfit.
+	OfColumn bool
+	unit     string // what Line counts, if not lines
 }
 
 func (e *Error) Error() string {
 	if e.Line == 0 {
 		return fmt.Sprintf("%s: %s", e.File, e.Problem)
 	}
-	return fmt.Sprintf("%s line %d: %s", e.File, e.Line, e.Problem)
+	return fmt.Sprintf("%s %s %d: %s", e.File, cmp.Or(e.unit, "line"), e.Line, e.Problem)
 }
 
 func (e *Error) Unwrap() error { return fault.ErrInvalid }
@@ -34,6 +38,10 @@ func (e *Error) Unwrap() error { return fault.ErrInvalid }
 // problem returns an Error, whose File the Reader fills in.
 func problem(line int, format string, args ...any) error {
 	return &Error{Line: line, Problem: fmt.Sprintf(format, args...)}
+}
+
+func columnProblem(line int, format string, args ...any) error {
+	return &Error{Line: line, Problem: fmt.Sprintf(format, args...), OfColumn: true}
 }
 
 func keyTooLong(line int) error {
@@ -62,7 +70,10 @@ func excerpt[T string | []byte](text T) string {
 }
 
 // tally counts the rows that one warning is about.
-type tally struct{ rows, firstLine int }
+type tally struct {
+	rows, firstLine int
+	unit            string // what firstLine counts, if not lines
+}
 
 func (t *tally) add(line int) {
 	if t.rows++; t.rows == 1 {
@@ -76,8 +87,8 @@ func (t tally) appendWarning(warnings []string, one, many, advice string) []stri
 	case 0:
 		return warnings
 	case 1:
-		return append(warnings, fmt.Sprintf("1 %s (line %d); %s", one, t.firstLine, advice))
+		return append(warnings, fmt.Sprintf("1 %s (%s %d); %s", one, cmp.Or(t.unit, "line"), t.firstLine, advice))
 	default:
-		return append(warnings, fmt.Sprintf("%d %s (the first at line %d); %s", t.rows, many, t.firstLine, advice))
+		return append(warnings, fmt.Sprintf("%d %s (the first at %s %d); %s", t.rows, many, cmp.Or(t.unit, "line"), t.firstLine, advice))
 	}
 }

@@ -26,7 +26,8 @@ type File struct {
 	file      *os.File
 	regular   bool
 	doneBytes int64
-	chunk     []byte // what a stream is read into: an abandoned read may still write to it
+	spool     *os.File // a stream's copy, if it had to be read at rest
+	chunk     []byte   // what a stream is read into: an abandoned read may still write to it
 }
 
 // Open opens a FILE argument. A file that is not there is bad input.
@@ -54,6 +55,51 @@ func Open(ctx context.Context, path string) (*File, error) {
 // Path returns where the file can be opened again, unless it is a stream.
 func (f *File) Path() (path string, ok bool) { return f.Name, f.regular && f.file != os.Stdin }
 
+// AtRest returns the file in a form that can be read at any offset. A stream
+// is first copied to a temporary file, which Close removes.
+func (f *File) AtRest() (file *os.File, sizeBytes int64, err error) {
+	if _, ok := f.Path(); ok {
+		return f.file, f.SizeBytes, nil
+	}
+	if f.spool, err = os.CreateTemp("", "skipstone-input-*"); err != nil {
+		return nil, 0, err
+	}
+	sizeBytes, err = io.Copy(f.spool, f)
+	return f.spool, sizeBytes, err
+}
+
+// NewReader starts to read the file's records.
+func (f *File) NewReader(opts Options) (*Reader, error) {
+	if opts.FormatFor(f.Name) != Parquet {
+		return NewReader(f.Name, f, opts)
+	}
+	file, sizeBytes, err := f.AtRest()
+	if err != nil {
+		return nil, err
+	}
+	f.SizeBytes, f.doneBytes = sizeBytes, 0
+	return NewReaderAt(f.ctx, f.Name, io.NewSectionReader(followed{f, file}, 0, sizeBytes), opts)
+}
+
+// followed counts reads at any offset as progress.
+type followed struct {
+	*File
+	atRest io.ReaderAt
+}
+
+func (f followed) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.atRest.ReadAt(p, offset)
+	f.count(n)
+	return n, err
+}
+
+func (f *File) count(readBytes int) {
+	f.doneBytes += int64(readBytes)
+	if f.OnRead != nil {
+		f.OnRead(f.doneBytes)
+	}
+}
+
 // IsTerminal reports whether somebody is typing the file.
 func (f *File) IsTerminal() bool { return !f.regular && term.IsTerminal(int(f.file.Fd())) }
 
@@ -66,10 +112,7 @@ func (f *File) Read(p []byte) (n int, err error) {
 	} else {
 		n, err = f.readStream(p)
 	}
-	f.doneBytes += int64(n)
-	if f.OnRead != nil {
-		f.OnRead(f.doneBytes)
-	}
+	f.count(n)
 	return n, err
 }
 
@@ -120,6 +163,10 @@ func (f *File) readStream(p []byte) (int, error) {
 
 // Close closes the file, unless it is standard input.
 func (f *File) Close() error {
+	if f.spool != nil {
+		_ = f.spool.Close()
+		_ = os.Remove(f.spool.Name())
+	}
 	if f.file == os.Stdin {
 		return nil
 	}

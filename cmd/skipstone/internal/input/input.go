@@ -1,7 +1,7 @@
-// Package input reads keys and values from CSV, TSV, JSON Lines and lists of
-// keys, as people save them.
+// Package input reads keys and values from CSV, TSV, JSON Lines, lists of keys
+// and Parquet, as people save them.
 //
-// Bytes pass through four stages: decompression, decoding to UTF-8, splitting
+// Text passes through four stages: decompression, decoding to UTF-8, splitting
 // into lines, and the format's own parser. Where a file can be read in two
 // ways, reading stops with an [Error] that names the line and the flag that
 // settles it. What is odd but has one reading is kept, and counted in a warning.
@@ -9,6 +9,7 @@ package input
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/index/parquet"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -25,45 +27,66 @@ import (
 type row struct {
 	key, value []byte
 	line       int
+
+	// With Options.AnyKeys, a row that is listed has these in place of key.
+	keys   [][]byte
+	listed bool
 }
 
 // parser is one format.
 type parser interface {
-	next() (row, error) // io.EOF after the last
+	next() (row, error)         // io.EOF after the last
+	rowAsJSON() ([]byte, error) // the last that next returned
 	keyColumn() string
 	warnings() []string
 }
 
 // Reader is a cursor over the records of one file. It allocates nothing per row.
+// A record is a row or, with Options.AnyKeys, one key of a row.
 type Reader struct {
 	name   string
 	opts   Options
 	file   *source
-	lines  *lineReader
+	lines  *lineReader // nil for Parquet
 	parser parser
+	parts  parts
+
+	charset charset
+	keyType parquet.KeyType
+	unit    string // what a row's line counts, if not lines
 
 	row              row
+	rows, keyless    int64
 	err              error
 	keyBuf, valueBuf []byte // decoded from hexadecimal
 
 	padded, empty, decomposed tally
 }
 
-// NewReader starts to read r. The name stands in messages, and its extension
-// gives the format if the options do not.
+// NewReader starts to read the text in r. The name stands in messages, and its
+// extension gives the format if the options do not.
 func NewReader(name string, r io.Reader, opts Options) (*Reader, error) {
-	reader := &Reader{name: name, opts: opts, file: &source{r: r}}
+	reader := &Reader{name: name, opts: opts, file: &source{r: r}, parts: onePart{}, keyType: parquet.Text}
 	if err := reader.start(); err != nil {
 		return nil, reader.place(err)
 	}
 	return reader, nil
 }
 
+// NewReaderAt is NewReader for a file at rest, which may be Parquet and has parts.
+func NewReaderAt(ctx context.Context, name string, file *io.SectionReader, opts Options) (*Reader, error) {
+	if opts.FormatFor(name) == Parquet {
+		return newParquetReader(ctx, name, file, opts)
+	}
+	reader, err := NewReader(name, file, opts)
+	if err == nil && reader.splits() {
+		reader.parts = newByteRanges(reader, file)
+	}
+	return reader, err
+}
+
 func (r *Reader) start() error {
 	format := r.opts.FormatFor(r.name)
-	if err := r.opts.Check(format); err != nil {
-		return err
-	}
 	charset, err := charsetNamed(r.opts.Encoding)
 	if err != nil {
 		return err
@@ -77,8 +100,12 @@ func (r *Reader) start() error {
 			return err
 		}
 	}
+	if err := r.opts.Check(format); err != nil {
+		return err
+	}
 	r.lines = &lineReader{maxBytes: maxRowBytes, tooLong: rowTooLong}
 	r.lines.r, r.lines.charset = decode(plain, charset)
+	r.charset = r.lines.charset
 
 	switch format {
 	case CSV, TSV:
@@ -96,13 +123,30 @@ func (r *Reader) start() error {
 
 // Next moves to the next record. When it returns false, check Err.
 func (r *Reader) Next() bool {
-	if r.err != nil {
-		return false
+	for r.err == nil && len(r.row.keys) == 0 {
+		if r.err = r.nextRow(); r.err == nil && !r.row.listed {
+			r.err = r.finishRow()
+			return r.err == nil
+		}
 	}
-	if r.row, r.err = r.parser.next(); r.err == nil {
+	if r.err == nil {
+		r.row.key, r.row.keys = r.row.keys[0], r.row.keys[1:]
 		r.err = r.finishRow()
 	}
 	return r.err == nil
+}
+
+func (r *Reader) nextRow() (err error) {
+	if !r.parts.advance() {
+		return io.EOF
+	}
+	if r.row, err = r.parser.next(); err != nil {
+		return err
+	}
+	if r.rows++; r.row.listed && len(r.row.keys) == 0 {
+		r.keyless++
+	}
+	return nil
 }
 
 // Key is valid until the next call of Next.
@@ -111,8 +155,24 @@ func (r *Reader) Key() []byte { return r.row.key }
 // Value is valid until the next call of Next.
 func (r *Reader) Value() []byte { return r.row.value }
 
-// Line is the line on which the record starts.
+// RowAsJSON returns the record's whole row as a JSON value, valid until the
+// next call of Next.
+func (r *Reader) RowAsJSON() ([]byte, error) {
+	text, err := r.parser.rowAsJSON()
+	if err != nil {
+		return nil, r.place(err)
+	}
+	return text, nil
+}
+
+// Line is the line on which the record starts or, in Parquet, its row.
 func (r *Reader) Line() int { return r.row.line }
+
+// Rows counts the rows read so far, and those among them that had no key.
+func (r *Reader) Rows() (all, keyless int64) { return r.rows, r.keyless }
+
+// KeyType says how the file's keys are spelled.
+func (r *Reader) KeyType() parquet.KeyType { return r.keyType }
 
 // KeyColumn is the name of the key's column, or "" if it has none.
 func (r *Reader) KeyColumn() string { return r.parser.keyColumn() }
@@ -132,9 +192,9 @@ func (r *Reader) place(err error) error {
 		return fault.IO(r.name, fault.NoOffset, r.file.err)
 	}
 	if e, ok := errors.AsType[*Error](err); ok {
-		e.File = r.name
+		e.File, e.unit = r.name, r.unit
 	}
-	return err
+	return fault.At(r.name, fault.NoOffset, err)
 }
 
 // Warnings describes what was odd in the records read so far.
@@ -154,12 +214,13 @@ func (r *Reader) Warnings() []string {
 func (r *Reader) finishRow() (err error) {
 	row := &r.row
 	switch trimmed := trimSpace(row.key); {
+	case r.keyType != parquet.Text: // it has one spelling
 	case r.opts.Hex:
 		if r.keyBuf, err = AppendHex(r.keyBuf[:0], trimmed); err != nil {
 			return problem(row.line, "the key %v", err)
 		}
 		row.key = r.keyBuf
-	case r.lines.charset.assumed && bytes.IndexByte(row.key, 0) >= 0:
+	case r.charset.assumed && bytes.IndexByte(row.key, 0) >= 0:
 		return hasNUL(row.line)
 	case r.opts.Trim:
 		row.key = trimmed
@@ -173,13 +234,13 @@ func (r *Reader) finishRow() (err error) {
 		row.value = r.valueBuf
 	}
 	switch {
-	case len(row.key) > segment.MaxKeyBytes:
+	case len(row.key) > segment.MaxKeyBytes && !r.opts.AnyKeys: // an index stores no key
 		return keyTooLong(row.line)
 	case len(row.value) > segment.MaxValueBytes:
 		return valueTooLong(row.line)
 	case len(row.key) == 0:
 		r.empty.add(row.line)
-	case !r.opts.Hex && !r.lines.charset.binary && norm.NFC.QuickSpan(row.key) < len(row.key) && !norm.NFC.IsNormal(row.key):
+	case !r.opts.Hex && !r.charset.binary && norm.NFC.QuickSpan(row.key) < len(row.key) && !norm.NFC.IsNormal(row.key):
 		r.decomposed.add(row.line)
 	}
 	return nil

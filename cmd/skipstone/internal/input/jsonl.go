@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -19,17 +18,8 @@ type jsonLines struct {
 	kind       byte // '{' or '[', as the first row has it
 	rows       int
 	listLike   bool // the first row is an array of several values
-	name       []byte
-}
-
-// member is a column of the rows. The first row fixes it: in objects by name,
-// since their order may vary.
-type member struct {
-	column
-	name  string
-	index int
-	raw   []byte // in the current row
-	text  []byte
+	line       []byte
+	keys       [][]byte
 }
 
 const oneRowALine = "JSON Lines has one whole row on each line, which jq -c '.[]' makes of an array"
@@ -37,7 +27,7 @@ const oneRowALine = "JSON Lines has one whole row on each line, which jq -c '.[]
 func newJSONLines(lines *lineReader, opts Options) *jsonLines {
 	return &jsonLines{
 		lines: lines, opts: opts,
-		key:   member{column: column{"--key", cmp.Or(opts.Key, "1")}},
+		key:   member{column: column{"--key", cmp.Or(opts.Key, "1")}, many: opts.AnyKeys},
 		value: member{column: column{"--value", opts.Value}, index: -1},
 	}
 }
@@ -55,26 +45,56 @@ func (j *jsonLines) next() (row, error) {
 	if !json.Valid(line) {
 		return r, invalidJSON(line, r.line)
 	}
-	if err := j.pick(line); err != nil {
+	j.line = line
+	if err := j.checkKind(line); err != nil {
 		return r, err
 	}
-	switch j.key.raw[0] {
-	case 'n':
-		return r, problem(r.line, "the key is null")
-	case '{', '[':
-		return r, problem(r.line, "the key is %s, not a string or a number; choose another with --key (%s)", excerpt(j.key.raw), oneRowALine)
-	}
-	var err error
-	r.key, err = j.key.decode(r.line)
+	err := j.readKeys(&r)
 	switch {
 	case err != nil || j.opts.KeysOnly:
-	case j.opts.Value != "":
-		r.value, err = j.value.decode(r.line)
-	default:
+	case j.opts.Value == "":
 		r.value = line
+	default:
+		if err = j.value.pickOne(line, r.line); err == nil {
+			r.value, err = j.value.decode(j.value.found[0], r.line)
+		}
 	}
 	return r, err
 }
+
+func (j *jsonLines) readKeys(r *row) error {
+	pick := j.key.pickOne
+	if j.opts.AnyKeys {
+		pick = j.key.pick
+	}
+	if err := pick(j.line, r.line); err != nil {
+		return err
+	}
+	j.keys = j.keys[:0]
+	for _, raw := range j.key.found {
+		switch {
+		case raw[0] == 'n' && j.opts.AnyKeys:
+			continue
+		case raw[0] == 'n':
+			return problem(r.line, "the key is null")
+		case raw[0] == '{', raw[0] == '[':
+			return columnProblem(r.line, "the key is %s, not a string or a number; choose another with --key (%s)", excerpt(raw), oneRowALine)
+		}
+		key, err := j.key.decode(raw, r.line)
+		if err != nil {
+			return err
+		}
+		j.keys = append(j.keys, key)
+	}
+	if r.listed = len(j.keys) != 1; r.listed {
+		r.keys = j.keys
+	} else {
+		r.key = j.keys[0]
+	}
+	return nil
+}
+
+func (j *jsonLines) rowAsJSON() ([]byte, error) { return j.line, nil }
 
 func invalidJSON(line []byte, number int) error {
 	err := json.Unmarshal(line, new(json.RawMessage))
@@ -87,76 +107,41 @@ func invalidJSON(line []byte, number int) error {
 	return problem(number, "not JSON: %v; %s", err, oneRowALine)
 }
 
-// pick finds the key and the value in a row of valid JSON.
-func (j *jsonLines) pick(line []byte) error {
-	number := j.lines.number
+// checkKind lets the first row fix the columns, and holds the others to its kind.
+func (j *jsonLines) checkKind(line []byte) error {
 	kind := byte('[')
 	if line[0] == '{' {
 		kind = '{'
 	}
 	if j.rows++; j.rows == 1 {
 		j.kind = kind
-		if err := j.findMembers(line); err != nil {
-			return err
-		}
-	} else if kind != j.kind {
-		return problem(number, "objects are mixed with rows of another type")
+		return j.findMembers(line)
 	}
-
-	wanted := []*member{&j.key, &j.value}
-	if j.opts.Value == "" {
-		wanted = wanted[:1]
-	}
-	j.key.raw, j.value.raw = nil, nil
-	for walk, i := (jsonWalk{rest: line}), 0; walk.next(); i++ {
-		name := j.memberName(walk.name)
-		for _, m := range wanted {
-			if kind == '{' && string(name) != m.name || kind == '[' && i != m.index {
-				continue
-			}
-			if m.raw != nil {
-				return problem(number, "the object has %s twice", excerpt(m.name))
-			}
-			m.raw = walk.value
-		}
-	}
-	for _, m := range wanted {
-		if m.raw == nil {
-			return problem(number, "the row has no column %s, which is its %s", excerpt(m.name), m.flag)
-		}
+	if kind != j.kind {
+		return problem(j.lines.number, "objects are mixed with rows of another type")
 	}
 	return nil
-}
-
-func (j *jsonLines) memberName(quoted []byte) []byte {
-	if quoted == nil {
-		return nil
-	}
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	var ok bool
-	if j.name, ok = appendUnquoted(j.name[:0], quoted); !ok {
-		return quoted // what was decoded of it could be another member's name
-	}
-	return j.name
 }
 
 func (j *jsonLines) findMembers(line []byte) (err error) {
 	var names []string
 	for walk := (jsonWalk{rest: line}); walk.next() && len(names) < maxColumns; {
 		if j.kind == '{' {
-			names = append(names, string(j.memberName(walk.name)))
+			names = append(names, string(j.key.memberName(walk.name)))
 		} else {
 			names = append(names, strconv.Itoa(len(names)+1))
 		}
 	}
-	if len(names) == 0 {
-		return problem(j.lines.number, "the row is empty, so it has no key")
-	}
 	j.listLike = j.kind == '[' && len(names) > 1
 	for _, m := range []*member{&j.key, &j.value} {
-		if m.choice != "" {
+		switch {
+		case m.choice == "":
+		// Where rows may lack the key, so may the first.
+		case j.kind == '{' && (m.isPath(names) || m.many && m.named() && len(m.matches(names)) == 0):
+			m.name = m.choice
+		case len(names) == 0:
+			return problem(j.lines.number, "the row is empty, so it has no key")
+		default:
 			if m.index, err = m.find(names, j.lines.number); err != nil {
 				return err
 			}
@@ -164,21 +149,6 @@ func (j *jsonLines) findMembers(line []byte) (err error) {
 		}
 	}
 	return nil
-}
-
-// decode returns a string's text, and any other value as it was written.
-func (m *member) decode(line int) ([]byte, error) {
-	if m.raw[0] != '"' {
-		return m.raw, nil
-	}
-	if bytes.IndexByte(m.raw, '\\') < 0 {
-		return m.raw[1 : len(m.raw)-1], nil
-	}
-	var ok bool
-	if m.text, ok = appendUnquoted(reserve(m.text[:0], len(m.raw)), m.raw); !ok {
-		return nil, problem(line, `column %s has half of a \u surrogate pair, which stands for no character`, excerpt(m.name))
-	}
-	return m.text, nil
 }
 
 func (j *jsonLines) keyColumn() string {

@@ -3,12 +3,15 @@ package input
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/skipstone/skipstone/internal/jsonstring"
 )
 
 // keyList is the format "lines": each line that is not blank is a key.
 type keyList struct {
-	lines *lineReader
-	rows  int
+	lines      *lineReader
+	rows       int
+	line, json []byte
 	// A table that arrives on a pipe, or under an unknown extension, lands here
 	// unless --format says otherwise. These are the signs of one that every
 	// line so far has shown.
@@ -45,9 +48,14 @@ func (k *keyList) next() (row, error) {
 				kept = append(kept, sign)
 			}
 		}
-		k.signs = kept
+		k.signs, k.line = kept, line
 		return row{key: line, line: k.lines.number}, nil
 	}
+}
+
+func (k *keyList) rowAsJSON() ([]byte, error) {
+	k.json = jsonstring.Append(k.json[:0], k.line)
+	return k.json, nil
 }
 
 func (k *keyList) keyColumn() string { return "" }

@@ -15,6 +15,7 @@ type lineReader struct {
 	tooLong  func(line int) error
 
 	buf    []byte
+	base   int64 // the offset of buf[0] in r
 	start  int   // buf[start:] is unread
 	lf, cr int   // no LF, and no CR, lies between start and these; each byte is searched once
 	err    error // of r, reported after the lines in buf
@@ -84,11 +85,22 @@ func (l *lineReader) fill() {
 			l.buf = make([]byte, 0, min(max(4*cap(l.buf), 64<<10), l.maxBytes+sampleBytes))
 		}
 		l.buf = append(l.buf[:0], unread...)
+		l.base += int64(l.start)
 		l.lf, l.cr, l.start = l.lf-l.start, l.cr-l.start, 0
 	}
 	var n int
 	n, l.err = l.r.Read(l.buf[len(l.buf):cap(l.buf)])
 	l.buf = l.buf[:len(l.buf)+n]
+}
+
+// offset returns where the next line starts.
+func (l *lineReader) offset() int64 { return l.base + int64(l.start) }
+
+// restart goes on with r, which begins with the line at offset. Lines are
+// numbered as if none had been passed over.
+func (l *lineReader) restart(r io.Reader, offset int64) {
+	l.r, l.base, l.buf, l.err = r, offset, l.buf[:0], nil
+	l.start, l.lf, l.cr = 0, 0, 0
 }
 
 // sampleBytes is how far ahead the shape of a table is judged.

@@ -14,11 +14,12 @@ type Format string
 // The formats. A Reader does not read SST, which is listed so that one
 // function knows every extension.
 const (
-	CSV   Format = "csv"
-	TSV   Format = "tsv"
-	JSONL Format = "jsonl"
-	Lines Format = "lines"
-	SST   Format = "sst"
+	CSV     Format = "csv"
+	TSV     Format = "tsv"
+	JSONL   Format = "jsonl"
+	Lines   Format = "lines"
+	Parquet Format = "parquet"
+	SST     Format = "sst"
 )
 
 // Options mirror the command's flags, by which messages name them.
@@ -27,7 +28,8 @@ type Options struct {
 	Encoding  string // empty is UTF-8; a byte-order mark overrides all but "binary"
 	FirstLine int    // where the data or its header starts; 0 looks for a title
 
-	Key, Value string // a column's name or its number from 1
+	Key, Value string // a column's name, a path such as a.b, or its number from 1
+	AnyKeys    bool   // each element of a list is a key, and a row may have none
 	KeysOnly   bool   // leave every value empty
 	Trim       bool   // remove spaces around keys
 	Hex        bool   // keys are in hexadecimal
@@ -55,6 +57,8 @@ func (o Options) FormatFor(name string) Format {
 		return TSV
 	case ".jsonl", ".ndjson", ".json":
 		return JSONL
+	case ".parquet", ".parq", ".pq":
+		return Parquet
 	case ".sst":
 		return SST
 	default:
@@ -66,7 +70,7 @@ func (o Options) FormatFor(name string) Format {
 // expects another format.
 func (o Options) Check(format Format) error {
 	delimited := format == CSV || format == TSV
-	columns, text := delimited || format == JSONL, format != SST
+	columns, text := delimited || format == JSONL || format == Parquet, format != SST && format != Parquet
 	for _, option := range []struct {
 		flag         string
 		given, holds bool
@@ -78,8 +82,8 @@ func (o Options) Check(format Format) error {
 		{"--ragged", o.Ragged, delimited},
 		{"--encoding", o.Encoding != "", text},
 		{"--first-line", o.FirstLine != 0, text},
-		{"--trim", o.Trim, text},
-		{"--hex", o.Hex, text},
+		{"--trim", o.Trim, format != SST},
+		{"--hex", o.Hex, format != SST},
 	} {
 		if option.given && !option.holds {
 			return fault.Invalid("%s does not apply to the format %s; if the file is in another, name it with --format", option.flag, format)
@@ -89,6 +93,18 @@ func (o Options) Check(format Format) error {
 		return fault.Invalid("--hex-values needs --value")
 	}
 	return nil
+}
+
+// ApplyingTo returns the options without those that describe the syntax of
+// another format, for a set of files in several.
+func (o Options) ApplyingTo(format Format) Options {
+	if format != CSV && format != TSV {
+		o.Delimiter, o.NoQuotes, o.Ragged = "", false, false
+	}
+	if format == Parquet {
+		o.Encoding, o.FirstLine = "", 0
+	}
+	return o
 }
 
 // parseDelimiter takes one character, or a spelling of a tab that is easy to type.

@@ -177,7 +177,7 @@ func (t *table) next() (row, error) {
 	if t.totalsLine = 0; t.looksLikeTotals() {
 		t.totalsLine = f.line
 	}
-	r := row{key: f.field(t.keyAt), line: f.line}
+	r := row{key: f.field(t.keyAt), line: f.line, listed: t.keyAt >= f.count()}
 	switch {
 	case t.opts.KeysOnly:
 	case t.valueAt >= 0:
@@ -242,7 +242,7 @@ func (t *table) checkWidth() error {
 		}
 	}
 	switch {
-	case t.opts.Ragged && n <= t.keyAt:
+	case t.opts.Ragged && n <= t.keyAt && !t.opts.AnyKeys:
 		return problem(f.line, "the row has %s, and the key is column %d", fieldCount(n), t.keyAt+1)
 	case t.opts.Ragged:
 		return nil

@@ -1,0 +1,116 @@
+package parquet
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/skipstone/skipstone/internal/enum"
+)
+
+// KeyType says how a column's values are spelled as keys.
+type KeyType uint8
+
+// The types, and the spelling of each.
+const (
+	Text      KeyType = iota + 1 // strings, enums and JSON, never normalised
+	Bytes                        // binary, as it is
+	Number                       // integers and decimals of any width and scale: -42, 1.5
+	UUID                         // 123e4567-e89b-12d3-a456-426614174000
+	Date                         // 2024-02-29
+	Time                         // 13:05:00.25
+	Timestamp                    // 2024-02-29T13:05:00.25Z; one without a zone counts as UTC
+)
+
+var keyTypes = enum.Names[KeyType]{
+	What:    "key type",
+	ByValue: []string{"", "text", "bytes", "number", "uuid", "date", "time", "timestamp"},
+}
+
+func (t KeyType) String() string { return keyTypes.String(t) }
+
+// MarshalText gives the type's lower-case name, which a host can store.
+func (t KeyType) MarshalText() ([]byte, error) { return keyTypes.Marshal(t) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (t *KeyType) UnmarshalText(text []byte) error { return keyTypes.Unmarshal(t, text) }
+
+const (
+	timeLayout      = "15:04:05.999999999"
+	localLayout     = "2006-01-02T" + timeLayout
+	timestampLayout = time.RFC3339Nano
+)
+
+// AppendKey appends the key that a column of this type has for what a person
+// typed: 7 for 007, or a UUID in lower case. What the type cannot parse is
+// appended as it is. A UUID may also be given as its 16 bytes.
+func (t KeyType) AppendKey(dst, typed []byte) []byte {
+	switch t {
+	case Number:
+		if key, ok := appendNumber(dst, typed); ok {
+			return key
+		}
+	case UUID:
+		if len(typed) == len(uuid.UUID{}) {
+			return appendUUID(dst, typed)
+		}
+		if id, err := uuid.ParseBytes(typed); err == nil {
+			return appendUUID(dst, id[:])
+		}
+	case Date:
+		if at, ok := parseTimestamp(typed); ok && at.Equal(at.Truncate(24*time.Hour)) {
+			return at.AppendFormat(dst, time.DateOnly)
+		}
+	case Time:
+		if at, ok := parseTime(string(typed), time.TimeOnly, "15:04"); ok {
+			return at.AppendFormat(dst, timeLayout)
+		}
+	case Timestamp:
+		if at, ok := parseTimestamp(typed); ok {
+			return at.AppendFormat(dst, timestampLayout)
+		}
+	}
+	return append(dst, typed...)
+}
+
+// appendNumber spells a decimal number without a plus sign, a minus before
+// zero, or zeros that say nothing.
+func appendNumber(dst, text []byte) ([]byte, bool) {
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
+	if !negative {
+		digits = bytes.TrimPrefix(digits, []byte("+"))
+	}
+	whole, fraction, _ := bytes.Cut(digits, []byte("."))
+	notDigit := func(r rune) bool { return r < '0' || r > '9' }
+	if len(whole)+len(fraction) == 0 || bytes.ContainsFunc(whole, notDigit) || bytes.ContainsFunc(fraction, notDigit) {
+		return dst, false
+	}
+	whole, fraction = bytes.TrimLeft(whole, "0"), bytes.TrimRight(fraction, "0")
+	if negative && len(whole)+len(fraction) > 0 {
+		dst = append(dst, '-')
+	}
+	if dst = append(dst, whole...); len(whole) == 0 {
+		dst = append(dst, '0')
+	}
+	if len(fraction) > 0 {
+		dst = append(append(dst, '.'), fraction...)
+	}
+	return dst, true
+}
+
+// parseTimestamp reads RFC 3339, and the shorter forms that SQL prints.
+func parseTimestamp(typed []byte) (time.Time, bool) {
+	return parseTime(string(bytes.Replace(bytes.ToUpper(typed), []byte(" "), []byte("T"), 1)),
+		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
+		"2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly)
+}
+
+func parseTime(text string, layouts ...string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if at, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
+			return at.UTC(), true
+		}
+	}
+	return time.Time{}, false
+}
