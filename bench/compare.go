@@ -87,9 +87,15 @@ func (b *benchmark) engines(ctx context.Context) ([]rig.Engine, error) {
 		Segments:   len(s.segments),
 		Records:    func(ctx context.Context, i int, visit rig.Visit) error { return s.records(ctx, s.segments[i], visit) },
 		BitsPerKey: min(cmp.Or(int(math.Round(s.bitsPerKey())), workload.BitsPerKey), 64),
+		CacheBytes: workload.CacheBytes,
 	}, b.progress)
 	if s.storage.Dir() == "" {
 		b.report.warnf("the baseline reads a local copy and the store does not, so compare their reads rather than their times")
+	}
+	for _, engine := range more {
+		if engine.Caveat != "" {
+			b.report.warnf("%s: %s", engine.Name, engine.Caveat)
+		}
 	}
 	return append(engines, more...), err
 }

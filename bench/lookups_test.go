@@ -14,17 +14,10 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-// openWarm opens the standard store with its segments open and its cache full.
-func openWarm(b *testing.B, data rig.Dataset) *store.Store {
-	s := duel.Open(b, store.Dir(duel.StoreFolder(b, "random", data)), data, workload.CacheBytes)
-	duel.Gets(b, "warm-up", s, duel.NewKeys(data, true)).Warm(duel.CacheFill)
-	return s
-}
-
 // BenchmarkTwoReaders reports as one/two how much more two goroutines get done.
 func BenchmarkTwoReaders(b *testing.B) {
 	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
-		s := openWarm(b, data)
+		s, _ := duel.OpenWarm(b, data)
 		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			gets := func() duel.Side { return duel.Gets(b, "one", s, duel.NewKeys(data, present)) }
 			readers := []duel.Side{gets(), gets()}
@@ -120,7 +113,10 @@ func duelMultiGet(b *testing.B, s *store.Store, keys *duel.Keys) {
 
 // BenchmarkMultiGetAbsent reports times for 1,000 keys.
 func BenchmarkMultiGetAbsent(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) { duelMultiGet(b, openWarm(b, data), duel.NewKeys(data, false)) })
+	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+		s, _ := duel.OpenWarm(b, data)
+		duelMultiGet(b, s, duel.NewKeys(data, false))
+	})
 }
 
 // BenchmarkMultiGetPresent reports times for 1,000 keys, at a simulated 1 ms per

@@ -15,7 +15,6 @@ import (
 	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
-	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -87,7 +86,7 @@ func TestCompactionEndsInTheLastLevel(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{overlappingDir: "[2 0 0 0 0 0 1]", compactedDir: "[0 0 0 0 0 0 1]"} {
-		db, err := openReadOnly(filepath.Join(dir, name), workload.BitsPerKey, vfs.Default)
+		db, err := openReadOnly(filepath.Join(dir, name), standardSizes, vfs.Default)
 		if err != nil {
 			t.Fatal(err)
 		}

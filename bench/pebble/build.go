@@ -27,13 +27,13 @@ func build(ctx context.Context, dir string, data rig.Data, progress rig.Progress
 	if err != nil || len(tables) == 0 {
 		return err
 	}
-	return compact(ctx, filepath.Join(dir, compactedDir), tables, data.BitsPerKey, progress)
+	return compact(ctx, filepath.Join(dir, compactedDir), tables, sizesOf(data), progress)
 }
 
 // buildOverlapping ingests one table for each segment, and links the same
 // tables into the database that is to be compacted.
 func buildOverlapping(ctx context.Context, dir string, data rig.Data, progress rig.Progress) (_ []pebble.SSTableInfo, err error) {
-	opts := options(data.BitsPerKey, vfs.Default)
+	opts := options(sizesOf(data), sparingFS{vfs.Default})
 	db, err := pebble.Open(filepath.Join(dir, overlappingDir), opts)
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func writeTable(path string, opts sstable.WriterOptions, records func(rig.Visit)
 }
 
 // compact merges the tables of the database in dir into the last level.
-func compact(ctx context.Context, dir string, tables []pebble.SSTableInfo, bitsPerKey int, progress rig.Progress) error {
+func compact(ctx context.Context, dir string, tables []pebble.SSTableInfo, size sizes, progress rig.Progress) error {
 	var totalBytes, filterBytes int64
 	var largest string
 	for _, table := range tables {
@@ -94,12 +94,12 @@ func compact(ctx context.Context, dir string, tables []pebble.SSTableInfo, bitsP
 	written := parallel.NewProgress(func(done, total int64) { progress("compacting Pebble (MiB)", min(done, total)>>20, total>>20) }, totalBytes)
 	// Pebble finishes a compaction whose context is cancelled, which can take
 	// minutes. A failed write stops it.
-	opts := options(bitsPerKey, watchedFS{FS: vfs.Default, beforeWrite: func(sizeBytes int) error {
+	opts := options(size, watchedFS{FS: sparingFS{vfs.Default}, beforeWrite: func(sizeBytes int) error {
 		written.Add(int64(sizeBytes))
 		return ctx.Err()
 	}})
 	for level := range opts.TargetFileSizes {
-		opts.TargetFileSizes[level] = compactedTableBytes(totalBytes, filterBytes)
+		opts.TargetFileSizes[level] = compactedTableBytes(totalBytes, filterBytes, size.cacheBytes)
 	}
 	db, err := pebble.Open(dir, opts)
 	if err != nil {

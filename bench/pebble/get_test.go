@@ -3,8 +3,8 @@ package pebble
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -16,10 +16,13 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-// standardData has the records of the dataset's store, at the standard bits per key.
+var standardSizes = sizes{workload.BitsPerKey, workload.CacheBytes}
+
+// standardData has the records of the dataset's store, at the standard sizes.
 func standardData(data rig.Dataset) rig.Data {
+	counts := append(slices.Repeat([]int{data.SegmentKeys}, data.Segments), data.Commits...)
 	records := func(_ context.Context, segment int, visit rig.Visit) error {
-		keys, values := workload.SortedRecords(uint64(segment*data.SegmentKeys), data.SegmentKeys)
+		keys, values := workload.SortedRecords(rig.Dataset{Commits: counts[:segment]}.Records(), counts[segment])
 		for i, key := range keys {
 			if err := visit(key, values[i], false); err != nil {
 				return err
@@ -27,12 +30,12 @@ func standardData(data rig.Dataset) rig.Data {
 		}
 		return nil
 	}
-	return rig.Data{Segments: data.Segments, Records: records, BitsPerKey: workload.BitsPerKey}
+	return rig.Data{Segments: len(counts), Records: records, BitsPerKey: workload.BitsPerKey, CacheBytes: workload.CacheBytes}
 }
 
 // standardCopy returns the folder of Pebble's two databases of a dataset.
 func standardCopy(b *testing.B, data rig.Dataset) string {
-	return duel.Folder(b, fmt.Sprintf("pebble-%dx%d", data.Segments, data.SegmentKeys), func(dir string) error {
+	return duel.Folder(b, "pebble-"+duel.Shape(data), func(dir string) error {
 		return build(b.Context(), dir, standardData(data), duel.Silent)
 	})
 }
@@ -67,15 +70,31 @@ func gets(b *testing.B, name string, has func(key []byte) (bool, error), keys *d
 	}}
 }
 
+// eachDataset runs a benchmark on a routed store, and then on per-segment ones.
+func eachDataset(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
+	b.Run("mixed", func(b *testing.B) { run(b, duel.Mixed()) })
+	duel.EachSize(b, run)
+}
+
+// BenchmarkMissesWhileGrowing is against Pebble's fastest way of reading.
+func BenchmarkMissesWhileGrowing(b *testing.B) {
+	data := duel.Mixed()
+	s, err := open(b.Context(), filepath.Join(standardCopy(b, data), compactedDir), standardSizes, vfs.Default, true)
+	duel.Must(b, err)
+	b.Cleanup(func() { _ = s.Close() })
+	gets(b, "warm-up", s.has, duel.NewKeys(data, true)).Warm(duel.CacheFill)
+	duel.MissesWhileGrowing(b, gets(b, "pebble", s.has, duel.NewKeys(data, false)))
+}
+
 // BenchmarkGet times Store.Get against each way of reading Pebble. Each has a
 // cache of its own, of the same size, filled beforehand.
 func BenchmarkGet(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+	eachDataset(b, func(b *testing.B, data rig.Dataset) {
 		ourDir, dir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
 		ours := duel.Open(b, store.Dir(ourDir), data, workload.CacheBytes)
 		sessions := make([]*session, len(variants))
 		for i, v := range variants {
-			s, err := open(b.Context(), filepath.Join(dir, v.dir), workload.BitsPerKey, watchedFS{FS: vfs.Default}, v.seek)
+			s, err := open(b.Context(), filepath.Join(dir, v.dir), standardSizes, watchedFS{FS: vfs.Default}, v.seek)
 			duel.Must(b, err)
 			b.Cleanup(func() { _ = s.Close() })
 			sessions[i] = s
@@ -132,7 +151,7 @@ func ruledOut(b *testing.B, s *store.Store, keys *duel.Keys) duel.Side {
 // BenchmarkOpenAndGet times what a process pays to look up one key: open, Get
 // and close, with the files in the page cache.
 func BenchmarkOpenAndGet(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+	eachDataset(b, func(b *testing.B, data rig.Dataset) {
 		storeDir, pebbleDir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
 		ours := func(key []byte) (bool, error) {
 			s, err := store.Open(b.Context(), store.Dir(storeDir), store.Options{CacheBytes: workload.CacheBytes})
@@ -144,7 +163,7 @@ func BenchmarkOpenAndGet(b *testing.B) {
 		}
 		theirs := func(dir string) func([]byte) (bool, error) {
 			return func(key []byte) (bool, error) {
-				db, err := openReadOnly(filepath.Join(pebbleDir, dir), workload.BitsPerKey, vfs.Default)
+				db, err := openReadOnly(filepath.Join(pebbleDir, dir), standardSizes, vfs.Default)
 				if err != nil {
 					return false, err
 				}

@@ -8,16 +8,24 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable/block"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/skipstone/skipstone/internal/workload"
+	"github.com/skipstone/skipstone/bench/internal/rig"
 )
+
+// sizes are what Pebble takes from the store that it is compared with.
+type sizes struct {
+	bitsPerKey int
+	cacheBytes int64
+}
+
+func sizesOf(data rig.Data) sizes { return sizes{data.BitsPerKey, data.CacheBytes} }
 
 // options are the settings under which Pebble's point lookups were fastest.
 // Its row format, Snappy, and one flat index per table were each slower or level.
-func options(bitsPerKey int, fs vfs.FS) *pebble.Options {
+func options(size sizes, fs vfs.FS) *pebble.Options {
 	opts := &pebble.Options{
 		FS:                          fs,
 		FormatMajorVersion:          pebble.FormatNewest,
-		CacheSize:                   workload.CacheBytes,
+		CacheSize:                   size.cacheBytes,
 		MaxOpenFiles:                16384,
 		DisableAutomaticCompactions: true,
 		DisableTableStats:           true,
@@ -26,7 +34,7 @@ func options(bitsPerKey int, fs vfs.FS) *pebble.Options {
 	}
 	opts.Experimental.ReadSamplingMultiplier = -1
 	opts.Levels[0] = pebble.LevelOptions{
-		FilterPolicy:   bloom.FilterPolicy(bitsPerKey),
+		FilterPolicy:   bloom.FilterPolicy(size.bitsPerKey),
 		IndexBlockSize: 256 << 10,
 		Compression:    func() *block.CompressionProfile { return block.FastestCompression },
 	}
@@ -37,8 +45,8 @@ func options(bitsPerKey int, fs vfs.FS) *pebble.Options {
 // compactedTableBytes is the size of table to compact into. An iterator pays
 // for every change of table, so larger is faster, until a filter crowds its
 // shard of the cache and has to be read again for each lookup.
-func compactedTableBytes(totalBytes, filterBytes int64) int64 {
-	shardBytes := max(workload.CacheBytes/(4*runtime.GOMAXPROCS(0)), 4<<20)
+func compactedTableBytes(totalBytes, filterBytes, cacheBytes int64) int64 {
+	shardBytes := max(cacheBytes/int64(4*runtime.GOMAXPROCS(0)), 4<<20)
 	return max(2<<20, int64(float64(shardBytes)/4*float64(totalBytes)/float64(max(filterBytes, 1))))
 }
 

@@ -17,6 +17,7 @@ package pebble
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -34,7 +35,11 @@ func Baseline() bench.Baseline {
 		}
 		var engines []rig.Engine
 		for _, v := range variants {
-			engines = append(engines, v.engine(dir, data.BitsPerKey))
+			engine := v.engine(dir, sizesOf(data))
+			if held := tableAllowance(); v.dir == overlappingDir && data.Segments > held {
+				engine.Caveat = fmt.Sprintf("only %d of its tables stay open, and the others are opened for each read; raise the limit on open files", held)
+			}
+			engines = append(engines, engine)
 		}
 		return engines, nil
 	}))
@@ -54,10 +59,10 @@ var variants = []variant{
 	{"pebble-compacted-seek", "fully compacted, through SeekPrefixGE with UseL6Filters", compactedDir, true},
 }
 
-func (v variant) engine(dir string, bitsPerKey int) rig.Engine {
+func (v variant) engine(dir string, size sizes) rig.Engine {
 	dir = filepath.Join(dir, v.dir)
 	return rig.Engine{Name: v.name, About: v.about, Dir: dir, Open: func(ctx context.Context, meter *rig.Meter) (rig.Session, error) {
-		fs := watchedFS{FS: vfs.Default, opened: meter.Opened, beforeRead: func(sizeBytes int) error { return meter.Read(ctx, sizeBytes) }}
-		return open(ctx, dir, bitsPerKey, fs, v.seek)
+		fs := watchedFS{FS: sparingFS{vfs.Default}, opened: meter.Opened, beforeRead: func(sizeBytes int) error { return meter.Read(ctx, sizeBytes) }}
+		return open(ctx, dir, size, fs, v.seek)
 	}}
 }

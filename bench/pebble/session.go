@@ -21,8 +21,8 @@ type session struct {
 
 // open opens the database in dir with every table open and its filter cached,
 // as a store's filters are after its own start-up.
-func open(ctx context.Context, dir string, bitsPerKey int, fs vfs.FS, seek bool) (*session, error) {
-	db, err := openReadOnly(dir, bitsPerKey, fs)
+func open(ctx context.Context, dir string, size sizes, fs vfs.FS, seek bool) (*session, error) {
+	db, err := openReadOnly(dir, size, fs)
 	if err != nil {
 		return nil, err
 	}
@@ -39,8 +39,8 @@ func open(ctx context.Context, dir string, bitsPerKey int, fs vfs.FS, seek bool)
 	return s, nil
 }
 
-func openReadOnly(dir string, bitsPerKey int, fs vfs.FS) (*pebble.DB, error) {
-	opts := options(bitsPerKey, fs)
+func openReadOnly(dir string, size sizes, fs vfs.FS) (*pebble.DB, error) {
+	opts := options(size, fs)
 	opts.ReadOnly = true
 	return pebble.Open(dir, opts)
 }

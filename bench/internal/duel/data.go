@@ -31,6 +31,17 @@ func EachSize(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
 	}
 }
 
+// Scale is full, or under -short a sixteenth of it.
+func Scale(full int) int {
+	if testing.Short() {
+		return full / 16
+	}
+	return full
+}
+
+// Mixed is the mixed workload at its standard length.
+func Mixed() rig.Dataset { return rig.Mixed(Scale(1024)) }
+
 // Keep has build fill dir, unless an earlier run has, and reads its files into
 // the page cache.
 func Keep(dir string, build func(dir string) error) error {
@@ -62,6 +73,23 @@ func Folder(b *testing.B, name string, build func(dir string) error) string {
 	return dir
 }
 
+// Clone links the files of a store, which are never changed in place, into a
+// folder that it empties first.
+func Clone(clone, dir string) error {
+	if err := os.RemoveAll(clone); err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.Mkdir(filepath.Join(clone, name), 0o777)
+		}
+		return os.Link(filepath.Join(dir, name), filepath.Join(clone, name))
+	})
+}
+
 // FillPageCache reads the folders' files. Some machines reclaim pages that have
 // been idle for a minute, so a long benchmark repeats it before each timing.
 func FillPageCache(b *testing.B, dirs ...string) {
@@ -82,11 +110,18 @@ func ReportPageCache(b *testing.B, name, dir string) {
 // Silent is a rig.Progress that shows nothing.
 func Silent(string, int64, int64) {}
 
-// StoreFolder is the Folder of a dataset, whose keys are of the named layout.
+// Shape names a dataset's size, for a folder.
+func Shape(data rig.Dataset) string {
+	if data.Commits != nil {
+		return fmt.Sprintf("%d-in-%d", data.Records(), len(data.Commits))
+	}
+	return fmt.Sprintf("%dx%d", data.Segments, data.SegmentKeys)
+}
+
+// StoreFolder is the Folder of a dataset. The layout names its keys and filters.
 func StoreFolder(b *testing.B, layout string, data rig.Dataset) string {
 	b.Helper()
-	name := fmt.Sprintf("store-%s-%dx%d", layout, data.Segments, data.SegmentKeys)
-	return Folder(b, name, func(dir string) error { return data.Write(b.Context(), dir, Silent) })
+	return Folder(b, "store-"+layout+"-"+Shape(data), func(dir string) error { return data.Write(b.Context(), dir, Silent) })
 }
 
 // OpenStore opens a store for the rest of the benchmark.
@@ -100,11 +135,20 @@ func OpenStore(b *testing.B, storage store.Storage, opts store.Options) *store.S
 // Open is OpenStore for a dataset's store, which it checks and slices.
 func Open(b *testing.B, storage store.Storage, data rig.Dataset, cacheBytes int64) *store.Store {
 	s := OpenStore(b, storage, store.Options{CacheBytes: cacheBytes})
-	if stats := s.Stats(); stats.Segments != data.Segments || stats.UnfilteredSegments > 0 {
+	if stats := s.Stats(); stats.Segments < data.Segments+len(data.Commits) || stats.UnfilteredSegments > 0 {
 		b.Fatalf("%v has %d segments, %d with no filter: remove it, to have it built again", storage, stats.Segments, stats.UnfilteredSegments)
 	}
 	s.Slice()
 	return s
+}
+
+// OpenWarm opens a dataset of random keys, with its segments open and the
+// standard cache full.
+func OpenWarm(b *testing.B, data rig.Dataset) (s *store.Store, dir string) {
+	dir = StoreFolder(b, "random", data)
+	s = Open(b, store.Dir(dir), data, workload.CacheBytes)
+	Gets(b, "warm-up", s, NewKeys(data, true)).Warm(CacheFill)
+	return s, dir
 }
 
 // Keys is an endless stream of keys, all present or all absent.

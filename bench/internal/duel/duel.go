@@ -129,3 +129,11 @@ func (s Samples) Quantile(q float64) float64 {
 
 // Median is the figure to report: one slow fsync or interruption spoils a mean.
 func (s Samples) Median() float64 { return s.Quantile(0.5) }
+
+// Mean is for costs that are meant to be amortized, whose rare peaks a median leaves out.
+func (s Samples) Mean() (mean float64) {
+	for _, sample := range s {
+		mean += sample / float64(len(s))
+	}
+	return mean
+}

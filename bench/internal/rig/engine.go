@@ -16,6 +16,8 @@ type Engine struct {
 	Name string
 	// About tells a reader what the name stands for.
 	About string
+	// Caveat, if set, says why the engine is not at its best here.
+	Caveat string
 	// Dir holds the files, if they are local.
 	Dir string
 	// Open returns a session whose filters are loaded and whose cache is
@@ -72,6 +74,7 @@ type Data struct {
 	// 0 is the oldest. It may be called concurrently.
 	Records    func(ctx context.Context, segment int, visit Visit) error
 	BitsPerKey int
+	CacheBytes int64
 }
 
 // Visit takes one record, whose bytes are valid during the call.

@@ -13,39 +13,71 @@ import (
 // Dataset is a store of generated records, numbered from 0 in the order in
 // which they are written.
 type Dataset struct {
+	// Segments of SegmentKeys records each are written in one commit.
 	Segments, SegmentKeys int
-	Filter                bloomblock.Options
+	// Commits, in place of those, has the number of records in each commit.
+	Commits []int
+	Filter  bloomblock.Options
 	// Key appends the key of a record. Nil means workload.Key.
 	Key func(dst []byte, record uint64) []byte
 }
 
-// Records is the number of records.
-func (d Dataset) Records() uint64 { return uint64(d.Segments) * uint64(d.SegmentKeys) }
+// Mixed is the mixed workload. Fewer commits give the first of the same ones.
+func Mixed(commits int) Dataset { return Dataset{Commits: workload.MixedSizes(commits)} }
 
-// Write creates the store in dir, as one commit.
+// Records is the number of records.
+func (d Dataset) Records() uint64 {
+	n := uint64(d.Segments) * uint64(d.SegmentKeys)
+	for _, size := range d.Commits {
+		n += uint64(size)
+	}
+	return n
+}
+
+// Write creates the store in dir.
 func (d Dataset) Write(ctx context.Context, dir string, progress Progress) (err error) {
-	// Enough for two segments, so that none is cut short. A batch takes only
-	// what it uses.
-	const recordBytes = 512
-	s, err := store.Open(ctx, store.Dir(dir), store.Options{
-		Create:      true,
-		Segment:     segment.Options{Filter: d.Filter},
-		SegmentKeys: d.SegmentKeys,
-		BatchBytes:  max(64<<20, recordBytes*int64(d.SegmentKeys)),
-	})
+	opts := store.Options{Create: true, Segment: segment.Options{Filter: d.Filter}}
+	if d.Commits == nil {
+		// Enough for two segments, so that none is cut short. A batch takes only
+		// what it uses.
+		const recordBytes = 512
+		opts.SegmentKeys, opts.BatchBytes = d.SegmentKeys, max(64<<20, recordBytes*int64(d.SegmentKeys))
+	}
+	s, err := store.Open(ctx, store.Dir(dir), opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
+	total := int64(d.Records())
+	report := func(record uint64) { progress("writing records", int64(record), total) }
+	if d.Commits == nil {
+		return d.commit(ctx, s, 0, uint64(total), report)
+	}
+	var first uint64
+	for _, size := range d.Commits {
+		if err := d.commit(ctx, s, first, uint64(size), report); err != nil {
+			return err
+		}
+		first += uint64(size)
+	}
+	return nil
+}
+
+// Commit adds Commits[i] to a store.
+func (d Dataset) Commit(ctx context.Context, s *store.Store, i int) error {
+	return d.commit(ctx, s, Dataset{Commits: d.Commits[:i]}.Records(), uint64(d.Commits[i]), func(uint64) {})
+}
+
+func (d Dataset) commit(ctx context.Context, s *store.Store, first, n uint64, report func(record uint64)) error {
 	appendKey := d.Key
 	if appendKey == nil {
 		appendKey = workload.Key
 	}
 	batch := s.NewBatch(ctx)
 	var key, value []byte
-	for i := range d.Records() {
+	for i := first; i < first+n; i++ {
 		if i%(1<<14) == 0 {
-			progress("writing records", int64(i), int64(d.Records()))
+			report(i)
 		}
 		key = appendKey(key[:0], i)
 		value = workload.Value(value[:0], key, i)
@@ -53,6 +85,6 @@ func (d Dataset) Write(ctx context.Context, dir string, progress Progress) (err 
 			return errors.Join(err, batch.Abort())
 		}
 	}
-	_, err = batch.Commit(ctx)
+	_, err := batch.Commit(ctx)
 	return err
 }

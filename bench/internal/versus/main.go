@@ -5,7 +5,6 @@ package main
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -119,8 +118,7 @@ func (p programs) timeCommits(dir string, order [2]int) pass {
 	var writers [2]*process
 	for _, build := range order {
 		clone := fmt.Sprintf("%s.copy%d", dir, build)
-		check(os.RemoveAll(clone))
-		check(cloneStore(clone, dir))
+		check(duel.Clone(clone, dir))
 		writers[build] = start(p[build], clone)
 		defer func() { check(writers[build].stop()); check(os.RemoveAll(clone)) }()
 		writers[build].do("slice", 0)
@@ -131,19 +129,6 @@ func (p programs) timeCommits(dir string, order [2]int) pass {
 			Do:    func(int) { writers[build].do("commit", commitRecords) },
 			After: func() { writers[build].do("slice", 0) }, // or it would run into the rival's turn
 		}
-	})
-}
-
-// cloneStore links the files of a store, which are never changed in place.
-func cloneStore(clone, dir string) error {
-	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() {
-			return os.Mkdir(filepath.Join(clone, name), 0o777)
-		}
-		return os.Link(filepath.Join(dir, name), filepath.Join(clone, name))
 	})
 }
 

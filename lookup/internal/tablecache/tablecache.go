@@ -13,6 +13,7 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/tally"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -42,7 +43,7 @@ type Cache struct {
 // New takes its limits as lookup.Options does.
 func New(open OpenFunc, cacheBytes int64, maxOpenFiles int) *Cache {
 	c := &Cache{blocks: newBlockCache(cmp.Or(cacheBytes, defaultCacheBytes)), lingering: map[*Table]struct{}{}}
-	c.files = newFilePool(open, min(cmp.Or(maxOpenFiles, defaultOpenFiles), max(1, descriptorLimit()/2)))
+	c.files = newFilePool(open, min(cmp.Or(maxOpenFiles, defaultOpenFiles), max(1, vfs.DescriptorLimit()/2)))
 	return c
 }
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package tablecache
+package vfs
 
 import (
 	"math"
@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func descriptorLimit() int {
+// DescriptorLimit is how many files the process may hold open.
+func DescriptorLimit() int {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
 		return 256 // the lowest default of any common system

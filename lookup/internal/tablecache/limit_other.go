@@ -1,7 +1,0 @@
-//go:build !unix
-
-package tablecache
-
-import "math"
-
-func descriptorLimit() int { return math.MaxInt32 }
