@@ -13,15 +13,15 @@ func (a *app) dumpCommand() *cobra.Command {
 	d := &dumper{recordPrinter: recordPrinter{app: a}}
 	var prefix string
 	c := &cobra.Command{
-		Use:   "dump STORE|SEGMENT",
+		Use:   "dump STORE|SEGMENT|TABLE",
 		Short: "Print records in key order",
-		Long: `Print a store's live records, or all that one segment file holds, tombstones
-included, in key order: a key, a tab and its value on each line. Use --json where
-keys or values may hold tabs or line ends.`,
+		Long: `Print a store's live records, or all that one segment file or one table of Pebble,
+RocksDB or LevelDB holds, tombstones included, in key order: a key, a tab and its
+value on each line. Use --json where keys or values may hold tabs or line ends.`,
 		Example: `  skipstone dump users.db --json
   skipstone dump objects.db --prefix tenant-7/
   skipstone dump versions.db --prefix report@ --suffix-bytes 8`,
-		Args: arguments("STORE or SEGMENT"),
+		Args: arguments("STORE, SEGMENT or TABLE"),
 		RunE: func(c *cobra.Command, args []string) (err error) {
 			if d.scan.Prefix, err = a.parseKey(prefix); err != nil {
 				return err

@@ -17,13 +17,14 @@ import (
 func (a *app) inspectCommand() *cobra.Command {
 	n := &inspector{app: a, absent: keySource{quiet: true}}
 	c := &cobra.Command{
-		Use:   "inspect STORE|SEGMENT|FILTER|TABLE|PEBBLE-DIR",
+		Use:   "inspect STORE|SEGMENT|FILTER|TABLE|DATABASE",
 		Short: "Describe the filters, and what a miss costs",
 		Long: `Describe each filter: its kind, size, occupancy, predicted rate and health. For a
 store, add the filters' memory, the overlap of the key ranges and the reads that a
 miss is expected to waste, with a command that lowers them if they are above 0.1.
-For one segment, add its block layout. For Pebble's tables, add what each of
-Skipstone's kinds would save. A FILTER is a file that holds one saved filter block.
+For one segment, add its block layout. For a TABLE or DATABASE of Pebble, RocksDB or
+LevelDB, add what each of Skipstone's kinds would save.
+A FILTER is a file that holds one saved filter block.
 
 A measurement counts only keys that an exact read proves absent. Without one,
 no data block of a store or a segment is read.`,
@@ -31,7 +32,7 @@ no data block of a store or a segment is read.`,
   skipstone inspect users.db --measure 100000 --html report.html
   skipstone inspect users.db --absent misses.txt --json
   skipstone inspect /var/lib/app/pebble`,
-		Args: arguments("STORE, SEGMENT, FILTER, TABLE or PEBBLE-DIR"),
+		Args: arguments("STORE, SEGMENT, FILTER, TABLE or DATABASE"),
 		RunE: func(c *cobra.Command, args []string) error { return n.run(c.Context(), a.locate(c, args[0])) },
 	}
 	flags := c.Flags()

@@ -8,7 +8,7 @@ import (
 	"github.com/skipstone/skipstone/segment/sst"
 )
 
-// copyTable writes the records of a Pebble table to the batch.
+// copyTable writes the records of a Pebble, RocksDB or LevelDB table to the batch.
 func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.Batch) error {
 	atRest, _, err := file.AtRest() // a table is read from its end
 	if err != nil {

@@ -12,17 +12,19 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "verify STORE|SEGMENT|FILTER|TABLE|PEBBLE-DIR",
+		Use:   "verify STORE|SEGMENT|FILTER|TABLE|DATABASE",
 		Short: "Check every byte, and every key against its filters",
 		Long: `Check every checksum, the order of the keys, the manifest against the files, and
 every stored key against every copy of its filter, which also catches a wrong
 filter with a right checksum. Nothing is changed, and writers may carry on.
 
-Each fault is one line, with its repair. The exit code is 3 if there is any.`,
+Each fault is one line, with its repair. The exit code is 3 if there is any.
+What could not be checked is listed too, such as the write-ahead log of a DATABASE
+of Pebble, RocksDB or LevelDB.`,
 		Example: `  skipstone verify users.db
   skipstone verify users.db --json
   skipstone verify /var/lib/app/pebble`,
-		Args: arguments("STORE, SEGMENT, FILTER, TABLE or PEBBLE-DIR"),
+		Args: arguments("STORE, SEGMENT, FILTER, TABLE or DATABASE"),
 		RunE: func(c *cobra.Command, args []string) error {
 			v, err := a.verify(c.Context(), a.locate(c, args[0]))
 			if v == nil {
@@ -34,7 +36,7 @@ Each fault is one line, with its repair. The exit code is 3 if there is any.`,
 			} else {
 				printErr = v.WriteText(a.stdout)
 			}
-			if err != nil && c.Context().Err() == nil {
+			if err != nil && len(v.Faults) > 0 && c.Context().Err() == nil {
 				// The damage that was found matters more than what could not be read.
 				a.warnf("not everything could be checked: %v", err)
 				err = nil

@@ -41,6 +41,8 @@ type File struct {
 	// Rate is the predicted share of absent keys that pass the filter for this
 	// file, and 1 if there is no filter.
 	Rate float64
+	// Bypassed says that lookups read the file without asking its filter.
+	Bypassed bool
 	// MayContain is the filter's answer for this file, and is nil if there is
 	// no filter. The hash is filter.Hash of the key. Several files are asked at
 	// once.

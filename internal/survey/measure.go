@@ -74,6 +74,9 @@ func (e Experiment) run(ctx context.Context, files []File) (outcome, error) {
 		first, end := files[i].locate(absent.keys)
 		inside := absent.passed(files[i], first, end)
 		result.FalsePositives[i] = absent.passed(files[i], 0, first) + inside + absent.passed(files[i], end, len(absent.keys))
+		if files[i].Bypassed {
+			inside = uint64(end - first)
+		}
 		wasted.Add(inside)
 		return nil
 	})
@@ -106,6 +109,15 @@ func (p probes) passed(f File, first, end int) (n uint64) {
 		}
 	}
 	return n
+}
+
+// AbsentKeys returns the keys that an experiment with Generate would try, in order.
+func (e Experiment) AbsentKeys(ctx context.Context, files []File) ([][]byte, error) {
+	if err := e.Validate(); err != nil {
+		return nil, err
+	}
+	absent, err := e.generateAbsent(ctx, files)
+	return absent.keys, err
 }
 
 // generateAbsent makes keys like the files' own and inside their ranges, in

@@ -41,7 +41,10 @@ func Inspect(ctx context.Context, files []File, e Experiment) (Cost, error) {
 	}
 	for i, share := range exposure(ranges) {
 		cost.Files = append(cost.Files, FileCost{share, measured.FalsePositives[i]})
-		cost.WastedReads += share * files[i].Rate
+		if !files[i].Bypassed {
+			share *= files[i].Rate
+		}
+		cost.WastedReads += share
 	}
 	return cost, nil
 }

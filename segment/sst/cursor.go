@@ -5,10 +5,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/sstable"
-
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -16,159 +14,88 @@ import (
 // the one with the highest sequence number, and deletes stay deletes.
 type Cursor struct {
 	table   *Table
-	iter    sstable.Iterator // nil once stopped
-	entries uint64           // read so far, older versions included
-	// The key and the value are copies, since Close frees the blocks that hold Pebble's.
+	scanner *lsm.Scanner   // nil once stopped
+	virtual *lsm.TableFile // nil if all of the file is live
+
 	key, value []byte
-	trailer    pebble.InternalKeyTrailer
 	deleted    bool
 	err        error
 }
 
 // NewCursor returns a cursor before the first record, which reads under ctx.
+// If a Pebble manifest beside the table says that only parts of it are live,
+// the cursor gives only those.
 //
 // It refuses by name a table that holds merges, range deletions, range keys or
-// blob references. Keys that are not in bytewise order and records over the
-// limits of a segment show only when they are reached, and stop the cursor.
+// Pebble's blob references. RocksDB's blob references and wide columns, keys that
+// are not in bytewise order and records over the limits of a segment show only
+// when they are reached, and stop the cursor.
 func (t *Table) NewCursor(ctx context.Context) (*Cursor, error) {
-	p := &t.properties
-	var holds []string
-	for _, feature := range []struct {
-		name    string
-		present bool
-	}{
-		{"merges", p.NumMergeOperands > 0},
-		{"range deletions", p.NumRangeDeletions > 0 || t.layout.meta[rangeDelBlock].Length > 0},
-		{"range keys", p.NumRangeKeys() > 0 || t.layout.meta[rangeKeyBlock].Length > 0},
-		{"blob references", p.NumValuesInBlobFiles > 0},
-	} {
-		if feature.present {
-			holds = append(holds, feature.name)
-		}
-	}
-	if len(holds) > 0 {
-		return nil, unsupported(t.file.path, "the table holds %s, which a segment cannot represent", strings.Join(holds, " and "))
-	}
-	return t.newCursor(ctx, sstable.AssertNoBlobHandles)
-}
-
-func (t *Table) newCursor(ctx context.Context, blobs sstable.TableBlobContext) (*Cursor, error) {
 	if err := t.checkOpen(); err != nil {
 		return nil, err
 	}
-	c := &Cursor{table: t}
-	err := c.guarded(func() (err error) {
-		c.iter, err = t.reader.NewPointIter(ctx, sstable.IterOptions{
-			FilterBlockSizeLimit: sstable.NeverUseFilterBlock,
-			ReaderProvider:       sstable.MakeTrivialReaderProvider(t.reader),
-			BlobContext:          blobs,
-		})
-		return err
-	})
-	if err != nil {
+	if held := t.table.Features(); len(held) > 0 {
+		return nil, fault.Unsupported(t.table.Path, "the table holds %s, which a segment cannot represent", strings.Join(held, " and "))
+	}
+	c := &Cursor{table: t, scanner: t.table.NewScanner(ctx)}
+	if t.table.Format.Engine != lsm.Pebble {
+		return c, nil
+	}
+	file := lsm.Locate(ctx, t.table.Path)
+	if err := file.CheckBounds(); err != nil {
 		return nil, err
 	}
-	t.cursors[c] = struct{}{}
+	if file.Virtual() {
+		c.virtual = file
+	}
 	return c, nil
 }
 
-func (c *Cursor) guarded(parse func() error) error {
-	return guarded(c.table.file.path, fault.NoOffset, parse)
-}
-
-// stop releases the iterator, whose blocks are not the garbage collector's.
-func (c *Cursor) stop(err error) {
-	if c.iter != nil {
-		_ = c.guarded(c.iter.Close) // repeats the iterator's error
-		delete(c.table.cursors, c)
-		c.iter, c.err = nil, err
-	}
-}
-
 // Next moves to the next record. It returns false at the end or on an error.
-func (c *Cursor) Next() bool { return c.nextKey(true) }
-
-// nextKey moves to the newest version of the next key, and with asRecord also
-// takes its value and requires that a segment can hold it.
-func (c *Cursor) nextKey(asRecord bool) (ok bool) {
-	if c.iter == nil {
+func (c *Cursor) Next() bool {
+	if c.scanner == nil {
 		return false
 	}
-	err := c.guarded(func() (err error) {
-		ok, err = c.advance(asRecord)
-		return err
-	})
-	if ok = ok && err == nil; !ok {
-		c.stop(err)
+	if c.err = c.table.checkOpen(); c.err == nil && c.advance() {
+		if c.err = c.take(); c.err == nil {
+			return true
+		}
 	}
-	return ok
+	c.scanner = nil
+	return false
 }
 
-func (c *Cursor) advance(asRecord bool) (bool, error) {
-	path := c.table.file.path
-	for {
-		step := c.iter.Next
-		if c.entries == 0 {
-			step = c.iter.First
+// advance moves to the newest version of the next live key.
+func (c *Cursor) advance() bool {
+	for s := c.scanner; s.Next(); {
+		if s.IsNewKey && (c.virtual == nil || c.virtual.Holds(s.Key)) {
+			return true
 		}
-		kv := step()
-		if kv == nil {
-			return false, c.end()
-		}
-		isNew, err := c.take(kv.K, asRecord)
-		switch {
-		case err != nil:
-			return false, err
-		case !isNew:
-			continue
-		case !asRecord:
-			return true, nil
-		case len(c.key) > segment.MaxKeyBytes:
-			return false, unsupported(path, "a key of %d bytes is over the limit of 64 KiB", len(c.key))
-		}
-		switch kv.Kind() {
-		case pebble.InternalKeyKindDelete, pebble.InternalKeyKindSingleDelete, pebble.InternalKeyKindDeleteSized:
-			c.value, c.deleted = c.value[:0], true
-			return true, nil
-		case pebble.InternalKeyKindSet, pebble.InternalKeyKindSetWithDelete:
-			value, _, err := kv.Value(nil)
-			if len(value) > segment.MaxValueBytes {
-				return false, unsupported(path, "a value of %d bytes is over the limit of 64 MiB", len(value))
-			}
-			c.value, c.deleted = append(c.value[:0], value...), false
-			return true, err
-		}
-		return false, unsupported(path, "key %.64q is of the kind %s, which a segment cannot represent", c.key, kv.Kind())
 	}
+	c.err = c.scanner.Err()
+	return false
 }
 
-// take checks that key follows the last one, and reports whether it is
-// another key rather than an older version.
-func (c *Cursor) take(key sstable.InternalKey, bytewise bool) (isNew bool, err error) {
-	t := c.table
-	isNew = c.entries == 0 || !bytes.Equal(key.UserKey, c.key)
-	switch {
-	case c.entries == 0:
-	case !isNew && key.Trailer > c.trailer,
-		isNew && t.info.KnownComparer && t.reader.Comparer.Compare(key.UserKey, c.key) < 0:
-		return false, fault.Damaged(t.file.path, fault.NoOffset, "key %.64q is out of order", key.UserKey)
-	case bytewise && bytes.Compare(key.UserKey, c.key) < 0:
-		return false, unsupported(t.file.path, "the comparer %.64q does not order keys bytewise, as a segment does", t.info.Comparer)
+// take requires that a segment can hold the entry.
+func (c *Cursor) take() (err error) {
+	s, path := c.scanner, c.table.table.Path
+	switch kind := s.Kind(); {
+	case bytes.Compare(s.Key, c.key) < 0:
+		return fault.Unsupported(path, "the comparer %.64q does not order keys bytewise, as a segment does", c.table.info.Comparer)
+	case len(s.Key) > segment.MaxKeyBytes:
+		return fault.Unsupported(path, "a key of %d bytes is over the limit of 64 KiB", len(s.Key))
+	case kind.IsDelete():
+		c.value, c.deleted = nil, true
+	case kind.IsSet():
+		c.deleted = false
+		if c.value, err = s.Value(); len(c.value) > segment.MaxValueBytes {
+			return fault.Unsupported(path, "a value of %d bytes is over the limit of 64 MiB", len(c.value))
+		}
+	default:
+		return fault.Unsupported(path, "key %.64q is %v, which a segment cannot represent", s.Key, kind)
 	}
-	c.entries++
-	c.key, c.trailer = append(c.key[:0], key.UserKey...), key.Trailer
-	return isNew, nil
-}
-
-// end tells a whole table from one that the iterator left early without an error.
-func (c *Cursor) end() error {
-	if err := c.iter.Error(); err != nil {
-		return err
-	}
-	if t := c.table; c.entries != t.info.Entries {
-		return fault.Damaged(t.file.path, fault.NoOffset, "the properties claim %d entries, and the table has %d", t.info.Entries, c.entries)
-	}
-	return nil
+	c.key = append(c.key[:0], s.Key...)
+	return err
 }
 
 // Key returns the record's key. It is valid until the next call of Next, and

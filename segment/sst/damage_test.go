@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
+	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/internal/lsm/blocks"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/segment"
@@ -53,8 +54,8 @@ func TestEveryFlipAndCut(t *testing.T) {
 
 func TestVerifyFindsAllFaults(t *testing.T) {
 	data := tableOf(t, sstable.WriterOptions{BlockSize: 256, FilterPolicy: pebbleBloom}, sampleRecords(200))
-	l := mustOpen(t, bytes.Clone(data)).layout
-	for _, h := range []block.Handle{l.data[1], l.data[5], l.meta[l.filter()]} {
+	l := mustOpen(t, bytes.Clone(data)).table
+	for _, h := range []blocks.Handle{l.Data[1].Handle, l.Data[5].Handle, l.Meta[l.FilterBlock()]} {
 		data[h.Offset] ^= 1
 	}
 	if got, want := partsOf(t, data), []segment.Part{segment.PartData, segment.PartData, segment.PartFilter}; !slices.Equal(got, want) {
@@ -65,8 +66,8 @@ func TestVerifyFindsAllFaults(t *testing.T) {
 func TestWrongFilterWithRightChecksum(t *testing.T) {
 	want := sampleRecords(200)
 	sound := tableOf(t, sstable.WriterOptions{FilterPolicy: pebbleBloom}, want)
-	l := mustOpen(t, sound).layout
-	h := l.meta[l.filter()]
+	l := mustOpen(t, sound).table
+	h := l.Meta[l.FilterBlock()]
 	for name, change := range map[string]func(filter []byte){
 		"bits cleared": func(filter []byte) { clear(filter[:8]) },
 		"no lines":     func(filter []byte) { clear(filter[len(filter)-4:]) },
@@ -119,49 +120,41 @@ func TestFiltersAreProbedAsPebbleWould(t *testing.T) {
 	}
 }
 
-func allocatedBy(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
-// Pebble allocates blocks outside Go's heap and ends the process if that fails,
-// so the largest of these claims test themselves.
 func TestHugeClaimsAreErrors(t *testing.T) {
 	const huge = 4 << 40
-	rows := sstable.WriterOptions{Compression: sstable.NoCompression, IndexBlockSize: 1 << 20}
+	rows := sstable.WriterOptions{TableFormat: sstable.TableFormatPebblev1, Compression: sstable.NoCompression, IndexBlockSize: 1 << 20}
 	zstd := sstable.WriterOptions{Compression: sstable.ZstdCompression}
 	columns := sstable.WriterOptions{Compression: sstable.NoCompression, TableFormat: sstable.TableFormatMax}
-	overwrite := func(data []byte, h block.Handle, with ...byte) {
+	overwrite := func(data []byte, h blocks.Handle, with ...byte) {
 		copy(data[h.Offset:], with)
 		reseal(data, h)
 	}
 	for name, c := range map[string]struct {
 		opts   sstable.WriterOptions
-		change func(data []byte, l layout)
+		change func(data []byte, l *lsm.Table)
 	}{
-		"zstd length": {zstd, func(data []byte, l layout) { overwrite(data, l.data[0], binary.AppendUvarint(nil, huge)...) }},
-		"snappy length": {sstable.WriterOptions{}, func(data []byte, l layout) {
-			overwrite(data, l.data[0], binary.AppendUvarint(nil, 1<<31-1)...)
+		"zstd length": {zstd, func(data []byte, l *lsm.Table) { overwrite(data, l.Data[0].Handle, binary.AppendUvarint(nil, huge)...) }},
+		"snappy length": {sstable.WriterOptions{}, func(data []byte, l *lsm.Table) {
+			overwrite(data, l.Data[0].Handle, binary.AppendUvarint(nil, 1<<31-1)...)
 		}},
-		"footer handle that overflows": {rows, func(data []byte, l layout) {
-			binary.AppendUvarint(binary.AppendUvarint(data[:len(data)-l.format.FooterSize()+1], 1<<64-huge), huge)
+		"footer handle that overflows": {rows, func(data []byte, l *lsm.Table) {
+			binary.AppendUvarint(binary.AppendUvarint(data[:len(data)-rows.TableFormat.FooterSize()+1], 1<<64-huge), huge)
 		}},
-		"index handle": {rows, func(data []byte, l layout) {
+		"index handle": {rows, func(data []byte, l *lsm.Table) {
 			// The first entry's handle takes over most of its key's bytes.
-			keyBytes, valueBytes := data[l.index.Offset+1], data[l.index.Offset+2]
-			overwrite(data, l.index, binary.AppendUvarint([]byte{0, 1, keyBytes + valueBytes - 1, 'k', 0}, huge)...)
+			keyBytes, valueBytes := data[l.Index.Offset+1], data[l.Index.Offset+2]
+			overwrite(data, l.Index, binary.AppendUvarint([]byte{0, 1, keyBytes + valueBytes - 1, 'k', 0}, huge)...)
 		}},
-		"row key length":       {rows, func(data []byte, l layout) { overwrite(data, l.data[0], binary.AppendUvarint([]byte{0}, 1<<32-1)...) }},
-		"longest key":          {columns, func(data []byte, l layout) { overwrite(data, l.data[0], 0xff, 0xff, 0xff, 0xfe) }},
-		"rows of a data block": {columns, func(data []byte, l layout) { data[l.data[0].Offset+10] = 0xff; reseal(data, l.data[0]) }},
+		"row key length": {rows, func(data []byte, l *lsm.Table) {
+			overwrite(data, l.Data[0].Handle, binary.AppendUvarint([]byte{0}, 1<<32-1)...)
+		}},
+		"longest key":          {columns, func(data []byte, l *lsm.Table) { overwrite(data, l.Data[0].Handle, 0xff, 0xff, 0xff, 0xfe) }},
+		"rows of a data block": {columns, func(data []byte, l *lsm.Table) { data[l.Data[0].Offset+10] = 0xff; reseal(data, l.Data[0].Handle) }},
 	} {
 		data := tableOf(t, c.opts, sampleRecords(200))
-		c.change(data, mustOpen(t, bytes.Clone(data)).layout)
+		c.change(data, mustOpen(t, bytes.Clone(data)).table)
 		var err error
-		if n := allocatedBy(func() { _, err = readAll(data) }); !errors.Is(err, ErrDamaged) || n > 4<<20 {
+		if n := testenv.AllocatedBytes(func() { _, err = readAll(data) }); !errors.Is(err, ErrDamaged) || n > 4<<20 {
 			t.Errorf("%s: %v after allocating %d bytes", name, err, n)
 		}
 		if len(partsOf(t, data)) == 0 {
@@ -173,7 +166,12 @@ func TestHugeClaimsAreErrors(t *testing.T) {
 // specimen is a small sound table, and where its blocks are.
 type specimen struct {
 	data   []byte
-	blocks []block.Handle
+	blocks []blocks.Handle
+	file   *blocks.File
+}
+
+func specimenOf(t testing.TB, data []byte) specimen {
+	return specimen{data, blocksOf(t, data), &mustOpen(t, data).table.File}
 }
 
 func specimens(t testing.TB, codec *block.CompressionProfile) []specimen {
@@ -185,7 +183,14 @@ func specimens(t testing.TB, codec *block.CompressionProfile) []specimen {
 	}
 	var all []specimen
 	for _, data := range append(tables, cockroachTable(t, opts, 3)) {
-		all = append(all, specimen{data, blocksOf(t, data)})
+		all = append(all, specimenOf(t, data))
+	}
+	return all
+}
+
+func keptSpecimens(t testing.TB) (all []specimen) {
+	for _, name := range kept {
+		all = append(all, specimenOf(t, keptTable(t, name)))
 	}
 	return all
 }
@@ -195,7 +200,7 @@ func specimens(t testing.TB, codec *block.CompressionProfile) []specimen {
 func (s specimen) tryPatch(t *testing.T, offset int, patch []byte) {
 	data := bytes.Clone(s.data)
 	copy(data[offset:], patch)
-	reseal(data, s.blocks...)
+	resealAs(s.file, data, s.blocks...)
 	_, verifyErr := verifyBytes(data)
 	records, readErr := readAll(data)
 	table, boundsErr := openBytes(data)
@@ -231,19 +236,30 @@ func TestEveryByteUnderRightChecksums(t *testing.T) {
 	}
 }
 
+// The bytes that describe a block are at its two ends.
+func TestTheEndsOfOtherEnginesBlocksUnderRightChecksums(t *testing.T) {
+	for _, s := range keptSpecimens(t) {
+		for i, h := range s.blocks {
+			for _, at := range []uint64{h.Offset + uint64(i%4), h.Offset + h.Length - 1 - uint64(i%5)} {
+				s.tryPatch(t, int(at), []byte{[]byte{0xff, 0, s.data[at] + 1}[i%3]})
+			}
+		}
+	}
+}
+
 // Pebble copies keys out of a columnar block without checking either of these,
 // and would overwrite the heap.
 func TestColumnsThatWouldOverrunABuffer(t *testing.T) {
 	opts := sstable.WriterOptions{Compression: sstable.NoCompression, TableFormat: sstable.TableFormatMax}
 	descending := tableOf(t, opts, sampleRecords(10)[1:])
+	const longestKeyBytes, columnsHeaderBytes = 4, 7
 	firstColumn := binary.LittleEndian.Uint32(descending[longestKeyBytes+columnsHeaderBytes+1:])
 	descending[firstColumn+2+3] = 0 // past the bundle size and the offsets' width
 	understated := cockroachTable(t, opts, 3)
 	understated[1] -= 5 // past the schema's header
 	for name, data := range map[string][]byte{"descending offsets": descending, "understated longest key": understated} {
-		reseal(data, mustOpen(t, data).layout.data[0])
+		reseal(data, mustOpen(t, data).table.Data[0].Handle)
 		faults, err := verifyBytes(data)
-		// Only the check that comes before Pebble knows the block's offset.
 		if len(faults) != 1 || err != nil || !strings.Contains(faults[0].Err.Error(), "at offset 0") {
 			t.Errorf("%s: %v, %v", name, faults, err)
 		}
@@ -252,6 +268,7 @@ func TestColumnsThatWouldOverrunABuffer(t *testing.T) {
 
 func FuzzTable(f *testing.F) {
 	all := append(specimens(f, sstable.NoCompression), specimens(f, sstable.ZstdCompression)...)
+	all = append(all, keptSpecimens(f)...)
 	for i, s := range all {
 		f.Add(uint8(i), uint16(len(s.data)/8), []byte{0xff})
 	}

@@ -15,6 +15,8 @@ import (
 
 	pebblev1 "github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/skipstone/skipstone/internal/lsm/blocks"
 )
 
 func openV1(t *testing.T, dir string, format pebblev1.FormatMajorVersion) *pebblev1.DB {
@@ -96,14 +98,16 @@ func TestReadDirOfV1(t *testing.T) {
 	}
 }
 
+const wholeChunk, tagDeletedTable, tagTable2 = 1, 6, 100
+
 func chunkOf(edit []byte) []byte {
 	body := append([]byte{wholeChunk}, edit...)
-	header := binary.LittleEndian.AppendUint32(nil, chunkChecksum(body))
+	header := binary.LittleEndian.AppendUint32(nil, blocks.MaskedCRC(body))
 	return append(binary.LittleEndian.AppendUint16(header, uint16(len(edit))), body...)
 }
 
 // addTable7 puts table 7, of 99 bytes, in level 6.
-var addTable7 = []byte{tagTable2, 6, 7, 99, 1, 'a', 1, 'z', 0, 0}
+var addTable7 = []byte{tagTable2, 6, 7, 99, 1, 'a', 1, 'z', 1, 1}
 
 func TestReadDirWithoutASoundManifest(t *testing.T) {
 	if _, err := ReadDir(t.Context(), t.TempDir()); !errors.Is(err, fs.ErrNotExist) {
@@ -124,7 +128,7 @@ func TestReadDirWithoutASoundManifest(t *testing.T) {
 		"path in CURRENT":  {"../MANIFEST-000001\n", sound, ErrDamaged},
 		"flipped":          {"MANIFEST-000001\n", slices.Concat(sound, flipped), ErrDamaged},
 		"edit cut short":   {"MANIFEST-000001\n", chunkOf(addTable7[:5]), ErrDamaged},
-		"foreign tag":      {"MANIFEST-000001\n", chunkOf([]byte{10, 1}), errors.ErrUnsupported},
+		"foreign tag":      {"MANIFEST-000001\n", chunkOf([]byte{99, 1}), errors.ErrUnsupported},
 	} {
 		dir := t.TempDir()
 		files := map[string][]byte{"000008.sst": []byte("eight")}
@@ -134,7 +138,7 @@ func TestReadDirWithoutASoundManifest(t *testing.T) {
 		for file, data := range files {
 			check(t, os.WriteFile(filepath.Join(dir, file), data, 0o644))
 		}
-		want := TableFile{Path: filepath.Join(dir, "000007.sst"), Level: 6, SizeBytes: 99}
+		want := TableFile{Path: filepath.Join(dir, "000007.sst"), Level: 6, Family: "default", SizeBytes: 99}
 		if c.want != nil {
 			want = TableFile{Path: filepath.Join(dir, "000008.sst"), Level: -1, SizeBytes: 5}
 		}
@@ -146,21 +150,4 @@ func TestReadDirWithoutASoundManifest(t *testing.T) {
 			t.Errorf("%s: the folder now has %v", name, after)
 		}
 	}
-}
-
-// FuzzManifest tries its input as an edit under a right checksum, and then as raw chunks.
-func FuzzManifest(f *testing.F) {
-	f.Add(addTable7, chunkOf([]byte{tagDeletedTable, 6, 7}))
-	f.Add([]byte{tagNewBacking, 3, 50, tagTable5, 0, 4, 9, 0, 1, 'a', 1, 'b', 0, 0, optionVirtual, 3, optionBlobs, 1, 1, 2, 3, optionEnd}, []byte{})
-	f.Fuzz(func(t *testing.T, edit, rest []byte) {
-		live, err := replayManifest(t.Context(), "MANIFEST", bytes.NewReader(append(chunkOf(edit), rest...)))
-		if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
-			t.Fatalf("an error of no known class: %v", err)
-		}
-		for _, table := range live {
-			if table.level < 0 || table.level > maxLevel || table.sizeBytes < 0 {
-				t.Fatalf("impossible table %+v", table)
-			}
-		}
-	})
 }

@@ -6,16 +6,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -23,6 +27,9 @@ import (
 const (
 	defaultTableBytes = 64 << 20
 	partialSuffix     = ".partial"
+	pebbleBloom       = bloom.FilterPolicy(10)
+	// noMerger marks a table without merges, which a database with any merger takes.
+	noMerger = "nullptr"
 )
 
 // ExportOptions adjust Export.
@@ -82,7 +89,7 @@ func newExporter(dir string, opts ExportOptions) (*exporter, error) {
 		return nil, fault.Invalid("table size %d: it must not be negative", opts.TableBytes)
 	}
 	e := &exporter{dir: dir, tableBytes: uint64(cmp.Or(opts.TableBytes, defaultTableBytes))}
-	e.opts = sstable.WriterOptions{TableFormat: sstable.TableFormatPebblev1, FilterPolicy: pebbleBloom}
+	e.opts = sstable.WriterOptions{TableFormat: sstable.TableFormatPebblev1, FilterPolicy: pebbleBloom, MergerName: noMerger}
 	if opts.LegacyFormat {
 		e.opts.TableFormat = sstable.TableFormatRocksDBv2
 	}
@@ -100,7 +107,7 @@ func newExporter(dir string, opts ExportOptions) (*exporter, error) {
 	if err != nil {
 		return nil, fault.IO(dir, fault.NoOffset, err)
 	}
-	if i := slices.IndexFunc(entries, isTableFile); i >= 0 {
+	if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && lsm.IsTableName(entry.Name()) }); i >= 0 {
 		return nil, fault.Invalid("%s already holds a table, %s: export into another folder", dir, entries[i].Name())
 	}
 	return e, nil
@@ -126,6 +133,8 @@ func (e *exporter) copy(ctx context.Context, source segment.Source) error {
 	}
 	return fault.IO(e.dir, fault.NoOffset, e.finishTable())
 }
+
+func tableName(number uint64) string { return fmt.Sprintf("%06d.sst", number) }
 
 func (e *exporter) add(key, value []byte, deleted bool) (err error) {
 	if e.writer == nil {

@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/sstable/block"
 
+	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/internal/lsm/blocks"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -86,8 +88,11 @@ func saved(t testing.TB, data []byte) string {
 }
 
 func openBytes(data []byte) (*Table, error) {
-	t, _, err := open(context.Background(), "t.sst", segment.NewFile(bytes.NewReader(data)), int64(len(data)))
-	return t, err
+	t, _, err := lsm.NewTable(context.Background(), "t.sst", segment.NewFile(bytes.NewReader(data)), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	return describe(context.Background(), t)
 }
 
 func mustOpen(t testing.TB, data []byte) *Table {
@@ -117,43 +122,39 @@ func readAll(data []byte) ([]record, error) {
 
 // verifyBytes is Verify without a file.
 func verifyBytes(data []byte) ([]segment.Fault, error) {
-	v := verifier{path: "t.sst"}
-	table, part, err := open(context.Background(), v.path, segment.NewFile(bytes.NewReader(data)), int64(len(data)))
-	if v.note(part, err) {
-		v.check(context.Background(), table)
-		_ = table.Close()
-	}
-	return v.faults, v.err
+	found := findingsOf(data)
+	return found.Faults, found.Err
 }
 
-// blocksOf lists every block of a sound table.
-func blocksOf(t testing.TB, data []byte) []block.Handle {
+func findingsOf(data []byte) lsm.Findings {
+	return lsm.VerifyTable(context.Background(), "t.sst", segment.NewFile(bytes.NewReader(data)), int64(len(data)))
+}
+
+// blocksOf lists every block of a sound table. Its writer put them end to end,
+// so each ends at the first place where a checksum fits.
+func blocksOf(t testing.TB, data []byte) (all []blocks.Handle) {
 	t.Helper()
-	l, err := mustOpen(t, data).reader.Layout()
-	check(t, err)
-	all := append([]block.Handle{l.TopIndex, l.ValueIndex, l.Properties, l.MetaIndex}, l.Index...)
-	all = append(all, l.ValueBlock...)
-	for _, h := range l.Data {
-		all = append(all, h.Handle)
-	}
-	for _, h := range l.Filter {
-		all = append(all, h.Handle)
-	}
-	var blocks []block.Handle
-	for _, h := range all {
-		if h.Length > 0 {
-			blocks = append(blocks, h)
+	table := mustOpen(t, data).table
+	for h := (blocks.Handle{Length: 1}); h.End() <= max(table.Metaindex.End(), table.Index.End()); h.Length++ {
+		if table.Intact(data[h.Offset:h.End()], h.Offset) {
+			all, h = append(all, h), blocks.Handle{Offset: h.End()}
 		}
 	}
-	return blocks
+	if !slices.Contains(all, table.Metaindex) || !slices.Contains(all, table.Index) {
+		t.Fatalf("the blocks %v leave out the metaindex or the index", all)
+	}
+	return all
 }
 
-// reseal gives blocks the right checksum for whatever they now hold.
-func reseal(data []byte, blocks ...block.Handle) {
-	sums := block.Checksummer{Type: block.ChecksumTypeCRC32c}
-	for _, h := range blocks {
-		end := h.Offset + h.Length
-		binary.LittleEndian.PutUint32(data[end+1:], sums.Checksum(data[h.Offset:end], data[end]))
+// reseal gives blocks the right CRC for whatever they now hold.
+func reseal(data []byte, handles ...blocks.Handle) {
+	resealAs(&blocks.File{Checksum: blocks.CRC32C}, data, handles...)
+}
+
+func resealAs(file *blocks.File, data []byte, handles ...blocks.Handle) {
+	for _, h := range handles {
+		sumAt := h.End() - 4
+		binary.LittleEndian.PutUint32(data[sumAt:], file.Sum(data[h.Offset:sumAt], h.Offset))
 	}
 }
 

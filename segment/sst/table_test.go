@@ -63,7 +63,8 @@ func TestInfoAndBounds(t *testing.T) {
 		table, err := Open(t.Context(), saved(t, data))
 		check(t, err)
 		got := table.Info()
-		want := Info{Format: name, SizeBytes: int64(len(data)), DataBlocks: int(table.properties.NumDataBlocks), Compression: "Snappy",
+		blockCount, _ := binary.Uvarint([]byte(table.table.Properties["rocksdb.num.data.blocks"]))
+		want := Info{Format: name, SizeBytes: int64(len(data)), DataBlocks: int(blockCount), Compression: "Snappy",
 			Entries: 700, Tombstones: 100, Comparer: "leveldb.BytewiseComparator", KnownComparer: true}
 		if fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("Info = %+v, want %+v", got, want)
@@ -149,7 +150,7 @@ func TestBlobReferencesAreRefusedUpFront(t *testing.T) {
 	}
 
 	// A table whose properties hide them must not pass a handle off as a value.
-	table.properties.NumValuesInBlobFiles = 0
+	delete(table.table.Properties, "pebble.num.values.in.blob-files")
 	c, err := table.NewCursor(t.Context())
 	check(t, err)
 	if c.Next() || c.Err() == nil {
@@ -212,20 +213,24 @@ func TestCockroachTables(t *testing.T) {
 
 func TestUnreadableFormatsAreNamed(t *testing.T) {
 	sound := tableOf(t, sstable.WriterOptions{TableFormat: sstable.TableFormatRocksDBv2}, sampleRecords(50))
-	first := mustOpen(t, sound).layout.data[0]
+	first := mustOpen(t, sound).table.Data[0].Handle
+	const signatureBytes, rocksMagic, pebbleMagic = 12, 0x88e241b785f4cff7, 0xb3aa9ff0b3aa9ff0
 	signature := func(version uint32, magic uint64) func([]byte) {
 		return func(data []byte) {
 			binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(data[:len(data)-signatureBytes], version), magic)
 		}
 	}
 	for name, change := range map[string]func(data []byte){
-		"RocksDB table format 6": signature(6, rocksMagic),
+		"RocksDB table format 8": signature(8, rocksMagic),
 		"Pebble table format 8":  signature(8, pebbleMagic),
-		"LevelDB":                signature(0, levelMagic),
-		"RocksDB plain":          signature(0, rocksPlainMagic),
-		"XXH3":                   func(data []byte) { data[len(data)-sstable.TableFormatRocksDBv2.FooterSize()] = 4 },
-		"lz4": func(data []byte) {
-			data[first.Length] = byte(block.Lz4CompressionIndicator)
+		"RocksDB plain":          signature(0, 0x8242229663bf9564),
+		"RocksDB cuckoo":         signature(0, 0x926789d0c5f17873),
+		"Parquet":                func(data []byte) { copy(data, "PAR1"); copy(data[len(data)-4:], "PAR1") },
+		"Badger": func(data []byte) {
+			copy(data[len(data)-14:], "\x00\x00\x00\x70\x10\x8f\xa1\xc3\x9b\x0b\x00\x00\x00\x06")
+		},
+		"Xpress": func(data []byte) {
+			data[first.Length] = 6
 			reseal(data, first)
 		},
 	} {

@@ -59,7 +59,7 @@ func (o Options) FormatFor(name string) Format {
 		return JSONL
 	case ".parquet", ".parq", ".pq":
 		return Parquet
-	case ".sst":
+	case ".sst", ".ldb":
 		return SST
 	default:
 		return Lines

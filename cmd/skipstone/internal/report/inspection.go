@@ -30,8 +30,10 @@ type Inspection struct {
 	Settings *Settings `json:"settings,omitempty"`
 	// Hint is a command that would improve the store.
 	Hint string `json:"hint,omitempty"`
-	// Kinds is what our filters would cost Pebble tables at the same rate.
-	Kinds    []Saving  `json:"kinds,omitempty"`
+	// Kinds is what our filters would cost another engine's tables at the same rate.
+	Kinds []Saving `json:"kinds,omitempty"`
+	// Families are listed for a database that has tables in more than one.
+	Families []Family  `json:"column_families,omitempty"`
 	Segments []Segment `json:"segments"`
 
 	// Noun is what the files are called, if this is a set of them: "segment".
@@ -81,24 +83,6 @@ type Segment struct {
 	Table      *Table  `json:"table,omitempty"`
 }
 
-// Table is what only a Pebble table has.
-type Table struct {
-	Format      string `json:"format"`
-	Compression string `json:"compression"`
-	Comparer    string `json:"comparer"`
-	Policy      string `json:"filter_policy"`
-	DataBlocks  int    `json:"data_blocks"`
-	// Level is -1 where no manifest gives one.
-	Level int `json:"level"`
-}
-
-func (t *Table) levelText() string {
-	if t.Level < 0 {
-		return "-"
-	}
-	return fmt.Sprintf("L%d", t.Level)
-}
-
 // Filter is the filter that lookups in a file use.
 type Filter struct {
 	Kind       string  `json:"kind"`
@@ -127,7 +111,7 @@ const (
 	HealthFallback = "fallback" // the pack's copy is unusable, and the segment's own serves
 	HealthDamaged  = "damaged"
 	HealthUnknown  = "unknown" // intact, but not of a kind that this build reads
-	HealthMissing  = "missing" // a Pebble table written without one
+	HealthMissing  = "missing" // another engine's table written without one
 )
 
 // NoKind is the Filter.Kind of a file with no usable filter.
@@ -143,7 +127,12 @@ func (s Segment) Range() survey.Range {
 	return survey.Range{Smallest: s.Smallest, Largest: s.Largest, Keys: s.Keys}
 }
 
-func (s Segment) wastedReads() float64 { return s.MissShare * s.Filter.Predicted }
+func (s Segment) wastedReads() float64 {
+	if s.Table != nil && s.Table.FilterBypassed {
+		return s.MissShare
+	}
+	return s.MissShare * s.Filter.Predicted
+}
 
 // Key is stored bytes, which JSON carries in hexadecimal.
 type Key []byte

@@ -54,7 +54,7 @@ func (in *Inspection) Page(v View) render.Page {
 		if v.HTML && len(in.Segments) > 0 {
 			page.Sections = in.chartSections(v)
 		}
-		page.Sections = append(page.Sections, in.savingSections()...)
+		page.Sections = slices.Concat(page.Sections, in.familySections(), in.savingSections())
 		if len(in.Segments) > 0 {
 			page.Sections = append(page.Sections, render.Section{Heading: "Files", Tables: in.segmentTables(v)})
 		}
@@ -173,6 +173,9 @@ func (in *Inspection) listTable(caption string, segments []Segment) render.Table
 	if segments[0].Table != nil {
 		t.Header = append(t.Header, "level")
 	}
+	if len(in.Families) > 0 {
+		t.Header = append(t.Header, "family")
+	}
 	if segments[0].Filter.Measured != nil {
 		t.Header = append(t.Header, "measured", "95% interval")
 	}
@@ -184,6 +187,9 @@ func (in *Inspection) listTable(caption string, segments []Segment) render.Table
 		}
 		if s.Table != nil {
 			row = append(row, s.Table.levelText())
+		}
+		if len(in.Families) > 0 {
+			row = append(row, s.Table.Family)
 		}
 		if f.Measured != nil {
 			row = append(row, render.Percent(*f.Measured), f.intervalText())

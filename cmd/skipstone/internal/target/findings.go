@@ -41,7 +41,7 @@ func filterOf(info bloomblock.Info, keys uint64, problem error) report.Filter {
 }
 
 // surveyFiles completes an inspection whose Segments are described. Of each
-// file, the caller need give only the two functions.
+// file, the caller need not give the range or the rate.
 func surveyFiles(ctx context.Context, in *report.Inspection, files []survey.File, e survey.Experiment) (*report.Inspection, error) {
 	for i, s := range in.Segments {
 		files[i].Range, files[i].Rate = s.Range(), s.Filter.Predicted

@@ -36,8 +36,11 @@ func (l Location) Storage(ctx context.Context) (store.Storage, error) {
 	}
 	// A load must not put its files among those of a database.
 	t, contents := clues{Location: l, isDir: err == nil}.recognise(ctx)
+	if database, ok := t.(tables); ok {
+		contents = database.engine + "'s files"
+	}
 	if _, isStore := t.(Store); t != nil && !isStore {
-		return nil, fmt.Errorf("%s: %w: the directory holds %s, which only inspect and verify take", l.Path, store.ErrNoStore, contents)
+		return nil, fmt.Errorf("%s: %w: the directory holds %s, which this command does not take", l.Path, store.ErrNoStore, contents)
 	}
 	return store.Dir(l.Path), nil
 }

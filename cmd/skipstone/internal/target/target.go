@@ -39,14 +39,15 @@ var kinds = []struct {
 	contents  string
 	recognise func(context.Context, clues) Target
 }{
+	{"Badger's files", recogniseBadger},
 	{"a store", recogniseStore},
 	{"a segment", recogniseSegment},
-	{"Pebble's files", recogniseTables},
+	{"another engine's files", recogniseTables},
 	{"a filter block", recogniseBlock},
 }
 
 // Identify goes by a file's magic number, and by its extension where that is
-// damaged. What no kind claims is a store or a segment, whose readers say what
+// damaged. A directory that no kind claims is a store, whose reader says what
 // is wrong with it.
 func Identify(ctx context.Context, l Location) (Target, error) {
 	c, err := readClues(l)
@@ -61,8 +62,10 @@ func Identify(ctx context.Context, l Location) (Target, error) {
 		return Store{l}, nil
 	case c.extension == ".pack", filepath.Base(l.Path) == manifestName:
 		return nil, fault.Invalid("%s is only a part of a store: give the store's directory", l.Path)
+	case databasePart.MatchString(filepath.Base(l.Path)):
+		return nil, fault.Invalid("%s is only a part of a database: give the database's directory", l.Path)
 	case isText(c.head) && isText(c.tail):
 		return nil, fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", l.Path)
 	}
-	return segmentFile(l.Path), nil
+	return nil, fault.Invalid("%s is in no format that skipstone knows: if it is a segment or a table whose end is lost, name it .seg or .sst", l.Path)
 }

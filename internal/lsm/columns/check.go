@@ -1,10 +1,12 @@
-package sst
+package columns
 
 import (
 	"encoding/binary"
 
 	"github.com/cockroachdb/pebble/v2/cockroachkvs"
 	"github.com/cockroachdb/pebble/v2/sstable/colblk"
+
+	"github.com/skipstone/skipstone/internal/lsm/blocks"
 )
 
 // Pebble follows a columnar block's offsets with unsafe pointers, and copies by
@@ -23,7 +25,7 @@ const (
 // wellFormedColumns checks the block whose header is at headerAt.
 func wellFormedColumns(data []byte, headerAt int) bool {
 	header := colblk.DecodeHeader(data[headerAt:])
-	if len(data) > maxDecodedBytes || header.Rows > uint32(len(data)) {
+	if len(data) > blocks.MaxDecodedBytes || header.Rows > uint32(len(data)) {
 		return false
 	}
 	end := uint32(len(data))
@@ -74,8 +76,7 @@ func wellFormedData(data []byte, schema *colblk.KeySchema) bool {
 	d.Init(data, schema.HeaderSize+longestKeyBytes)
 	prefixes, suffixBytes := d.PrefixBytes(0), suffixLengths(&d, schema)
 	for row := range d.Rows() {
-		prefixBytes := len(prefixes.SharedPrefix()) + len(prefixes.RowBundlePrefix(row)) + len(prefixes.RowSuffix(row))
-		if prefixBytes+suffixBytes(row) > int(longestKey) {
+		if len(prefixes.SharedPrefix())+len(prefixes.RowBundlePrefix(row))+len(prefixes.RowSuffix(row))+suffixBytes(row) > int(longestKey) {
 			return false
 		}
 	}
@@ -99,19 +100,4 @@ func suffixLengths(d *colblk.BlockDecoder, schema *colblk.KeySchema) func(row in
 		}
 		return 1 // at least: Pebble checks the other forms itself
 	}
-}
-
-// walkColumns is walkRows for a columnar block of names and values.
-func walkColumns(data []byte, visit func(key, value []byte) bool) bool {
-	if !wellFormedColumns(data, 0) {
-		return false
-	}
-	var decoder colblk.KeyValueBlockDecoder
-	decoder.Init(data)
-	for key, value := range decoder.All() {
-		if !visit(key, value) {
-			return false
-		}
-	}
-	return true
 }
