@@ -27,11 +27,6 @@ func (f *s3Flags) register(root *cobra.Command) {
 	flags.BoolVar(&f.pathStyle, "s3-path-style", false, "put the bucket in the path of S3 requests, not in the host name")
 }
 
-func isBucket(location string) bool {
-	scheme, _, found := strings.Cut(location, "://")
-	return found && strings.EqualFold(scheme, "s3")
-}
-
 // storage connects to s3://bucket/prefix. It makes no request.
 func (f *s3Flags) storage(ctx context.Context, location string) (store.Storage, error) {
 	bucket, prefix, err := s3.ParseURL(location)

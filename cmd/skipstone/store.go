@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/dataset"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -16,7 +17,7 @@ import (
 // that a printed command needs to reach the same place.
 func (a *app) locate(c *cobra.Command, path string) target.Location {
 	l := target.Location{Place: report.Place{Path: path}, Logger: a.logger}
-	if isBucket(path) {
+	if dataset.IsBucket(path) {
 		l.Bucket = a.s3.storage
 	}
 	c.Flags().Visit(func(f *pflag.Flag) {

@@ -22,23 +22,25 @@ const (
 	SST     Format = "sst"
 )
 
-// Options mirror the command's flags, by which messages name them.
+// Options mirror the command's flags, by which messages name them. An index
+// stores those that decide a file's keys, each under the name of its flag.
 type Options struct {
-	Format    Format // empty follows the file's extension
-	Encoding  string // empty is UTF-8; a byte-order mark overrides all but "binary"
-	FirstLine int    // where the data or its header starts; 0 looks for a title
+	Format    Format `json:"format,omitzero"`     // empty follows the file's extension
+	Encoding  string `json:"encoding,omitzero"`   // empty is UTF-8; a byte-order mark overrides all but "binary"
+	FirstLine int    `json:"first-line,omitzero"` // where the data or its header starts; 0 looks for a title
 
-	Key, Value string // a column's name, a path such as a.b, or its number from 1
-	AnyKeys    bool   // each element of a list is a key, and a row may have none
-	KeysOnly   bool   // leave every value empty
-	Trim       bool   // remove spaces around keys
-	Hex        bool   // keys are in hexadecimal
-	HexValues  bool   // so is the Value column
+	Key       string `json:"key,omitzero"`  // a column's name, a path such as a.b, or its number from 1
+	Trim      bool   `json:"trim,omitzero"` // remove spaces around keys
+	Hex       bool   `json:"hex,omitzero"`  // keys are in hexadecimal
+	Value     string `json:"-"`             // a column, like Key
+	HexValues bool   `json:"-"`             // it is in hexadecimal
+	AnyKeys   bool   `json:"-"`             // each element of a list is a key, and a row may have none
+	KeysOnly  bool   `json:"-"`             // leave every value empty
 
-	Delimiter string // empty is detected
-	NoHeader  bool
-	NoQuotes  bool // a quote is an ordinary character
-	Ragged    bool // rows may be shorter than the header or, without one, of any length
+	Delimiter string `json:"delimiter,omitzero"` // empty is detected
+	NoHeader  bool   `json:"no-header,omitzero"`
+	NoQuotes  bool   `json:"no-quotes,omitzero"` // a quote is an ordinary character
+	Ragged    bool   `json:"ragged,omitzero"`    // rows may be shorter than the header or, without one, of any length
 }
 
 // FormatFor returns the format in which the named file is read.

@@ -1,0 +1,14 @@
+//go:build linux || openbsd || dragonfly || solaris
+
+package dataset
+
+import (
+	"io/fs"
+	"syscall"
+	"time"
+)
+
+func changeOf(info fs.FileInfo) (changed time.Time, inode uint64) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return time.Unix(stat.Ctim.Unix()), stat.Ino
+}
