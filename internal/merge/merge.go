@@ -165,7 +165,7 @@ func (c *Cursor) advance() {
 // Next moves to the next key, and reports whether there is one. A source whose
 // keys do not ascend is an error.
 func (c *Cursor) Next() bool {
-	if c.current != nil {
+	if c.current != nil && c.err == nil {
 		c.current = nil
 		c.advance()
 	}
@@ -180,7 +180,10 @@ func (c *Cursor) Next() bool {
 		order := bytes.Compare(h.key, c.last)
 		if order > 0 || c.lastRank < 0 {
 			c.current, c.last, c.lastRank = h.source, append(c.last[:0], h.key...), h.rank
-			return true
+			if stored, ok := h.source.(*table.LazyCursor); ok {
+				c.err = stored.Load() // only now, so that the others need hold no large value
+			}
+			return c.err == nil
 		}
 		if order < 0 || h.rank >= c.lastRank {
 			c.err = table.OrderError(c.last, h.key)

@@ -117,7 +117,7 @@ func errMalformedBlock() error {
 }
 
 // Get looks key up. The value aliases the block. An error has no place yet:
-// see Index.Place.
+// see Page.Place.
 func (b Block) Get(key []byte) (value []byte, state State, err error) {
 	tag := tagOf(filter.Hash(key))
 	var c columns
@@ -187,13 +187,13 @@ func (it *blockIter) step() bool {
 	return true
 }
 
-// seek makes the next step land on the first key at or above target.
-func (it *blockIter) seek(target []byte) bool {
+// seek makes the next step land on the first key at or above target, or fail on damage.
+func (it *blockIter) seek(target []byte) {
 	low, high := 0, len(it.tags)
 	for low < high {
 		middle := (low + high) / 2
 		if it.next = middle; !it.step() {
-			return false
+			return
 		}
 		if bytes.Compare(it.key, target) < 0 {
 			low = middle + 1
@@ -202,5 +202,4 @@ func (it *blockIter) seek(target []byte) bool {
 		}
 	}
 	it.next = low
-	return true
 }

@@ -70,8 +70,12 @@ func (b *blockBuilder) records() int { return len(b.tags) }
 // of its neighbours.
 func (b *blockBuilder) fits(recordBytes, limitBytes int) bool {
 	n := b.records()
-	size := blockHeaderBytes + (n+1)*recordOverheadBytes + len(b.keys.data) + len(b.values.data) + recordBytes
-	return n == 0 || size <= limitBytes && n < maxBlockRecords
+	return n == 0 || b.sizeBytes()+recordOverheadBytes+recordBytes <= limitBytes && n < maxBlockRecords
+}
+
+// sizeBytes returns about the length of the finished block.
+func (b *blockBuilder) sizeBytes() int {
+	return blockHeaderBytes + b.records()*recordOverheadBytes + len(b.keys.data) + len(b.values.data)
 }
 
 func (b *blockBuilder) add(key, value []byte, hash uint64, deleted bool) {

@@ -15,40 +15,50 @@ const checkReadBytes = 1 << 20
 // Checker looks in data blocks for what no checksum shows: whatever would make
 // a lookup miss a key that a scan finds.
 type Checker struct {
-	window blockWindow
+	reader blockReader
 	iter   blockIter
 	last   []byte
 }
 
 // NewChecker returns a checker of the blocks of index.
 func NewChecker(f wire.File, index *Index) *Checker {
-	return &Checker{window: blockWindow{file: f, index: index, limitBytes: checkReadBytes}}
+	return &Checker{reader: newBlockReader(f, index, checkReadBytes)}
 }
 
-// Check visits the sound records of a block, up to its first fault, and
-// returns the block's decoded length. Each block is judged by itself.
+// CheckPage reads one page of the index. If that fails, so does Check for each
+// of the page's blocks.
+func (c *Checker) CheckPage(ctx context.Context, page int) error { return c.reader.turnTo(ctx, page) }
+
+// Check visits the sound records of a block, numbered within the segment, up to
+// its first fault, and returns the block's decoded length. Each block is judged
+// by itself.
 func (c *Checker) Check(ctx context.Context, block int, visit func(key []byte, hash uint64, deleted bool)) (decodedBytes int, err error) {
-	data, err := c.window.block(ctx, block)
+	r := &c.reader
+	if err := r.turnTo(ctx, r.index.pageOf(block)); err != nil {
+		return 0, err
+	}
+	block -= r.index.FirstBlock(r.number)
+	data, err := r.block(ctx, block)
 	if err != nil {
 		return 0, err
 	}
-	index, it := c.window.index, &c.iter
+	page, it := r.page, &c.iter
 	for ok := it.reset(data); ok && it.step(); {
 		i, hash := it.next-1, filter.Hash(it.key)
 		if problem := c.problem(block, i, hash); problem != "" {
-			return 0, fault.Damaged(index.name, index.offsets[block], "key %.64q %s", it.key, problem)
+			return 0, fault.Damaged(page.name, page.offsets[block], "key %.64q %s", it.key, problem)
 		}
 		c.last = append(c.last[:0], it.key...)
 		visit(it.key, hash, it.isTomb)
 	}
 	if it.damaged {
-		return 0, index.Place(block, errMalformedBlock())
+		return 0, page.Place(block, errMalformedBlock())
 	}
 	return len(data), nil
 }
 
 func (c *Checker) problem(block, i int, hash uint64) string {
-	index, it := c.window.index, &c.iter
+	r, it := &c.reader, &c.iter
 	if i > 0 && bytes.Compare(it.key, c.last) <= 0 {
 		return "is out of order"
 	}
@@ -59,11 +69,13 @@ func (c *Checker) problem(block, i int, hash uint64) string {
 	if !first && !last {
 		return ""
 	}
-	if found, ok := index.Find(it.key); !ok || found != block {
+	page, inSegment := r.index.Find(it.key)
+	if found, inPage := r.page.Find(it.key); !inSegment || page != r.number || !inPage || found != block {
 		return "is not where the index puts it"
 	}
-	if first && block == 0 && !bytes.Equal(it.key, index.Separator(0)) ||
-		last && block == index.Blocks()-1 && !bytes.Equal(it.key, index.Largest()) {
+	block += r.index.FirstBlock(page)
+	if first && block == 0 && !bytes.Equal(it.key, r.index.Smallest()) ||
+		last && block == r.index.Blocks()-1 && !bytes.Equal(it.key, r.index.Largest()) {
 		return "is not the end of the index's range"
 	}
 	return ""

@@ -86,6 +86,9 @@ type Buffer struct {
 // that a large value has grown.
 func (b *Buffer) MemoryBytes() int { return cap(b.stored) + cap(b.decoded) }
 
+// claimedBytes returns the decoded length that a stored block states, unchecked.
+func claimedBytes(stored []byte) uint32 { return le.Uint32(stored[len(stored)-trailerBytes:]) }
+
 // decode checks a stored block of at least minStoredBytes. The result aliases
 // either it or the buffer.
 func (b *Buffer) decode(stored []byte, id [16]byte, offset int64) (Block, error) {
@@ -94,7 +97,7 @@ func (b *Buffer) decode(stored []byte, id [16]byte, offset int64) (Block, error)
 		return nil, fault.Damaged("", 0, "a data block fails its checksum")
 	}
 	payload := stored[:len(stored)-trailerBytes]
-	claimed, codec := le.Uint32(stored[len(payload):]), Codec(body[len(body)-1])
+	claimed, codec := claimedBytes(stored), Codec(body[len(body)-1])
 	if claimed > maxDecodedBytes {
 		return nil, fault.Damaged("", 0, "a data block claims %d bytes, and the limit is %d", claimed, maxDecodedBytes)
 	}

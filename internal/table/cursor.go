@@ -10,63 +10,26 @@ import (
 // defaultReadAheadBytes suits a scan of thousands of local files at once.
 const defaultReadAheadBytes = 64 << 10
 
-// blockWindow reads runs of blocks. A run starts as one block and doubles while
-// reading stays sequential, so a short scan reads little that it does not use.
-type blockWindow struct {
-	file       wire.File
-	index      *Index
-	limitBytes int
-	first, end int // the blocks in buf.stored
-	buf        Buffer
-}
-
-// block returns a block, which is valid until the next call.
-func (w *blockWindow) block(ctx context.Context, i int) (Block, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if i < w.first || i >= w.end {
-		if err := w.fill(ctx, i); err != nil {
-			return nil, err
-		}
-	}
-	start := int(w.index.offsets[i] - w.index.offsets[w.first])
-	return w.index.decode(i, w.buf.stored[start:start+w.index.StoredBytes(i)], &w.buf)
-}
-
-func (w *blockWindow) fill(ctx context.Context, first int) error {
-	offsets, most := w.index.offsets, 1
-	if first == w.end {
-		most = 2 * (w.end - w.first)
-	}
-	end := first + 1
-	for end < w.index.Blocks() && end-first < most && offsets[end+1]-offsets[first] <= int64(w.limitBytes) {
-		end++
-	}
-	w.first, w.end = 0, 0
-	w.buf.stored = resize(w.buf.stored, int(offsets[end]-offsets[first]))
-	if err := wire.ReadAt(ctx, w.file, w.index.name, w.buf.stored, offsets[first]); err != nil {
-		return err
-	}
-	w.first, w.end = first, end
-	return nil
-}
-
 // Cursor steps through a segment's records in key order, tombstones included.
 // It starts before the first, and reads nothing until Next.
 type Cursor struct {
-	ctx       context.Context
-	window    blockWindow
-	iter      blockIter
-	nextBlock int
-	target    []byte
-	seeking   bool
-	err       error
+	ctx    context.Context
+	reader blockReader
+	iter   blockIter
+	err    error
+
+	page, block int // to read next
+	target      []byte
+	seeking     bool
+
+	group           *Group
+	record, records int  // how many of a block that is too large have been taken, of how many
+	deferred        bool // the value is not in memory until Load
 }
 
 // NewCursor returns a cursor that reads f under ctx.
 func NewCursor(ctx context.Context, f wire.File, index *Index) *Cursor {
-	return &Cursor{ctx: ctx, window: blockWindow{file: f, index: index, limitBytes: defaultReadAheadBytes}}
+	return &Cursor{ctx: ctx, reader: newBlockReader(f, index, defaultReadAheadBytes)}
 }
 
 // OpenCursor reads a segment's index, and returns a cursor as NewCursor does.
@@ -80,16 +43,19 @@ func OpenCursor(ctx context.Context, f wire.File, ref Ref) (*Cursor, error) {
 }
 
 // SetReadAhead caps the length of one read, which is always at least a block.
-func (c *Cursor) SetReadAhead(limitBytes int) { c.window.limitBytes = limitBytes }
+func (c *Cursor) SetReadAhead(limitBytes int) { c.reader.readAheadBytes = limitBytes }
+
+// SetPageCache makes the cursor read only the pages for which cached returns nil.
+func (c *Cursor) SetPageCache(cached func(page int) *Page) { c.reader.cached = cached }
 
 // Seek makes the next Next land on the first key at or above key.
 func (c *Cursor) Seek(key []byte) {
-	index := c.window.index
-	block, inRange := index.Find(key)
+	index := c.reader.index
+	page, inRange := index.Find(key)
 	if !inRange && bytes.Compare(key, index.Largest()) > 0 {
-		block = index.Blocks()
+		page = index.Pages()
 	}
-	c.nextBlock, c.seeking = block, inRange
+	c.page, c.block, c.record, c.seeking = page, 0, 0, inRange
 	c.target = append(c.target[:0], key...)
 	c.iter.tags = nil
 }
@@ -100,28 +66,55 @@ func (c *Cursor) Next() bool {
 }
 
 func (c *Cursor) nextInLaterBlock() bool {
-	for c.err == nil {
+	for c.deferred = false; c.err == nil; {
 		if c.iter.damaged {
-			c.err = c.window.index.Place(c.nextBlock-1, errMalformedBlock())
+			c.err = c.reader.page.Place(c.block-1, errMalformedBlock())
 			break
 		}
-		if c.nextBlock >= c.window.index.Blocks() {
+		if !c.findBlock() {
 			break
 		}
-		var block Block
-		if block, c.err = c.window.block(c.ctx, c.nextBlock); c.err != nil {
-			break
-		}
-		seeking := c.seeking
-		c.nextBlock, c.seeking = c.nextBlock+1, false
-		if c.iter.reset(block) && (!seeking || c.iter.seek(c.target)) && c.iter.step() {
+		if c.err = c.enterBlock(); c.err == nil && (c.deferred || c.iter.step()) {
 			return true
 		}
 	}
 	// A merge of many disjoint segments keeps its finished cursors, so they keep nothing.
 	c.iter = blockIter{}
-	c.window.first, c.window.end, c.window.buf = 0, 0, Buffer{}
+	c.reader.release()
 	return false
+}
+
+// findBlock turns to the page of the next block, and reports whether there is one.
+func (c *Cursor) findBlock() bool {
+	for r := &c.reader; c.page < r.index.Pages(); c.page, c.block = c.page+1, 0 {
+		if c.err = r.turnTo(c.ctx, c.page); c.err != nil {
+			break
+		}
+		if c.seeking {
+			c.block, _ = r.page.Find(c.target)
+		}
+		if c.block < r.page.Blocks() {
+			return true
+		}
+	}
+	return false
+}
+
+// enterBlock makes the iterator's next step land on the cursor's next record.
+func (c *Cursor) enterBlock() error {
+	if c.group != nil {
+		if large, err := c.group.tooLarge(c); err != nil {
+			return err
+		} else if large {
+			return c.group.takePart(c)
+		}
+	}
+	block, err := c.reader.block(c.ctx, c.block)
+	if err == nil && c.iter.reset(block) && c.seeking {
+		c.iter.seek(c.target)
+	}
+	c.block, c.seeking = c.block+1, false
+	return err
 }
 
 // Key returns the record's key, valid until the next call of Next or Seek.
@@ -157,6 +150,14 @@ func (l *LazyCursor) Next() bool {
 		l.Cursor, l.err = nil, l.Cursor.Err()
 	}
 	return l.Cursor != nil
+}
+
+// Load must come between Next and Value if the cursor is in a Group.
+func (l *LazyCursor) Load() error {
+	if !l.deferred {
+		return nil
+	}
+	return l.group.loadValue(l.Cursor)
 }
 
 // Err is as Cursor.Err.

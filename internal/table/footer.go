@@ -26,6 +26,7 @@ const (
 // Properties is what a segment says about itself.
 type Properties struct {
 	Summary
+	TwoLevel     bool // whether the footer has TwoLevelVersion
 	DecodedBytes int64
 	BlockBytes   int
 	Codec        Codec
@@ -42,7 +43,11 @@ func (p *Properties) AppendTail(dst []byte) []byte {
 	dst = wire.Seal(dst, start)
 	footerAt := len(dst)
 	dst = le.AppendUint32(dst, uint32(footerAt-start))
-	dst = le.AppendUint32(dst, Version)
+	version := uint32(Version)
+	if p.TwoLevel {
+		version = TwoLevelVersion
+	}
+	dst = le.AppendUint32(dst, version)
 	return append(wire.Seal(dst, footerAt), FooterMagic...)
 }
 
@@ -60,7 +65,7 @@ func ReadProperties(ctx context.Context, name string, f wire.File, sizeBytes int
 		return nil, err
 	}
 	footerAt := sizeBytes - int64(FooterBytes)
-	length, err := parseFooter(tail[footerAt-tailAt:])
+	length, version, err := parseFooter(tail[footerAt-tailAt:])
 	if err != nil {
 		return nil, fault.At(name, footerAt, err)
 	}
@@ -77,20 +82,24 @@ func ReadProperties(ctx context.Context, name string, f wire.File, sizeBytes int
 		}
 	}
 	p, err := parseProperties(sealed, start, sizeBytes)
-	return p, fault.At(name, start, err)
+	if err != nil {
+		return nil, fault.At(name, start, err)
+	}
+	p.TwoLevel = version == TwoLevelVersion
+	return p, nil
 }
 
-// parseFooter returns the length of the properties.
-func parseFooter(footer []byte) (int64, error) {
+func parseFooter(footer []byte) (propertiesBytes int64, version uint64, err error) {
 	sealed, hasMagic := bytes.CutSuffix(footer, []byte(FooterMagic))
 	if !hasMagic {
-		return 0, fault.Damaged("", 0, "no segment footer: the file is cut short, or is not a segment")
+		return 0, 0, fault.Damaged("", 0, "no segment footer: the file is cut short, or is not a segment")
 	}
 	body, intact := wire.Unseal(sealed)
 	if !intact {
-		return 0, fault.Damaged("", 0, "the footer fails its checksum")
+		return 0, 0, fault.Damaged("", 0, "the footer fails its checksum")
 	}
-	return int64(le.Uint32(body)), wire.CheckVersion("segment", uint64(le.Uint32(body[4:])), Version)
+	version = uint64(le.Uint32(body[4:]))
+	return int64(le.Uint32(body)), version, wire.CheckVersion("segment", version, TwoLevelVersion)
 }
 
 func parseProperties(sealed []byte, offset, sizeBytes int64) (*Properties, error) {

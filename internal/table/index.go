@@ -3,178 +3,238 @@ package table
 import (
 	"bytes"
 	"context"
-	"math/bits"
+	"math"
+	"sort"
 	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/wire"
 )
 
-// Index maps a key to the one block that may hold it. It is immutable.
+// maxWholeIndexBytes is the length above which an index is used a page at a time.
+// Below it, a second level would cost a cold hit one more read and save little.
+const maxWholeIndexBytes = 32 << 10
+
+// Index maps a key to the one Page that may hold it. It is immutable.
 //
-// Each block has a separator: a key above all those of earlier blocks and no
-// greater than its own first. With a thousand indexes open, each step of a
-// binary search over separators is a cache miss. So the search runs over their
-// abbreviations, and starts from a table indexed by an abbreviation's top
-// bits. Evenly spread keys take two misses, and others fall back on the search.
+// A small index is its only page. A large one is a top level, which is itself a
+// Page whose blocks are the pages, and those are read as they are needed. A
+// two-level index stores its top level. For a large flat one, it is an outline
+// made in one pass over the entries. The rest of the code cannot tell them apart.
 type Index struct {
-	prefix        []byte   // common to every key; abbreviations start after it
-	low, high     uint64   // abbreviations of the smallest and largest keys
-	shift         uint     // (abbreviation − low) >> shift is a bucket
-	buckets       []uint32 // for each bucket, how many separators are in earlier ones
-	abbreviations []uint64
+	ref   Ref
+	top   *Page
+	spans []span  // for each page, and for the end of the last; nil if top is the only page
+	held  []*Page // nil, or every page
 
-	offsets []int64 // of each block, and of the end of the last
-	id      [16]byte
-	name    string
-
-	separators    []byte // without the prefix
-	separatorEnds []uint32
-	largest       []byte // without the prefix
+	checksums []uint64 // of an outline's pages, which have none in the file
 }
 
-// ReadIndex reads and checks a segment's index, in one read unless it is huge.
+// span says where the blocks of a page begin.
+type span struct {
+	block  int
+	offset int64
+}
+
+// ReadIndex reads and checks a segment's index, or the top level of one that
+// has two. That takes one read, unless it is huge.
 func ReadIndex(ctx context.Context, f wire.File, ref Ref) (*Index, error) {
+	x, _, err := ReadIndexAndPages(ctx, f, ref, 0)
+	return x, err
+}
+
+// ReadIndexAndPages is ReadIndex that also returns the first pages of a large
+// flat index, which it has to read anyway, up to keepBytes of memory.
+func ReadIndexAndPages(ctx context.Context, f wire.File, ref Ref, keepBytes int64) (*Index, []*Page, error) {
 	if ref.IndexBytes <= wire.ChecksumBytes || ref.IndexBytes > MaxIndexBytes {
-		return nil, fault.Damaged(ref.Name, fault.NoOffset, "an index cannot be %d bytes long", ref.IndexBytes)
+		return nil, nil, fault.Damaged(ref.Name, fault.NoOffset, "an index cannot be %d bytes long", ref.IndexBytes)
 	}
-	data, err := wire.ReadRange(ctx, f, ref.Name, ref.DataBytes, ref.IndexBytes)
+	data, err := wire.ReadRange(ctx, f, ref.Name, ref.DataBytes, min(ref.IndexBytes, indexChunkBytes))
+	switch {
+	case err != nil:
+	case data[0] == Version && ref.IndexBytes > maxWholeIndexBytes:
+		return readOutline(ctx, f, ref, data, keepBytes)
+	case int64(len(data)) < ref.IndexBytes:
+		data, err = wire.ReadRange(ctx, f, ref.Name, ref.DataBytes, ref.IndexBytes)
+	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	x, err := parseIndex(data, ref)
+	return x, nil, err
+}
+
+// LoadIndex is ReadIndex that reads and holds every page.
+func LoadIndex(ctx context.Context, f wire.File, ref Ref) (*Index, error) {
+	x, pages, err := ReadIndexAndPages(ctx, f, ref, math.MaxInt64)
+	if err != nil || !x.Paged() {
+		return x, err
+	}
+	reader := window{file: f, name: ref.Name, end: x.top.end(), start: x.top.Offset(0), lastBytes: indexChunkBytes}
+	for n := len(pages); n < x.Pages(); n++ {
+		page, err := x.readPage(ctx, &reader, n, indexChunkBytes)
+		if err != nil {
+			return nil, err
+		}
+		pages = append(pages, page)
+	}
+	x.held = pages
+	return x, nil
+}
+
+func errIndexChecksum(ref Ref) error {
+	return fault.Damaged(ref.Name, ref.DataBytes, "the index fails its checksum, or the file is another segment")
+}
+
+func errMalformedIndex(ref Ref) error {
+	return fault.Damaged(ref.Name, ref.DataBytes, "the index is malformed")
+}
+
+func parseIndex(data []byte, ref Ref) (*Index, error) {
 	body, intact := wire.UnsealAt(data, ref.ID, ref.DataBytes)
 	if !intact {
-		return nil, fault.Damaged(ref.Name, ref.DataBytes, "the index fails its checksum, or the file is another segment")
+		return nil, errIndexChecksum(ref)
 	}
-	if body[0] > Version {
-		return nil, fault.Newer(ref.Name, ref.DataBytes, "segment", uint64(body[0]), Version)
+	x := &Index{ref: ref, top: &Page{id: ref.ID, name: ref.Name}}
+	fields := wire.NewDecoder(body)
+	version, count := fields.Uint8(), fields.Count(minEntryBytes)
+	sound := false
+	switch version {
+	case 0:
+	case Version:
+		x.top.readBounds(fields)
+		sound, x.held = x.top.parse(fields, count, 0, minStoredBytes), []*Page{x.top}
+	case TwoLevelVersion:
+		sound = x.parseTop(fields, count)
+	default:
+		return nil, fault.Newer(ref.Name, ref.DataBytes, "segment", uint64(version), TwoLevelVersion)
 	}
-	x := &Index{id: ref.ID, name: ref.Name}
-	if body[0] != Version || !x.parse(wire.NewDecoder(body[1:]), ref.DataBytes) {
-		return nil, fault.Damaged(ref.Name, ref.DataBytes, "the index is malformed")
+	if !sound || x.top.end() != ref.DataBytes {
+		return nil, errMalformedIndex(ref)
 	}
 	return x, nil
 }
 
-func (x *Index) parse(fields *wire.Decoder, dataBytes int64) bool {
-	// An entry takes at least two bytes, and a block at least minStoredBytes.
-	count := int(fields.Uint(uint64(min(int64(len(fields.Rest())/2), dataBytes/minStoredBytes))))
-	x.prefix, x.largest = bytes.Clone(fields.Field(MaxKeyBytes)), bytes.Clone(fields.Field(MaxKeyBytes))
-	x.offsets = make([]int64, count+1)
-	x.abbreviations = make([]uint64, count)
-	x.separatorEnds = make([]uint32, count)
-	x.separators = make([]byte, 0, max(0, len(fields.Rest())-2*count))
-	var previous []byte
-	for i := range count {
-		stored, separator := fields.Uint(maxStoredBytes), fields.Field(MaxKeyBytes)
-		abbreviation := wire.Abbreviate(separator)
-		if stored < minStoredBytes ||
-			i > 0 && abbreviation <= x.abbreviations[i-1] && bytes.Compare(separator, previous) <= 0 {
+func (p *Page) readBounds(fields *wire.Decoder) {
+	p.prefix, p.largest = bytes.Clone(fields.Field(MaxKeyBytes)), bytes.Clone(fields.Field(MaxKeyBytes))
+}
+
+func (x *Index) parseTop(fields *wire.Decoder, pages int) bool {
+	x.spans = make([]span, pages+1)
+	for i := range pages {
+		at := x.spans[i]
+		blocks, dataBytes := fields.Uint(uint64(math.MaxInt32-at.block)), fields.Uint(uint64(x.ref.DataBytes-at.offset))
+		if blocks == 0 || blocks > dataBytes/minStoredBytes {
 			return false
 		}
-		x.offsets[i+1] = x.offsets[i] + int64(stored)
-		x.abbreviations[i] = abbreviation
-		x.separators = append(x.separators, separator...)
-		x.separatorEnds[i] = uint32(len(x.separators))
-		previous = separator
+		x.spans[i+1] = span{at.block + int(blocks), at.offset + int64(dataBytes)}
 	}
-	if !fields.OK() || len(fields.Rest()) > 0 || x.offsets[count] != dataBytes || bytes.Compare(previous, x.largest) > 0 {
-		return false
-	}
-	if count > 0 {
-		x.fillBuckets()
-	}
-	return true
+	x.top.readBounds(fields)
+	return pages > 0 && x.top.parse(fields, pages, x.spans[pages].offset, wire.ChecksumBytes)
 }
 
-// fillBuckets makes about one bucket for every two to eight blocks.
-func (x *Index) fillBuckets() {
-	x.low, x.high = x.abbreviations[0], wire.Abbreviate(x.largest)
-	bucketBits := max(1, bits.Len(uint(len(x.abbreviations)))-2)
-	x.shift = uint(max(0, bits.Len64(x.high-x.low)-bucketBits))
-	x.buckets = make([]uint32, (x.high-x.low)>>x.shift+2)
-	for _, abbreviation := range x.abbreviations {
-		x.buckets[(abbreviation-x.low)>>x.shift+1]++
+// Paged reports whether the index has a top level apart from its pages.
+func (x *Index) Paged() bool { return x.spans != nil }
+
+// PageBytes returns the length of the pages that lie after the data blocks. It
+// is zero unless the index has two levels in the file.
+func (x *Index) PageBytes() int64 {
+	if !x.Paged() {
+		return 0
 	}
-	for i := 1; i < len(x.buckets); i++ {
-		x.buckets[i] += x.buckets[i-1]
-	}
+	return x.ref.DataBytes - x.dataEnd()
 }
 
-func (x *Index) separator(block int) []byte {
-	if block == 0 {
-		return x.separators[:x.separatorEnds[0]]
+func (x *Index) dataEnd() int64 {
+	if !x.Paged() {
+		return x.ref.DataBytes
 	}
-	return x.separators[x.separatorEnds[block-1]:x.separatorEnds[block]]
+	return x.spans[x.Pages()].offset
 }
 
-// Find returns the block that may hold key, unless key is outside the
-// segment's range.
-func (x *Index) Find(key []byte) (block int, ok bool) {
-	if len(x.abbreviations) == 0 || !bytes.HasPrefix(key, x.prefix) {
-		return 0, false
-	}
-	key = key[len(x.prefix):]
-	target := wire.Abbreviate(key)
-	if target < x.low || target > x.high || target == x.high && bytes.Compare(key, x.largest) > 0 {
-		return 0, false
-	}
-	bucket := (target - x.low) >> x.shift
-	low, high := int(x.buckets[bucket]), int(x.buckets[bucket+1])
-	for low < high { // for the first separator above key
-		middle := int(uint(low+high) / 2)
-		if a := x.abbreviations[middle]; a < target || a == target && bytes.Compare(x.separator(middle), key) <= 0 {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return max(low-1, 0), low > 0
-}
+// Pages returns the number of pages, which is at least 1.
+func (x *Index) Pages() int { return max(1, len(x.spans)-1) }
 
 // Blocks returns the number of data blocks.
-func (x *Index) Blocks() int { return len(x.abbreviations) }
+func (x *Index) Blocks() int { return x.FirstBlock(x.Pages()) }
 
-// Offset returns where a block starts in the file.
-func (x *Index) Offset(block int) int64 { return x.offsets[block] }
-
-// StoredBytes returns a block's length in the file.
-func (x *Index) StoredBytes(block int) int { return int(x.offsets[block+1] - x.offsets[block]) }
-
-// Separator returns a copy of a block's separator. That of the first block is
-// the smallest key.
-func (x *Index) Separator(block int) []byte {
-	return append(bytes.Clone(x.prefix), x.separator(block)...)
+// FirstBlock returns how many blocks the pages before a page have.
+func (x *Index) FirstBlock(page int) int {
+	if !x.Paged() {
+		return page * x.top.Blocks()
+	}
+	return x.spans[page].block
 }
+
+func (x *Index) pageOf(block int) int {
+	return sort.Search(x.Pages(), func(page int) bool { return x.FirstBlock(page+1) > block })
+}
+
+// Find returns the page that may hold key, unless key is outside the segment's range.
+func (x *Index) Find(key []byte) (page int, ok bool) {
+	if page, ok = x.top.Find(key); !ok || !x.Paged() {
+		page = 0
+	}
+	return page, ok
+}
+
+// Smallest returns a copy of the smallest key, in a segment that has one.
+func (x *Index) Smallest() []byte { return x.top.Separator(0) }
 
 // Largest returns a copy of the largest key.
-func (x *Index) Largest() []byte { return append(bytes.Clone(x.prefix), x.largest...) }
+func (x *Index) Largest() []byte { return append(bytes.Clone(x.top.prefix), x.top.largest...) }
 
-// MemoryBytes returns what the index occupies.
+// MemoryBytes returns what the index occupies, without the pages under its top level.
 func (x *Index) MemoryBytes() int {
-	return int(unsafe.Sizeof(*x)) + cap(x.prefix) + cap(x.largest) + cap(x.separators) +
-		4*(len(x.buckets)+len(x.separatorEnds)) + 8*(len(x.abbreviations)+len(x.offsets))
+	return int(unsafe.Sizeof(*x)) + x.top.MemoryBytes() + cap(x.spans)*int(unsafe.Sizeof(span{})) + 8*cap(x.checksums)
 }
 
-// Place gives an error from Block.Get the block's file and offset.
-func (x *Index) Place(block int, err error) error {
-	return fault.At(x.name, x.offsets[block], err)
+// Held returns a page of an index that is not paged, or that LoadIndex gave.
+func (x *Index) Held(page int) *Page { return x.held[page] }
+
+// ReadPage reads and checks a page of a paged index, in one read.
+func (x *Index) ReadPage(ctx context.Context, f wire.File, page int) (*Page, error) {
+	return x.readPage(ctx, &window{file: f, name: x.ref.Name, end: x.top.end()}, page, 0)
 }
 
-// ReadBlock reads, checks and decompresses a block, in one read. The result is
-// valid until buf is used again.
-func (x *Index) ReadBlock(ctx context.Context, f wire.File, block int, buf *Buffer) (Block, error) {
-	buf.stored = resize(buf.stored, x.StoredBytes(block))
-	if err := wire.ReadAt(ctx, f, x.name, buf.stored, x.offsets[block]); err != nil {
+func (x *Index) readPage(ctx context.Context, from *window, n, readAheadBytes int) (*Page, error) {
+	offset := x.top.Offset(n)
+	data, err := from.read(ctx, offset, x.top.StoredBytes(n), readAheadBytes)
+	if err != nil {
 		return nil, err
 	}
-	return x.decode(block, buf.stored, buf)
+	var intact bool
+	if x.checksums != nil {
+		intact = xxhash.Sum64(data) == x.checksums[n]
+	} else {
+		data, intact = wire.UnsealAt(data, x.ref.ID, offset)
+	}
+	if !intact {
+		return nil, fault.Damaged(x.ref.Name, offset, "a page of the index fails its checksum")
+	}
+	page := x.parsePage(data, n)
+	if page == nil {
+		return nil, fault.Damaged(x.ref.Name, offset, "a page of the index is malformed")
+	}
+	return page, nil
 }
 
-func (x *Index) decode(block int, stored []byte, buf *Buffer) (Block, error) {
-	decoded, err := buf.decode(stored, x.id, x.offsets[block])
-	if err != nil {
-		return nil, x.Place(block, err)
+// parsePage returns nil unless the page is the one that the top level describes.
+func (x *Index) parsePage(data []byte, n int) *Page {
+	page := &Page{id: x.ref.ID, name: x.ref.Name, prefix: x.top.prefix, openEnded: true}
+	fields, first := wire.NewDecoder(data), x.top.Separator(n)
+	if x.checksums == nil {
+		page.prefix = bytes.Clone(first[:fields.Uint(uint64(len(first)))])
 	}
-	return decoded, nil
+	from, to := x.spans[n], x.spans[n+1]
+	if !page.parse(fields, to.block-from.block, from.offset, minStoredBytes) || page.end() != to.offset ||
+		!bytes.Equal(page.separator(0), first[len(page.prefix):]) {
+		return nil
+	}
+	if last, inRange := x.Find(page.Separator(page.Blocks() - 1)); !inRange || last != n {
+		return nil
+	}
+	return page
 }

@@ -13,8 +13,12 @@ import (
 	"math"
 )
 
-// Version is the format version of segments and of each of their parts.
+// Version is the format version of a segment with a flat index, and of every
+// filter envelope and summary.
 const Version = 1
+
+// TwoLevelVersion is that of a segment with a two-level index, and of that index.
+const TwoLevelVersion = 2
 
 // Limits of the format.
 const (

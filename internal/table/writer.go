@@ -2,9 +2,10 @@ package table
 
 import (
 	"bytes"
-	"encoding/binary"
 	"io"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/wire"
@@ -16,6 +17,9 @@ const flushBytes = 128 << 10
 // Writer writes the data blocks and the index of a segment. It must not be
 // used after an error.
 type Writer struct {
+	// TwoLevel allows an index of two levels, which only a large one gets.
+	TwoLevel bool
+
 	w          io.Writer
 	id         [16]byte
 	codec      Codec
@@ -26,10 +30,9 @@ type Writer struct {
 	pending []byte // output not yet written
 	written int64
 
-	smallest, last []byte // last is the last key of the last finished block
-	blocks         int
-	entries        []byte // of the index, with whole separators
-	decodedBytes   int64
+	last         []byte // the last key of the last finished block
+	index        indexBuilder
+	decodedBytes int64
 }
 
 // NewWriter starts the segment id, with blocks of up to blockBytes.
@@ -39,6 +42,19 @@ func NewWriter(w io.Writer, id [16]byte, codec Codec, blockBytes int) *Writer {
 
 // Offset returns the length of the output so far, without the open block.
 func (w *Writer) Offset() int64 { return w.written + int64(len(w.pending)) }
+
+// EstimatedBytes returns a little less than Offset would after Finish.
+func (w *Writer) EstimatedBytes() int64 { return w.Offset() + w.indexBytes() }
+
+// indexBytes leaves out the index's header and checksums.
+func (w *Writer) indexBytes() int64 {
+	if w.twoLevel() {
+		return w.index.pagedBytes
+	}
+	return w.index.flatBytes()
+}
+
+func (w *Writer) twoLevel() bool { return w.TwoLevel && w.index.flatBytes() > maxWholeIndexBytes }
 
 // Add appends a record within the limits, whose key has the given filter.Hash.
 // It refuses a key that is not above the last one.
@@ -67,57 +83,107 @@ func OrderError(previous, key []byte) error {
 
 func (w *Writer) finishBlock() (err error) {
 	separator := w.block.keys.item(0)
-	if w.blocks == 0 {
-		w.smallest = append(w.smallest, separator...)
-	} else {
+	if w.index.blocks > 0 {
 		separator = separator[:commonPrefix(w.last, separator)+1]
 	}
 	w.last = append(w.last[:0], w.block.keys.item(w.block.records()-1)...)
 	w.scratch = w.block.finish(w.scratch[:0]) // leaves the separator's bytes in place
 	w.decodedBytes += int64(len(w.scratch))
 
-	if w.blocks == 1 { // growing by appends would copy it many times, and a tiny segment needs none
+	if w.index.blocks == 1 { // growing by appends would copy it many times, and a tiny segment needs none
 		w.pending = slices.Grow(w.pending, flushBytes+w.blockBytes)
 	}
 	offset := w.Offset()
 	if w.pending, err = appendStored(w.pending, w.scratch, w.codec, w.id, offset); err != nil {
 		return err
 	}
+	w.index.add(int(w.Offset()-offset), separator, w.last)
 	// The index's header holds two keys, and nothing else of any size.
-	if len(w.entries) > MaxIndexBytes-4*MaxKeyBytes {
+	if w.indexBytes() > MaxIndexBytes-4*MaxKeyBytes {
 		return fault.Invalid("the segment's index is over the limit of 2 GiB: use larger blocks or more segments")
 	}
-	w.entries = wire.AppendField(binary.AppendUvarint(w.entries, uint64(w.Offset()-offset)), separator)
-	w.blocks++
+	return w.flushIfFull()
+}
+
+func (w *Writer) flushIfFull() error {
 	if len(w.pending) < flushBytes {
 		return nil
 	}
 	return w.Flush()
 }
 
-// Written describes the blocks and the index.
+// Written describes the blocks and the index. The pages of a two-level index
+// count as data, so that a Ref leads straight to its top level.
 type Written struct {
 	DataBytes, DecodedBytes, IndexBytes int64
 	Smallest, Largest                   []byte
+	TwoLevel                            bool
 }
 
 // Finish ends the data and adds the index. Only Append and Flush may follow.
-func (w *Writer) Finish() (Written, error) {
+func (w *Writer) Finish() (written Written, err error) {
 	if w.block.records() > 0 {
 		if err := w.finishBlock(); err != nil {
 			return Written{}, err
 		}
 	}
-	dataBytes, start := w.Offset(), len(w.pending)
-	shared := commonPrefix(w.smallest, w.last)
-	out := binary.AppendUvarint(append(w.pending, Version), uint64(w.blocks))
-	out = wire.AppendField(wire.AppendField(out, w.last[:shared]), w.last[shared:])
-	for entries := wire.NewDecoder(w.entries); len(entries.Rest()) > 0; {
-		out = binary.AppendUvarint(out, entries.Uint(maxStoredBytes))
-		out = wire.AppendField(out, entries.Field(MaxKeyBytes)[shared:])
+	written = Written{DecodedBytes: w.decodedBytes, Largest: w.last, TwoLevel: w.twoLevel()}
+	if w.index.blocks > 0 {
+		written.Smallest = w.index.pages[0].first
 	}
-	w.pending = wire.SealAt(out, start, w.id, dataBytes)
-	return Written{dataBytes, w.decodedBytes, w.Offset() - dataBytes, w.smallest, w.last}, nil
+	if written.TwoLevel {
+		written.DataBytes, err = w.writeTwoLevelIndex()
+	} else {
+		written.DataBytes, err = w.writeFlatIndex()
+	}
+	written.IndexBytes = w.Offset() - written.DataBytes
+	return written, err
+}
+
+// appendBounds appends the part of an index's header that both versions have.
+func (w *Writer) appendBounds(dst []byte) []byte {
+	return wire.AppendField(wire.AppendField(dst, w.last[:w.index.shared]), w.last[w.index.shared:])
+}
+
+// writeFlatIndex streams, since the entries may be far longer than in memory.
+func (w *Writer) writeFlatIndex() (offset int64, err error) {
+	offset = w.Offset()
+	digest, start := xxhash.New(), len(w.pending)
+	w.pending = w.appendBounds(wire.AppendCount(append(w.pending, Version), w.index.blocks))
+	_, _ = digest.Write(w.pending[start:])
+	for i := range w.index.pages {
+		for storedBytes, separator := range w.index.pages[i].all {
+			start = len(w.pending)
+			w.pending = appendEntry(w.pending, storedBytes, separator[w.index.shared:])
+			_, _ = digest.Write(w.pending[start:])
+			if err := w.flushIfFull(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	w.pending = le.AppendUint64(w.pending, wire.PlaceChecksum(digest.Sum64(), w.id, offset))
+	return offset, nil
+}
+
+// writeTwoLevelIndex writes the pages and then the top level, whose offset it returns.
+func (w *Writer) writeTwoLevelIndex() (topOffset int64, err error) {
+	top := wire.AppendCount([]byte{TwoLevelVersion}, len(w.index.pages))
+	var entries []byte
+	for i := range w.index.pages {
+		page, start, offset := &w.index.pages[i], len(w.pending), w.Offset()
+		w.pending = wire.AppendCount(w.pending, page.shared)
+		for storedBytes, separator := range page.all {
+			w.pending = appendEntry(w.pending, storedBytes, separator[page.shared:])
+		}
+		w.pending = wire.SealAt(w.pending, start, w.id, offset)
+		top = wire.AppendCount(wire.AppendCount(top, page.blocks), page.dataBytes)
+		entries = appendEntry(entries, len(w.pending)-start, page.first[w.index.shared:])
+		if err := w.flushIfFull(); err != nil {
+			return 0, err
+		}
+	}
+	topOffset = w.Offset()
+	return topOffset, w.Append(wire.SealAt(append(w.appendBounds(top), entries...), 0, w.id, topOffset))
 }
 
 // Append adds bytes that follow the index.

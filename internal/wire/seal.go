@@ -41,8 +41,13 @@ func UnsealAt(sealed []byte, id [16]byte, place int64) ([]byte, bool) {
 }
 
 func placedSum(data []byte, id [16]byte, place int64) uint64 {
+	return PlaceChecksum(xxhash.Sum64(data), id, place)
+}
+
+// PlaceChecksum makes a plain checksum a placed one, for data that is streamed.
+func PlaceChecksum(plain uint64, id [16]byte, place int64) uint64 {
 	var placed [32]byte
-	le.PutUint64(placed[0:], xxhash.Sum64(data))
+	le.PutUint64(placed[0:], plain)
 	copy(placed[8:], id[:])
 	le.PutUint64(placed[24:], uint64(place))
 	return xxhash.Sum64(placed[:])
