@@ -17,7 +17,8 @@ type Options struct {
 	// and indexes up to the default. Filters are not part of the cache.
 	CacheBytes int64
 	// MaxOpenFiles caps the segments that are open at once. The default is
-	// 16,384. Either way it is held to half of the process's descriptor limit.
+	// 16,384. Either way it is held to half of the process's descriptor limit,
+	// and all the readers that leave it zero share that half.
 	MaxOpenFiles int
 	// Concurrency caps the reads that one MultiGet has under way. The default is 32.
 	Concurrency int
@@ -30,7 +31,8 @@ type Options struct {
 	DisableFilters bool
 	// DisableSlicing keeps each filter on its own. The answers are the same.
 	DisableSlicing bool
-	// Logger is warned of each filter that is bypassed. The default is [slog.Default].
+	// Logger is warned of each filter that is bypassed, and of a cache that is
+	// far too small. The default is [slog.Default].
 	Logger *slog.Logger
 }
 

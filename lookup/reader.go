@@ -31,10 +31,11 @@ func New(open OpenFunc, opts Options) (*Reader, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
+	logger := cmp.Or(opts.Logger, slog.Default())
 	return (*Reader)(live.New(&live.Shared{
 		Concurrency: cmp.Or(opts.Concurrency, defaultConcurrency), OverlapReads: cmp.Or(opts.OverlapReads, 1),
-		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: cmp.Or(opts.Logger, slog.Default()),
-		Tables: tablecache.New(open, opts.CacheBytes, opts.MaxOpenFiles),
+		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: logger,
+		Tables: tablecache.New(open, opts.CacheBytes, opts.MaxOpenFiles, logger),
 	})), nil
 }
 

@@ -7,11 +7,13 @@ import (
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/merge"
+	"github.com/skipstone/skipstone/internal/table"
 )
 
 const (
-	// scanBufferBytes is shared out among the segments that a scan reads side by side.
-	scanBufferBytes   = 32 << 20
+	// scanBytes is shared out among the segments that a scan reads side by side.
+	// A quarter of it is for reading ahead.
+	scanBytes         = 128 << 20
 	maxReadAheadBytes = 1 << 20
 )
 
@@ -32,7 +34,9 @@ type ScanOptions struct {
 }
 
 // Cursor walks live keys in order. It is for one goroutine, holds no file
-// between calls, and needs no closing.
+// between calls, and needs no closing. It holds at most about 128 MiB of data and
+// three copies of its largest record, or 32 KiB for each segment if more than 4,096
+// overlap, besides their indexes: the top level and one page of each.
 type Cursor struct {
 	ctx      context.Context
 	snapshot *Snapshot
@@ -65,12 +69,13 @@ func (s *Snapshot) Scan(ctx context.Context, opts ScanOptions) *Cursor {
 }
 
 func (s *Snapshot) merge(ctx context.Context, set *candidates.Set, scan candidates.Scan, start []byte) *merge.Cursor {
-	readAheadBytes := min(maxReadAheadBytes, scanBufferBytes/max(1, min(scan.Len(), set.MaxOverlap())))
+	shareBytes := scanBytes / max(1, min(scan.Len(), set.MaxOverlap()))
+	group := table.NewGroup(shareBytes, min(maxReadAheadBytes, shareBytes/4))
 	return merge.NewLazy(func() ([]merge.Input, []byte, bool) {
 		positions, bound := scan.Next()
 		inputs := make([]merge.Input, len(positions))
 		for i, at := range positions {
-			source := s.table(at).NewCursor(ctx, start, readAheadBytes)
+			source := s.table(at).NewCursor(ctx, start, group)
 			inputs[i] = merge.Input{Source: source, Smallest: higher(set.Member(at).Smallest, start), Rank: int(at)}
 		}
 		return inputs, bound, scan.Done()

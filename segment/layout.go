@@ -13,6 +13,9 @@ type Layout struct {
 
 	// UncompressedBytes is the length of the data blocks before compression.
 	UncompressedBytes int64
+	// IndexPageBytes is the length of the pages of a two-level index, and zero
+	// for a flat one. They follow the data blocks, within Summary.DataBytes.
+	IndexPageBytes int64
 	// TailBytes is the length of the properties and the footer.
 	TailBytes int64
 	Blocks    []BlockInfo
@@ -38,9 +41,12 @@ func (r *Reader) Layout(ctx context.Context) (Layout, error) {
 	if err := ctx.Err(); err != nil {
 		return Layout{}, err
 	}
-	blocks := make([]BlockInfo, r.index.Blocks())
-	for i := range blocks {
-		blocks[i] = BlockInfo{Offset: r.index.Offset(i), SizeBytes: int64(r.index.StoredBytes(i)), LowerBound: r.index.Separator(i)}
+	blocks := make([]BlockInfo, 0, r.index.Blocks())
+	for n := range r.index.Pages() {
+		page := r.index.Held(n)
+		for i := range page.Blocks() {
+			blocks = append(blocks, BlockInfo{Offset: page.Offset(i), SizeBytes: int64(page.StoredBytes(i)), LowerBound: page.Separator(i)})
+		}
 	}
 	p := r.properties
 	return Layout{
@@ -48,6 +54,7 @@ func (r *Reader) Layout(ctx context.Context) (Layout, error) {
 		BlockBytes:        p.BlockBytes,
 		PrefixRule:        PrefixRule(p.Rule),
 		UncompressedBytes: p.DecodedBytes,
+		IndexPageBytes:    r.index.PageBytes(),
 		TailBytes:         p.SizeBytes - p.PropertiesOffset(),
 		Blocks:            blocks,
 		FilterErr:         r.filterErr,

@@ -35,7 +35,7 @@ func (s State) MarshalText() ([]byte, error) { return stateNames.Marshal(s) }
 // UnmarshalText is the inverse of MarshalText.
 func (s *State) UnmarshalText(text []byte) error { return stateNames.Unmarshal(s, text) }
 
-// Reader reads one segment. It holds the index and the filter, and caches no
+// Reader reads one segment. It holds the whole index and the filter, and caches no
 // data. It is safe for concurrent use.
 type Reader struct {
 	name       string
@@ -58,7 +58,7 @@ func NewReader(ctx context.Context, name string, f File, sizeBytes int64) (*Read
 	if err != nil {
 		return nil, err
 	}
-	index, err := table.ReadIndex(ctx, f, p.Ref(name))
+	index, err := table.LoadIndex(ctx, f, p.Ref(name))
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +117,10 @@ func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) ([]byte, State,
 	if r.filterBlock != nil && !filter.ProbeBlock(r.filterBlock, filter.Hash(key)) {
 		return dst, Absent, nil
 	}
-	i, inRange := r.index.Find(key)
-	if !inRange {
+	number, inRange := r.index.Find(key)
+	page := r.index.Held(number)
+	i, inPage := page.Find(key)
+	if !inRange || !inPage {
 		return dst, Absent, nil
 	}
 	buf := buffers.Get().(*table.Buffer)
@@ -127,13 +129,13 @@ func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) ([]byte, State,
 			buffers.Put(buf)
 		}
 	}()
-	block, err := r.index.ReadBlock(ctx, r.file, i, buf)
+	block, err := page.ReadBlock(ctx, r.file, i, buf)
 	if err != nil {
 		return dst, Absent, err
 	}
 	value, state, err := block.Get(key)
 	if err != nil {
-		return dst, Absent, r.index.Place(i, err)
+		return dst, Absent, page.Place(i, err)
 	}
 	return append(dst, value...), State(state), nil
 }

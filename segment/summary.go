@@ -11,7 +11,8 @@ type Summary struct {
 
 	ID ID
 	// SizeBytes is the length of the file. It starts with the data, the index
-	// and the filter, in that order.
+	// and the filter, in that order. Of a two-level index, the pages count as
+	// data, and IndexBytes is the top level.
 	SizeBytes, DataBytes, IndexBytes, FilterBytes int64
 	// Keys counts the records, tombstones included.
 	Keys, Tombstones uint64

@@ -18,7 +18,8 @@ type Part uint8
 const (
 	// PartData is a data block. Its records are lost.
 	PartData Part = iota + 1
-	// PartIndex is the index, without which no data block can be read or checked.
+	// PartIndex is the index, or a page of it, without which its data blocks
+	// cannot be read or checked.
 	PartIndex
 	// PartFilter is the segment's own filter. Every record is still readable,
 	// and writing them to a new segment repairs it.
@@ -101,6 +102,8 @@ type verifier struct {
 	name   string
 	file   File
 	faults []Fault
+
+	damagedBlocks int // and pages
 }
 
 // note records err if it is damage, and otherwise returns it.
@@ -178,10 +181,13 @@ func (v *verifier) checkData(ctx context.Context, summary table.Summary, p *tabl
 	if err != nil {
 		return v.note(PartIndex, err)
 	}
+	if p != nil && p.TwoLevel != (index.PageBytes() > 0) {
+		v.notef(PartFooter, summary.PropertiesOffset(), "the footer and the index have different versions")
+	}
 	found := summary
 	found.Keys, found.Tombstones, found.Smallest, found.Largest = 0, 0, nil, nil
 	if index.Blocks() > 0 {
-		found.Smallest, found.Largest = index.Separator(0), index.Largest()
+		found.Smallest, found.Largest = index.Smallest(), index.Largest()
 	}
 	decodedBytes, sound, err := v.checkBlocks(ctx, index, func(key []byte, hash uint64, deleted bool) {
 		found.Keys++
@@ -203,22 +209,35 @@ func (v *verifier) checkData(ctx context.Context, summary table.Summary, p *tabl
 }
 
 func (v *verifier) checkBlocks(ctx context.Context, index *table.Index, visit func([]byte, uint64, bool)) (decodedBytes int64, sound bool, err error) {
-	checker, damaged := table.NewChecker(v.file, index), 0
-	for block := range index.Blocks() {
-		n, err := checker.Check(ctx, block, visit)
-		decodedBytes += int64(n)
-		switch {
-		case err == nil:
-		case !errors.Is(err, ErrDamaged) || errors.Is(err, io.ErrUnexpectedEOF):
-			return 0, false, v.note(PartData, err) // the later blocks are out of reach too
-		default:
-			if damaged++; damaged <= maxDataFaults {
-				v.faults = append(v.faults, Fault{Part: PartData, File: v.name, Err: err})
+	checker := table.NewChecker(v.file, index)
+	for page := range index.Pages() {
+		if err := checker.CheckPage(ctx, page); err != nil {
+			if !v.passOver(PartIndex, err) {
+				return 0, false, v.note(PartIndex, err)
+			}
+			continue
+		}
+		for block := index.FirstBlock(page); block < index.FirstBlock(page+1); block++ {
+			n, err := checker.Check(ctx, block, visit)
+			if decodedBytes += int64(n); err != nil && !v.passOver(PartData, err) {
+				return 0, false, v.note(PartData, err)
 			}
 		}
 	}
-	if damaged > maxDataFaults {
-		v.notef(PartData, fault.NoOffset, "%d more data blocks are damaged", damaged-maxDataFaults)
+	if v.damagedBlocks > maxDataFaults {
+		v.notef(PartData, fault.NoOffset, "%d more data blocks are damaged", v.damagedBlocks-maxDataFaults)
 	}
-	return decodedBytes, damaged == 0, nil
+	return decodedBytes, v.damagedBlocks == 0, nil
+}
+
+// passOver records the damage of one block or page. It refuses an error that
+// puts the later ones out of reach too.
+func (v *verifier) passOver(part Part, err error) bool {
+	if !errors.Is(err, ErrDamaged) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return false
+	}
+	if v.damagedBlocks++; v.damagedBlocks <= maxDataFaults {
+		v.faults = append(v.faults, Fault{Part: part, File: v.name, Err: err})
+	}
+	return true
 }

@@ -183,13 +183,13 @@ func withFooter(data []byte, propertiesBytes, version uint32) []byte {
 }
 
 func TestANewerVersionIsRefusedByName(t *testing.T) {
-	data := withFooter([]byte("whatever it holds"), 4, 2)
+	data := withFooter([]byte("whatever it holds"), 4, 3)
 	_, openErr := open(data)
 	_, verifyErr := verify(data, VerifyOptions{})
-	summaryErr := new(Summary).UnmarshalBinary(wire.Seal([]byte("SKSU\x02"), 0))
+	summaryErr := new(Summary).UnmarshalBinary(wire.Seal([]byte("SKSU\x03"), 0))
 	for _, err := range []error{openErr, verifyErr, summaryErr} {
-		if !errors.Is(err, ErrNewerVersion) || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "version 2") {
-			t.Errorf("got %v, want a refusal of version 2", err)
+		if !errors.Is(err, ErrNewerVersion) || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "version 3") {
+			t.Errorf("got %v, want a refusal of version 3", err)
 		}
 	}
 }

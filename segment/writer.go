@@ -49,7 +49,19 @@ func newWriter(w io.Writer, opts Options, id ID) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{table: table.NewWriter(w, id, p.Codec, p.BlockBytes), filter: builder, properties: p}, nil
+	blocks := table.NewWriter(w, id, p.Codec, p.BlockBytes)
+	blocks.TwoLevel = opts.TwoLevelIndex
+	return &Writer{table: blocks, filter: builder, properties: p}, nil
+}
+
+// EstimatedBytes returns the length of the finished data blocks and of their
+// index, which is less than that of the segment. A host that starts a new segment
+// at a limit on it also bounds the Writer's memory for the index. It is zero after Finish.
+func (w *Writer) EstimatedBytes() int64 {
+	if w.table == nil {
+		return 0
+	}
+	return w.table.EstimatedBytes()
 }
 
 // Set adds a key and its value. Each key must be above the last.
@@ -106,7 +118,7 @@ func (w *Writer) finish() (Summary, error) {
 	}
 	s.DataBytes, s.IndexBytes, s.FilterBytes = written.DataBytes, written.IndexBytes, int64(len(envelope))
 	s.Smallest, s.Largest = written.Smallest, written.Largest
-	w.properties.DecodedBytes = written.DecodedBytes
+	w.properties.DecodedBytes, w.properties.TwoLevel = written.DecodedBytes, written.TwoLevel
 	for _, part := range [][]byte{envelope, w.properties.AppendTail(nil)} {
 		if err := w.table.Append(part); err != nil {
 			return Summary{}, err

@@ -64,29 +64,66 @@ func FuzzBlock(f *testing.F) {
 	})
 }
 
-// FuzzIndex puts a right checksum on its input, and holds Find to a linear search.
+// FuzzIndex puts a right checksum on its input.
 func FuzzIndex(f *testing.F) {
 	f.Add([]byte{Version, 2, 1, 'k', 1, 'z', 50, 1, 'a', 50, 1, 'm'}, uint8(100), []byte("kn"))
 	f.Add([]byte{Version, 3, 0, 2, 0, 0, 20, 0, 20, 1, 0, 20, 2, 0, 0}, uint8(60), []byte{0})
 	f.Fuzz(func(t *testing.T, body []byte, dataBytes uint8, key []byte) {
 		file, ref := sealIndex(make([]byte, dataBytes), body)
-		index, err := ReadIndex(t.Context(), file, ref)
-		if wantClassed(t, err); err != nil {
-			return
+		index, err := LoadIndex(t.Context(), file, ref)
+		if wantClassed(t, err); err == nil {
+			wantLinearSearch(t, index, key)
 		}
-		want := -1
-		for i := range index.Blocks() {
-			if bytes.Compare(index.Separator(i), key) <= 0 && bytes.Compare(key, index.Largest()) <= 0 {
-				want = i
+		// An outline must accept what the parser of a whole index does, but for an empty one.
+		if len(body) > 0 && body[0] == Version {
+			outline, pages, outlineErr := readOutline(t.Context(), file, ref, bytes.Clone(file.data[dataBytes:]), 1<<30)
+			if wantClassed(t, outlineErr); (outlineErr == nil) != (err == nil && index.Blocks() > 0) {
+				t.Fatalf("as a whole: %v; in outline: %v", err, outlineErr)
 			}
-			if got, ok := index.Find(index.Separator(i)); !ok || got != i {
-				t.Fatalf("separator %d is found in block %d, %v", i, got, ok)
+			if outlineErr == nil {
+				outline.held = pages
+				wantLinearSearch(t, outline, key)
 			}
-		}
-		if got, ok := index.Find(key); ok != (want >= 0) || ok && got != want {
-			t.Fatalf("Find(%q) = %d, %v; want %d", key, got, ok, want)
 		}
 	})
+}
+
+// FuzzTwoLevelIndex puts right checksums on a top level and two pages.
+func FuzzTwoLevelIndex(f *testing.F) {
+	f.Add(twoPages.top, twoPages.first, twoPages.second, []byte("kn"))
+	f.Fuzz(func(t *testing.T, top, first, second, key []byte) {
+		file, ref := forgedPages{top, first, second}.seal()
+		index, err := LoadIndex(t.Context(), file, ref)
+		if wantClassed(t, err); err == nil {
+			wantLinearSearch(t, index, key)
+		}
+	})
+}
+
+// wantLinearSearch holds Find to one, in an index whose pages are held.
+func wantLinearSearch(t *testing.T, index *Index, key []byte) {
+	t.Helper()
+	find := func(key []byte) int {
+		page, inSegment := index.Find(key)
+		if block, inPage := index.Held(page).Find(key); inSegment && inPage {
+			return index.FirstBlock(page) + block
+		}
+		return -1
+	}
+	want := -1
+	for i := range index.Blocks() {
+		page := index.pageOf(i)
+		separator := index.Held(page).Separator(i - index.FirstBlock(page))
+		if bytes.Compare(separator, key) <= 0 && bytes.Compare(key, index.Largest()) <= 0 {
+			want = i
+		}
+		if got := find(separator); got != i {
+			t.Fatalf("separator %d is found in block %d", i, got)
+		}
+	}
+	if got := find(key); got != want {
+		t.Fatalf("%q is found in block %d, want %d", key, got, want)
+	}
 }
 
 // FuzzEnvelope puts a right checksum on its input. What opens has one encoding.

@@ -44,13 +44,22 @@ func check(t testing.TB, err error) {
 
 func write(t testing.TB, codec Codec, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
 	t.Helper()
+	return writeLevels(t, false, codec, blockBytes, keys, values)
+}
+
+func writeLevels(t testing.TB, twoLevel bool, codec Codec, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
+	t.Helper()
 	var out bytes.Buffer
 	w := NewWriter(&out, testID, codec, blockBytes)
+	w.TwoLevel = twoLevel
 	for i, key := range keys {
 		check(t, w.Add(key, values[i], filter.Hash(key), false))
 	}
+	estimate := w.EstimatedBytes()
 	written, err := w.Finish()
-	check(t, errors.Join(err, w.Flush()))
+	if check(t, errors.Join(err, w.Flush())); estimate > int64(out.Len()) {
+		t.Fatalf("%d bytes were estimated at %d", out.Len(), estimate)
+	}
 	return &memFile{data: out.Bytes()}, Ref{"t.seg", testID, written.DataBytes, written.IndexBytes}
 }
 
@@ -59,6 +68,12 @@ func mustIndex(t testing.TB, f wire.File, ref Ref) *Index {
 	index, err := ReadIndex(t.Context(), f, ref)
 	check(t, err)
 	return index
+}
+
+// onlyPage reads a small index.
+func onlyPage(t testing.TB, f wire.File, ref Ref) *Page {
+	t.Helper()
+	return mustIndex(t, f, ref).Held(0)
 }
 
 func blockOf(keys ...string) Block {
@@ -98,7 +113,7 @@ func TestAHitIsOneReadAndNoAllocation(t *testing.T) {
 	keys, values := workload.SortedRecords(0, 2000)
 	for _, codec := range []Codec{Raw, S2, Zstd} {
 		f, ref := write(t, codec, 4096, keys, values)
-		index := mustIndex(t, f, ref)
+		index := onlyPage(t, f, ref)
 		var buf Buffer
 		ctx, i := t.Context(), 0
 		allocations := testing.AllocsPerRun(len(keys)-1, func() {
@@ -135,7 +150,7 @@ func TestColumnsOfEveryWidth(t *testing.T) {
 			keys, values = append(keys, []byte(key)), append(values, []byte(value))
 		}
 		f, ref := write(t, S2, 1<<20, keys, values)
-		index := mustIndex(t, f, ref)
+		index := onlyPage(t, f, ref)
 		block, err := index.ReadBlock(t.Context(), f, 0, new(Buffer))
 		check(t, err)
 		if [2]byte(block[2:]) != c.widths || index.Blocks() != c.blocks {
@@ -171,7 +186,7 @@ func TestReadAheadStartsSmallAndIsCapped(t *testing.T) {
 
 func TestChecksumsCoverThePlace(t *testing.T) {
 	f, ref := forge(t, "b", []string{"a", "b"}, blockOf("a"), blockOf("b"))
-	index := mustIndex(t, f, ref)
+	index := onlyPage(t, f, ref)
 	copy(f.data[index.Offset(1):], f.data[:index.Offset(1)])
 	_, err := index.ReadBlock(t.Context(), f, 1, new(Buffer))
 	if placed, ok := errors.AsType[*fault.Error](err); !ok || !errors.Is(err, fault.ErrDamaged) || placed.File != "t.seg" || placed.Offset != index.Offset(1) {
@@ -224,7 +239,7 @@ func TestLengthsAreNotTrusted(t *testing.T) {
 	}
 	for name, parse := range map[string]func() error{
 		"codec": decode([]byte{0}, 1, Zstd+1),
-		"index": readIndex(sealIndex(nil, []byte{Version + 1})),
+		"index": readIndex(sealIndex(nil, []byte{TwoLevelVersion + 1})),
 	} {
 		if err := parse(); !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("a newer %s: %v", name, err)
@@ -272,11 +287,11 @@ func checkAll(t *testing.T, f wire.File, index *Index, visit func([]byte, uint64
 // CPU's caches. Each key depends on the last value, as in one Get after another.
 func BenchmarkColdHit(b *testing.B) {
 	const segments = 64
-	indexes, blocks := make([]*Index, segments), make([][]Block, segments)
+	indexes, blocks := make([]*Page, segments), make([][]Block, segments)
 	for s := range indexes {
 		keys, values := workload.SortedRecords(uint64(s)*workload.SegmentKeys, workload.SegmentKeys)
 		f, ref := write(b, S2, 4096, keys, values)
-		indexes[s] = mustIndex(b, f, ref)
+		indexes[s] = onlyPage(b, f, ref)
 		var buf Buffer
 		for i := range indexes[s].Blocks() {
 			block, err := indexes[s].ReadBlock(b.Context(), f, i, &buf)

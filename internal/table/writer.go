@@ -98,11 +98,14 @@ func (w *Writer) finishBlock() (err error) {
 		return err
 	}
 	w.index.add(int(w.Offset()-offset), separator, w.last)
-	// The index's header holds two keys, and nothing else of any size.
-	if w.indexBytes() > MaxIndexBytes-4*MaxKeyBytes {
-		return fault.Invalid("the segment's index is over the limit of 2 GiB: use larger blocks or more segments")
+	if w.indexBytes() > MaxIndexBytes {
+		return errIndexTooLong()
 	}
 	return w.flushIfFull()
+}
+
+func errIndexTooLong() error {
+	return fault.Invalid("the segment's index is over the limit of 2 GiB: use larger blocks or more segments")
 }
 
 func (w *Writer) flushIfFull() error {
@@ -136,7 +139,9 @@ func (w *Writer) Finish() (written Written, err error) {
 	} else {
 		written.DataBytes, err = w.writeFlatIndex()
 	}
-	written.IndexBytes = w.Offset() - written.DataBytes
+	if written.IndexBytes = w.Offset() - written.DataBytes; written.IndexBytes > MaxIndexBytes {
+		err = errIndexTooLong()
+	}
 	return written, err
 }
 

@@ -25,7 +25,8 @@ type Search struct {
 type probe struct {
 	key      []byte
 	segment  *segmentProbes
-	block    int
+	page     *pageProbes // once the index is there
+	block    int         // once the page is
 	answered bool
 	state    table.State
 	value    []byte
@@ -35,14 +36,22 @@ type probe struct {
 // segmentProbes is all the questions that the batch may put to one segment.
 type segmentProbes struct {
 	table  *Table
-	index  *cachedIndex
-	probes []*probe // in block order once the index is there
+	probes []*probe
+	queued bool
+}
+
+// pageProbes is those of them that fall in one page of the index.
+type pageProbes struct {
+	top    *cachedTop // nil if the index is one page
+	number int
+	page   *cachedPage
+	probes []*probe // in block order once the page is there
 	queued bool
 }
 
 // blockRead is a block to read, and all the questions that it answers.
 type blockRead struct {
-	index  *cachedIndex
+	page   *cachedPage
 	probes []*probe
 }
 
@@ -88,6 +97,9 @@ func ReadBatch(ctx context.Context, searches []Search, concurrency int) error {
 		if err := loadIndexes(ctx, wanted, concurrency); err != nil {
 			return err
 		}
+		if err := loadPages(ctx, wanted, concurrency); err != nil {
+			return err
+		}
 		if err := readBlocks(ctx, wanted, concurrency); err != nil {
 			return err
 		}
@@ -109,7 +121,7 @@ func (s *Search) advance() (*probe, error) {
 	return nil, nil
 }
 
-// loadIndexes gives a block to every probe of the wanted probes' segments.
+// loadIndexes gives a page to every probe of the wanted probes' segments.
 func loadIndexes(ctx context.Context, wanted []*probe, concurrency int) error {
 	var missing []*segmentProbes
 	for _, p := range wanted {
@@ -118,19 +130,62 @@ func loadIndexes(ctx context.Context, wanted []*probe, concurrency int) error {
 			missing = append(missing, seg)
 		}
 	}
-	return parallel.Each(ctx, len(missing), concurrency, func(i int) (err error) {
+	return parallel.Each(ctx, len(missing), concurrency, func(i int) error {
 		seg := missing[i]
-		if seg.index, err = seg.table.loadIndex(ctx); err != nil {
-			return err
+		whole, top, err := seg.table.loadIndex(ctx)
+		if whole != nil {
+			only := &pageProbes{page: whole, probes: seg.probes, queued: true}
+			for _, p := range seg.probes {
+				p.page = only
+			}
+			only.findBlocks()
+		} else if top != nil {
+			seg.findPages(top)
 		}
-		seg.probes = slices.DeleteFunc(seg.probes, func(p *probe) bool {
-			block, inside := seg.index.Find(p.key)
-			p.block, p.answered = block, !inside
-			return p.answered
-		})
-		slices.SortFunc(seg.probes, func(a, b *probe) int { return cmp.Compare(a.block, b.block) })
-		return nil
+		return err
 	})
+}
+
+func (seg *segmentProbes) findPages(top *cachedTop) {
+	pages := map[int]*pageProbes{}
+	for _, p := range seg.probes {
+		number, inside := top.Find(p.key)
+		if p.answered = !inside; p.answered {
+			continue
+		}
+		if p.page = pages[number]; p.page == nil {
+			p.page = &pageProbes{top: top, number: number}
+			pages[number] = p.page
+		}
+		p.page.probes = append(p.page.probes, p)
+	}
+}
+
+// loadPages gives a block to every probe of the wanted probes' pages.
+func loadPages(ctx context.Context, wanted []*probe, concurrency int) error {
+	var missing []*pageProbes
+	for _, p := range wanted {
+		if !p.answered && !p.page.queued {
+			p.page.queued = true
+			missing = append(missing, p.page)
+		}
+	}
+	return parallel.Each(ctx, len(missing), concurrency, func(i int) (err error) {
+		g := missing[i]
+		if g.page, err = g.top.page(ctx, g.number); err == nil {
+			g.findBlocks()
+		}
+		return err
+	})
+}
+
+func (g *pageProbes) findBlocks() {
+	g.probes = slices.DeleteFunc(g.probes, func(p *probe) bool {
+		block, inside := g.page.Find(p.key)
+		p.block, p.answered = block, !inside
+		return p.answered
+	})
+	slices.SortFunc(g.probes, func(a, b *probe) int { return cmp.Compare(a.block, b.block) })
 }
 
 // readBlocks reads the wanted probes' blocks. It answers every probe of those
@@ -138,26 +193,26 @@ func loadIndexes(ctx context.Context, wanted []*probe, concurrency int) error {
 func readBlocks(ctx context.Context, wanted []*probe, concurrency int) error {
 	reads := make([]blockRead, 0, len(wanted))
 	for _, p := range wanted {
-		seg := p.segment
+		g := p.page
 		if p.answered {
 			continue
 		}
-		first, _ := slices.BinarySearchFunc(seg.probes, p.block, func(p *probe, block int) int { return cmp.Compare(p.block, block) })
+		first, _ := slices.BinarySearchFunc(g.probes, p.block, func(p *probe, block int) int { return cmp.Compare(p.block, block) })
 		end := first
-		for ; end < len(seg.probes) && seg.probes[end].block == p.block; end++ {
-			seg.probes[end].answered = true
+		for ; end < len(g.probes) && g.probes[end].block == p.block; end++ {
+			g.probes[end].answered = true
 		}
-		reads = append(reads, blockRead{seg.index, seg.probes[first:end]})
+		reads = append(reads, blockRead{g.page, g.probes[first:end]})
 	}
 	return parallel.Each(ctx, len(reads), concurrency, func(i int) error {
-		x, probes := reads[i].index, reads[i].probes
-		block, err := x.block(ctx, probes[0].block)
+		page, probes := reads[i].page, reads[i].probes
+		block, err := page.block(ctx, probes[0].block)
 		if err != nil {
 			return err
 		}
 		defer block.release()
 		for _, p := range probes {
-			p.value, p.state, p.err = x.search(block.Block, p.block, nil, p.key)
+			p.value, p.state, p.err = page.search(block.Block, p.block, nil, p.key)
 		}
 		return nil
 	})

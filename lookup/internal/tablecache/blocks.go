@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
@@ -15,21 +16,40 @@ import (
 // mostly skip an allocation and an eviction that would gain nothing.
 const admitOneIn = 16
 
-// cachedIndex is a segment's index, with a slot for each of its data blocks,
+// cachedPage is a page of an index, with a slot for each of its data blocks,
 // so that finding a cached block takes neither a hash table nor a lock.
-type cachedIndex struct {
-	*table.Index
+type cachedPage struct {
+	table.Page
 	slots []blockSlot
+	table *Table
+	recent
+	home  *atomic.Pointer[cachedPage] // where readers find it
+	whole *table.Index                // if this is its only page
+}
+
+func newCachedPage(t *Table, page *table.Page, home *atomic.Pointer[cachedPage]) *cachedPage {
+	return &cachedPage{Page: *page, slots: make([]blockSlot, page.Blocks()), table: t, home: home}
+}
+
+func (p *cachedPage) memoryBytes() int64 {
+	return int64(p.MemoryBytes()) + int64(unsafe.Sizeof(*p)) + int64(len(p.slots))*int64(unsafe.Sizeof(blockSlot{}))
+}
+
+// cachedTop is the top level of a paged index, with a slot for each of its pages.
+type cachedTop struct {
+	*table.Index
+	pages []pageSlot
 	table *Table
 	recent
 }
 
-func newCachedIndex(t *Table, index *table.Index) *cachedIndex {
-	return &cachedIndex{Index: index, slots: make([]blockSlot, index.Blocks()), table: t}
+type pageSlot struct {
+	page    atomic.Pointer[cachedPage]
+	loading parallel.Flight
 }
 
-func (x *cachedIndex) memoryBytes() int64 {
-	return int64(x.MemoryBytes()) + int64(len(x.slots))*int64(unsafe.Sizeof(blockSlot{}))
+func (x *cachedTop) memoryBytes() int64 {
+	return int64(x.MemoryBytes()) + int64(len(x.pages))*int64(unsafe.Sizeof(pageSlot{}))
 }
 
 // blockSlot points straight at a block's bytes, which saves a cache miss over
@@ -57,16 +77,18 @@ type cachedBlock struct {
 
 // blockCache bounds the indexes and blocks in memory. Readers find them through
 // their table, and an evicted one lives on until its last reader is done.
-// Blocks are evicted first, so none outlives its index.
+// Blocks are evicted first, then pages and then top levels. So nothing outlives
+// what leads to it, and what costs most to read again stays longest.
 type blockCache struct {
 	capacityBytes int64
 	keepsBlocks   bool
 	usedBytes     atomic.Int64 // written under mu
 
-	mu      sync.Mutex
-	indexes clock[*cachedIndex]
-	blocks  clock[cachedBlock]
-	closed  bool
+	mu     sync.Mutex
+	tops   clock[*cachedTop]
+	pages  clock[*cachedPage]
+	blocks clock[cachedBlock]
+	closed bool
 }
 
 func newBlockCache(capacityBytes int64) *blockCache {
@@ -76,24 +98,47 @@ func newBlockCache(capacityBytes int64) *blockCache {
 	return &blockCache{capacityBytes: capacityBytes, keepsBlocks: true}
 }
 
-func (c *blockCache) addIndex(x *cachedIndex) {
+// freeBytes returns how much fits without an eviction.
+func (c *blockCache) freeBytes() int64 { return c.capacityBytes - c.usedBytes.Load() }
+
+func (c *blockCache) addTop(x *cachedTop) {
 	size := x.memoryBytes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed || size > c.capacityBytes {
 		return
 	}
-	for !c.evictBlocksFor(size) {
-		old, _ := c.indexes.evict(func(*cachedIndex) bool { return true })
-		c.forgetIndex(old)
+	for !c.evictPagesFor(size) {
+		old, _ := c.tops.evict(func(*cachedTop) bool { return true })
+		c.forgetTop(old)
 	}
 	c.usedBytes.Add(size)
-	c.indexes.add(x)
-	x.table.index.Store(x)
+	c.tops.add(x)
+	x.table.top.Store(x)
+}
+
+// addPage takes a page of top, or with a nil top an index of one page.
+func (c *blockCache) addPage(p *cachedPage, top *cachedTop) {
+	size := p.memoryBytes()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || size > c.capacityBytes || p.table.top.Load() != top || p.home.Load() != nil {
+		return
+	}
+	for !c.evictPagesFor(size) {
+		if top != nil {
+			return
+		}
+		old, _ := c.tops.evict(func(*cachedTop) bool { return true })
+		c.forgetTop(old)
+	}
+	c.usedBytes.Add(size)
+	c.pages.add(p)
+	p.home.Store(p)
 }
 
 // offerBlock may keep a copy of a block that was just read.
-func (c *blockCache) offerBlock(x *cachedIndex, number int, block table.Block) {
+func (c *blockCache) offerBlock(p *cachedPage, number int, block table.Block) {
 	size := int64(len(block))
 	if !c.keepsBlocks || size == 0 || size > c.capacityBytes/8 {
 		return
@@ -102,12 +147,12 @@ func (c *blockCache) offerBlock(x *cachedIndex, number int, block table.Block) {
 		return
 	}
 	kept := slices.Clone(block)
-	entry := cachedBlock{&x.slots[number], x.table, int64(cap(kept)) + int64(unsafe.Sizeof(cachedBlock{}))}
+	entry := cachedBlock{&p.slots[number], p.table, int64(cap(kept)) + int64(unsafe.Sizeof(cachedBlock{}))}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Storage that changes under a right checksum must not resize a slot.
 	resized := entry.size.Load() != 0 && int64(entry.size.Load()) != size
-	if x.table.index.Load() != x || entry.data.Load() != nil || resized || !c.evictBlocksFor(entry.memoryBytes) {
+	if p.home.Load() != p || entry.data.Load() != nil || resized || !c.evictBlocksFor(entry.memoryBytes) {
 		return
 	}
 	c.usedBytes.Add(entry.memoryBytes)
@@ -128,33 +173,39 @@ func (c *blockCache) evictBlocksFor(size int64) bool {
 	return true
 }
 
+// evictPagesFor is evictBlocksFor that goes on to pages.
+func (c *blockCache) evictPagesFor(size int64) bool {
+	for !c.evictBlocksFor(size) {
+		old, found := c.pages.evict(func(*cachedPage) bool { return true })
+		if !found {
+			return false
+		}
+		c.forgetPage(old)
+	}
+	return true
+}
+
 func (c *blockCache) forgetBlock(b cachedBlock) {
 	b.data.Store(nil)
 	c.usedBytes.Add(-b.memoryBytes)
 }
 
-func (c *blockCache) forgetIndex(x *cachedIndex) {
-	x.table.index.Store(nil)
+func (c *blockCache) forgetPage(p *cachedPage) {
+	p.home.Store(nil)
+	c.usedBytes.Add(-p.memoryBytes())
+}
+
+func (c *blockCache) forgetTop(x *cachedTop) {
+	x.table.top.Store(nil)
 	c.usedBytes.Add(-x.memoryBytes())
 }
 
 func (c *blockCache) drop(unwanted func(*Table) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.blocks.items = slices.DeleteFunc(c.blocks.items, func(b cachedBlock) bool {
-		gone := unwanted(b.table)
-		if gone {
-			c.forgetBlock(b)
-		}
-		return gone
-	})
-	c.indexes.items = slices.DeleteFunc(c.indexes.items, func(x *cachedIndex) bool {
-		gone := unwanted(x.table)
-		if gone {
-			c.forgetIndex(x)
-		}
-		return gone
-	})
+	c.blocks.remove(func(b cachedBlock) bool { return unwanted(b.table) }, c.forgetBlock)
+	c.pages.remove(func(p *cachedPage) bool { return unwanted(p.table) }, c.forgetPage)
+	c.tops.remove(func(x *cachedTop) bool { return unwanted(x.table) }, c.forgetTop)
 }
 
 func (c *blockCache) close() {

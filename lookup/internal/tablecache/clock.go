@@ -1,6 +1,9 @@
 package tablecache
 
-import "sync/atomic"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 // recent is the mark that a use leaves for a clock, without a lock.
 type recent struct{ used atomic.Bool }
@@ -48,4 +51,15 @@ func (c *clock[T]) evict(claim func(T) bool) (evicted T, found bool) {
 		c.hand++
 	}
 	return evicted, false
+}
+
+// remove takes out the unwanted items, and passes each to removed.
+func (c *clock[T]) remove(unwanted func(T) bool, removed func(T)) {
+	c.items = slices.DeleteFunc(c.items, func(item T) bool {
+		gone := unwanted(item)
+		if gone {
+			removed(item)
+		}
+		return gone
+	})
 }

@@ -3,7 +3,6 @@ package tablecache
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -40,7 +39,8 @@ func (h *handle) acquire() bool {
 // filePool opens segments on demand, and closes idle ones to stay under a cap.
 // A file is held for one read at a time, so a cap of one cannot deadlock.
 type filePool struct {
-	open OpenFunc
+	open  OpenFunc
+	share *share // of the process's allowance; nil for a cap that the host chose
 	// waiting counts the callers that are after a free place. It spares
 	// release the lock when there are none.
 	waiting atomic.Int32
@@ -140,25 +140,25 @@ func (p *filePool) hasPlace() bool {
 func (p *filePool) takePlace(ctx context.Context) error {
 	p.waiting.Add(1)
 	defer p.waiting.Add(-1)
-	for {
+	for othersBusy := false; ; {
 		p.mu.Lock()
 		if p.closed {
 			p.mu.Unlock()
 			return fault.ErrClosed
 		}
-		if p.hasPlace() {
+		hasPlace, changed := p.hasPlace(), p.changed
+		// A pool's first file never waits for another pool, whose storage may hang.
+		if hasPlace && p.share.take(othersBusy && p.taken == 0) {
 			p.taken++
 			p.mu.Unlock()
 			return nil
 		}
-		idle, found := p.pooled.evict(func(h *handle) bool { return h.refs.CompareAndSwap(1, 0) })
-		if found {
-			idle.table.handle.Store(nil)
-		}
-		changed := p.changed
 		p.mu.Unlock()
-		if found {
-			_ = p.closeHandle(idle)
+		if hasPlace && p.share.reclaim() || p.closeIdle() {
+			continue
+		}
+		if hasPlace && !othersBusy {
+			othersBusy = true
 			continue
 		}
 		select {
@@ -167,6 +167,20 @@ func (p *filePool) takePlace(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// closeIdle closes a file that no read is using, and reports whether there was one.
+func (p *filePool) closeIdle() bool {
+	p.mu.Lock()
+	idle, found := p.pooled.evict(func(h *handle) bool { return h.refs.CompareAndSwap(1, 0) })
+	if found {
+		idle.table.handle.Store(nil)
+	}
+	p.mu.Unlock()
+	if found {
+		_ = p.closeHandle(idle)
+	}
+	return found
 }
 
 func (p *filePool) release(h *handle) {
@@ -190,6 +204,7 @@ func (p *filePool) closeHandle(h *handle) error {
 func (p *filePool) freePlace() {
 	p.mu.Lock()
 	p.taken--
+	p.share.giveBack()
 	p.mu.Unlock()
 	p.wake()
 }
@@ -207,13 +222,9 @@ func (p *filePool) wake() {
 func (p *filePool) drop(unwanted func(*Table) bool) error {
 	var dropped []*handle
 	p.mu.Lock()
-	p.pooled.items = slices.DeleteFunc(p.pooled.items, func(h *handle) bool {
-		if !unwanted(h.table) {
-			return false
-		}
+	p.pooled.remove(func(h *handle) bool { return unwanted(h.table) }, func(h *handle) {
 		h.table.handle.Store(nil)
 		dropped = append(dropped, h)
-		return true
 	})
 	p.mu.Unlock()
 	var err error

@@ -30,32 +30,6 @@ func (t *Table) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	return nil
 }
 
-func (t *Table) loadIndex(ctx context.Context) (*cachedIndex, error) {
-	t.touch()
-	for {
-		if x := t.index.Load(); x != nil {
-			x.touch()
-			return x, nil
-		}
-		var loaded *cachedIndex
-		err := t.loading.Share(ctx, func() error {
-			if t.index.Load() != nil {
-				return nil
-			}
-			index, err := table.ReadIndex(ctx, t, t.ref)
-			if err == nil {
-				loaded = newCachedIndex(t, index)
-				t.cache.blocks.addIndex(loaded)
-				t.loaded()
-			}
-			return err
-		})
-		if loaded != nil || err != nil {
-			return loaded, err
-		}
-	}
-}
-
 // heldBlock is a block that is valid until release.
 type heldBlock struct {
 	table.Block
@@ -68,44 +42,47 @@ func (b heldBlock) release() {
 	}
 }
 
-func (x *cachedIndex) block(ctx context.Context, number int) (heldBlock, error) {
-	c := x.table.cache
-	if block := x.slots[number].load(); block != nil {
+func (p *cachedPage) block(ctx context.Context, number int) (heldBlock, error) {
+	c := p.table.cache
+	if block := p.slots[number].load(); block != nil {
 		c.hits.Add(1)
 		return heldBlock{Block: block}, nil
 	}
 	buffer := buffers.Get().(*table.Buffer)
-	block, err := x.ReadBlock(ctx, x.table, number, buffer)
+	block, err := p.ReadBlock(ctx, p.table, number, buffer)
 	if err != nil {
 		return heldBlock{}, err
 	}
-	c.blocks.offerBlock(x, number, block)
+	c.blocks.offerBlock(p, number, block)
 	return heldBlock{block, buffer}, nil
 }
 
 // Get is the exact read of one key. A value is appended to dst.
 func (t *Table) Get(ctx context.Context, dst, key []byte) ([]byte, table.State, error) {
-	x, err := t.loadIndex(ctx)
-	if err != nil {
+	p, top, err := t.loadIndex(ctx)
+	if top != nil {
+		p, err = top.pageFor(ctx, key)
+	}
+	if p == nil {
 		return dst, table.Absent, err
 	}
-	number, inside := x.Find(key)
+	number, inside := p.Find(key)
 	if !inside {
 		return dst, table.Absent, nil
 	}
-	block, err := x.block(ctx, number)
+	block, err := p.block(ctx, number)
 	if err != nil {
 		return dst, table.Absent, err
 	}
 	defer block.release()
-	return x.search(block.Block, number, dst, key)
+	return p.search(block.Block, number, dst, key)
 }
 
-// search looks for key in one of the index's blocks. A value is appended to dst.
-func (x *cachedIndex) search(block table.Block, number int, dst, key []byte) ([]byte, table.State, error) {
+// search looks for key in one of the page's blocks. A value is appended to dst.
+func (p *cachedPage) search(block table.Block, number int, dst, key []byte) ([]byte, table.State, error) {
 	value, state, err := block.Get(key)
 	if err != nil {
-		return dst, table.Absent, x.Place(number, err)
+		return dst, table.Absent, p.Place(number, err)
 	}
 	if state != table.Present {
 		return dst, state, nil
@@ -157,15 +134,25 @@ func GetFirst(ctx context.Context, tables []*Table, dst, key []byte) (value []by
 	return dst, len(tables), table.Absent, nil
 }
 
-// NewCursor returns a cursor before the first key at or above start.
-func (t *Table) NewCursor(ctx context.Context, start []byte, readAheadBytes int) *table.LazyCursor {
+// NewCursor returns a cursor of group, before the first key at or above start.
+func (t *Table) NewCursor(ctx context.Context, start []byte, group *table.Group) *table.LazyCursor {
 	return table.NewLazyCursor(func() (*table.Cursor, error) {
-		x, err := t.loadIndex(ctx)
+		whole, top, err := t.loadIndex(ctx)
+		if top != nil {
+			// Only the first page is cached for a scan's sake: a short one needs no other.
+			_, err = top.pageFor(ctx, start)
+		}
 		if err != nil {
 			return nil, err
 		}
-		cursor := table.NewCursor(ctx, t, x.Index)
-		cursor.SetReadAhead(readAheadBytes)
+		var cursor *table.Cursor
+		if top == nil {
+			cursor = table.NewCursor(ctx, t, whole.whole)
+		} else {
+			cursor = table.NewCursor(ctx, t, top.Index)
+			cursor.SetPageCache(top.cachedPage)
+		}
+		group.Add(cursor)
 		cursor.Seek(start)
 		return cursor, nil
 	})

@@ -6,6 +6,7 @@ package tablecache
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,8 @@ type OpenFunc = func(ctx context.Context, name string) (segment.File, error)
 type Cache struct {
 	files  *filePool
 	blocks *blockCache
+	logger *slog.Logger
+	warned atomic.Bool
 
 	opens, reads, bytesRead, hits tally.Counter
 
@@ -41,9 +44,12 @@ type Cache struct {
 }
 
 // New takes its limits as lookup.Options does.
-func New(open OpenFunc, cacheBytes int64, maxOpenFiles int) *Cache {
-	c := &Cache{blocks: newBlockCache(cmp.Or(cacheBytes, defaultCacheBytes)), lingering: map[*Table]struct{}{}}
-	c.files = newFilePool(open, min(cmp.Or(maxOpenFiles, defaultOpenFiles), max(1, vfs.DescriptorLimit()/2)))
+func New(open OpenFunc, cacheBytes int64, maxOpenFiles int, logger *slog.Logger) *Cache {
+	c := &Cache{blocks: newBlockCache(cmp.Or(cacheBytes, defaultCacheBytes)), logger: logger, lingering: map[*Table]struct{}{}}
+	half := max(1, vfs.DescriptorLimit()/2)
+	if c.files = newFilePool(open, min(cmp.Or(maxOpenFiles, defaultOpenFiles), half)); maxOpenFiles == 0 {
+		c.files.share = processAllowance.join(c.files, half)
+	}
 	return c
 }
 
@@ -54,13 +60,14 @@ func RefOf(name string, s *segment.Summary) table.Ref {
 
 // Table is one segment in the cache. Every snapshot that has the segment shares it.
 type Table struct {
-	index  atomic.Pointer[cachedIndex]
+	whole  atomic.Pointer[cachedPage] // an index of one page
+	top    atomic.Pointer[cachedTop]  // or that of more
 	handle atomic.Pointer[handle]
 	cache  *Cache
 	recent
-	retired          atomic.Bool
-	ref              table.Ref
-	opening, loading parallel.Flight
+	retired, readBefore atomic.Bool
+	ref                 table.Ref
+	opening, loading    parallel.Flight
 }
 
 // NewTable opens nothing yet.
@@ -78,7 +85,7 @@ func (c *Cache) Retire(tables []*Table) {
 	gone := make(map[*Table]struct{}, len(tables))
 	for _, t := range tables {
 		t.retired.Store(true)
-		if t.index.Load() != nil || t.handle.Load() != nil {
+		if t.hasIndex() || t.handle.Load() != nil {
 			gone[t] = struct{}{}
 		}
 	}

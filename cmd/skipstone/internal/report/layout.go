@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/segment"
@@ -15,6 +16,7 @@ type Layout struct {
 	UncompressedBytes int64               `json:"uncompressed_bytes"`
 	DataBytes         int64               `json:"data_bytes"`
 	IndexBytes        int64               `json:"index_bytes"`
+	IndexPageBytes    int64               `json:"index_page_bytes"` // of IndexBytes; zero for a flat index
 	FilterBytes       int64               `json:"filter_bytes"`
 	TailBytes         int64               `json:"tail_bytes"`
 	Blocks            []Block             `json:"blocks"`
@@ -27,12 +29,25 @@ type Block struct {
 	LowerBound Key   `json:"lower_bound_hex"`
 }
 
+type layoutPart struct {
+	name  string
+	bytes int64
+}
+
+func (l *Layout) parts() []layoutPart {
+	index := []layoutPart{{"index", l.IndexBytes}}
+	if l.IndexPageBytes > 0 {
+		index = []layoutPart{{"index pages", l.IndexPageBytes}, {"top level of the index", l.IndexBytes - l.IndexPageBytes}}
+	}
+	return slices.Concat([]layoutPart{{"data blocks", l.DataBytes}}, index, []layoutPart{{"filter", l.FilterBytes}, {"properties and footer", l.TailBytes}})
+}
+
 func (l *Layout) sections(v View) []render.Section {
 	parts := render.Table{TextColumns: 1, Header: []string{"part", "offset", "bytes", "share"}}
 	bars := render.Bars{Title: "Where the bytes go", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
 	var offset int64
-	for i, bytes := range []int64{l.DataBytes, l.IndexBytes, l.FilterBytes, l.TailBytes} {
-		name := [...]string{"data blocks", "index", "filter", "properties and footer"}[i]
+	for _, part := range l.parts() {
+		name, bytes := part.name, part.bytes
 		share := Ratio(bytes, l.DataBytes+l.IndexBytes+l.FilterBytes+l.TailBytes)
 		parts.Rows = append(parts.Rows, []string{name, render.Comma(offset), render.Comma(bytes), render.Decimals(100*share, 1) + "%"})
 		bars.Bars = append(bars.Bars, render.Bar{Label: name, Value: float64(bytes)})

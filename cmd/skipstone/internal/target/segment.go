@@ -62,7 +62,8 @@ func layoutOf(s segment.Summary, l segment.Layout) *report.Layout {
 	}
 	return &report.Layout{
 		Compression: l.Compression, PrefixRule: l.PrefixRule, BlockBytes: l.BlockBytes, UncompressedBytes: l.UncompressedBytes,
-		DataBytes: s.DataBytes, IndexBytes: s.IndexBytes, FilterBytes: s.FilterBytes, TailBytes: l.TailBytes, Blocks: blocks,
+		DataBytes: s.DataBytes - l.IndexPageBytes, IndexBytes: l.IndexPageBytes + s.IndexBytes, IndexPageBytes: l.IndexPageBytes,
+		FilterBytes: s.FilterBytes, TailBytes: l.TailBytes, Blocks: blocks,
 	}
 }
 

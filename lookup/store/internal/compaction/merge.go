@@ -12,15 +12,11 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-const (
-	minReadAheadBytes = 64 << 10
-	maxReadAheadBytes = 4 << 20
-	progressInterval  = 1 << 14
-)
+const progressInterval = 1 << 14
 
 // Limits bound the memory of a merge and the size of what it writes.
 type Limits struct {
-	MemoryBytes  int64 // for the inputs' indexes and read-ahead
+	MemoryBytes  int64 // for the inputs' indexes, blocks and read-ahead
 	SegmentBytes int64
 	SegmentKeys  uint64
 }
@@ -49,14 +45,6 @@ func longestRuns(segments []*manifest.Segment) []run {
 	return splitRuns(segments, func(*manifest.Segment) bool { return true })
 }
 
-// memoryBytes estimates what reading the run takes. An index grows as it is decoded.
-func (r run) memoryBytes() (most int64) {
-	for _, s := range r {
-		most = max(most, 3*s.Summary.IndexBytes)
-	}
-	return most + minReadAheadBytes
-}
-
 // Job is the merges of one commit.
 type Job struct {
 	Pending  *manifest.Pending
@@ -66,6 +54,7 @@ type Job struct {
 
 	onDuplicate func(key []byte) error
 	done, total int64
+	indexBytes  map[segment.ID]int64 // what a cursor holds of each input's index
 }
 
 // Merge returns the segments that each group becomes, and puts their filter
@@ -118,13 +107,13 @@ func (j *Job) report() {
 
 // cursor holds no descriptor between reads.
 func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
-	readAheadBytes := min(max(j.Limits.MemoryBytes/4/int64(len(runs)), minReadAheadBytes), maxReadAheadBytes)
+	group := j.group(runs)
 	var inputs []merge.Input
 	for i, s := range slices.Concat(runs...) {
 		source := table.NewLazyCursor(func() (*table.Cursor, error) {
 			cursor, err := table.OpenCursor(ctx, j.Pending.Log.File(s.Name), s.Ref())
 			if err == nil {
-				cursor.SetReadAhead(int(readAheadBytes))
+				group.Add(cursor)
 			}
 			return cursor, err
 		})
@@ -149,35 +138,6 @@ func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
 	return cursor
 }
 
-// narrow merges neighbouring runs into scratch segments until the rest can be
-// read together. The pending commit removes those segments when it ends.
-func (j *Job) narrow(ctx context.Context, runs []run) ([]run, error) {
-	limit := j.Limits.MemoryBytes
-	excess := -limit
-	for _, r := range runs {
-		excess += r.memoryBytes()
-	}
-	for start := 0; excess > 0 && len(runs) > 2; start++ {
-		if start > len(runs)-2 {
-			start = 0
-		}
-		end, taken := start, int64(0)
-		for end < len(runs) && (end < start+2 || taken+runs[end].memoryBytes() <= limit) {
-			taken += runs[end].memoryBytes()
-			end++
-		}
-		merged, err := j.write(ctx, runs[start:end], nil, nil)
-		if err != nil {
-			return nil, err
-		}
-		keys, _ := manifest.Totals(merged)
-		j.total += int64(keys)
-		excess += merged.memoryBytes() - taken
-		runs = slices.Replace(runs, start, end, longestRuns(merged)...)
-	}
-	return runs, nil
-}
-
 // write merges runs into one, leaving out the tombstones that drop accepts.
 func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, filters map[segment.ID][]byte) (out run, err error) {
 	inputKeys, inputBytes := manifest.Totals(slices.Concat(runs...))
@@ -200,7 +160,7 @@ func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool,
 		}
 		for keys := uint64(1); ; keys++ {
 			err = w.Add(cursor.Key(), cursor.Value(), cursor.Deleted())
-			if err != nil || keys >= j.Limits.SegmentKeys || w.upload.SizeBytes >= j.Limits.SegmentBytes || !next() {
+			if err != nil || keys >= j.Limits.SegmentKeys || w.EstimatedBytes() >= j.Limits.SegmentBytes || !next() {
 				break
 			}
 		}

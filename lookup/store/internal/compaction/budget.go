@@ -1,0 +1,96 @@
+package compaction
+
+import (
+	"context"
+	"slices"
+
+	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// A merge's memory goes first to its inputs' indexes. The rest is shared out for
+// their records, and a table.Group holds each to its share. Where the least share
+// does not fit, the merge takes more than one pass.
+const (
+	minReadAheadBytes = 64 << 10
+	maxReadAheadBytes = 4 << 20
+	minShareBytes     = minReadAheadBytes + table.MinHeldBytes
+)
+
+// measure notes what reading each segment's index takes. It reads an index only
+// if the bound from the summary is a large part of a run's memory.
+func (j *Job) measure(ctx context.Context, segments []*manifest.Segment, runs int) error {
+	sizes := make([]int64, len(segments))
+	err := parallel.Each(ctx, len(segments), parallel.Requests, func(i int) error {
+		s := segments[i]
+		if sizes[i] = s.Ref().MaxCursorBytes(); sizes[i] <= max(j.Limits.MemoryBytes/int64(runs), minShareBytes)/4 {
+			return nil
+		}
+		index, err := table.ReadIndex(ctx, j.Pending.Log.File(s.Name), s.Ref())
+		if err == nil {
+			sizes[i] = index.CursorBytes()
+		}
+		return err
+	})
+	if j.indexBytes == nil {
+		j.indexBytes = map[segment.ID]int64{}
+	}
+	for i, s := range segments {
+		j.indexBytes[s.Summary.ID] = sizes[i]
+	}
+	return err
+}
+
+// leastBytes returns the least memory in which measured runs can be read together.
+func (j *Job) leastBytes(runs ...run) (total int64) {
+	for _, r := range runs {
+		var largest int64
+		for _, s := range r {
+			largest = max(largest, j.indexBytes[s.Summary.ID])
+		}
+		total += largest + minShareBytes
+	}
+	return total
+}
+
+// group shares out the memory among measured runs.
+func (j *Job) group(runs []run) *table.Group {
+	shareBytes := minShareBytes + max(0, j.Limits.MemoryBytes-j.leastBytes(runs...))/int64(len(runs))
+	return table.NewGroup(int(shareBytes), int(min(max(shareBytes/4, minReadAheadBytes), maxReadAheadBytes)))
+}
+
+// narrow merges neighbouring runs into scratch segments until the rest can be
+// read together. The pending commit removes those segments when it ends.
+func (j *Job) narrow(ctx context.Context, runs []run) ([]run, error) {
+	if len(runs) < 2 {
+		return runs, nil
+	}
+	if err := j.measure(ctx, slices.Concat(runs...), len(runs)); err != nil {
+		return nil, err
+	}
+	limit := j.Limits.MemoryBytes
+	for start := 0; len(runs) > 2 && j.leastBytes(runs...) > limit; start++ {
+		if start > len(runs)-2 {
+			start = 0
+		}
+		// Twice the excess leaves room for the result, and rewrites no more than need be.
+		most := min(limit, 2*(j.leastBytes(runs...)-limit)+limit/16)
+		end, taken := start+2, j.leastBytes(runs[start:start+2]...)
+		for ; end < len(runs) && taken+j.leastBytes(runs[end]) <= most; end++ {
+			taken += j.leastBytes(runs[end])
+		}
+		merged, err := j.write(ctx, runs[start:end], nil, nil)
+		if err == nil {
+			err = j.measure(ctx, merged, len(runs))
+		}
+		if err != nil {
+			return nil, err
+		}
+		keys, _ := manifest.Totals(merged)
+		j.total += int64(keys)
+		runs = slices.Replace(runs, start, end, longestRuns(merged)...)
+	}
+	return runs, nil
+}
