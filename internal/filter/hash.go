@@ -28,6 +28,13 @@ func Mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
+// Unmix is the inverse of Mix.
+func Unmix(x uint64) uint64 {
+	x = (x ^ x>>31 ^ x>>62) * 0x319642b2d24d8ec3
+	x = (x ^ x>>27 ^ x>>54) * 0x96de1b173f119089
+	return (x ^ x>>30 ^ x>>60) - golden
+}
+
 // Remix gives a key's first probe word under a salt. A bare XOR would leave
 // two salts with the same false positives.
 func Remix(hash, salt uint64) uint64 { return Mix(hash ^ salt) }

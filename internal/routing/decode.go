@@ -124,8 +124,8 @@ func (d *decoder) decodePage() ([]entry, error) {
 		return nil, err
 	}
 	d.entries = slices.Grow(d.entries[:0], int(ref.entries))[:ref.entries]
-	unpackSlots(d.entries, p.data[d.Shape.layout(d.page, uint64(ref.entries)).values:], d.page*pageSlots)
-	batch := d.entries[:join(&d.joiner, d.entries, p.data)]
+	kernel.unpackSlots(d.entries, p.data[d.Shape.layout(d.page, uint64(ref.entries)).values:], d.page*pageSlots)
+	batch := d.entries[:kernel.join(&d.joiner, d.entries, p.data)]
 	restFits := d.restBit <= d.restEnd && (place+1 < len(d.refs) || bytesFor(d.restBit) == d.restEnd/8)
 	if !restFits || !d.order(batch) {
 		offset := d.Shape.extents[d.page/stripePages].pages + int64(ref.offset)

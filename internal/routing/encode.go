@@ -45,6 +45,10 @@ type field struct {
 	rest uint64 // the width, above loadBits of rest
 }
 
+// bucketEnds has the entries up to the end of each bucket of a page. Its length
+// is a power of two, which spares a bounds check.
+type bucketEnds [32]uint32
+
 // encode writes the entries of batch and then of next, and completes a shape
 // that has its groups and geometry.
 func encode(ctx context.Context, w io.Writer, shape *Shape, batch []entry, next source) (err error) {
@@ -116,12 +120,12 @@ func (e *encoder) addPage(entries []entry) error {
 	e.pages = extend(e.pages, l.size()-wire.ChecksumBytes)
 	e.rest = extend(e.rest[:bytesFor(e.restBits)], n*loadBits/8)
 	body := e.pages[start:cap(e.pages)]
-	packValues(body[l.counts:], fields, shape.valueBits)
+	kernel.packValues(body[l.counts:], fields, shape.valueBits)
 	clear(body[l.counts+l.values:][:l.unary+8])
-	var ends [pageBuckets + 3]uint32
-	packSlots(body[l.counts+l.values:], fields, &ends)
+	var ends bucketEnds
+	kernel.packSlots(body[l.counts+l.values:], fields, &ends)
 	putCounts(body[:l.counts], ends[:shape.bucketsOf(e.page)])
-	e.restBits = packRests(e.rest[:cap(e.rest)], e.restBits, fields)
+	e.restBits = kernel.packRests(e.rest[:cap(e.rest)], e.restBits, fields)
 	e.pages = wire.SealAt(e.pages, start, shape.id, shape.SizeBytes()+int64(start))
 
 	if e.page++; place+1 < pages {
@@ -169,7 +173,7 @@ func (e *encoder) splitPage(entries []entry) []field {
 	e.firstSlot = e.page * pageSlots
 	e.fields = slices.Grow(e.fields[:0], len(entries))[:len(entries)]
 	for n := 0; ; {
-		done := split(&e.splitter, e.fields[n:], entries)
+		done := kernel.split(&e.splitter, e.fields[n:], entries)
 		if done == len(entries) {
 			return e.fields[:n+done]
 		}
@@ -181,7 +185,7 @@ func (e *encoder) splitPage(entries []entry) []field {
 		slices.SortFunc(sharers, byMember)
 		n += first
 		for sharers = slices.Compact(sharers); len(sharers) > 0; {
-			done = split(&e.splitter, e.fields[n:], sharers)
+			done = kernel.split(&e.splitter, e.fields[n:], sharers)
 			n, sharers = n+done, sharers[done:]
 		}
 		entries = entries[end:]
@@ -243,7 +247,7 @@ func packRestsGo(dst []byte, bit uint64, fields []field) uint64 {
 
 // packSlotsGo sets the ones of the unary code in zeros, and the end of each
 // bucket that has entries.
-func packSlotsGo(zeros []byte, fields []field, ends *[pageBuckets + 3]uint32) {
+func packSlotsGo(zeros []byte, fields []field, ends *bucketEnds) {
 	for i := range fields {
 		slot := fields[i].key >> maxValueBits
 		bit := slot + uint64(i)

@@ -3,6 +3,7 @@ package routing
 import (
 	"context"
 	"math/bits"
+	"runtime"
 
 	"github.com/skipstone/skipstone/internal/filter"
 )
@@ -130,12 +131,23 @@ func checkProbed(filters []*Filter) {
 	}
 }
 
-// runProbes returns a mask of the probes that have a match.
-func runProbes(probes []probe) (found uint64) {
+// runProbesGo returns a mask of the probes that have a match. Go has no prefetch,
+// but loads that nothing waits for overlap nearly as well.
+func runProbesGo(probes []probe) (found uint64) {
+	var touched byte
+	for _, p := range probes {
+		touched += p.table.touch(p.x)
+	}
+	runtime.KeepAlive(touched)
 	for i, p := range probes {
-		if m := p.table.find(p.x); !m.empty() {
+		if p.matches() {
 			found |= 1 << i
 		}
 	}
 	return found
+}
+
+func (p probe) matches() bool {
+	m := p.table.find(p.x)
+	return !m.empty()
 }

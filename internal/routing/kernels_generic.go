@@ -1,11 +1,7 @@
+//go:build !amd64 || purego
+
 package routing
 
-var (
-	interleave  = interleaveGo
-	split       = splitGo
-	packValues  = packValuesGo
-	packRests   = packRestsGo
-	packSlots   = packSlotsGo
-	unpackSlots = unpackSlotsGo
-	join        = joinGo
-)
+func runProbes(probes []probe) uint64 { return runProbesGo(probes) }
+
+var kernel = goKernels

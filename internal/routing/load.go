@@ -106,3 +106,16 @@ func (t *table) find(x uint64) Matches {
 	}
 	return search(&t.geometry, at, t.data[uint64(h.start)*dataUnit:], uint64(h.before[at.bucket]), uint64(h.before[at.bucket+1]), uint64(h.before[pageBuckets]))
 }
+
+// touch loads the bytes that find will most likely need first.
+func (t *table) touch(x uint64) byte {
+	at := t.locate(x)
+	h := &t.heads[at.page]
+	if h.start == widePage {
+		return 0
+	}
+	data, before, after := t.data[uint64(h.start)*dataUnit:], uint64(h.before[at.bucket]), uint64(h.before[at.bucket+1])
+	code := bytesFor(uint64(h.before[pageBuckets])*t.valueBits) + (at.bucket*bucketSlots+before)/8
+	value := (before + (after-before)*at.slot/bucketSlots) * t.valueBits / 8
+	return data[code] + data[code+16] + data[max(value, 16)-16] + data[value+24]
+}

@@ -64,7 +64,7 @@ func mergeTwo(large, small sized) sized {
 		case bEnded:
 			batch, a = a, nil
 		default:
-			i, j := interleave(buffer, a, b)
+			i, j := kernel.interleave(buffer, a, b)
 			batch, a, b = buffer[:i+j], a[i:], b[j:]
 		}
 		return batch, nil

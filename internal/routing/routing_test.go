@@ -99,11 +99,7 @@ func drain(m Matches) (numbers []int) {
 }
 
 // unsalt returns the hash that testSalt turns into x.
-func unsalt(x uint64) uint64 {
-	x = (x ^ x>>31 ^ x>>62) * 0x319642b2d24d8ec3
-	x = (x ^ x>>27 ^ x>>54) * 0x96de1b173f119089
-	return (x ^ x>>30 ^ x>>60 - 0x9e3779b97f4a7c15) ^ testSalt
-}
+func unsalt(x uint64) uint64 { return filter.Unmix(x) ^ testSalt }
 
 // check compares every way of probing with a map from fingerprint to numbers.
 func (m model) check(t *testing.T, s Stored) {

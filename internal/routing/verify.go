@@ -15,11 +15,8 @@ import (
 func Verify(ctx context.Context, s Stored) error {
 	var read, written maphash.Hash
 	written.SetSeed(read.Seed())
-	shape, same := s.Shape, make([]uint32, s.Shape.Members())
-	for member := range same {
-		same[member] = uint32(member)
-	}
-	d := newDecoder(ctx, Stored{s.Name, &teeFile{File: s.File, w: &read}, shape}, same)
+	shape := s.Shape
+	d := newDecoder(ctx, Stored{s.Name, &teeFile{File: s.File, w: &read}, shape}, unchanged(shape.Members()))
 	again := &Shape{id: shape.id, geometry: shape.geometry, firsts: shape.firsts, counts: make([]uint64, shape.Members())}
 	if err := encode(ctx, &written, again, nil, d.next); err != nil {
 		return err
@@ -35,6 +32,15 @@ func Verify(ctx context.Context, s Stored) error {
 	default:
 		return fault.IO(s.Name, shape.SizeBytes(), err)
 	}
+}
+
+// unchanged is the renaming that leaves each member what it is.
+func unchanged(members int) []uint32 {
+	same := make([]uint32, members)
+	for member := range same {
+		same[member] = uint32(member)
+	}
+	return same
 }
 
 // A teeFile copies the reads that go through a file in order.

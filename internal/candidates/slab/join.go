@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"unsafe"
+
+	"github.com/skipstone/skipstone/internal/filter"
 )
 
 const (
@@ -41,7 +43,7 @@ func join(ctx context.Context, columns []Column) *slab {
 // straddles more cache lines than it must.
 func allocateRows(sizeBytes int) []byte {
 	const align = maxWidth / 8
-	memory := make([]byte, sizeBytes+align)
+	memory := filter.Allocate(sizeBytes + align)
 	skip := int(-uintptr(unsafe.Pointer(&memory[0])) % align)
 	return memory[skip : skip+sizeBytes]
 }
