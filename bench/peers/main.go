@@ -19,6 +19,9 @@ import (
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
+// Shorter keys would repeat among the millions that are drawn.
+const minKeyBytes = 8
+
 type config struct {
 	keyCounts, ribbonKeyCounts              counts
 	only                                    *regexp.Regexp
@@ -48,7 +51,7 @@ func main() {
 	c := config{keyCounts: counts{100_000, 1_000_000}, ribbonKeyCounts: counts{1000, 10_000, 100_000, 1_000_000}}
 	flag.Var(&c.keyCounts, "keys", "key `counts` of the comparison; empty skips it")
 	flag.Var(&c.ribbonKeyCounts, "ribbon-keys", "key `counts` of the table of ribbon sizes; empty skips it")
-	flag.IntVar(&c.keyBytes, "key-bytes", workload.KeyBytes, "length of the keys in the comparison, at least 16")
+	flag.IntVar(&c.keyBytes, "key-bytes", workload.KeyBytes, "length of the keys in the comparison, at least 8")
 	flag.IntVar(&c.rounds, "rounds", 7, "how many times to time everything; the best counts")
 	flag.IntVar(&c.rateProbes, "rate-probes", 1<<23, "absent keys behind each measured rate")
 	flag.IntVar(&c.largeKeys, "large-keys", 64_000_000, "keys in the filters of the batch test, which takes 25 bytes of memory for each; 0 skips it")
@@ -68,8 +71,8 @@ func main() {
 }
 
 func run(w io.Writer, c config) error {
-	if c.rounds < 1 || c.rateProbes < 1 || c.largeKeys < 0 || c.keyBytes < workload.KeyBytes {
-		return errors.New("-rounds and -rate-probes must be at least 1, -large-keys at least 0, and -key-bytes at least 16")
+	if c.rounds < 1 || c.rateProbes < 1 || c.largeKeys < 0 || c.keyBytes < minKeyBytes {
+		return errors.New("-rounds and -rate-probes must be at least 1, -large-keys at least 0, and -key-bytes at least 8")
 	}
 	all := slices.DeleteFunc(contenders(), func(entry contender) bool {
 		return c.only != nil && !c.only.MatchString(entry.name)

@@ -24,8 +24,11 @@ type result struct {
 // keyFunc appends key number i.
 type keyFunc func(dst []byte, i uint64) []byte
 
-// prefixed lengthens the standard keys by a prefix that they all share.
-func prefixed(key keyFunc, keyBytes int) keyFunc {
+// resized cuts the standard keys short, or lengthens them by a prefix that they all share.
+func resized(key keyFunc, keyBytes int) keyFunc {
+	if keyBytes < workload.KeyBytes {
+		return func(dst []byte, i uint64) []byte { return key(dst, i)[:len(dst)+keyBytes] }
+	}
 	prefix := strings.Repeat("/", keyBytes-workload.KeyBytes)
 	return func(dst []byte, i uint64) []byte { return key(append(dst, prefix...), i) }
 }
@@ -42,8 +45,8 @@ func countPasses(p probe, keys [][]byte) (passes int) {
 
 // measure has the contenders take turns at building, hits and misses.
 func measure(all []contender, keyCount int, c config) ([]result, error) {
-	absentKey := prefixed(workload.AbsentKey, c.keyBytes)
-	keys, absent := workload.Keys(keyCount, prefixed(workload.Key, c.keyBytes)), workload.Keys(timedProbes, absentKey)
+	absentKey := resized(workload.AbsentKey, c.keyBytes)
+	keys, absent := workload.Keys(keyCount, resized(workload.Key, c.keyBytes)), workload.Keys(timedProbes, absentKey)
 	results := make([]result, len(all))
 	var sides []duel.Side
 	for i, entry := range all {

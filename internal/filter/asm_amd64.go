@@ -9,16 +9,24 @@ package filter
 //go:noescape
 func probeBlockedAVX2(body *byte, size int, salted uint64) (passes bool)
 
+// probeBlockedKeyAVX2 is probeBlockedAVX2 of Hash(key) XORed with mixedSalt.
+//
+//go:noescape
+func probeBlockedKeyAVX2(f *struct {
+	body      []byte
+	mixedSalt uint64
+}, key *byte, keySize int) (passes bool)
+
 // fillBlockedAVX2 is fillBlockedGo. The count is not 0.
 //
 //go:noescape
 func fillBlockedAVX2(body *byte, size int, mixedSalt uint64, hashes *uint64, count int)
 
-// probeRibbonAVX2 is probeRibbonGo for a body that holds its header. It settles
+// probeRibbonAVX2 is probeRibbonGo for a body that holds its header. It decides
 // nothing that lies in the last layer, near the body's end or beyond it.
 //
 //go:noescape
-func probeRibbonAVX2(body *byte, size int, columns uint64, x uint64) (passes bool, settled bool)
+func probeRibbonAVX2(body *byte, size int, columns uint64, x uint64) (passes bool, decided bool)
 
 // insertWordsBMI is insertWordsGo, for at least 3 words.
 //

@@ -8,7 +8,20 @@ DATA lineFactor<>+0(SB)/8, $0xff51afd7ed558ccd
 GLOBL lineFactor<>(SB), RODATA|NOPTR, $8
 
 DATA sixBits<>+0(SB)/8, $0x3f3f3f3f3f3f3f3f
-GLOBL sixBits<>(SB), RODATA|NOPTR, $8
+DATA sixBits<>+8(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA sixBits<>+16(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA sixBits<>+24(SB)/8, $0x3f3f3f3f3f3f3f3f
+GLOBL sixBits<>(SB), RODATA|NOPTR, $32
+
+DATA spread<>+0(SB)/8, $0x8080808080808000
+DATA spread<>+8(SB)/8, $0x8080808080808001
+DATA spread<>+16(SB)/8, $0x8080808080808002
+DATA spread<>+24(SB)/8, $0x8080808080808003
+DATA spread<>+32(SB)/8, $0x8080808080808004
+DATA spread<>+40(SB)/8, $0x8080808080808005
+DATA spread<>+48(SB)/8, $0x8080808080808006
+DATA spread<>+56(SB)/8, $0x8080808080808007
+GLOBL spread<>(SB), RODATA|NOPTR, $64
 
 DATA ones<>+0(SB)/8, $0x0000000000000001
 DATA ones<>+8(SB)/8, $0x0000000000000001
@@ -19,26 +32,205 @@ GLOBL ones<>(SB), RODATA|NOPTR, $32
 // func probeBlockedAVX2(body *byte, size int, salted uint64) (passes bool)
 // Requires: AVX, AVX2, BMI2
 TEXT ·probeBlockedAVX2(SB), NOSPLIT, $0-25
-	MOVQ      salted+16(FP), DX
-	MOVQ      body+0(FP), AX
-	MULXQ     lineFactor<>+0(SB), DX, BX
-	MULXQ     size+8(FP), CX, CX
-	ANDQ      $-64, CX
-	XORQ      DX, BX
-	ANDQ      sixBits<>+0(SB), BX
-	VMOVQ     BX, X0
-	VPSRLQ    $0x20, X0, X1
-	VPMOVZXBQ X0, Y0
-	VPMOVZXBQ X1, Y1
-	VMOVDQU   (AX)(CX*1), Y2
-	VPSRLVQ   Y0, Y2, Y0
-	VMOVDQU   32(AX)(CX*1), Y2
-	VPSRLVQ   Y1, Y2, Y1
-	VPAND     Y0, Y1, Y0
-	VPTEST    ones<>+0(SB), Y0
-	SETCS     passes+24(FP)
+	MOVQ         salted+16(FP), DX
+	MOVQ         body+0(FP), AX
+	MULXQ        lineFactor<>+0(SB), DX, BX
+	MULXQ        size+8(FP), CX, CX
+	ANDQ         $-64, CX
+	XORQ         DX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPAND        sixBits<>+0(SB), Y0, Y0
+	VPSHUFB      spread<>+32(SB), Y0, Y1
+	VPSHUFB      spread<>+0(SB), Y0, Y0
+	VMOVDQU      (AX)(CX*1), Y2
+	VPSRLVQ      Y0, Y2, Y0
+	VMOVDQU      32(AX)(CX*1), Y2
+	VPSRLVQ      Y1, Y2, Y1
+	VPAND        Y0, Y1, Y0
+	VPTEST       ones<>+0(SB), Y0
+	SETCS        passes+24(FP)
 	VZEROUPPER
 	RET
+
+// func probeBlockedKeyAVX2(f *struct{body []byte; mixedSalt uint64}, key *byte, keySize int) (passes bool)
+// Requires: AVX, AVX2, BMI2
+TEXT ·probeBlockedKeyAVX2(SB), NOSPLIT, $0-25
+	MOVQ $0x9e3779b185ebca87, AX
+	MOVQ $0xc2b2ae3d27d4eb4f, CX
+	MOVQ $0x165667b19e3779f9, BX
+	MOVQ $0x85ebca77c2b2ae63, SI
+	MOVQ $0x27d4eb2f165667c5, DI
+	MOVQ key+8(FP), R8
+	MOVQ keySize+16(FP), R9
+	MOVQ DI, DX
+	CMPQ R9, $+32
+	JAE  stripes
+
+words:
+	ADDQ  R9, DX
+	TESTQ $+16, R9
+	JZ    word
+	MOVQ  (R8), R10
+	IMULQ CX, R10
+	ROLQ  $0x1f, R10
+	IMULQ AX, R10
+	XORQ  R10, DX
+	ROLQ  $0x1b, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	MOVQ  8(R8), R10
+	IMULQ CX, R10
+	ROLQ  $0x1f, R10
+	IMULQ AX, R10
+	XORQ  R10, DX
+	ROLQ  $0x1b, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	ADDQ  $+16, R8
+
+word:
+	TESTQ $+8, R9
+	JZ    afterWords
+	MOVQ  (R8), R10
+	IMULQ CX, R10
+	ROLQ  $0x1f, R10
+	IMULQ AX, R10
+	XORQ  R10, DX
+	ROLQ  $0x1b, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	ADDQ  $+8, R8
+
+afterWords:
+	TESTQ $+7, R9
+	JNZ   tail
+
+avalanche:
+	MOVQ         DX, AX
+	SHRQ         $0x21, AX
+	XORQ         AX, DX
+	IMULQ        CX, DX
+	MOVQ         DX, AX
+	SHRQ         $0x1d, AX
+	XORQ         AX, DX
+	IMULQ        BX, DX
+	MOVQ         DX, AX
+	SHRQ         $0x20, AX
+	XORQ         AX, DX
+	MOVQ         f+0(FP), AX
+	XORQ         24(AX), DX
+	MOVQ         (AX), CX
+	MULXQ        lineFactor<>+0(SB), DX, BX
+	MULXQ        8(AX), AX, AX
+	ANDQ         $-64, AX
+	XORQ         DX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPAND        sixBits<>+0(SB), Y0, Y0
+	VPSHUFB      spread<>+32(SB), Y0, Y1
+	VPSHUFB      spread<>+0(SB), Y0, Y0
+	VMOVDQU      (CX)(AX*1), Y2
+	VPSRLVQ      Y0, Y2, Y0
+	VMOVDQU      32(CX)(AX*1), Y2
+	VPSRLVQ      Y1, Y2, Y1
+	VPAND        Y0, Y1, Y0
+	VPTEST       ones<>+0(SB), Y0
+	SETCS        passes+24(FP)
+	VZEROUPPER
+	RET
+
+stripes:
+	MOVQ AX, R10
+	MOVQ CX, R11
+	XORQ R12, R12
+	MOVQ R10, R13
+	ADDQ R11, R10
+	NEGQ R13
+	LEAQ -32(R8)(R9*1), DX
+
+stripe:
+	MOVQ  (R8), R14
+	IMULQ CX, R14
+	ADDQ  R14, R10
+	ROLQ  $0x1f, R10
+	IMULQ AX, R10
+	MOVQ  8(R8), R14
+	IMULQ CX, R14
+	ADDQ  R14, R11
+	ROLQ  $0x1f, R11
+	IMULQ AX, R11
+	MOVQ  16(R8), R14
+	IMULQ CX, R14
+	ADDQ  R14, R12
+	ROLQ  $0x1f, R12
+	IMULQ AX, R12
+	MOVQ  24(R8), R14
+	IMULQ CX, R14
+	ADDQ  R14, R13
+	ROLQ  $0x1f, R13
+	IMULQ AX, R13
+	ADDQ  $+32, R8
+	CMPQ  R8, DX
+	JLS   stripe
+	RORXQ $0x3f, R10, DX
+	RORXQ $0x39, R11, R14
+	ADDQ  R14, DX
+	RORXQ $0x34, R12, R14
+	ADDQ  R14, DX
+	RORXQ $0x2e, R13, R14
+	ADDQ  R14, DX
+	IMULQ CX, R10
+	ROLQ  $0x1f, R10
+	IMULQ AX, R10
+	XORQ  R10, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	IMULQ CX, R11
+	ROLQ  $0x1f, R11
+	IMULQ AX, R11
+	XORQ  R11, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	IMULQ CX, R12
+	ROLQ  $0x1f, R12
+	IMULQ AX, R12
+	XORQ  R12, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	IMULQ CX, R13
+	ROLQ  $0x1f, R13
+	IMULQ AX, R13
+	XORQ  R13, DX
+	IMULQ AX, DX
+	ADDQ  SI, DX
+	JMP   words
+
+tail:
+	TESTQ $+4, R9
+	JZ    bytes
+	MOVL  (R8), SI
+	IMULQ AX, SI
+	XORQ  SI, DX
+	ROLQ  $0x17, DX
+	IMULQ CX, DX
+	ADDQ  BX, DX
+	ADDQ  $+4, R8
+
+bytes:
+	ANDQ $+3, R9
+	JZ   avalanche
+
+byte:
+	MOVBQZX (R8), SI
+	IMULQ   DI, SI
+	XORQ    SI, DX
+	ROLQ    $0x0b, DX
+	IMULQ   AX, DX
+	INCQ    R8
+	DECQ    R9
+	JNZ     byte
+	JMP     avalanche
 
 // func fillBlockedAVX2(body *byte, size int, mixedSalt uint64, hashes *uint64, count int)
 // Requires: AVX, AVX2, BMI2
@@ -51,26 +243,26 @@ TEXT ·fillBlockedAVX2(SB), NOSPLIT, $0-40
 	VMOVDQU ones<>+0(SB), Y0
 
 key:
-	MOVQ      (SI), DX
-	XORQ      BX, DX
-	MULXQ     lineFactor<>+0(SB), DX, R9
-	MULXQ     CX, R8, R8
-	ANDQ      $-64, R8
-	XORQ      DX, R9
-	ANDQ      sixBits<>+0(SB), R9
-	VMOVQ     R9, X1
-	VPSRLQ    $0x20, X1, X2
-	VPMOVZXBQ X1, Y1
-	VPMOVZXBQ X2, Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPOR      (AX)(R8*1), Y1, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      32(AX)(R8*1), Y2, Y2
-	VMOVDQU   Y1, (AX)(R8*1)
-	VMOVDQU   Y2, 32(AX)(R8*1)
-	ADDQ      $0x08, SI
-	DECQ      DI
-	JNZ       key
+	MOVQ         (SI), DX
+	XORQ         BX, DX
+	MULXQ        lineFactor<>+0(SB), DX, R9
+	MULXQ        CX, R8, R8
+	ANDQ         $-64, R8
+	XORQ         DX, R9
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPAND        sixBits<>+0(SB), Y1, Y1
+	VPSHUFB      spread<>+32(SB), Y1, Y2
+	VPSHUFB      spread<>+0(SB), Y1, Y1
+	VPSLLVQ      Y1, Y0, Y1
+	VPOR         (AX)(R8*1), Y1, Y1
+	VPSLLVQ      Y2, Y0, Y2
+	VPOR         32(AX)(R8*1), Y2, Y2
+	VMOVDQU      Y1, (AX)(R8*1)
+	VMOVDQU      Y2, 32(AX)(R8*1)
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          key
 	VZEROUPPER
 	RET
 
@@ -88,7 +280,7 @@ DATA mix<>+8(SB)/8, $0xbf58476d1ce4e5b9
 DATA mix<>+16(SB)/8, $0x94d049bb133111eb
 GLOBL mix<>(SB), RODATA|NOPTR, $24
 
-// func probeRibbonAVX2(body *byte, size int, columns uint64, x uint64) (passes bool, settled bool)
+// func probeRibbonAVX2(body *byte, size int, columns uint64, x uint64) (passes bool, decided bool)
 // Requires: AVX, AVX2, BMI2, CMOV
 TEXT ·probeRibbonAVX2(SB), NOSPLIT, $0-34
 	MOVQ    body+0(FP), AX
@@ -98,11 +290,11 @@ TEXT ·probeRibbonAVX2(SB), NOSPLIT, $0-34
 	XORL    SI, SI
 	LEAQ    (BX)(CX*4), CX
 	CMPQ    CX, size+8(FP)
-	JHI     unsettled
+	JHI     undecided
 
 layer:
 	CMPQ    BX, CX
-	JCC     unsettled
+	JCC     undecided
 	MOVL    (AX)(BX*1), R8
 	SHLQ    $0x04, R8
 	MULXQ   R8, DI, DI
@@ -115,7 +307,7 @@ layer:
 	SHRQ    $0x09, R8
 	ADDQ    CX, R8
 	CMPQ    R8, size+8(FP)
-	JCC     unsettled
+	JCC     undecided
 	MOVBLZX (AX)(R8*1), R8
 	RORXQ   $0x06, DI, R9
 	ANDL    $0x06, R9
@@ -143,7 +335,7 @@ layer:
 	LEAQ         8(BX)(BX*1), R8
 	LEAQ         (CX)(R8*8), R8
 	CMPQ         R8, size+8(FP)
-	JHI          unsettled
+	JHI          undecided
 	ADDQ         AX, CX
 	MULXQ        coefficientFactor<>+0(SB), SI, AX
 	XORQ         SI, AX
@@ -197,7 +389,7 @@ done:
 	TESTQ SI, SI
 	SETEQ AL
 	MOVB  AL, passes+32(FP)
-	MOVB  $0x01, settled+33(FP)
+	MOVB  $0x01, decided+33(FP)
 	VZEROUPPER
 	RET
 
@@ -217,9 +409,9 @@ bumped:
 	ADDQ  $0x04, BX
 	JMP   layer
 
-unsettled:
+undecided:
 	MOVB $0x00, passes+32(FP)
-	MOVB $0x00, settled+33(FP)
+	MOVB $0x00, decided+33(FP)
 	RET
 
 // func insertWordsBMI(rows *uint64, filled *uint8, words *uint64, count int, starts uint64) int

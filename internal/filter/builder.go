@@ -25,15 +25,9 @@ func (b *Builder) Init(s Spec) error {
 	return nil
 }
 
-// Add is AddHash(Hash(key)). It makes no call in the common case, since a call
-// costs as much as the rest of the work.
+// Add is AddHash(Hash(key)), spelled out to save a call.
 func (b *Builder) Add(key []byte) {
-	var hash uint64
-	if len(key) == 16 {
-		hash = avalanche(absorb16(key))
-	} else {
-		hash = Hash(key)
-	}
+	hash := Hash(key)
 	if l := &b.hashes; l.hasRoom() {
 		l.addToPage(hash)
 		return

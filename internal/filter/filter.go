@@ -9,10 +9,16 @@ import (
 // Filter is a verified block in memory. It never changes. A nil or zero
 // Filter knows nothing, so it answers "maybe".
 type Filter struct {
-	header    Header
+	saltedBody
+	header Header
+	kernel Kind // header.Kind, if this processor can run the kernels
+}
+
+// saltedBody is an alias, so that the compiler checks it against the layout
+// that probeBlockedKeyAVX2 was generated for.
+type saltedBody = struct {
 	body      []byte
 	mixedSalt uint64 // for Blocked
-	kernel    Kind   // header.Kind, if this processor can run the kernels
 }
 
 // Open verifies a block and copies it.
@@ -28,7 +34,7 @@ func Open(block []byte) (*Filter, error) {
 	if h.Keys > MaxKeys || !d.wellFormed(h, body) {
 		return nil, fault.Damaged("", HeaderBytes, "filter body of %d bytes does not agree with its header", len(body))
 	}
-	f := &Filter{header: h, mixedSalt: Mix(h.Salt)}
+	f := &Filter{header: h, saltedBody: saltedBody{mixedSalt: Mix(h.Salt)}}
 	if hasAVX2 {
 		f.kernel = h.Kind
 	}
@@ -42,27 +48,24 @@ func Open(block []byte) (*Filter, error) {
 }
 
 // MayContain is MayContainHash(Hash(key)). It goes to the kernels directly,
-// since each call on the way would add a tenth to a probe.
+// since each call on the way would add a tenth to a probe, and skips the check
+// for stack space, which its callees make.
+//
+//go:nosplit
 func (f *Filter) MayContain(key []byte) bool {
-	var hash uint64
-	if len(key) == 16 {
-		hash = avalanche(absorb16(key))
-	} else {
-		hash = Hash(key)
-	}
 	if f == nil {
 		return true
 	}
-	body := unsafe.SliceData(f.body)
 	if hasKernels && f.kernel == Blocked {
-		return probeBlockedAVX2(body, len(f.body), hash^f.mixedSalt)
+		return probeBlockedKeyAVX2(&f.saltedBody, unsafe.SliceData(key), len(key))
 	}
+	hash := Hash(key)
 	x := Remix(hash, f.header.Salt)
 	if f.header.Kind == Bloom {
 		return probeBloom(f.body, int(f.header.Param), x)
 	}
 	if hasKernels && f.kernel == Ribbon {
-		if passes, settled := probeRibbonAVX2(body, len(f.body), uint64(f.header.Param), x); settled {
+		if passes, decided := probeRibbonAVX2(unsafe.SliceData(f.body), len(f.body), uint64(f.header.Param), x); decided {
 			return passes
 		}
 	}

@@ -30,16 +30,6 @@ func TestHashVectors(t *testing.T) {
 	}
 }
 
-func TestInlinedHashIsXXH64(t *testing.T) {
-	random, key := rand.NewChaCha8([32]byte{}), make([]byte, 16)
-	for range 1000 {
-		_, _ = random.Read(key)
-		if got, want := avalanche(absorb16(key)), Hash(key); got != want {
-			t.Fatalf("key %x: %#x, want %#x", key, got, want)
-		}
-	}
-}
-
 func TestEverySaltBitFlipsEveryBitHalfOfTheTime(t *testing.T) {
 	const trials = 4000
 	random := rand.New(rand.NewPCG(1, 1))

@@ -8,9 +8,11 @@ const hasKernels, hasAVX2 = false, false
 
 func probeBlockedAVX2(*byte, int, uint64) bool { return true }
 
+func probeBlockedKeyAVX2(*saltedBody, *byte, int) bool { return true }
+
 func fillBlockedAVX2(*byte, int, uint64, *uint64, int) {}
 
-func probeRibbonAVX2(*byte, int, uint64, uint64) (passes, settled bool) { return true, false }
+func probeRibbonAVX2(*byte, int, uint64, uint64) (passes, decided bool) { return true, false }
 
 func insertWordsBMI(*uint64, *uint8, *uint64, int, uint64) int { return 0 }
 

@@ -102,7 +102,7 @@ func probeRibbon(body []byte, columns, x uint64) bool {
 		return string(body) != emptyRibbon
 	}
 	if hasAVX2 {
-		if passes, settled := probeRibbonAVX2(&body[0], len(body), columns, x); settled {
+		if passes, decided := probeRibbonAVX2(&body[0], len(body), columns, x); decided {
 			return passes
 		}
 	}

@@ -6,10 +6,17 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-type blockedData struct{ factor, sixBits, ones operand.Mem }
+type blockedData struct{ factor, sixBits, spread, ones operand.Mem }
 
 func newBlockedData() blockedData {
-	return blockedData{words("lineFactor", 0xff51afd7ed558ccd), words("sixBits", 0x3f3f3f3f3f3f3f3f), vector("ones", 1)}
+	var spread [8]uint64 // a shuffle that puts byte i alone in word i
+	for i := range spread {
+		spread[i] = 0x8080808080808000 | uint64(i)
+	}
+	return blockedData{
+		words("lineFactor", 0xff51afd7ed558ccd), vector("sixBits", 0x3f3f3f3f3f3f3f3f),
+		words("spread", spread[:]...), vector("ones", 1),
+	}
 }
 
 // place is placeInLine for the word in RDX. It gives the choices as two vectors.
@@ -19,12 +26,12 @@ func (d blockedData) place(size operand.Op) (line reg.Register, bits [2]reg.VecV
 	build.MULXQ(size, line, line)
 	build.ANDQ(operand.I8(-64), line)
 	build.XORQ(reg.RDX, choices)
-	build.ANDQ(d.sixBits, choices)
 	low, high := build.YMM(), build.YMM()
 	build.VMOVQ(choices, low.AsX())
-	build.VPSRLQ(operand.U8(32), low.AsX(), high.AsX())
-	build.VPMOVZXBQ(low.AsX(), low)
-	build.VPMOVZXBQ(high.AsX(), high)
+	build.VPBROADCASTQ(low.AsX(), low)
+	build.VPAND(d.sixBits, low, low)
+	build.VPSHUFB(d.spread.Offset(32), low, high)
+	build.VPSHUFB(d.spread, low, low)
 	return line, [2]reg.VecVirtual{low, high}
 }
 
@@ -32,8 +39,23 @@ func (d blockedData) probe() {
 	function("probeBlockedAVX2", "func(body *byte, size int, salted uint64) (passes bool)",
 		"probeBlockedAVX2 is probeBlockedGo. The size is a multiple of 64, and not 0.")
 	build.Load(build.Param("salted"), reg.RDX)
-	body := load("body")
-	line, bits := d.place(address("size"))
+	d.answer(load("body"), address("size"))
+}
+
+// Arguments reach assembly through the stack, so the filter's come by one pointer.
+func (d blockedData) probeKey() {
+	function("probeBlockedKeyAVX2", "func(f *struct{ body []byte; mixedSalt uint64 }, key *byte, keySize int) (passes bool)",
+		"probeBlockedKeyAVX2 is probeBlockedAVX2 of Hash(key) XORed with mixedSalt.")
+	rest := loadXXH64().sum(reg.RDX, load("key"), load("keySize"))
+	f := build.Dereference(build.Param("f"))
+	build.XORQ(resolve(f.Field("mixedSalt")), reg.RDX)
+	d.answer(build.Load(f.Field("body").Base(), build.GP64()), resolve(f.Field("body").Len()))
+	rest()
+}
+
+// answer ends a probe of the word in RDX.
+func (d blockedData) answer(body reg.Register, size operand.Op) {
+	line, bits := d.place(size)
 	for half, bit := range bits {
 		found := build.YMM()
 		build.VMOVDQU(operand.Mem{Base: body, Index: line, Scale: 1, Disp: 32 * half}, found)

@@ -15,6 +15,7 @@ func main() {
 	build.ConstraintExpr("!purego")
 	blocked := newBlockedData()
 	blocked.probe()
+	blocked.probeKey()
 	blocked.fill()
 	ribbon := newRibbonData()
 	ribbon.probe()
@@ -52,6 +53,12 @@ func words(name string, values ...uint64) operand.Mem {
 		build.DATA(8*i, operand.U64(v))
 	}
 	return data
+}
+
+func constant(value uint64) reg.Register {
+	r := build.GP64()
+	build.MOVQ(operand.U64(value), r)
+	return r
 }
 
 func vector(name string, word uint64) operand.Mem { return words(name, word, word, word, word) }

@@ -8,8 +8,8 @@ import (
 
 // probe keeps the probe word in RDX throughout.
 func (d ribbonData) probe() {
-	function("probeRibbonAVX2", "func(body *byte, size int, columns, x uint64) (passes, settled bool)",
-		"probeRibbonAVX2 is probeRibbonGo for a body that holds its header. It settles",
+	function("probeRibbonAVX2", "func(body *byte, size int, columns, x uint64) (passes, decided bool)",
+		"probeRibbonAVX2 is probeRibbonGo for a body that holds its header. It decides",
 		"nothing that lies in the last layer, near the body's end or beyond it.")
 	body := load("body")
 	build.Load(build.Param("x"), reg.RDX)
@@ -20,11 +20,11 @@ func (d ribbonData) probe() {
 	build.XORL(base.As32(), base.As32())
 	build.LEAQ(operand.Mem{Base: at, Index: layers, Scale: 4}, codes)
 	build.CMPQ(codes, address("size"))
-	jump(build.JHI, "unsettled")
+	jump(build.JHI, "undecided")
 
 	build.Label("layer")
 	build.CMPQ(at, codes)
-	jump(build.JCC, "unsettled")
+	jump(build.JCC, "undecided")
 	span := build.GP64()
 	build.MOVL(operand.Mem{Base: body, Index: at, Scale: 1}, span.As32())
 	build.SHLQ(operand.U8(4), span)
@@ -44,9 +44,9 @@ func (d ribbonData) probe() {
 	build.ADDQ(operand.U8(4), at)
 	jump(build.JMP, "layer")
 
-	build.Label("unsettled")
+	build.Label("undecided")
 	build.MOVB(operand.U8(0), resultAddress("passes"))
-	build.MOVB(operand.U8(0), resultAddress("settled"))
+	build.MOVB(operand.U8(0), resultAddress("decided"))
 	build.RET()
 }
 
@@ -56,7 +56,7 @@ func (d ribbonData) checkCut(body, codes, start reg.Register) {
 	build.SHRQ(operand.U8(9), code)
 	build.ADDQ(codes, code)
 	build.CMPQ(code, address("size"))
-	jump(build.JCC, "unsettled")
+	jump(build.JCC, "undecided")
 	build.MOVBLZX(operand.Mem{Base: body, Index: code, Scale: 1}, code.As32())
 	build.RORXQ(operand.U8(6), start, t)
 	build.ANDL(operand.U8(6), t.As32())
@@ -103,7 +103,7 @@ func groupsOf(body, start reg.Register) (groups, width reg.Register) {
 	build.LEAQ(operand.Mem{Base: width, Index: width, Scale: 1, Disp: 8}, t)
 	build.LEAQ(operand.Mem{Base: groups, Index: t, Scale: 8}, t)
 	build.CMPQ(t, address("size"))
-	jump(build.JHI, "unsettled")
+	jump(build.JHI, "undecided")
 	build.ADDQ(body, groups)
 	return groups, width
 }
@@ -157,7 +157,7 @@ func (d ribbonData) satisfies(groups, width, slot reg.Register) {
 	passes := build.GP8()
 	build.SETEQ(passes)
 	build.Store(passes, build.Return("passes"))
-	build.MOVB(operand.U8(1), resultAddress("settled"))
+	build.MOVB(operand.U8(1), resultAddress("decided"))
 	build.VZEROUPPER()
 	build.RET()
 }
