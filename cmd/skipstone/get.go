@@ -3,11 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -59,12 +57,10 @@ type getter struct {
 	keys           keySource
 	explain, stats bool
 
-	batch     [][]byte
-	keyBytes  []byte // what batch points into
+	batch     keyBatch
 	batchKeys int
-
-	asked, absent int
-	firstAbsent   string
+	asked     int
+	absent    absentKeys
 }
 
 func (g *getter) run(ctx context.Context) error {
@@ -80,8 +76,7 @@ func (g *getter) run(ctx context.Context) error {
 		if g.explain {
 			return g.explainKey(ctx, key)
 		}
-		g.keyBytes = append(g.keyBytes, key...)
-		if g.batch = append(g.batch, g.keyBytes[len(g.keyBytes)-len(key):]); len(g.batch) < g.batchKeys {
+		if g.batch.add(key); len(g.batch.keys) < g.batchKeys {
 			return nil
 		}
 		return g.answerBatch(ctx)
@@ -98,15 +93,14 @@ func (g *getter) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return g.conclude()
+	return g.absent.conclude(g.app, &g.keys, g.asked, g.json || g.explain)
 }
 
 func (g *getter) answerBatch(ctx context.Context) error {
-	batch := g.batch
+	batch := g.batch.take()
 	if len(batch) == 0 {
 		return nil
 	}
-	g.batch, g.keyBytes = g.batch[:0], g.keyBytes[:0]
 	results, err := g.store.MultiGet(ctx, batch)
 	if err != nil {
 		return err
@@ -124,9 +118,7 @@ func (g *getter) answerBatch(ctx context.Context) error {
 
 func (g *getter) count(key []byte, found bool) {
 	if g.asked++; !found {
-		if g.absent++; g.absent == 1 {
-			g.firstAbsent = g.quoteKey(key)
-		}
+		g.absent.add(g.app, key)
 	}
 }
 
@@ -156,45 +148,11 @@ func (g *getter) beginJSONAnswer(key, value []byte, found bool) {
 	}
 }
 
-// conclude names what is absent, unless the output already has.
-func (g *getter) conclude() error {
-	if g.absent == 0 {
-		return nil
-	}
-	if err := g.stdout.Flush(); err != nil {
-		return err
-	}
-	switch {
-	case g.json || g.explain:
-	case g.absent == 1:
-		g.stderr.printf("not found: %s%s", g.firstAbsent, g.keys.fromColumn())
-	default:
-		g.stderr.printf("not found: %s and %s, of %s%s; --json lists them",
-			g.firstAbsent, render.Counted(g.absent-1, "other"), render.Counted(g.asked, "key"), g.keys.fromColumn())
-	}
-	return exitAbsent
-}
-
 func (g *getter) printStats(s lookup.Stats) error {
-	counts := []struct {
-		name string
-		n    uint64
-	}{
+	return g.printCounts([]count{
 		{"lookups", s.Lookups}, {"found", s.Found},
 		{"range_skips", s.RangeSkips}, {"filter_skips", s.FilterSkips},
 		{"filter_positives", s.FilterPositives}, {"false_positives", s.FalsePositives}, {"filters_bypassed", s.FiltersBypassed},
 		{"segments_opened", s.SegmentsOpened}, {"block_reads", s.BlockReads}, {"bytes_read", s.BytesRead},
-	}
-	if g.json {
-		stats := map[string]uint64{}
-		for _, count := range counts {
-			stats[count.name] = count.n
-		}
-		return g.printJSON(map[string]map[string]uint64{"stats": stats})
-	}
-	fmt.Fprintln(g.stdout)
-	for _, count := range counts {
-		fmt.Fprintf(g.stdout, "%-16s %14s\n", count.name, render.Comma(count.n))
-	}
-	return nil
+	})
 }
