@@ -13,103 +13,118 @@ const DefaultGrace = time.Hour
 
 // Cleaned describes what Clean did.
 type Cleaned struct {
-	Committed *Manifest // nil if there was nothing to do
+	Committed *Manifest // nil if it changed nothing
 	Files     int       // removed
 	SizeBytes int64     // of those files
 	Waiting   int       // files that are not needed, left for a later Clean
 }
 
 // Clean removes the files that were retired, or abandoned by their writers, at
-// least grace ago. Zero is the default, and a negative grace means no wait.
-func (l *Log) Clean(ctx context.Context, grace time.Duration) (Cleaned, error) {
-	// List first. A listed file that a later manifest lacks is not committed,
-	// and one whose epoch that manifest has left behind never will be.
-	files, err := l.Storage.List(ctx, SegmentDir, FilterDir)
+// least grace ago. A negative grace means no wait. Zero is the default, with which
+// it leaves every finished file of records that the manifest has never heard of.
+// Where [Log.CheckIntact] would fail, it removes nothing.
+func (l *Log) Clean(ctx context.Context, grace time.Duration) (done Cleaned, err error) {
+	c, err := l.TakeCensus(ctx)
+	if err == nil {
+		err = l.checkIntact(ctx, c)
+	}
 	if err != nil {
-		return Cleaned{}, err
+		return done, err
 	}
-	p, err := l.Begin(ctx)
-	if err != nil {
-		return Cleaned{}, err
-	}
-	grace, now := cmp.Or(grace, DefaultGrace), l.Now()
-	overdue := func(t time.Time) bool { return grace < 0 || now.Sub(t) >= grace }
-
-	// Even when the manifest would not change, removal waits for a commit: the
-	// one that made the files garbage may be visible and not yet durable.
-	sweep := planSweep(p.Base, files, overdue)
-	if len(sweep.kept) > 0 {
-		l.Logger.WarnContext(ctx, "keeping files from before the store was created: restore their MANIFEST, or remove them yourself",
-			"files", len(sweep.kept), "first", sweep.kept[0])
-	}
-	if p.Base.Generation == 0 || len(sweep.files)+len(sweep.edit.forget) == 0 {
-		return Cleaned{Waiting: sweep.waiting + len(sweep.files)}, nil
-	}
-	committed, err := p.Commit(ctx, func(base *Manifest) (Edit, error) {
-		sweep = planSweep(base, files, overdue)
-		return sweep.edit, nil
-	})
-	if err != nil {
-		return Cleaned{}, err
+	now := l.Now()
+	plan := c.sweep(grace, now)
+	l.warnOfUnlisted(ctx, c, plan.spared)
+	if c.Manifest.Generation == 0 {
+		return Cleaned{Waiting: plan.waiting + len(plan.expired) + len(plan.abandoned)}, nil
 	}
 
-	done := Cleaned{Committed: committed, Files: len(sweep.files), Waiting: sweep.waiting}
-	names := make([]string, len(sweep.files))
-	for i, f := range sweep.files {
-		names[i] = f.Name
-		done.SizeBytes += f.SizeBytes
-	}
-	return done, l.Storage.Remove(ctx, names)
-}
-
-// sweep is the files to remove once an edit is committed.
-type sweep struct {
-	edit    Edit
-	files   []storage.FileInfo
-	waiting int
-	kept    []string
-}
-
-func planSweep(m *Manifest, files []storage.FileInfo, overdue func(time.Time) bool) (plan sweep) {
-	const needed, expired, kept = 1, 2, 3
-	states := map[File]int{}
-	for f := range m.liveFiles() {
-		states[f] = needed
-	}
-	for _, f := range m.Kept { // the entry outlasts the file, which may be away for a restore
-		states[f] = kept
-	}
-	for _, r := range m.retired() {
-		if overdue(time.UnixMilli(r.unixMilli)) {
-			states[r.file], plan.edit.forget = expired, append(plan.edit.forget, r.file)
-		} else {
-			states[r.file] = needed
-			plan.waiting++
+	// Removal waits for a commit, because the one that made the files garbage may
+	// be visible and not yet durable. A full disk has no room for that. By then the
+	// swap has had its turn, so no earlier one is still under way.
+	if plan.advanceEpoch || !c.Manifest.durable && len(plan.expired)+len(plan.abandoned) > 0 {
+		before := plan
+		done.Committed, err = l.BeginFrom(c.Manifest).Commit(ctx, func(base *Manifest) (Edit, error) {
+			plan = newCensus(base, c.files).sweep(grace, now)
+			return Edit{advanceEpoch: plan.advanceEpoch}, nil
+		})
+		if isFullDisk(err) && len(before.expired) > 0 {
+			plan = sweep{expired: before.expired, forget: before.forget, waiting: before.waiting + len(before.abandoned)}
+		} else if err != nil {
+			return done, err
 		}
 	}
 
-	var abandoned []storage.FileInfo // but still able to be committed
-	writing := false
-	for _, f := range files {
-		file, ours := ParseName(f.Name)
-		switch state := states[file]; {
-		case !ours, state == needed:
-		case state == kept:
-			plan.kept = append(plan.kept, f.Name)
-		case state == expired, file.Epoch < m.epoch && overdue(f.ModTime):
-			plan.files = append(plan.files, f)
-		case file.Epoch == m.epoch && overdue(f.ModTime):
-			abandoned = append(abandoned, f)
-		default:
-			writing = writing || file.Epoch == m.epoch
+	var names []string
+	for _, f := range slices.Concat(plan.expired, plan.abandoned) {
+		names, done.SizeBytes = append(names, f.Name), done.SizeBytes+f.SizeBytes
+	}
+	done.Files, done.Waiting = len(names), plan.waiting
+	if err := l.Storage.Remove(ctx, names); err != nil || len(plan.forget) == 0 {
+		return done, err
+	}
+	// Forgetting comes last, or a crash would leave segments that nothing shows to be garbage.
+	committed, err := l.BeginFrom(cmp.Or(done.Committed, c.Manifest)).Commit(ctx, func(*Manifest) (Edit, error) {
+		return Edit{forget: plan.forget}, nil
+	})
+	done.Committed = cmp.Or(committed, done.Committed)
+	return done, err
+}
+
+func (l *Log) warnOfUnlisted(ctx context.Context, c *Census, spared []storedFile) {
+	if len(c.kept) > 0 {
+		l.Logger.WarnContext(ctx, "keeping files from before the store was created or restored: restore their MANIFEST, or remove them yourself",
+			"files", len(c.kept), "first", c.kept[0].Name)
+	}
+	for _, f := range spared {
+		if f.file.Kind == SegmentFile {
+			l.Logger.WarnContext(ctx, "keeping a segment that the manifest has never heard of: a writer died, or this is the only copy of a commit",
+				"file", f.Name, "bytes", f.SizeBytes, "to_remove", "skipstone compact "+l.Storage.Name+" --tiered --grace 1h")
+		}
+	}
+}
+
+// sweep is what a Clean will do.
+type sweep struct {
+	expired, abandoned []storedFile // to remove: retired ones, and those never committed
+	advanceEpoch       bool         // first, so that the abandoned ones never will be
+	forget             []File       // afterwards
+	spared             []storedFile // abandoned perhaps, but not shown to be garbage
+	waiting            int
+}
+
+func (c *Census) sweep(grace time.Duration, now time.Time) (plan sweep) {
+	m := c.Manifest
+	overdue := func(t time.Time) bool { return grace < 0 || now.Sub(t) >= cmp.Or(grace, DefaultGrace) }
+	expired := map[File]bool{}
+	for _, r := range m.retired() {
+		if overdue(time.UnixMilli(r.unixMilli)) {
+			expired[r.file], plan.forget = true, append(plan.forget, r.file)
+		} else {
 			plan.waiting++
+		}
+	}
+	plan.expired = slices.DeleteFunc(slices.Clone(c.retired), func(f storedFile) bool { return !expired[f.file] })
+
+	var committable []storedFile
+	writing := false
+	for _, f := range c.unknown {
+		switch {
+		case !overdue(f.ModTime):
+			writing = writing || f.file.Epoch == m.epoch
+			plan.waiting++
+		case grace == 0 && f.finished && !f.file.Kind.derived():
+			plan.spared = append(plan.spared, f)
+			plan.waiting++
+		case f.file.Epoch < m.epoch:
+			plan.abandoned = append(plan.abandoned, f)
+		case f.file.Epoch == m.epoch:
+			committable = append(committable, f)
 		}
 	}
 	if writing {
-		plan.waiting += len(abandoned)
-	} else if len(abandoned) > 0 {
-		plan.edit.advanceEpoch = true
-		plan.files = append(plan.files, abandoned...)
+		plan.waiting += len(committable)
+	} else if len(committable) > 0 {
+		plan.advanceEpoch, plan.abandoned = true, append(plan.abandoned, committable...)
 	}
 	return plan
 }

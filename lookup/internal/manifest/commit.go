@@ -13,6 +13,8 @@ import (
 // be told from a lost reply.
 const maxBaseAge = 250 * time.Millisecond
 
+const maxLostUploads = 4
+
 // errLostRace means that another writer made the generation that a swap meant
 // to make, so the swap can never take effect.
 var errLostRace = errors.New("another commit came first")
@@ -27,7 +29,7 @@ func (p *Pending) Commit(ctx context.Context, plan func(base *Manifest) (Edit, e
 	}
 	_ = p.Discard(ctx)
 	_ = p.Log.removeQuietly(ctx, expired)
-	return next, err
+	return next, p.Explain(ctx, err)
 }
 
 func (p *Pending) commitInTurn(ctx context.Context, plan func(*Manifest) (Edit, error)) (*Manifest, []File, error) {
@@ -54,11 +56,17 @@ func (p *Pending) commitInTurn(ctx context.Context, plan func(*Manifest) (Edit, 
 			continue // the next attempt has those files already
 		}
 		expired := p.complete(&edit, base)
-		next := base.apply(&edit)
+		next, data, err := p.advance(ctx, base, &edit)
+		if errors.Is(err, fs.ErrNotExist) && attempt < maxLostUploads {
+			continue // a clean-up took the checkpoint for abandoned, and began a new epoch
+		} else if err != nil {
+			return nil, nil, err
+		}
 
 		start = time.Now()
-		switch err = l.swap(ctx, base, next); {
+		switch err = l.swap(ctx, base, next, data); {
 		case err == nil:
+			next.durable = true
 			l.head.Store(next)
 			p.handOver(&edit, next)
 			return next, expired, nil
@@ -80,7 +88,13 @@ const maxExpired = 24
 func (p *Pending) complete(e *Edit, base *Manifest) (expired []File) {
 	now := p.Log.Now()
 	e.commitID, e.unixMilli = p.last.Writer, max(now.UnixMilli(), 0)
-	for i, r := range base.retiredFilters.All() {
+	if base.Format > 1 {
+		e.date(base)
+		if e.Settings != nil && base.Generation > 0 && e.Settings.Equal(base.Settings) {
+			e.Settings = nil
+		}
+	}
+	for i, r := range base.retiredDerived.All() {
 		if i == maxExpired || r.unixMilli >= now.Add(-DefaultGrace).UnixMilli() {
 			break
 		}
@@ -94,6 +108,21 @@ func (p *Pending) complete(e *Edit, base *Manifest) (expired []File) {
 	return expired
 }
 
+// date gives new segments the time of the commit, and those that take the place
+// of others the time of the newest of them.
+func (e *Edit) date(base *Manifest) {
+	for _, splice := range e.Splices {
+		unixMilli := e.unixMilli
+		if splice.Start < splice.End && len(splice.Insert) > 0 {
+			replaced := base.Segments.Slice(splice.Start, splice.End)
+			unixMilli = slices.MaxFunc(replaced, func(a, b *Segment) int { return cmp.Compare(a.UnixMilli, b.UnixMilli) }).UnixMilli
+		}
+		for _, s := range splice.Insert {
+			s.UnixMilli = unixMilli
+		}
+	}
+}
+
 // handOver gives up the files that the committed manifest lists.
 func (p *Pending) handOver(e *Edit, committed *Manifest) {
 	for _, s := range e.Inserted() {
@@ -101,6 +130,9 @@ func (p *Pending) handOver(e *Edit, committed *Manifest) {
 	}
 	for _, f := range committed.Filters {
 		delete(p.files, f.File)
+	}
+	for _, c := range committed.history.checkpoints {
+		delete(p.files, c.file)
 	}
 }
 

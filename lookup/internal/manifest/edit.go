@@ -15,10 +15,13 @@ type Edit struct {
 	Splices  []Splice  // ascending, without overlap
 	Moves    []Move    // ascending, of segments that stay
 	Added    []FilterFile
+	Upgrade  bool // to format 2
 
 	commitID     uint64
 	unixMilli    int64
 	advanceEpoch bool
+	retire       []retiredFile // besides those that it leaves unused
+	keep         []File
 	// forget are retired or kept files that the manifest need no longer list.
 	forget []File
 }
@@ -75,10 +78,17 @@ func (m *Manifest) Survivors(e *Edit, most int, wanted func(*Segment) bool) iter
 // filterUse keeps the counts of filter files as segments come and go.
 type filterUse []FilterFile
 
-func (u filterUse) count(ref FilterRef, change int) {
-	if i := slices.IndexFunc(u, func(f FilterFile) bool { return f.File == ref.File }); i >= 0 {
-		u[i].Live += change
-		u[i].LiveBytes += int64(change) * ref.SizeBytes
+func (u filterUse) count(s *Segment, ref FilterRef, change int) {
+	i := slices.IndexFunc(u, func(f FilterFile) bool { return f.File == ref.File })
+	if i < 0 {
+		return
+	}
+	u[i].Live += change
+	u[i].LiveBytes += int64(change) * ref.SizeBytes
+	if r := u[i].Routing; r != nil && r.Shape != nil {
+		for member := range s.Members() {
+			u[i].LiveEntries += int64(change) * r.Shape.MemberEntries(ref.Member+member)
+		}
 	}
 }
 
@@ -88,15 +98,16 @@ func (m *Manifest) FiltersAfter(e *Edit) []FilterFile {
 	use := filterUse(slices.Concat(m.Filters, e.Added))
 	for _, splice := range e.Splices {
 		for _, s := range m.Segments.Slice(splice.Start, splice.End) {
-			use.count(s.Filter, -1)
+			use.count(s, s.Filter, -1)
 		}
 		for _, s := range splice.Insert {
-			use.count(s.Filter, +1)
+			use.count(s, s.Filter, +1)
 		}
 	}
 	for _, move := range e.Moves {
-		use.count(m.Segments.At(move.Position).Filter, -1)
-		use.count(move.Filter, +1)
+		s := m.Segments.At(move.Position)
+		use.count(s, s.Filter, -1)
+		use.count(s, move.Filter, +1)
 	}
 	return use
 }
@@ -104,7 +115,7 @@ func (m *Manifest) FiltersAfter(e *Edit) []FilterFile {
 // apply returns the next generation, at a cost that follows the edit.
 func (m *Manifest) apply(e *Edit) *Manifest {
 	next := *m
-	next.Generation, next.version, next.Filters = m.Generation+1, "", nil
+	next.Generation, next.version, next.durable, next.Filters = m.Generation+1, "", false, nil
 	next.commits = appendRecent(m.commits, e.commitID, RecentCommits)
 	if e.Settings != nil {
 		next.Settings = *e.Settings
@@ -113,11 +124,13 @@ func (m *Manifest) apply(e *Edit) *Manifest {
 		next.epoch++
 	}
 	next.forget(e.forget)
+	next.Kept = append(slices.Clip(next.Kept), e.keep...)
+	retired := slices.Clip(e.retire)
 	for i, f := range m.FiltersAfter(e) {
 		if f.Live > 0 {
 			next.Filters = append(next.Filters, f)
 		} else if i < len(m.Filters) {
-			next.retiredFilters = next.retiredFilters.Append(retiredFile{f.File, e.unixMilli})
+			retired = append(retired, retiredFile{f.File, e.unixMilli})
 		}
 	}
 
@@ -136,19 +149,45 @@ func (m *Manifest) apply(e *Edit) *Manifest {
 		old[move.Position-start] = &moved
 	}
 	var segments []*Segment
-	var retired []retiredFile
 	done := 0
 	for _, splice := range e.Splices {
 		segments = append(append(segments, old[done:splice.Start-start]...), splice.Insert...)
 		done = splice.End - start
 		for _, s := range old[splice.Start-start : done] {
-			retired = append(retired, retiredFile{s.File, e.unixMilli})
+			if s.Foreign == nil {
+				retired = append(retired, retiredFile{s.File, e.unixMilli})
+			}
 		}
 	}
 	next.Segments = m.Segments.Splice(start, end, append(segments, old[done:]...))
-	next.retiredSegments = next.retiredSegments.Append(retired...)
+	next.retire(retired)
+	if e.Upgrade {
+		next.upgrade(e.unixMilli)
+	}
 	next.untouched = appendRecent(m.untouched, start, RecentCommits-1)
 	return &next
+}
+
+func (m *Manifest) retire(files []retiredFile) {
+	var records, derived []retiredFile
+	for _, r := range files {
+		if r.file.Kind.derived() {
+			derived = append(derived, r)
+		} else {
+			records = append(records, r)
+		}
+	}
+	m.retiredRecords, m.retiredDerived = m.retiredRecords.Append(records...), m.retiredDerived.Append(derived...)
+}
+
+// upgrade dates every segment, since format 1 does not say when they came.
+func (m *Manifest) upgrade(unixMilli int64) {
+	segments := m.AllSegments()
+	for i, s := range segments {
+		dated := *s
+		dated.UnixMilli, segments[i] = unixMilli, &dated
+	}
+	m.Format, m.Segments = 2, immutable.Of(segments...)
 }
 
 func appendRecent[T uint64 | int](recent []T, newest T, limit int) []T {
@@ -161,7 +200,7 @@ func (m *Manifest) forget(files []File) {
 	for _, f := range files {
 		unwanted[f] = true
 	}
-	for _, list := range []*immutable.List[retiredFile]{&m.retiredFilters, &m.retiredSegments} {
+	for _, list := range []*immutable.List[retiredFile]{&m.retiredDerived, &m.retiredRecords} {
 		var stay []retiredFile
 		end := 0
 		for _, r := range list.All() {

@@ -29,35 +29,37 @@ func sampleManifest(t *testing.T) *Manifest {
 	if err != nil {
 		t.Fatal(err)
 	}
-	packFile, envelopeBytes := File{PackFile, 2, 0xfedcba9876543210, 200}, int64(len(pack)-PackHeaderBytes)/2
+	packFile, envelopeBytes := File{PackFile, 2, 0xfedcba9876543210, 200, 0}, int64(len(pack)-PackHeaderBytes)/2
 	m := &Manifest{
-		Generation: 300, epoch: 2, commits: []uint64{0x1111, 0x2222, 0xfedcba9876543210},
+		Format: 1, Generation: 300, epoch: 2, commits: []uint64{0x1111, 0x2222, 0xfedcba9876543210},
 		Settings: Settings{RatePerKey: 1e-8, Segment: segment.Options{
 			Filter:      bloomblock.Options{Kind: bloomblock.Ribbon, FalsePositiveRate: 0.01, Salt: 42, MaxBytes: 1 << 33},
 			Compression: segment.Zstd, BlockBytes: 8192, PrefixRule: segment.DelimitedPrefix('/'),
 		}},
-		Filters:         []FilterFile{{packFile, int64(len(pack)), xxhash.Sum64(pack), 2, 2 * envelopeBytes}},
-		retiredSegments: immutable.Of(retiredFile{File{SegmentFile, 1, 7, 1}, 1_700_000_000_000}),
-		retiredFilters:  immutable.Of(retiredFile{File{PackFile, 1, 7, 2}, 1_700_000_000_001}),
+		Filters:         []FilterFile{{File: packFile, SizeBytes: int64(len(pack)), Checksum: xxhash.Sum64(pack), Live: 2, LiveBytes: 2 * envelopeBytes}},
+		retiredRecords: immutable.Of(retiredFile{File{SegmentFile, 1, 7, 1, 0}, 1_700_000_000_000}),
+		retiredDerived:  immutable.Of(retiredFile{File{PackFile, 1, 7, 2, 0}, 1_700_000_000_001}),
 	}
 	for i, key := range []string{"apple", "pear"} {
-		file, offset := File{SegmentFile, 2, 0xfedcba9876543210, uint64(i + 1)}, PackHeaderBytes+int64(i)*envelopeBytes
-		m.Segments = m.Segments.Append(&Segment{file, file.Name(), segment.Summary{
+		file, offset := File{SegmentFile, 2, 0xfedcba9876543210, uint64(i + 1), 0}, PackHeaderBytes+int64(i)*envelopeBytes
+		m.Segments = m.Segments.Append(&Segment{File: file, Name: file.Name(), Summary: segment.Summary{
 			ID: segment.ID{byte(i + 1), 15: 0xff}, SizeBytes: 1 << 34, DataBytes: 1 << 33, IndexBytes: 40, FilterBytes: envelopeBytes,
 			Keys: 2, Tombstones: uint64(i), Largest: []byte(key),
-		}, FilterRef{packFile, offset, envelopeBytes, table.Digest(pack[offset:][:envelopeBytes])}})
+		}, Filter: FilterRef{File: packFile, Offset: offset, SizeBytes: envelopeBytes, Digest: table.Digest(pack[offset:][:envelopeBytes])}})
 	}
 	return m
 }
 
 func encodeManifest(t *testing.T, m *Manifest) []byte {
 	t.Helper()
-	data, err := m.encode()
+	data, err := m.encodeFormat1()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return data
 }
+
+func decode(data []byte) (*Manifest, error) { return new(Log).decode(context.Background(), data, nil) }
 
 func resealManifest(data []byte) []byte {
 	return wire.Seal(bytes.Clone(data[:max(0, len(data)-wire.ChecksumBytes)]), 0)
@@ -97,8 +99,8 @@ func TestEveryFlipAndCutOfAManifestIsDamage(t *testing.T) {
 }
 
 func TestANewerManifestIsRefusedByName(t *testing.T) {
-	_, err := decode(resealManifest([]byte("SKPM\x02\x00\x00\x00 anything at all, and a checksum")))
-	if !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "manifest format version 2") {
+	_, err := decode(resealManifest([]byte("SKPM\x03\x00\x00\x00 anything at all, and a checksum")))
+	if !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "manifest format version 3") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -114,7 +116,7 @@ func TestANonsensicalManifestIsDamageDespiteItsChecksum(t *testing.T) {
 		"filter past the end":   func(m *Manifest) { m.Segments.At(1).Filter.SizeBytes = 1 << 60 },
 		"one ID twice":          func(m *Manifest) { m.Segments.At(1).Summary.ID = m.Segments.At(0).Summary.ID },
 		"empty segment":         func(m *Manifest) { m.Segments.At(0).Summary.Keys = 0 },
-		"live and also retired": func(m *Manifest) { m.retiredSegments = m.retiredSegments.Append(retiredFile{m.Segments.At(0).File, 1}) },
+		"live and also retired": func(m *Manifest) { m.retiredRecords = m.retiredRecords.Append(retiredFile{m.Segments.At(0).File, 1}) },
 	} {
 		m := sampleManifest(t)
 		spoil(m)

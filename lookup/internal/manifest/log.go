@@ -16,28 +16,42 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
+// Options say what to open, and what to create.
+type Options struct {
+	Role   Role
+	Logger *slog.Logger
+	// Create, if not nil, has the settings to start from where there is no manifest.
+	Create *Settings
+	Format int // to create; zero is the newest
+	// RivalWait is how long a creator waits for the first commit of another,
+	// whose files it has found, before it takes those for orphans.
+	RivalWait time.Duration
+}
+
 // Log is the succession of manifests in one storage. It is safe for concurrent use.
 type Log struct {
 	Storage *storage.Storage
 	Logger  *slog.Logger
-	Now     func() time.Time // dates retired files
+	Now     func() time.Time // dates segments and retired files
 
+	role       Role
 	head       atomic.Pointer[Manifest] // the newest that has been seen
-	committing *semaphore.Weighted      // so that a Log never conflicts with itself
+	intact     atomic.Pointer[intactAt]
+	committing *semaphore.Weighted // so that a Log never conflicts with itself
 	closed     atomic.Bool
 }
 
 // ErrClosed is what a closed Log fails with.
 var ErrClosed = fmt.Errorf("store: %w", fault.ErrClosed)
 
-// Open reads the manifest. If there is none, it fails with ErrNoStore, or
-// starts from generation 0 with the settings in create if that is not nil.
-func Open(ctx context.Context, s *storage.Storage, logger *slog.Logger, create *Settings) (*Log, error) {
-	l := &Log{Storage: s, Logger: logger, Now: time.Now, committing: semaphore.NewWeighted(1)}
-	m, err := l.read(ctx, "")
-	if errors.Is(err, ErrNoStore) && create != nil {
-		m = &Manifest{epoch: firstEpoch, Settings: *create}
-		m.Kept, err = l.keepOrphans(ctx)
+// Open reads the manifest. If there is none, it fails with ErrNoStore, or starts
+// from generation 0. One of another role is both ErrNoStore and fault.ErrInvalid.
+func Open(ctx context.Context, s *storage.Storage, opts Options) (*Log, error) {
+	s.Logger = opts.Logger
+	l := &Log{Storage: s, Logger: opts.Logger, Now: time.Now, role: opts.Role, committing: semaphore.NewWeighted(1)}
+	m, err := l.read(ctx, nil)
+	if isAbsent(err) && opts.Create != nil {
+		m, err = l.create(ctx, opts)
 	}
 	if err != nil {
 		return nil, l.explainNoStore(ctx, err)
@@ -46,41 +60,65 @@ func Open(ctx context.Context, s *storage.Storage, logger *slog.Logger, create *
 	return l, nil
 }
 
-// read returns ErrUnchanged if known is current, and ErrNoStore if there is no manifest.
-func (l *Log) read(ctx context.Context, known string) (*Manifest, error) {
-	data, version, err := l.Storage.ReadManifest(ctx, known)
-	switch {
-	case errors.Is(err, ErrUnchanged) && known != "":
-		return nil, ErrUnchanged
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s: %w", l.Storage.Name, ErrNoStore)
-	case err != nil:
-		return nil, fault.IO(Name, fault.NoOffset, err)
+func isAbsent(err error) bool { return errors.Is(err, ErrNoStore) && !errors.Is(err, fault.ErrInvalid) }
+
+func (l *Log) checkRole(found Role) error {
+	switch found {
+	case l.role:
+		return nil
+	case IndexRole:
+		return fault.Invalid("%s: %w, but an index of other files", l.Storage.Name, ErrNoStore)
 	}
-	m, err := decode(data)
-	if err != nil {
-		return nil, err
+	return otherRole{fault.Invalid("%s is a store, and not an index", l.Storage.Name)}
+}
+
+type otherRole struct{ error }
+
+func (e otherRole) Unwrap() []error { return []error{e.error, ErrNoStore} }
+
+// read returns ErrUnchanged if known, which may be nil, is current, and ErrNoStore
+// if there is no manifest.
+func (l *Log) read(ctx context.Context, known *Manifest) (*Manifest, error) {
+	var seen string
+	if known != nil && known.version != unknownVersion {
+		seen = known.version
 	}
-	m.version = version
-	return m, nil
+	for lost := error(nil); ; {
+		data, version, err := l.Storage.ReadManifest(ctx, seen)
+		switch {
+		case errors.Is(err, ErrUnchanged) && seen != "", err == nil && lost != nil && version == seen:
+			return nil, cmp.Or(lost, ErrUnchanged)
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, fmt.Errorf("%s: %w", l.Storage.Name, ErrNoStore)
+		case err != nil:
+			return nil, fault.IO(Name, fault.NoOffset, err)
+		}
+		m, err := l.decode(ctx, data, known)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // a checkpoint, which a newer root may no longer need
+			lost, seen = err, version
+		case err != nil:
+			return nil, err
+		default:
+			m.version = version
+			return m, l.checkRole(m.Role)
+		}
+	}
 }
 
 // Head returns the newest manifest that has been read or committed.
 func (l *Log) Head() *Manifest { return l.head.Load() }
 
-// Latest returns the newest manifest, in one request.
+// Latest returns the newest manifest. That takes one request, and now and then
+// more for new checkpoints.
 func (l *Log) Latest(ctx context.Context) (*Manifest, error) {
 	if l.Closed() {
 		return nil, ErrClosed
 	}
 	head := l.Head()
-	known := head.version
-	if known == unknownVersion {
-		known = ""
-	}
-	m, err := l.read(ctx, known)
+	m, err := l.read(ctx, head)
 	switch {
-	case errors.Is(err, ErrUnchanged), errors.Is(err, ErrNoStore) && head.Generation == 0:
+	case errors.Is(err, ErrUnchanged), isAbsent(err) && head.Generation == 0:
 		return head, nil
 	case err != nil:
 		return nil, err

@@ -15,23 +15,26 @@ type orphans struct {
 	// finishes its pack only just before its swap, and only Clean begins a
 	// second epoch.
 	committed bool
+	newest    time.Time
 }
 
 func (l *Log) findOrphans(ctx context.Context) (found orphans, err error) {
-	files, err := l.Storage.List(ctx, SegmentDir, FilterDir)
+	files, err := l.list(ctx)
 	seen := map[File]bool{}
 	for _, f := range files {
-		file, ok := ParseName(f.Name)
-		id := File{Epoch: file.Epoch, Writer: file.Writer, Sequence: file.Sequence}
-		if !ok || strings.HasSuffix(f.Name, TempSuffix) || seen[id] {
+		id := f.file
+		if id.Kind = 0; !f.finished || seen[id] {
 			continue
 		}
 		seen[id] = true
-		if file.Kind == SegmentFile {
+		if f.file.Kind == SegmentFile {
 			found.segments++
 		}
-		found.committed = found.committed || file.Kind != SegmentFile || file.Epoch > firstEpoch
-		found.files = append(found.files, file)
+		if f.ModTime.After(found.newest) {
+			found.newest = f.ModTime
+		}
+		found.committed = found.committed || f.file.Kind != SegmentFile || f.file.Epoch > firstEpoch || f.file.Generation > 0
+		found.files = append(found.files, f.file)
 	}
 	return found, err
 }
@@ -39,7 +42,7 @@ func (l *Log) findOrphans(ctx context.Context) (found orphans, err error) {
 // explainNoStore adds to ErrNoStore that segments are there all the same.
 // Other errors are returned unchanged.
 func (l *Log) explainNoStore(ctx context.Context, err error) error {
-	if !errors.Is(err, ErrNoStore) {
+	if !isAbsent(err) {
 		return err
 	}
 	switch found, _ := l.findOrphans(ctx); { // a failure costs only the hint
@@ -52,23 +55,43 @@ func (l *Log) explainNoStore(ctx context.Context, err error) error {
 	}
 }
 
-// keepOrphans returns the files that a store about to be created must never
-// remove. It cannot refuse them, because a first load that was killed at its
-// last step leaves the same files as a store that lost its manifest.
-func (l *Log) keepOrphans(ctx context.Context) ([]File, error) {
+// create returns generation 0, with the files that the new store must never
+// remove. It cannot refuse those, because a first load that was killed at its last
+// step leaves the same files as a store that lost its manifest.
+func (l *Log) create(ctx context.Context, opts Options) (*Manifest, error) {
+	m := &Manifest{Format: cmp.Or(opts.Format, NewestFormat), Role: opts.Role, epoch: firstEpoch, Settings: *opts.Create}
 	found, err := l.findOrphans(ctx)
-	if err != nil || found.segments == 0 {
-		return nil, err
+	if err != nil || found.segments == 0 && (opts.Role == StoreRole || len(found.files) == 0) {
+		return m, err
 	}
-	// A rival may have created the store from these files meanwhile.
-	if _, err := l.read(ctx, ""); !errors.Is(err, ErrNoStore) {
-		return nil, err
+	// A rival may create the store from these files, if they are new.
+	deadline := time.Now().Add(opts.RivalWait - max(time.Since(found.newest), 0))
+	for attempt := 0; ; attempt++ {
+		if created, err := l.read(ctx, nil); !isAbsent(err) {
+			return created, err
+		}
+		if time.Now().After(deadline) {
+			break
+		}
+		if err := backOff(ctx, attempt, 5*time.Millisecond); err != nil {
+			return nil, err
+		}
 	}
 	logger := l.Logger.With("store", l.Storage.Name, "segments", found.segments)
-	if !found.committed {
-		logger.WarnContext(ctx, "starting an empty store over segment files that look like an unfinished first load: clean-up removes them unless that load commits")
-		return nil, nil
+	switch {
+	case found.segments == 0:
+	case found.committed:
+		logger.WarnContext(ctx, "starting an empty store over segment files whose MANIFEST seems to be lost: they are kept, but their keys are not in the store")
+	default:
+		logger.WarnContext(ctx, "starting an empty store over segment files that look like an unfinished first load: their keys are not in the store unless that load commits")
+		return m, nil
 	}
-	logger.WarnContext(ctx, "starting an empty store over segment files whose MANIFEST seems to be lost: they are kept, but their keys are not in the store")
-	return found.files, nil
+	m.Kept = m.keepable(found.files)
+	return m, nil
+}
+
+// keepable returns the files that m can list as kept. Each of the others is a
+// lasting sign of a rollback, which stops clean-up altogether.
+func (m *Manifest) keepable(files []File) []File {
+	return slices.DeleteFunc(files, func(f File) bool { return m.Format == 1 && !f.fitsFormat1() })
 }

@@ -34,7 +34,16 @@ func (l *Log) Begin(ctx context.Context) (*Pending, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pending{Log: l, Base: base, last: File{Epoch: base.epoch, Writer: RandomID()}, files: map[File]struct{}{}}, nil
+	return l.BeginFrom(base), nil
+}
+
+// BeginFrom is Begin for a caller that has just read the manifest.
+func (l *Log) BeginFrom(base *Manifest) *Pending {
+	p := &Pending{Log: l, Base: base, last: File{Epoch: base.epoch, Writer: newWriterID(base.id())}, files: map[File]struct{}{}}
+	if base.Format > 1 {
+		p.last.Generation = base.Generation
+	}
+	return p
 }
 
 // Create starts one of the commit's files.
@@ -56,14 +65,30 @@ func (p *Pending) CanCommit(f File) bool { return f.Epoch == p.last.Epoch }
 // rebase checks that the commit's segments can be committed on top of base.
 func (p *Pending) rebase(base *Manifest) error {
 	switch {
-	case !base.mayDescendFrom(p.Base):
+	case !base.MayDescendFrom(p.Base):
 		return fmt.Errorf("%w: the store was replaced by another", ErrConflict)
+	case base.Format < p.Base.Format && p.hasSegments:
+		return fmt.Errorf("%w: the store was created meanwhile, in format %d", ErrConflict, base.Format)
 	case base.epoch != p.last.Epoch && p.hasSegments:
-		return fmt.Errorf("%w: a clean-up has given this commit's files up as abandoned", ErrConflict)
+		return errAbandoned
 	}
 	p.last.Epoch = base.epoch
 	return nil
 }
+
+// Explain returns the conflict that lies behind a failure to write or read one
+// of the commit's files, or else the error that it was given.
+func (p *Pending) Explain(ctx context.Context, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fault.ErrExpired) || errors.Is(err, fault.ErrDamaged) {
+		return err
+	}
+	if m, readErr := p.Log.Latest(ctx); readErr == nil && m.epoch != p.Base.epoch {
+		return errAbandoned
+	}
+	return err
+}
+
+var errAbandoned = fmt.Errorf("%w: a clean-up has given this commit's files up as abandoned", ErrConflict)
 
 // Discard removes the files that p still owns. Those that resist are left for Clean.
 func (p *Pending) Discard(ctx context.Context) error {

@@ -24,6 +24,21 @@ type Settings struct {
 	// this times its key count, the optimum for a given memory. It overrides
 	// the filter's own rate or bits.
 	RatePerKey float64
+
+	// The rest are in format 2 only.
+
+	// Routed says that commits write routing filters, and not packs.
+	Routed bool
+	// WastedReads is what those may waste per miss, all together. Zero is the default.
+	WastedReads float64
+	// Metadata is the host's own.
+	Metadata string
+}
+
+// HasFilterOptions reports whether a kind, rate or size of filter has been chosen.
+func (s Settings) HasFilterOptions() bool {
+	f := s.Segment.Filter
+	return f.Kind != 0 || f.FalsePositiveRate != 0 || f.BitsPerKey != 0 || f.MaxBytes != 0 || s.RatePerKey != 0
 }
 
 // Salt returns that of every filter in the store.
@@ -31,7 +46,8 @@ func (s Settings) Salt() uint64 { return s.Segment.Filter.Salt }
 
 // Equal reports whether the two would be stored alike.
 func (s Settings) Equal(other Settings) bool {
-	return bytes.Equal(appendSettings(nil, s), appendSettings(nil, other))
+	return s.Routed == other.Routed && s.WastedReads == other.WastedReads && s.Metadata == other.Metadata &&
+		bytes.Equal(appendSettings(nil, s), appendSettings(nil, other))
 }
 
 // With overlays the options that are set.

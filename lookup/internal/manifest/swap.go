@@ -18,11 +18,7 @@ const maxResolveFailures = 6
 // swap replaces base with next, and sets next's version. It returns nil if
 // next is durable, ErrCommitUnknown if that cannot be told, and any other
 // error only if next can never take effect.
-func (l *Log) swap(ctx context.Context, base, next *Manifest) error {
-	data, err := next.encode()
-	if err != nil {
-		return err
-	}
+func (l *Log) swap(ctx context.Context, base, next *Manifest, data []byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -40,7 +36,7 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest) error {
 
 	ctx, cancel := Detach(ctx)
 	defer cancel()
-	r := resolution{storage: l.Storage, base: base, next: next, data: data}
+	r := resolution{log: l, base: base, next: next, data: data}
 	for attempt, failures := 0, 0; failures < maxResolveFailures; attempt++ {
 		stepErr := r.step(ctx)
 		if stepErr == nil || errors.Is(stepErr, errLostRace) {
@@ -58,8 +54,19 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest) error {
 	}
 	// The cause is quoted, not wrapped: a caller who saw ErrConflict or a
 	// cancellation in it would take the commit for failed.
-	return fmt.Errorf("%s: generation %d: %w: %s", l.Storage.Name, next.Generation, ErrCommitUnknown, err.Error())
+	unknown := fmt.Errorf("%s: generation %d: %w: %s", l.Storage.Name, next.Generation, ErrCommitUnknown, err.Error())
+	if isFullDisk(err) {
+		return fullDisk{unknown}
+	}
+	return unknown
 }
+
+// fullDisk keeps that one cause of an unknown outcome visible, for Clean.
+type fullDisk struct{ error }
+
+func (e fullDisk) Unwrap() []error { return []error{e.error, syscall.ENOSPC} }
+
+func isFullDisk(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 var errForgotten = errors.New("too many commits have followed to tell who made it")
 
@@ -70,7 +77,7 @@ var errForgotten = errors.New("too many commits have followed to tell who made i
 // failed. Only a swap that succeeds proves anything, or a rival's commit in
 // the same generation.
 type resolution struct {
-	storage    *storage.Storage
+	log        *Log
 	base, next *Manifest
 	data       []byte
 
@@ -81,7 +88,7 @@ type resolution struct {
 
 // step returns nil or errLostRace once the outcome is certain.
 func (r *resolution) step(ctx context.Context) error {
-	data, version, err := r.storage.ReadManifest(ctx, "")
+	data, version, err := r.log.Storage.ReadManifest(ctx, "")
 	if errors.Is(err, fs.ErrNotExist) && r.base.version == "" {
 		version, err = "", nil
 	}
@@ -92,10 +99,10 @@ func (r *resolution) step(ctx context.Context) error {
 
 	if version == r.base.version {
 		// Send it again. At most one of the requests can match the token.
-		r.next.version, err = r.storage.SwapManifest(ctx, version, r.data)
+		r.next.version, err = r.log.Storage.SwapManifest(ctx, version, r.data)
 		return err
 	}
-	current, err := decode(data)
+	current, err := r.log.decode(ctx, data, r.base)
 	if err != nil {
 		return err
 	}
@@ -103,7 +110,7 @@ func (r *resolution) step(ctx context.Context) error {
 		return err
 	}
 	// Writing the same bytes back makes them durable, and disturbs nobody.
-	if version, err = r.storage.SwapManifest(ctx, version, data); err != nil {
+	if version, err = r.log.Storage.SwapManifest(ctx, version, data); err != nil {
 		return err
 	}
 	if r.next.version = unknownVersion; current.Generation == r.next.Generation {
