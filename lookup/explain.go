@@ -76,7 +76,7 @@ func (s *Snapshot) Explain(ctx context.Context, key []byte) (Explanation, error)
 			step.Outcome = Found
 		case at == q.last && q.state == table.Deleted:
 			step.Outcome = Deleted
-		case member.Filter.Missing():
+		case q.set.Unfiltered(at):
 			step.Outcome = UnfilteredMiss
 		default:
 			step.Outcome = FalsePositive

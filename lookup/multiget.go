@@ -18,7 +18,7 @@ const (
 	maxBatchKeys       = 1 << 16
 	maxBatchCandidates = 1 << 18
 	// chunkKeys is a core's share of the filter stage at a time.
-	chunkKeys = 64
+	chunkKeys = candidates.BatchKeys
 	// prefetchDistance is how many keys ahead filter rows are requested.
 	prefetchDistance = 2
 )
@@ -41,7 +41,7 @@ func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error
 	}
 	results := make([]Result, len(keys))
 	for first := 0; first < len(keys); first += maxBatchKeys {
-		pending := s.filterKeys(keys[first:min(len(keys), first+maxBatchKeys)], results[first:])
+		pending := s.filterKeys(ctx, keys[first:min(len(keys), first+maxBatchKeys)], results[first:])
 		for len(pending) > 0 {
 			var err error
 			if pending, err = s.readRound(ctx, pending); err != nil {
@@ -64,31 +64,35 @@ type pendingKey struct {
 // filterKeys runs the filter stage on every core, because one core can keep
 // only so many cache misses under way. It counts the keys that it rules out,
 // and returns the others.
-func (s *Snapshot) filterKeys(keys [][]byte, results []Result) []pendingKey {
-	set := s.live().Set(len(keys))
-	chunks := make([][]pendingKey, (len(keys)+chunkKeys-1)/chunkKeys)
-	workers := min(runtime.GOMAXPROCS(0), s.live().Shared().Concurrency)
+func (s *Snapshot) filterKeys(ctx context.Context, keys [][]byte, results []Result) []pendingKey {
+	set, shared := s.live().Set(len(keys)), s.live().Shared()
+	size, workers := chunkKeys, min(runtime.GOMAXPROCS(0), shared.Concurrency)
+	if shared.OnDemand { // then the waits are for storage
+		size, workers = min(size, 1+(len(keys)-1)/shared.Concurrency), shared.Concurrency
+	}
+	chunks := make([][]pendingKey, (len(keys)+size-1)/size)
 	_ = parallel.Each(context.Background(), len(chunks), workers, func(i int) error {
-		first := i * chunkKeys
-		chunks[i] = s.filterChunk(set, keys[first:min(len(keys), first+chunkKeys)], results[first:])
+		first := i * size
+		chunks[i] = s.filterChunk(ctx, set, keys[first:min(len(keys), first+size)], results[first:])
 		return nil
 	})
 	return slices.Concat(chunks...)
 }
 
-func (s *Snapshot) filterChunk(set *candidates.Set, keys [][]byte, results []Result) (pending []pendingKey) {
+func (s *Snapshot) filterChunk(ctx context.Context, set *candidates.Set, keys [][]byte, results []Result) (pending []pendingKey) {
 	var hashes [chunkKeys]uint64
 	for i, key := range keys {
 		hashes[i] = filter.Hash(key)
 	}
+	masks := set.Routes().ProbeBatch(hashes[:len(keys)])
 	var room [maxBatchCandidates / maxBatchKeys]int32
 	covering, prefetched := 0, 0
 	for i, key := range keys {
 		for ; prefetched < min(len(keys), i+1+prefetchDistance); prefetched++ {
 			set.Prefetch(hashes[prefetched])
 		}
-		cursor := set.Find(key, hashes[i])
-		if found := cursor.Next(room[:0]); len(found) == 0 {
+		cursor := set.FindProbed(key, hashes[i], masks[i])
+		if found := cursor.Next(ctx, room[:0]); len(found) == 0 {
 			covering += cursor.Covering()
 		} else {
 			pending = append(slices.Grow(pending, len(keys)-i), pendingKey{search{set: set}, key, &results[i], *cursor, slices.Clone(found)})
@@ -114,7 +118,7 @@ func (s *Snapshot) readRound(ctx context.Context, pending []pendingKey) ([]pendi
 	for i := range pending {
 		p, read := &pending[i], &searches[i]
 		if p.note(p.found, read.Misses, read.State); read.State == table.Absent && !p.cursor.Done() {
-			p.found = p.cursor.Next(make([]int32, 0, min(4*len(p.found), mostCandidates, maxBatchCandidates/len(pending))))
+			p.found = p.cursor.Next(ctx, make([]int32, 0, min(4*len(p.found), mostCandidates, maxBatchCandidates/len(pending))))
 			undecided = append(undecided, *p)
 			continue
 		}

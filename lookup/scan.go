@@ -57,7 +57,7 @@ func (s *Snapshot) Scan(ctx context.Context, opts ScanOptions) *Cursor {
 		return c
 	}
 	set, span := s.live().Set(1), opts.span()
-	scan := set.Scan(span)
+	scan := set.Scan(ctx, span)
 	if bump(&s.live().Shared().PrefixSkips, uint64(scan.Skipped)); scan.Done() {
 		return c
 	}

@@ -48,7 +48,7 @@ func moreRoom(full []int32) []int32 {
 func (s *Snapshot) MayContain(key []byte) bool {
 	var room [1]int32
 	cursor := s.live().Set(1).Find(key, filter.Hash(key))
-	return len(cursor.Next(room[:0])) > 0
+	return len(cursor.Next(candidates.NoIO, room[:0])) > 0
 }
 
 // Candidates yields the segments that may hold a value or a tombstone for key,
@@ -59,8 +59,8 @@ func (s *Snapshot) Candidates(key []byte) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var first [firstCandidates]int32
 		cursor := s.live().Set(1).Find(key, filter.Hash(key))
-		for found := cursor.Next(first[:0]); s.yieldEach(found, yield) && !cursor.Done(); {
-			found = cursor.Next(moreRoom(found))
+		for found := cursor.Next(candidates.NoIO, first[:0]); s.yieldEach(found, yield) && !cursor.Done(); {
+			found = cursor.Next(candidates.NoIO, moreRoom(found))
 		}
 	}
 }
@@ -69,7 +69,7 @@ func (s *Snapshot) Candidates(key []byte) iter.Seq2[int, string] {
 func (s *Snapshot) ScanCandidates(opts ScanOptions) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var all []int32
-		for scan := s.live().Set(1).Scan(opts.span()); !scan.Done(); {
+		for scan := s.live().Set(1).Scan(candidates.NoIO, opts.span()); !scan.Done(); {
 			found, _ := scan.Next()
 			all = append(all, found...)
 		}
@@ -117,7 +117,7 @@ func (q *search) note(positions []int32, misses int, state table.State) {
 		q.last, positions = positions[misses], positions[:misses+1]
 	}
 	for i, at := range positions {
-		if q.set.Member(at).Filter.Missing() {
+		if q.set.Unfiltered(at) {
 			q.bypassed++
 		} else if i < misses {
 			q.falsePositives++
@@ -136,7 +136,7 @@ func (s *Snapshot) get(ctx context.Context, q *search, dst, key []byte) (value [
 	var first [firstCandidates]int32
 	q.set = s.live().Set(1)
 	cursor := q.set.Find(key, filter.Hash(key))
-	found := cursor.Next(first[:0])
+	found := cursor.Next(ctx, first[:0])
 	if len(found) == 0 {
 		countRuledOut(s.live().Shared(), 1, q.set.Len(), cursor.Covering())
 		return dst, nil
@@ -148,7 +148,7 @@ func (s *Snapshot) get(ctx context.Context, q *search, dst, key []byte) (value [
 		if q.state != table.Absent || cursor.Done() {
 			break
 		}
-		found = cursor.Next(moreRoom(found))
+		found = cursor.Next(ctx, moreRoom(found))
 	}
 	var counts lookupCounts
 	counts.add(q, key)

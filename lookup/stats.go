@@ -27,15 +27,18 @@ type Stats struct {
 	BlockReads      uint64 // reads from storage, of data and of indexes
 	BytesRead       uint64 // by those reads
 	CacheHits       uint64 // data blocks that needed no read
+	FilterReads     uint64 // reads from storage of a store's routing filters
+	FilterBytesRead uint64 // by those reads
 
 	Segments           int     // in the current set
 	SlicedSegments     int     // whose filter is in a slab
 	UnfilteredSegments int     // whose filter is bypassed
+	RoutingFilters     int     // in use, in a routed store
 	OpenFiles          int     // held open now
 	FilterBytes        int64   // of the filter blocks in use, as stored
 	FilterMemoryBytes  int64   // that those filters take in memory
 	CacheBytes         int64   // of cached indexes and blocks
-	FilterOccupancy    float64 // the filters' mean, weighted by size
+	FilterOccupancy    float64 // the mean of the segments' own filters, weighted by size
 }
 
 // Stats may be called at any time. Lookups under way may be partly counted.
@@ -50,7 +53,7 @@ func (r *Reader) Stats() Stats {
 		FiltersBypassed: c.Bypassed.Load(), PrefixSkips: c.PrefixSkips.Load(),
 		SegmentsOpened: tables.Opens, BlockReads: tables.Reads, BytesRead: tables.BytesRead, CacheHits: tables.Hits,
 		OpenFiles: tables.OpenFiles, CacheBytes: tables.CacheBytes,
-		Segments: filters.Len(), SlicedSegments: held.Sliced, UnfilteredSegments: held.Unfiltered,
+		Segments: filters.Len(), SlicedSegments: held.Sliced, UnfilteredSegments: held.Unfiltered, RoutingFilters: filters.Routes().Len(),
 		FilterBytes: held.FilterBytes, FilterMemoryBytes: held.MemoryBytes, FilterOccupancy: held.Occupancy,
 	}
 }

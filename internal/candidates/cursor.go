@@ -1,6 +1,8 @@
 package candidates
 
 import (
+	"bytes"
+	"context"
 	"slices"
 )
 
@@ -13,12 +15,19 @@ type Cursor struct {
 	hash     uint64
 	below    int32 // the positions from here up have been searched
 	covering int
+	mask     Mask
+	probed   bool
 }
 
 // Find returns a cursor for a key, which must not change meanwhile, and its filter.Hash.
 // It is inlined, so the cursor stays on the stack; a copy of it would cost a miss 10 ns.
 func (s *Set) Find(key []byte, hash uint64) *Cursor {
 	return &Cursor{set: s, key: key, hash: hash, below: s.size}
+}
+
+// FindProbed is Find for a hash that the set's Routes have been probed for.
+func (s *Set) FindProbed(key []byte, hash uint64, mask Mask) Cursor {
+	return Cursor{set: s, key: key, hash: hash, below: s.size, mask: mask, probed: true}
 }
 
 // Done reports whether Next would find nothing more.
@@ -29,12 +38,21 @@ func (c *Cursor) Done() bool { return c.below == 0 }
 func (c *Cursor) Covering() int { return c.covering }
 
 // Next returns the next candidates, as many as the capacity of room holds. Each
-// call may probe the slabs again, so a caller that goes on should give more room.
-func (c *Cursor) Next(room []int32) []int32 {
-	found := &newest{room[:0], c.below}
-	for i := len(c.set.tiers) - 1; i >= 0 && !found.full(); i-- {
-		if t := c.set.tiers[i]; t.first < c.below {
-			c.covering += t.search(found, c.key, c.hash)
+// call may probe the filters again, so a caller that goes on should give more room.
+// It reads the routing filters' pages that it needs under ctx.
+func (c *Cursor) Next(ctx context.Context, room []int32) []int32 {
+	found, s := newest{room[:0], c.below}, c.set
+	for i := len(s.tiers) - 1; i >= 0 && !found.full(); i-- {
+		if t := s.tiers[i]; t.first < c.below {
+			c.covering += t.search(&found, c.key, c.hash)
+		}
+	}
+	if c.covering > 0 && s.routes.Len() > 0 {
+		if !c.probed {
+			c.mask, c.probed = s.routes.Probe(c.hash), true
+		}
+		if c.mask != 0 {
+			c.addRouted(ctx, &found)
 		}
 	}
 	if c.below = 0; found.full() {
@@ -43,11 +61,37 @@ func (c *Cursor) Next(room []int32) []int32 {
 	return found.positions
 }
 
+func (c *Cursor) addRouted(ctx context.Context, found *newest) {
+	c.set.routes.Match(ctx, c.hash, c.mask, func(group []Routed, ceiling int32) bool {
+		if group = c.set.reaching(group, c.key); len(group) > 0 {
+			if at := group[0].Position; found.wants(at) && c.set.Member(at).Covers(c.key) {
+				found.add(at)
+			}
+		}
+		return !found.full() || ceiling > found.positions[len(found.positions)-1]
+	})
+}
+
+// reaching cuts from a group the members that end before key, but not its last.
+func (s *Set) reaching(group []Routed, key []byte) []Routed {
+	for high := len(group) - 1; high > 0; {
+		if middle := high / 2; bytes.Compare(s.Member(group[middle].Position).Largest, key) < 0 {
+			group, high = group[middle+1:], high-middle-1
+		} else {
+			high = middle
+		}
+	}
+	return group
+}
+
 // search offers the tier's candidates, and counts the members that cover key.
 func (t placedTier) search(found *newest, key []byte, hash uint64) (covering int) {
 	r := t.ranges
 	interval := r.bounds.interval(key)
-	if covering = r.count(interval); covering <= t.few {
+	if covering = r.count(interval); t.routed == len(t.members) {
+		return covering
+	}
+	if covering <= t.few {
 		for members := range r.covering(interval) {
 			t.probeEach(found, members, interval, hash)
 		}
@@ -81,7 +125,7 @@ func (t placedTier) probeEach(found *newest, members []int32, interval int, hash
 // Prefetch starts to load what a search for a key with this hash will read.
 func (s *Set) Prefetch(hash uint64) {
 	for _, t := range s.tiers {
-		if t.ranges.deepest > t.few {
+		if t.ranges.deepest > t.few && t.routed < len(t.members) {
 			t.slabs.Prefetch(hash)
 		}
 	}

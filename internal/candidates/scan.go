@@ -2,6 +2,7 @@ package candidates
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/filter"
@@ -38,11 +39,14 @@ type queue struct {
 	members []int32
 }
 
-// Scan begins a scan. It keeps no reference to the span.
-func (s *Set) Scan(span Span) (scan Scan) {
+// Scan begins a scan, and reads the routing filters' pages for it under ctx. It
+// keeps no reference to the span.
+func (s *Set) Scan(ctx context.Context, span Span) (scan Scan) {
 	if span.End != nil && bytes.Compare(span.Start, span.End) >= 0 {
 		return scan
 	}
+	var room [2]filter.PrefixRule
+	routedRules := room[:0]
 	for _, t := range s.tiers {
 		first, last := t.ranges.intervalsOf(span.Start, span.End)
 		later := t.ranges.startingIn(first, last)
@@ -66,8 +70,37 @@ func (s *Set) Scan(span Span) (scan Scan) {
 			scan.addMatches(t, t.unsliced, &span, first, last)
 		}
 		scan.Skipped += meeting - (len(scan.ready) - before)
+		for _, rule := range t.rules {
+			if meeting > 0 && t.routed > 0 && !slices.Contains(routedRules, rule) {
+				routedRules = append(routedRules, rule)
+			}
+		}
+	}
+	for _, rule := range routedRules {
+		scan.addRouted(ctx, s, &span, rule)
 	}
 	return scan
+}
+
+// addRouted takes back the skips of the routed members that have a rule's hash.
+func (scan *Scan) addRouted(ctx context.Context, s *Set, span *Span, rule filter.PrefixRule) {
+	hash, covered := span.hashUnder(rule)
+	if !covered {
+		return
+	}
+	s.routes.Match(ctx, hash, s.routes.Probe(hash), func(group []Routed, _ int32) bool {
+		for _, routed := range s.reaching(group, span.Start) {
+			m := s.Member(routed.Position)
+			if span.End != nil && bytes.Compare(m.Smallest, span.End) >= 0 {
+				break
+			}
+			if m.Filter.rule == rule && bytes.Compare(m.Largest, span.Start) >= 0 {
+				scan.ready = append(scan.ready, routed.Position)
+				scan.Skipped--
+			}
+		}
+		return true
+	})
 }
 
 func (t *tier) canRuleOut(span *Span) bool {

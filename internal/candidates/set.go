@@ -3,7 +3,8 @@
 //
 // A search prunes by key range and then asks the filters. Where few ranges hold
 // the key, their filters are probed one by one. Otherwise the slabs answer for
-// the Bloom filters, hundreds at a time.
+// the Bloom filters, hundreds at a time. A member may also leave the answer to a
+// routing filter, which speaks for any number of members in one probe.
 //
 // A Set never changes. It is a few tiers of neighbouring positions, each indexed
 // by itself and several times smaller than the one before it. An edit rebuilds
@@ -35,8 +36,9 @@ func (m *Member) Covers(key []byte) bool {
 
 // Set is files in order of precedence, oldest first. The zero value is empty.
 type Set struct {
-	tiers []placedTier
-	size  int32
+	tiers  []placedTier
+	size   int32
+	routes Routes // apart from the tiers, because members change routers far more often
 }
 
 type placedTier struct {
@@ -63,16 +65,34 @@ func (s *Set) Member(position int32) *Member {
 	return &t.members[position-t.first]
 }
 
+// Unfiltered reports whether no filter answers for the member at a position.
+func (s *Set) Unfiltered(position int32) bool {
+	f := &s.Member(position).Filter
+	return f.Missing() || f.routed && s.routes.Unfiltered(position)
+}
+
+// Routes returns those of the routed members.
+func (s *Set) Routes() *Routes { return &s.routes }
+
 // Edit replaces the members from Start up to End.
 type Edit struct {
 	Start, End int
 	Insert     []Member
+	// Places has one for each of the last members of the result, routed or not.
+	// Where any member is routed, they must reach back to Start.
+	Places []Place
 }
 
 // Apply returns the set that an edit makes of s.
 func (s *Set) Apply(e Edit) *Set {
+	next := s.splice(e)
+	next.routes = s.routes.With(next.size-int32(len(e.Places)), e.Places)
+	return next
+}
+
+func (s *Set) splice(e Edit) *Set {
 	if e.Start == e.End && len(e.Insert) == 0 {
-		return s
+		return &Set{tiers: s.tiers, size: s.size}
 	}
 	var older, newer []*tier
 	var before, after []Member
@@ -125,7 +145,7 @@ func (s *Set) Covering(key []byte, from int32) (n int) {
 	return n
 }
 
-// Stats describes the filters of a Set.
+// Stats describes the members' own filters, and counts those with none at all.
 type Stats struct {
 	Sliced, Unfiltered       int // members
 	FilterBytes, MemoryBytes int64
@@ -134,6 +154,7 @@ type Stats struct {
 
 // Stats takes time in proportion to the members.
 func (s *Set) Stats() (stats Stats) {
+	stats.Unfiltered = s.routes.CountUnfiltered()
 	for _, t := range s.tiers {
 		stats.MemoryBytes += t.slabs.MemoryBytes()
 		for i := range t.members {

@@ -12,6 +12,7 @@ import (
 type Filter struct {
 	column    slab.Column    // a classic Bloom filter
 	other     *filter.Filter // a kind that cannot be sliced
+	routed    bool           // neither: its Place answers for it
 	rule      filter.PrefixRule
 	sizeBytes int64
 	occupancy float64
@@ -28,14 +29,18 @@ func NewFilter(f *filter.Filter, rule filter.PrefixRule) Filter {
 	return own
 }
 
-// Missing reports whether f is the zero value.
-func (f *Filter) Missing() bool { return f.column.IsZero() && f.other == nil }
+// RoutedFilter stands for a routing filter that has the member's prefixes by rule.
+func RoutedFilter(rule filter.PrefixRule) Filter { return Filter{routed: true, rule: rule} }
 
+// Missing reports whether f is the zero value.
+func (f *Filter) Missing() bool { return f.column.IsZero() && f.other == nil && !f.routed }
+
+// mayContain is false for a routed member, which a search adds later if need be.
 func (f *Filter) mayContain(hash uint64) bool {
 	if !f.column.IsZero() {
 		return f.column.MayContain(hash)
 	}
-	return f.other == nil || f.other.MayContainHash(hash)
+	return !f.routed && (f.other == nil || f.other.MayContainHash(hash))
 }
 
 // tier is neighbouring members with their indexes, in which they count from 0.
@@ -43,7 +48,8 @@ type tier struct {
 	members  []Member
 	ranges   *ranges
 	slabs    *slab.Set
-	unsliced []int32 // the members that slabs does not answer for
+	unsliced []int32 // the members that neither slabs nor routes answer for
+	routed   int
 
 	rules        []filter.PrefixRule // those of its filters
 	slicedByRule [][]int32           // the other members
@@ -61,7 +67,10 @@ func newTier(members []Member, r *ranges) *tier {
 		if rule < 0 {
 			rule, t.rules, t.slicedByRule = len(t.rules), append(t.rules, f.rule), append(t.slicedByRule, nil)
 		}
-		if f.column.IsZero() {
+		if f.routed {
+			t.routed++
+		}
+		if f.column.IsZero() && !f.routed {
 			t.unsliced = append(t.unsliced, int32(i))
 		} else {
 			t.slicedByRule[rule] = append(t.slicedByRule[rule], int32(i))
@@ -99,8 +108,17 @@ func (s *Set) WithMoves(moves map[slab.Column]slab.Column) *Set {
 			members[i].Filter.column = to
 		}
 	}
+	var next *Set
 	if len(s.tiers) == 1 {
-		return s.withTiers([]*tier{newTier(members, s.tiers[0].ranges)})
+		next = s.withTiers([]*tier{newTier(members, s.tiers[0].ranges)})
+	} else {
+		next = new(Set).splice(Edit{Insert: members})
 	}
-	return s.withTiers(nil).Apply(Edit{Insert: members})
+	next.routes = s.routes
+	return next
+}
+
+// Sliceable reports whether any member may have a filter of its own.
+func (s *Set) Sliceable() bool {
+	return slices.ContainsFunc(s.tiers, func(t placedTier) bool { return t.routed < len(t.members) })
 }

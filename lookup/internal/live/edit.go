@@ -5,6 +5,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
@@ -14,6 +15,7 @@ import (
 type Edit struct {
 	Start, End int
 	Insert     []Entry
+	Places     []candidates.Place // as in candidates.Edit
 }
 
 // Entry is a segment to insert. If the edit also removes it, it keeps its open
@@ -35,6 +37,17 @@ func NewFilter(f table.Filter, digest uint64) *Filter {
 	return &Filter{candidates.NewFilter(f.Filter, f.Rule), digest}
 }
 
+// RoutedFilter is that of a segment whose Place answers for it.
+func RoutedFilter(rule filter.PrefixRule) *Filter {
+	return &Filter{candidates.RoutedFilter(rule), RoutedDigest(rule)}
+}
+
+// RoutedDigest stands for the digest of such a filter.
+func RoutedDigest(rule filter.PrefixRule) uint64 {
+	var stored [filter.RuleBytes]byte
+	return table.Digest(filter.AppendRule(stored[:0], rule))
+}
+
 // Bypass warns of a segment that has no usable filter, and returns a missing one.
 func (s *Shared) Bypass(name string, cause error) *Filter {
 	s.Logger.Warn("filter bypassed: lookups in its key range will read the segment", "segment", name, "cause", cause)
@@ -51,7 +64,7 @@ func (r *Reader) Apply(plan func(current *Snapshot) Edit) (*Snapshot, error) {
 	}
 	old := r.Snapshot()
 	e, set := plan(old), old.set.Load()
-	if e.Start == e.End && len(e.Insert) == 0 {
+	if e.Start == e.End && len(e.Insert)+len(e.Places) == 0 {
 		return old, nil
 	}
 	removed := old.segments.Slice(e.Start, e.End)
@@ -77,7 +90,7 @@ func (r *Reader) Apply(plan func(current *Snapshot) Edit) (*Snapshot, error) {
 			segments[i].Digest, members[i].Filter = entry.Filter.digest, entry.Filter.probe
 		}
 	}
-	next := r.newSnapshot(old.segments.Splice(e.Start, e.End, segments), set.Apply(candidates.Edit{Start: e.Start, End: e.End, Insert: members}))
+	next := r.newSnapshot(old.segments.Splice(e.Start, e.End, segments), set.Apply(candidates.Edit{Start: e.Start, End: e.End, Insert: members, Places: e.Places}))
 	r.current.Store(next)
 
 	var retired []*tablecache.Table
@@ -99,5 +112,5 @@ func Trim(start, end int, entries []Entry, same func(position int, e Entry) bool
 	for ; start < end && len(entries) > 0 && same(end-1, entries[len(entries)-1]); end-- {
 		entries = entries[:len(entries)-1]
 	}
-	return Edit{start, end, entries}
+	return Edit{Start: start, End: end, Insert: entries}
 }

@@ -25,6 +25,8 @@ type Shared struct {
 	Concurrency, OverlapReads      int
 	DisableFilters, DisableSlicing bool
 	Logger                         *slog.Logger
+	// OnDemand says that routing filters read their pages as lookups need them.
+	OnDemand bool
 
 	Tables *tablecache.Cache
 	// These are as in lookup.Stats. They are striped, because one cache line
@@ -87,7 +89,7 @@ type Snapshot struct {
 func (r *Reader) newSnapshot(segments immutable.List[Segment], set *candidates.Set) *Snapshot {
 	s := &Snapshot{reader: r, segments: segments}
 	s.set.Store(set)
-	s.arranged.Store(r.shared.DisableSlicing || r.shared.DisableFilters || set.Len() == 0)
+	s.arranged.Store(r.shared.DisableSlicing || r.shared.DisableFilters || !set.Sliceable())
 	return s
 }
 

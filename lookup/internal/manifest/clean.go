@@ -3,9 +3,8 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
-
-	"github.com/skipstone/skipstone/lookup/internal/storage"
 )
 
 // DefaultGrace is how long a file stays after it has left the store.

@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math"
 
 	"github.com/skipstone/skipstone/internal/fault"

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math"
 	"os"
@@ -36,9 +37,9 @@ func sampleManifest(t *testing.T) *Manifest {
 			Filter:      bloomblock.Options{Kind: bloomblock.Ribbon, FalsePositiveRate: 0.01, Salt: 42, MaxBytes: 1 << 33},
 			Compression: segment.Zstd, BlockBytes: 8192, PrefixRule: segment.DelimitedPrefix('/'),
 		}},
-		Filters:         []FilterFile{{File: packFile, SizeBytes: int64(len(pack)), Checksum: xxhash.Sum64(pack), Live: 2, LiveBytes: 2 * envelopeBytes}},
+		Filters:        []FilterFile{{File: packFile, SizeBytes: int64(len(pack)), Checksum: xxhash.Sum64(pack), Live: 2, LiveBytes: 2 * envelopeBytes}},
 		retiredRecords: immutable.Of(retiredFile{File{SegmentFile, 1, 7, 1, 0}, 1_700_000_000_000}),
-		retiredDerived:  immutable.Of(retiredFile{File{PackFile, 1, 7, 2, 0}, 1_700_000_000_001}),
+		retiredDerived: immutable.Of(retiredFile{File{PackFile, 1, 7, 2, 0}, 1_700_000_000_001}),
 	}
 	for i, key := range []string{"apple", "pear"} {
 		file, offset := File{SegmentFile, 2, 0xfedcba9876543210, uint64(i + 1), 0}, PackHeaderBytes+int64(i)*envelopeBytes

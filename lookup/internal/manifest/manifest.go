@@ -67,7 +67,7 @@ type Manifest struct {
 	// segments each left as they were. It is not stored.
 	untouched []int
 
-	history   history // in format 2
+	history history // in format 2
 
 	// These have left the store, but a reader of an older generation may still
 	// need them. They are in order of retirement. The derived ones are filters.

@@ -1,10 +1,11 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"slices"
+	"time"
 )
 
 // orphans are the finished files in a storage that has no manifest.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
 )
 
 // maxResolveFailures is how many calls may fail before an outcome is unknown.
@@ -66,7 +66,9 @@ type fullDisk struct{ error }
 
 func (e fullDisk) Unwrap() []error { return []error{e.error, syscall.ENOSPC} }
 
-func isFullDisk(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+func isFullDisk(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
 
 var errForgotten = errors.New("too many commits have followed to tell who made it")
 

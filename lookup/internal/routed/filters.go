@@ -1,0 +1,214 @@
+// Package routed keeps the routing filters of a store or an index: it writes one
+// with each commit, folding smaller ones into it, and opens them for lookups.
+//
+// A routing filter is derived, and answers only for the segments that point into
+// it. Where one cannot be used, lookups turn to the filter that it was merged into,
+// then to the segments' own filter blocks, and then to exact reads.
+package routed
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/skipstone/skipstone/internal/candidates"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/routing"
+	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/wire"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+)
+
+// Filters is the routing filters of one Log. It is safe for concurrent use.
+type Filters struct {
+	log   *manifest.Log
+	cache *routing.Cache // nil if filters are loaded whole
+	own   OwnFilter
+
+	reads, readBytes atomic.Uint64
+
+	mu      sync.Mutex
+	open    map[manifest.File]*router
+	written map[manifest.File][]byte // the small ones, which would cost a request to read back
+	damaged map[manifest.File]bool   // found so by a merge, and left out of later ones
+}
+
+// OwnFilter reads the filter block inside a segment.
+type OwnFilter func(context.Context, *manifest.Segment) (table.Filter, error)
+
+// New returns Filters that load each filter whole, or read its pages on demand
+// if cacheBytes is positive. own is nil for an index.
+func New(log *manifest.Log, cacheBytes int64, own OwnFilter) *Filters {
+	f := &Filters{log: log, own: own, open: map[manifest.File]*router{}, written: map[manifest.File][]byte{}, damaged: map[manifest.File]bool{}}
+	if cacheBytes > 0 {
+		f.cache = routing.NewCache(cacheBytes)
+	}
+	return f
+}
+
+// Stored returns a routing filter's file, whose shape is nil if it has an Err.
+func Stored(log *manifest.Log, file manifest.FilterFile) routing.Stored {
+	name := file.File.Name()
+	return routing.Stored{Name: name, File: log.File(name), Shape: file.Routing.Shape}
+}
+
+// stored is Stored for a file that may have been written from here.
+func (f *Filters) stored(file manifest.FilterFile) (stored routing.Stored, inMemory bool) {
+	stored = Stored(f.log, file)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	data, inMemory := f.written[file.File]
+	if inMemory {
+		stored.File = memoryFile(data)
+	}
+	return stored, inMemory
+}
+
+type memoryFile []byte
+
+func (m memoryFile) ReadAt(_ context.Context, p []byte, offset int64) error {
+	_, err := io.ReadFull(io.NewSectionReader(bytes.NewReader(m), offset, int64(len(p))), p)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+type countedFile struct {
+	wire.File
+	filters *Filters
+}
+
+func (c countedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	c.filters.reads.Add(1)
+	c.filters.readBytes.Add(uint64(len(p)))
+	return c.File.ReadAt(ctx, p, offset)
+}
+
+// Routers is the open routing filters of one generation.
+type Routers map[manifest.File]*router
+
+// Place returns that of a segment's member, counted from 0. It is zero unless the
+// segment is routed.
+func (r Routers) Place(s *manifest.Segment, member int) candidates.Place {
+	if !s.Routed() {
+		return candidates.Place{}
+	}
+	return candidates.Place{Router: &r[s.Filter.File].Router, Member: int32(s.Filter.Member + member)}
+}
+
+// Retriable reports whether a filter is out of use for a cause that may pass.
+// The next Open tries it again, and its segments then need their new places.
+func (r Routers) Retriable() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r)), (*router).retriable)
+}
+
+// Replaces reports whether r has another router than old for some file.
+func (r Routers) Replaces(old Routers) bool {
+	for file, router := range r {
+		if was := old[file]; was != nil && was != router {
+			return true
+		}
+	}
+	return false
+}
+
+// Open returns a router for each of m's routing filters. It loads the new ones,
+// unless pages are read on demand. One that is unusable is no error.
+func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
+	routers, fresh := Routers{}, []*router(nil)
+	f.mu.Lock()
+	for _, file := range m.Filters {
+		if file.Routing == nil {
+			continue
+		}
+		r := f.open[file.File]
+		if r == nil || r.retriable() {
+			r = &router{filters: f, file: file, segments: segmentsIn(m, file)}
+			fresh = append(fresh, r)
+		}
+		routers[file.File] = r
+	}
+	f.mu.Unlock()
+	_ = parallel.Each(context.Background(), len(fresh), parallel.Requests, func(i int) error {
+		fresh[i].load(ctx)
+		return nil
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, r := range fresh {
+		if first := f.open[r.file.File]; first != nil && !first.retriable() {
+			routers[r.file.File] = first
+			r.release()
+		} else {
+			if f.open[r.file.File] = r; first != nil {
+				first.release()
+			}
+		}
+	}
+	return routers
+}
+
+func segmentsIn(m *manifest.Manifest, file manifest.FilterFile) []*manifest.Segment {
+	segments := make([]*manifest.Segment, 0, file.Live)
+	for _, s := range m.Survivors(new(manifest.Edit), file.Live, func(s *manifest.Segment) bool { return s.Filter.File == file.File }) {
+		segments = append(segments, s)
+	}
+	return segments
+}
+
+// Keep lets go of every filter that m, which lookups now use, does not have. An
+// older snapshot still gets right answers.
+func (f *Filters) Keep(m *manifest.Manifest) {
+	gone := func(file manifest.File) bool {
+		return !slices.ContainsFunc(m.Filters, func(live manifest.FilterFile) bool { return live.File == file })
+	}
+	var released []*router
+	f.mu.Lock()
+	for file, r := range f.open {
+		if gone(file) {
+			released = append(released, r)
+			delete(f.open, file)
+		}
+	}
+	maps.DeleteFunc(f.written, func(file manifest.File, _ []byte) bool { return gone(file) })
+	maps.DeleteFunc(f.damaged, func(file manifest.File, _ bool) bool { return gone(file) })
+	f.mu.Unlock()
+	for _, r := range released {
+		r.release()
+	}
+}
+
+// Stats counts the reads for lookups, and describes the filters that they use.
+type Stats struct {
+	Reads, ReadBytes         uint64
+	FilterBytes, MemoryBytes int64
+}
+
+// Stats is given the routers that lookups now use.
+func (f *Filters) Stats(routers Routers) Stats {
+	stats := Stats{Reads: f.reads.Load(), ReadBytes: f.readBytes.Load()}
+	for _, r := range routers {
+		if r.Filter != nil {
+			stats.FilterBytes += r.Filter.Shape().LookupBytes()
+		}
+		if s := r.standIn.Load(); s != nil {
+			stats.FilterBytes += s.ownBytes
+		}
+	}
+	if stats.MemoryBytes = stats.FilterBytes; f.cache != nil {
+		stats.MemoryBytes = f.cache.Stats().HeldBytes
+	}
+	return stats
+}
+
+// MayPass tells a failure to read stored bytes from something wrong with them.
+func MayPass(err error) bool {
+	return err != nil && !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrNewerVersion)
+}

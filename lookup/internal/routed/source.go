@@ -1,0 +1,92 @@
+package routed
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/segment"
+)
+
+// sourceBatch is how many hashes a Source gathers before it takes the Writer's lock.
+const sourceBatch = 1024
+
+// Source takes the keys of one segment, or of one of the host's files, for a Writer.
+// It is for one goroutine, and several may be in use at once. Unless it ends in
+// Finish, none of its keys count.
+type Source struct {
+	writer *Writer
+	rule   filter.PrefixRule
+	parts  map[int64]int // each one's member in the Writer's builder
+
+	part       int64
+	hashes     []uint64
+	entries    int64
+	lastPrefix uint64
+	anyPrefix  bool
+}
+
+// NewSource starts a segment whose prefixes are taken by rule.
+func (w *Writer) NewSource(rule filter.PrefixRule) *Source {
+	if !rule.HasPrefixes() {
+		rule = filter.NewPrefixRule(filter.None, 0) // as it will be read back
+	}
+	return &Source{writer: w, rule: rule, parts: map[int64]int{}, hashes: make([]uint64, 0, sourceBatch+1)}
+}
+
+// Add takes a key of the current part, which is 0 at first. Tombstones count too.
+func (s *Source) Add(key []byte) {
+	if s.hashes = append(s.hashes, filter.Hash(key)); s.rule.HasPrefixes() {
+		if prefix, ok := s.rule.KeyHash(key); ok && (!s.anyPrefix || prefix != s.lastPrefix) {
+			s.hashes, s.lastPrefix, s.anyPrefix = append(s.hashes, prefix), prefix, true
+		}
+	}
+	if len(s.hashes) >= sourceBatch {
+		s.flush()
+	}
+}
+
+// SetPart says which part the keys that follow are in.
+func (s *Source) SetPart(part int64) {
+	if part != s.part {
+		s.flush()
+		s.part = part
+	}
+}
+
+func (s *Source) flush() {
+	if len(s.hashes) == 0 {
+		return
+	}
+	w := s.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	member, known := s.parts[s.part]
+	if !known {
+		member, s.parts[s.part] = w.members, w.members
+		w.members++
+	}
+	for _, hash := range s.hashes {
+		if w.err != nil {
+			break
+		}
+		w.err = w.builder.Add(member, hash)
+	}
+	s.entries, s.hashes = s.entries+int64(len(s.hashes)), s.hashes[:0]
+}
+
+// Finish says that the keys were all those of the segment id. It returns the parts
+// that had any, in order.
+func (s *Source) Finish(id segment.ID) []int64 {
+	s.flush()
+	parts := slices.Sorted(maps.Keys(s.parts))
+	finished := fresh{rule: s.rule, entries: s.entries}
+	for _, part := range parts {
+		finished.members = append(finished.members, s.parts[part])
+	}
+	w := s.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.fresh[id], w.written = finished, nil
+	return parts
+}
