@@ -56,6 +56,7 @@ type compactor struct {
 	tiered, cleanOnly      bool
 	dropOldest, keepNewest int
 	grace                  time.Duration
+	graceGiven             bool
 }
 
 type compactReport struct {
@@ -87,7 +88,9 @@ func (k *compactor) run(ctx context.Context, location target.Location) error {
 	}
 
 	opts := store.CleanOptions{Grace: k.grace}
-	if k.grace == 0 {
+	if !k.graceGiven {
+		opts.Grace = 0 // which also keeps the segments that the manifest has never heard of
+	} else if k.grace == 0 {
 		opts.Grace = -1 // zero would be the library's default
 	}
 	cleaned, err := s.Clean(ctx, opts)

@@ -26,8 +26,8 @@ func (s *Set) Find(key []byte, hash uint64) *Cursor {
 }
 
 // FindProbed is Find for a hash that the set's Routes have been probed for.
-func (s *Set) FindProbed(key []byte, hash uint64, mask Mask) Cursor {
-	return Cursor{set: s, key: key, hash: hash, below: s.size, mask: mask, probed: true}
+func (s *Set) FindProbed(key []byte, hash uint64, mask Mask) *Cursor {
+	return &Cursor{set: s, key: key, hash: hash, below: s.size, mask: mask, probed: true}
 }
 
 // Done reports whether Next would find nothing more.

@@ -32,6 +32,8 @@ type Fallback interface {
 	// Unfiltered returns a test of whether nothing at all answers for a member.
 	// It is nil for as long as the filter has not failed.
 	Unfiltered() func(member int) bool
+	// Lost reports whether the filter's file is gone, so that no page is worth a read.
+	Lost() bool
 }
 
 // Place is a member of a Router. The zero value is none.
@@ -164,7 +166,7 @@ func (r *Routes) Match(ctx context.Context, hash uint64, mask Mask, visit func(g
 		}
 		var a answer
 		if route.Filter != nil {
-			if a.matches, a.known = route.Filter.Peek(hash); !a.known && ctx.Err() == nil {
+			if a.matches, a.known = route.Filter.Peek(hash); !a.known && ctx.Err() == nil && !route.Fallback.Lost() {
 				unread = append(unread, route)
 				continue
 			}

@@ -159,15 +159,15 @@ func (b *Batch) spill(ctx context.Context, records *memtable.Table) (err error) 
 	if records.Len() == 0 {
 		return nil
 	}
-	w, err := compaction.NewWriter(ctx, b.pending.Pending, b.pending.settings.OptionsFor(uint64(records.Len())))
+	w, err := compaction.NewWriter(ctx, b.pending.Pending, b.pending.settings.OptionsFor(uint64(records.Len())), b.pending.filters())
 	if err != nil {
-		return err
+		return b.pending.Explain(ctx, err)
 	}
-	written, err := w.Finish(ctx, records.Each(ctx, w.Add), b.pending.filters.Fresh)
+	written, err := w.Finish(ctx, records.Each(ctx, w.Add))
 	if err == nil {
 		b.segments = append(b.segments, written)
 	}
-	return err
+	return b.pending.Explain(ctx, err)
 }
 
 // Commit makes all the batch's writes durable and visible at once, newer than
@@ -211,7 +211,8 @@ func (b *Batch) finishSegments(ctx context.Context) error {
 		slices.Reverse(b.segments) // order is precedence
 	case Reject:
 		job := compaction.Job{Pending: b.pending.Pending, Settings: b.pending.settings, Limits: b.store.limits}
-		return job.RejectDuplicates(ctx, b.segments, func(key []byte) error { return &DuplicateError{Key: bytes.Clone(key)} })
+		err := job.RejectDuplicates(ctx, b.segments, func(key []byte) error { return &DuplicateError{Key: bytes.Clone(key)} })
+		return b.pending.Explain(ctx, err)
 	}
 	return nil
 }
@@ -235,7 +236,7 @@ func (b *Batch) end(reason error) (err error) {
 	b.cancel()
 	_ = b.awaitSpill()
 	if b.pending != nil {
-		err = b.pending.Discard(b.ctx)
+		err = b.pending.discard(b.ctx)
 	}
 	b.filling, b.spare, b.pending, b.segments = nil, nil, nil, nil
 	return err

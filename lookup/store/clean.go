@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
 // CleanOptions configure [Store.Clean].
@@ -13,6 +15,10 @@ type CleanOptions struct {
 	// a writer may go without writing before it is taken for dead. It should
 	// exceed the life of any snapshot and the skew between writers' clocks.
 	// The default is an hour; a negative value means no wait.
+	//
+	// A finished segment that the manifest has never heard of may be a dead
+	// writer's, or the only copy of a commit that a restore undid. It is removed
+	// only if Grace is set. Otherwise each Clean warns of it.
 	Grace time.Duration
 }
 
@@ -29,13 +35,21 @@ type CleanInfo struct {
 // It also keeps, with a warning, those that were there when the store was
 // created and look like an earlier store that lost its manifest.
 //
+// If a live segment is absent, or a file shows that the manifest has gone back in
+// time, Clean removes nothing and fails with ErrDamaged. The files that such a
+// manifest does not list are then kept for good.
+//
 // No grace is too short for safety. A snapshot that loses a file fails with
 // ErrSnapshotExpired. Before removing uncommitted files, Clean makes every
 // commit that is under way fail with ErrConflict; it puts that off while it
 // sees a writer at work.
 func (s *Store) Clean(ctx context.Context, opts CleanOptions) (CleanInfo, error) {
+	return s.clean(ctx, manifest.Grace{Retired: opts.Grace, Abandoned: opts.Grace})
+}
+
+func (s *Store) clean(ctx context.Context, grace manifest.Grace) (CleanInfo, error) {
 	shown := s.view.Load()
-	done, err := s.log.Clean(ctx, opts.Grace)
+	done, err := s.log.Clean(ctx, grace)
 	if done.Committed != nil {
 		s.publishCommit(ctx, shown, done.Committed, nil)
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
+	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -18,11 +20,18 @@ type CommitInfo struct {
 	SizeBytes  int64  // of those segments
 }
 
-// pendingCommit is a commit in the making, with the filters that it brings.
+// minHashBytes is the least memory that a commit holds key hashes in.
+const minHashBytes = 16 << 20
+
+// pendingCommit is a commit in the making, with the filters that it brings. It
+// must end in commit or discard.
 type pendingCommit struct {
 	*manifest.Pending
 	settings manifest.Settings // for its segments
-	filters  pack.Writer
+	packs    pack.Writer
+	routes   *routed.Writer
+	// packOnly puts its filters in a pack even if the store is routed.
+	packOnly bool
 }
 
 func (s *Store) begin(ctx context.Context) (*pendingCommit, error) {
@@ -31,7 +40,23 @@ func (s *Store) begin(ctx context.Context) (*pendingCommit, error) {
 		return nil, err
 	}
 	settings, err := s.settingsFor(p.Base)
-	return &pendingCommit{p, settings, pack.Writer{Pending: p, Fresh: map[segment.ID][]byte{}}}, err
+	return &pendingCommit{
+		Pending: p, settings: settings, packs: pack.Writer{Pending: p, Fresh: map[segment.ID][]byte{}},
+		routes: s.routes.NewWriter(p, max(s.opts.BatchBytes/2, minHashBytes)),
+	}, err
+}
+
+// filters is for the writers of the segments that p will commit.
+func (p *pendingCommit) filters() compaction.Filters {
+	if p.settings.Routed && !p.packOnly {
+		return compaction.Filters{Envelopes: p.packs.Fresh, Routes: p.routes}
+	}
+	return compaction.Filters{Envelopes: p.packs.Fresh}
+}
+
+func (p *pendingCommit) discard(ctx context.Context) error {
+	p.routes.Close()
+	return p.Discard(ctx)
 }
 
 // settingsFor returns the settings that a commit on top of m would persist.
@@ -60,6 +85,7 @@ func checkSettings(settings manifest.Settings, base *manifest.Manifest) error {
 // that the edit brings, and shows the result to lookups. It calls plan again each
 // time another writer comes first, and ends p.
 func (s *Store) commit(ctx context.Context, p *pendingCommit, plan func(base *manifest.Manifest, e *manifest.Edit) error) (CommitInfo, error) {
+	defer p.routes.Close()
 	shown := s.view.Load()
 	var edit manifest.Edit
 	committed, err := p.Commit(ctx, func(base *manifest.Manifest) (manifest.Edit, error) {
@@ -71,7 +97,7 @@ func (s *Store) commit(ctx context.Context, p *pendingCommit, plan func(base *ma
 			err = checkSettings(settings, base)
 		}
 		if err == nil {
-			err = p.filters.Place(ctx, base, &edit)
+			err = s.placeFilters(ctx, p, base, &edit)
 		}
 		return edit, err
 	})
@@ -79,7 +105,7 @@ func (s *Store) commit(ctx context.Context, p *pendingCommit, plan func(base *ma
 		return CommitInfo{}, err
 	}
 	s.optionsPersisted.Store(true)
-	s.publishCommit(ctx, shown, committed, p.filters.Fresh)
+	s.publishCommit(ctx, shown, committed, p.packs.Fresh)
 	added := edit.Inserted()
 	keys, sizeBytes := manifest.Totals(added)
 	return CommitInfo{Generation: committed.Generation, Segments: len(added), Keys: keys, SizeBytes: sizeBytes}, nil

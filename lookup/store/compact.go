@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 )
@@ -34,38 +34,47 @@ var errSettingsChanged = fmt.Errorf("%w: the store's settings changed during the
 // With nothing to merge it commits nothing, and reports the newest generation.
 //
 // The old files stay until [Store.Clean] removes them. If another writer takes
-// one of them out of the store first, Compact fails with ErrConflict.
-func (s *Store) Compact(ctx context.Context, opts CompactOptions) (info CommitInfo, err error) {
+// one of them out of the store first, Compact fails with ErrConflict. It
+// fails with ErrDamaged, before it merges, where Clean would.
+func (s *Store) Compact(ctx context.Context, opts CompactOptions) (CommitInfo, error) {
+	return s.compact(ctx, opts, 0)
+}
+
+// compact merges only segments of the same period of time, if that is not zero.
+func (s *Store) compact(ctx context.Context, opts CompactOptions, period time.Duration) (info CommitInfo, err error) {
 	// Filters built under old settings would undo a Rebuild, so start again.
 	for range compactAttempts {
-		if info, err = s.compact(ctx, opts); !errors.Is(err, errSettingsChanged) {
+		if info, err = s.compactOnce(ctx, opts, period); !errors.Is(err, errSettingsChanged) {
 			break
 		}
 	}
 	return info, err
 }
 
-func (s *Store) compact(ctx context.Context, opts CompactOptions) (CommitInfo, error) {
+func (s *Store) compactOnce(ctx context.Context, opts CompactOptions, period time.Duration) (CommitInfo, error) {
 	p, err := s.begin(ctx)
 	if err != nil {
 		return CommitInfo{}, err
 	}
+	defer func() { _ = p.discard(ctx) }()
 	segments := p.Base.AllSegments()
 	var groups []compaction.Group
 	if opts.Tiered {
-		groups = s.limits.PlanTiers(segments)
+		groups = s.limits.PlanPeriods(segments, period)
 	} else {
 		groups = s.limits.PlanFull(segments, !p.settings.Equal(p.Base.Settings))
 	}
 	if len(groups) == 0 {
 		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
+	if err := s.log.CheckIntact(ctx, p.Base); err != nil {
+		return CommitInfo{}, err
+	}
 
 	job := compaction.Job{Pending: p.Pending, Settings: p.settings, Limits: s.limits, Progress: opts.Progress}
-	outputs, err := job.Merge(ctx, segments, groups, p.filters.Fresh)
+	outputs, err := job.Merge(ctx, segments, groups, p.filters())
 	if err != nil {
-		_ = p.Discard(ctx)
-		if errors.Is(err, ErrSnapshotExpired) {
+		if err = p.Explain(ctx, err); errors.Is(err, ErrSnapshotExpired) {
 			err = fmt.Errorf("%w: a segment to be merged has left the store", ErrConflict)
 		}
 		return CommitInfo{}, err
@@ -82,31 +91,5 @@ func (s *Store) compact(ctx context.Context, opts CompactOptions) (CommitInfo, e
 			return errSettingsChanged
 		}
 		return nil
-	})
-}
-
-// DropOldest takes the n oldest segments out of the store, or all of them if
-// there are fewer. Their files stay until [Store.Clean] removes them.
-//
-// It counts in the generation that [Store.Segments] shows, so that a caller can
-// choose n from that list. If any of those segments has been dropped or merged
-// since, it fails with ErrConflict: Refresh, and choose again.
-func (s *Store) DropOldest(ctx context.Context, n int) (CommitInfo, error) {
-	if n < 0 {
-		return CommitInfo{}, fault.Invalid("cannot drop %d segments", n)
-	}
-	seen := s.view.Load().manifest.Segments
-	oldest := seen.Slice(0, min(n, seen.Len()))
-	p, err := s.begin(ctx)
-	if err != nil {
-		return CommitInfo{}, err
-	}
-	if len(oldest) == 0 {
-		return CommitInfo{Generation: p.Base.Generation}, nil
-	}
-	return s.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
-		splice, err := base.Replace(oldest, 0, nil)
-		e.Splices = []manifest.Splice{splice}
-		return err
 	})
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
+// Most tests of a lost manifest have no rival to wait for.
+func init() { rivalWait = 0 }
+
 // DirOn is Dir on another file system.
 func DirOn(fsys vfs.FS, path string) Storage { return dirOn(fsys, path) }
 
@@ -28,8 +31,9 @@ func (s *Store) SetFilters(ctx context.Context, block []byte) error {
 	if err != nil {
 		return err
 	}
+	p.packOnly = true
 	for _, seg := range p.Base.Segments.All() {
-		p.filters.Fresh[seg.Summary.ID] = table.SealFilter(nil, seg.Summary.ID, filter.PrefixRule{}, block)
+		p.packs.Fresh[seg.Summary.ID] = table.SealFilter(nil, seg.Summary.ID, filter.PrefixRule{}, block)
 	}
 	_, err = s.commit(ctx, p, func(*manifest.Manifest, *manifest.Edit) error { return nil })
 	return err

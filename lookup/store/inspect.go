@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/filter"
@@ -12,6 +13,7 @@ import (
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -35,18 +37,21 @@ type InspectOptions struct {
 type Inspection struct {
 	_ [0]func()
 
-	Generation uint64
+	Generation    uint64
+	FormatVersion int
+	// Routing is nil unless the store is routed.
+	Routing *RoutingInspection
 	// Settings are what a new segment of the mean size would be written with.
 	Settings segment.Options
 	// Segments are oldest first.
 	Segments []SegmentInspection
 
-	// FilterBytes is the size of the filter blocks that lookups use.
+	// FilterBytes is the size of the filters that lookups use.
 	FilterBytes uint64
 	// MaxOverlap is the most key ranges that one absent key can fall in.
 	MaxOverlap int
 	// WastedReads is the number of segments that a miss is expected to read:
-	// the sum of MissShare times Filter.Rate.
+	// the sum of MissShare times Rate.
 	WastedReads float64
 	// Advice is nil unless a Rebuild would be worth its cost.
 	Advice *Advice
@@ -57,22 +62,45 @@ type Inspection struct {
 	// MeasuredWastedReads is WastedReads as those absent keys found it.
 	MeasuredWastedReads float64
 
+	// RetiredBytes is the size of the files that await [Store.Clean].
+	RetiredBytes int64
+	// Unlisted are the finished segment files that the manifest does not know as
+	// part of the store: a running or a dead writer's, or a commit's that a restore undid.
+	Unlisted []FileInfo
+
+	manifest *manifest.Manifest
 	settings manifest.Settings
 }
 
-// SegmentInspection describes a segment and the filter that lookups use for it.
+// RoutingInspection describes the routing filters of a store.
+type RoutingInspection struct {
+	_ [0]func()
+
+	Filters int
+	// Bytes is what lookups use of them. FileBytes includes what only merges read.
+	Bytes, FileBytes uint64
+	// Budget is the most reads that they may waste per miss.
+	Budget float64
+}
+
+// SegmentInspection describes a segment and its filters.
 type SegmentInspection struct {
 	_ [0]func()
 
 	Name    string
 	Summary segment.Summary // without its Filter
 
-	// Filter has no Kind, and a Rate of 1, if no copy of it is usable.
+	// Filter is the segment's own filter block, as last rebuilt. It has no Kind, and
+	// a Rate of 1, if no copy of it is usable.
 	Filter     bloomblock.Info
 	PrefixRule segment.PrefixRule
-	// FilterErr says why the filter in the pack is not in use. Filter then
-	// describes the segment's own, if that is.
+	// FilterErr says why its routing filter, or its filter in the pack, is not in
+	// use. Filter then describes the block inside the segment, if that is.
 	FilterErr error
+	// Routed says that a routing filter answers for it, and not Filter.
+	Routed bool
+	// Rate is the share of absent keys in its range that a lookup reads it for.
+	Rate float64
 
 	// MissShare estimates the fraction of misses that fall in the segment's
 	// key range, if misses are spread like the stored keys.
@@ -82,22 +110,29 @@ type SegmentInspection struct {
 }
 
 // Inspect describes the newest generation. Unless it measures, it reads only
-// the manifest and the filters. It does not look for damage in segments, nor
+// the manifest, the filters and the list of files. It does not look for damage in segments, nor
 // for a filter that is intact but wrong: that is for [Verify].
 func (s *Store) Inspect(ctx context.Context, opts InspectOptions) (*Inspection, error) {
 	experiment := survey.Experiment{Generate: opts.Measure, Keys: opts.AbsentKeys, Progress: opts.Progress}
 	if err := experiment.Validate(); err != nil {
 		return nil, err
 	}
-	m, err := s.log.Latest(ctx)
+	census, err := s.log.TakeCensus(ctx)
 	if err != nil {
 		return nil, err
 	}
-	in, err := s.inspect(ctx, m, experiment)
+	in, err := s.inspect(ctx, census.Manifest, experiment)
 	if err == nil {
-		in.Advice = in.advise()
+		in.Advice, in.RetiredBytes, in.Unlisted = in.advise(), census.RetiredBytes(), unlisted(census)
 	}
 	return in, err
+}
+
+func unlisted(c *manifest.Census) (files []FileInfo) {
+	for _, f := range c.Unlisted() {
+		files = append(files, FileInfo{Name: f.Name, SizeBytes: f.SizeBytes, ModTime: f.ModTime})
+	}
+	return files
 }
 
 // inspect describes m. It holds the filters only if the experiment needs them.
@@ -108,25 +143,46 @@ func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment su
 	}
 	segments := m.AllSegments()
 	keys, _ := manifest.Totals(segments)
-	in := &Inspection{Generation: m.Generation, Settings: settings.OptionsFor(keys / uint64(max(len(segments), 1))), settings: settings}
+	in := &Inspection{Generation: m.Generation, FormatVersion: m.Format, manifest: m, Settings: settings.OptionsFor(keys / uint64(max(len(segments), 1))), settings: settings}
 	in.Segments = make([]SegmentInspection, len(segments))
 	for i, listed := range listSegments(m) {
 		in.Segments[i] = SegmentInspection{Name: listed.Name, Summary: listed.Summary, PrefixRule: settings.Segment.PrefixRule}
 	}
 
 	files := make([]survey.File, len(segments))
-	err = pack.Read(ctx, s.log.Storage, slog.New(slog.DiscardHandler), m, segments, onCores(ctx, func(f *pack.Filter) error {
-		described := &in.Segments[f.Index]
-		filter, err := described.describe(f)
-		files[f.Index] = survey.File{Range: rangeOf(f.Segment.Summary), Rate: described.Filter.Rate, Open: s.keysOf(f.Segment)}
+	use := func(i int, mayContain func(hash uint64) bool) {
+		files[i] = survey.File{Range: rangeOf(segments[i].Summary), Rate: in.Segments[i].Rate, Open: s.keysOf(segments[i])}
 		if experiment.Measures() {
-			files[f.Index].MayContain = func(_ []byte, hash uint64) bool { return filter.MayContainHash(hash) }
+			files[i].MayContain = func(_ []byte, hash uint64) bool { return mayContain(hash) }
 		}
+	}
+	packed, positions := packedSegments(m)
+	err = pack.Read(ctx, s.log.Storage, slog.New(slog.DiscardHandler), m, packed, onCores(ctx, func(f *pack.Filter) error {
+		filter, err := in.Segments[positions[f.Index]].describe(f)
+		use(positions[f.Index], filter.MayContainHash)
 		return err
 	}))
+	inUse := make([]atomic.Bool, len(m.Filters))
+	if err == nil {
+		err = eachRouted(ctx, s.log.Storage, m, func(r routedSegment) error {
+			own := pack.Filter{Segment: r.Segment, PackErr: r.err}
+			own.Envelope, own.Err = pack.ReadOwn(ctx, s.log.Storage, r.Segment)
+			d := &in.Segments[r.position]
+			filter, err := d.describe(&own)
+			if d.PrefixRule = segment.PrefixRule(r.Filter.Rule); r.err != nil {
+				use(r.position, filter.MayContainHash)
+				return err
+			}
+			d.Routed, d.Rate, d.FilterErr = true, r.filter.Rate(r.Filter.Member), nil
+			inUse[r.file].Store(true)
+			use(r.position, func(hash uint64) bool { return r.filter.MayHold(r.Filter.Member, hash) })
+			return err
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
+	in.describeRouting(inUse)
 	cost, err := survey.Inspect(ctx, files, experiment)
 	if err != nil {
 		return nil, err
@@ -135,9 +191,28 @@ func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment su
 	in.AbsentKeys, in.PresentKeys = cost.AbsentKeys, cost.PresentKeys
 	for i, c := range cost.Files {
 		in.Segments[i].MissShare, in.Segments[i].FalsePositives = c.MissShare, c.FalsePositives
-		in.FilterBytes += in.Segments[i].Filter.Bytes
+		if !in.Segments[i].Routed {
+			in.FilterBytes += in.Segments[i].Filter.Bytes
+		}
 	}
 	return in, nil
+}
+
+// describeRouting is told which of the manifest's filter files lookups can use.
+func (in *Inspection) describeRouting(inUse []atomic.Bool) {
+	routing := RoutingInspection{Budget: routed.WastedReads(in.settings)}
+	for i, f := range in.manifest.Filters {
+		if f.Routing != nil {
+			routing.Filters++
+			routing.FileBytes += uint64(f.SizeBytes)
+		}
+		if inUse[i].Load() {
+			routing.Bytes += uint64(f.Routing.Shape.LookupBytes())
+		}
+	}
+	if in.FilterBytes += routing.Bytes; in.settings.Routed {
+		in.Routing = &routing
+	}
 }
 
 // onCores shares out each batch of filters.
@@ -151,10 +226,11 @@ func onCores(ctx context.Context, use func(*pack.Filter) error) func([]pack.Filt
 func (d *SegmentInspection) describe(f *pack.Filter) (table.Filter, error) {
 	opened, err := f.Open()
 	d.Filter, d.FilterErr = opened.Info(), cmp.Or(f.PackErr, err)
+	d.Rate = d.Filter.Rate
 	switch {
-	case mayPass(f.PackErr):
+	case routed.MayPass(f.PackErr):
 		return opened, f.PackErr
-	case mayPass(err):
+	case routed.MayPass(err):
 		return opened, err
 	case err != nil && f.PackErr != nil:
 		d.FilterErr = fmt.Errorf("%w, and %w", f.PackErr, err)

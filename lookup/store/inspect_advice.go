@@ -8,6 +8,7 @@ import (
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 )
 
 const (
@@ -36,7 +37,7 @@ func (s *Store) Advise(ctx context.Context) (*Advice, error) {
 	if s.log.Closed() {
 		return nil, manifest.ErrClosed
 	}
-	if v := s.view.Load(); len(v.lacking) == 0 && roughWaste(v.manifest) < tolerableWaste/2 {
+	if v := s.view.Load(); len(v.lacking) == 0 && !v.routers.Failed() && roughWaste(v.manifest) < tolerableWaste/2 {
 		return nil, nil
 	}
 	in, err := s.Inspect(ctx, InspectOptions{})
@@ -46,15 +47,16 @@ func (s *Store) Advise(ctx context.Context) (*Advice, error) {
 	return in.Advice, nil
 }
 
-// roughWaste guesses each filter's rate from its size and from the settings,
+// roughWaste guesses each packed filter's rate from its size and from the settings,
 // and takes the worse.
 func roughWaste(m *manifest.Manifest) float64 {
-	ranges := make([]survey.Range, m.Segments.Len())
-	for i, s := range m.Segments.All() {
+	packed := unrouted(m, new(manifest.Edit))
+	ranges := make([]survey.Range, len(packed))
+	for i, s := range packed {
 		ranges[i] = rangeOf(s.Summary)
 	}
-	return survey.Peak(ranges, func(i int) float64 {
-		e := m.Segments.At(i)
+	return routed.Waste(m.Filters) + survey.Peak(ranges, func(i int) float64 {
+		e := packed[i]
 		asSet := m.Settings.OptionsFor(e.Summary.Keys)
 		asSized := bloomblock.Options{Kind: asSet.Filter.Kind, BitsPerKey: maxBitsPerKey, MaxBytes: filterBlockBytes(e)}
 		entries := mostEntries(e.Summary.Keys, asSet.PrefixRule)
@@ -76,11 +78,13 @@ func (in *Inspection) advise() *Advice {
 	var wastedAnyway float64
 	for i := range in.Segments {
 		d := &in.Segments[i]
-		rate := d.Filter.Rate
+		rate := d.Rate
 		if errors.Is(d.FilterErr, ErrDamaged) {
 			repair = &Advice{WastedReads: in.WastedReads, Rebuild: RebuildOptions{DamagedOnly: true}}
 			repaired, _ := bloomblock.Estimate(d.entries(), in.settings.OptionsFor(d.Summary.Keys).Filter)
-			rate = repaired.Rate
+			if rate = repaired.Rate; in.settings.Routed {
+				rate = 0
+			}
 		}
 		wastedAnyway += d.MissShare * rate
 	}

@@ -19,7 +19,10 @@ const (
 type Plan struct {
 	_ [0]func()
 
-	Kind bloomblock.Kind
+	// Routing says that they would be routing filters. Filters then has each
+	// segment's share of those, and Kind is only that of new segments' own blocks.
+	Routing bool
+	Kind    bloomblock.Kind
 	// Filters has an entry for each of the Inspection's segments.
 	Filters []bloomblock.Sizing
 	// FilterBytes and WastedReads are as in [Inspection]. The bytes are an
@@ -37,9 +40,20 @@ func (in *Inspection) Plan(opts RebuildOptions) (*Plan, error) {
 	if opts.DamagedOnly {
 		return nil, fault.Invalid("a repair has no plan: Verify lists what it would do")
 	}
-	if err := opts.validate(in.settings); err != nil {
+	if err := opts.validate(in.settings, in.FormatVersion); err != nil {
 		return nil, err
 	}
+	if opts.Routing || in.settings.Routed && !opts.hasFilter() {
+		if p, err := in.planRouting(opts); p != nil || err != nil {
+			return p, err
+		}
+	}
+	return in.planPerSegment(opts)
+}
+
+var errNoKeys = fault.Invalid("the store has no keys to share a budget among: give a rate instead")
+
+func (in *Inspection) planPerSegment(opts RebuildOptions) (*Plan, error) {
 	p := &Plan{settings: in.settings.WithFilter(opts.Filter)}
 	p.Kind = max(p.settings.Segment.Filter.Kind, bloomblock.Bloom)
 	entries := make([]uint64, len(in.Segments))
@@ -78,7 +92,7 @@ func (in *Inspection) Plan(opts RebuildOptions) (*Plan, error) {
 	}
 	if opts.hasBudget() {
 		if keys == 0 {
-			return nil, fault.Invalid("the store has no keys to share a budget among: give a rate instead")
+			return nil, errNoKeys
 		}
 		p.persist(opts.Budget, keys, allEntries)
 	}

@@ -12,18 +12,26 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-// RebuildOptions say which filters to write. The zero value gives every
-// segment a filter by the store's present settings.
+// RebuildOptions say which filters to write. The zero value builds them again
+// by the store's present settings.
 type RebuildOptions struct {
 	_ [0]func()
 
-	// Filter changes the settings in the fields that are set.
+	// Filter changes the settings in the fields that are set. A kind, rate or size
+	// makes a routed store use per-segment filters.
 	Filter bloomblock.Options
+
+	// Routing makes the store routed. It needs format 2, and takes no Filter.
+	Routing bool
 
 	// Budget sizes all the filters together, instead of Filter's rate or bits.
 	// WastedReads holds wherever among the key ranges a miss falls. Later
 	// segments get the same bits per key, or the same waste per key, so the budget
 	// survives a compaction and grows with the store.
+	//
+	// In a routed store it sizes the routing filters, which keep their wasted reads
+	// however the store grows. A MemoryBytes too small for any makes the store use
+	// per-segment filters, or is an ErrInvalid with Routing.
 	Budget bloomblock.Budget
 
 	// DamagedOnly removes the faults that [Verify] calls Repairable, and leaves
@@ -39,8 +47,16 @@ func (o RebuildOptions) hasBudget() bool {
 	return o.Budget.MemoryBytes != 0 || o.Budget.WastedReads != 0
 }
 
-func (o RebuildOptions) validate(current manifest.Settings) error {
+func (o RebuildOptions) hasFilter() bool {
+	return manifest.Settings{}.WithFilter(o.Filter).HasFilterOptions()
+}
+
+func (o RebuildOptions) validate(current manifest.Settings, format int) error {
 	switch f := o.Filter; {
+	case o.Routing && format == 1:
+		return fault.Invalid("a store in format 1 cannot be routed: upgrade it first")
+	case o.Routing && (o.DamagedOnly || o.hasFilter()):
+		return fault.Invalid("routing goes with a budget only, and not with a repair or with a kind, rate or size of filter")
 	case f.Salt != 0 && f.Salt != current.Segment.Filter.Salt:
 		return fault.Invalid("a store's salt cannot change")
 	case o.hasBudget() && o.DamagedOnly:
@@ -63,6 +79,8 @@ type RebuildInfo struct {
 	// Filters counts the filters that were replaced, and Segments the segment
 	// files that were written again because their own filter or footer was damaged.
 	Filters, Segments int
+	// Routed says whether the store now uses routing filters.
+	Routed, RoutedBefore bool
 	// FilterBytes and WastedReads are as in [Inspection], for the segments that
 	// the Rebuild saw.
 	FilterBytes, FilterBytesBefore uint64
@@ -95,8 +113,9 @@ func (s *Store) Rebuild(ctx context.Context, opts RebuildOptions) (RebuildInfo, 
 		r.canRetry = restarts < maxRestarts-1
 		info, err := r.attempt(ctx, p)
 		if err != nil {
-			_ = p.Discard(ctx)
+			err = p.Explain(ctx, err)
 		}
+		_ = p.discard(ctx)
 		if !errors.Is(err, errConflicted) || !r.canRetry {
 			return info, err
 		}
@@ -119,7 +138,7 @@ func (r *rebuilder) attempt(ctx context.Context, p *pendingCommit) (RebuildInfo,
 	if p.Base.Generation == 0 {
 		return RebuildInfo{}, fmt.Errorf("%s: %w", p.Log.Storage.Name, ErrNoStore)
 	}
-	if err := r.opts.validate(p.settings); err != nil {
+	if err := r.opts.validate(p.settings, p.Base.Format); err != nil {
 		return RebuildInfo{}, err
 	}
 	in, err := r.store.inspect(ctx, p.Base, survey.Experiment{})
@@ -134,7 +153,15 @@ func (r *rebuilder) attempt(ctx context.Context, p *pendingCommit) (RebuildInfo,
 	if err != nil {
 		return RebuildInfo{}, err
 	}
-	info.FilterBytesBefore, info.WastedReadsBefore = in.FilterBytes, in.WastedReads
+	info.FilterBytesBefore, info.WastedReadsBefore, info.RoutedBefore = in.FilterBytes, in.WastedReads, in.settings.Routed
+	if m := r.store.log.Head(); m.Settings.Routed {
+		// Routing filters are sized as they are written, so only they can say.
+		info.Routed, info.FilterBytes, info.WastedReads = true, in.FilterBytes, in.WastedReads
+		if after, err := r.store.inspect(ctx, m, survey.Experiment{}); err == nil {
+			info.FilterBytes, info.WastedReads = after.FilterBytes, after.WastedReads
+		}
+		return info, nil
+	}
 	for i := range in.Segments {
 		described := &in.Segments[i]
 		filter := described.Filter
@@ -148,12 +175,19 @@ func (r *rebuilder) attempt(ctx context.Context, p *pendingCommit) (RebuildInfo,
 }
 
 func (r *rebuilder) replaceAll(ctx context.Context, p *pendingCommit, in *Inspection) (RebuildInfo, error) {
+	if plan, err := in.Plan(r.opts); err != nil {
+		return RebuildInfo{}, err
+	} else if plan.Routing {
+		return r.route(ctx, p, in)
+	}
+	p.packOnly = true
 	plan, jobs, err := r.buildAll(ctx, p, in)
 	if err != nil {
 		return RebuildInfo{}, err
 	}
 	return r.commit(ctx, p, jobs, func(base *manifest.Manifest, e *manifest.Edit) error {
 		e.Settings.Segment.Filter, e.Settings.RatePerKey = plan.settings.Segment.Filter, plan.settings.RatePerKey
+		e.Settings.Routed, e.Settings.WastedReads = false, 0
 		return r.admitConcurrent(base)
 	})
 }
@@ -164,7 +198,7 @@ func (r *rebuilder) buildAll(ctx context.Context, p *pendingCommit, in *Inspecti
 	for {
 		opts := r.opts
 		opts.Budget = r.budget
-		plan, err := in.Plan(opts)
+		plan, err := in.planPerSegment(opts)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -172,7 +206,7 @@ func (r *rebuilder) buildAll(ctx context.Context, p *pendingCommit, in *Inspecti
 		for i := range jobs {
 			jobs[i] = rebuildJob{p.Base.Segments.At(i), plan.options[i], in.Segments[i].PrefixRule}
 		}
-		if err := r.build(ctx, jobs); err != nil {
+		if err := r.build(ctx, jobs, nil); err != nil {
 			return nil, nil, err
 		}
 		limit := r.opts.Budget.WastedReads

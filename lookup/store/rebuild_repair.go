@@ -21,6 +21,8 @@ func (r *rebuilder) repair(ctx context.Context, p *pendingCommit, in *Inspection
 		return RebuildInfo{Faults: faults}, nil
 	}
 
+	// Only a pack can take the filter of a segment whose keys cannot all be read.
+	p.packOnly = true
 	var jobs []rebuildJob
 	var salvaged []*manifest.Segment
 	for i, c := range a.segments {
@@ -31,25 +33,40 @@ func (r *rebuilder) repair(ctx context.Context, p *pendingCommit, in *Inspection
 			salvaged = append(salvaged, e)
 		}
 	}
-	if err := r.build(ctx, jobs); err != nil {
+	if err := r.build(ctx, jobs, nil); err != nil {
 		return RebuildInfo{}, err
 	}
 	// With some keys unreadable, the segment's own filter is the only complete one.
 	for _, e := range salvaged {
-		if p.filters.Fresh[e.Summary.ID], err = pack.ReadOwn(ctx, p.Log.Storage, e); err != nil {
+		if p.packs.Fresh[e.Summary.ID], err = pack.ReadOwn(ctx, p.Log.Storage, e); err != nil {
 			return RebuildInfo{}, err
 		}
 	}
-	for i, packErr := range a.packErrs {
+	for i, packErr := range a.fileErrs {
 		if errors.Is(packErr, ErrDamaged) {
-			p.filters.Evacuate = append(p.filters.Evacuate, p.Base.Filters[i].File)
+			p.packs.Evacuate = append(p.packs.Evacuate, p.Base.Filters[i].File)
 		}
 	}
 	info, err := r.commit(ctx, p, jobs, func(*manifest.Manifest, *manifest.Edit) error { return nil })
-	if err == nil {
-		info.Faults = slices.DeleteFunc(faults, func(f Fault) bool { return f.Repairable })
+	if err != nil {
+		return RebuildInfo{}, err
 	}
-	return info, err
+	info.Faults = slices.DeleteFunc(faults, func(f Fault) bool { return f.Repairable })
+	if p.settings.Routed && len(jobs) > 0 {
+		info.Generation = r.routeRepaired(ctx, info.Generation)
+	}
+	return info, nil
+}
+
+// routeRepaired makes an empty commit, which like any other routes the segments
+// that are in packs. The store is sound without it.
+func (r *rebuilder) routeRepaired(ctx context.Context, repaired uint64) (generation uint64) {
+	info, err := r.store.NewBatch(ctx).Commit(ctx)
+	if err != nil {
+		r.store.log.Logger.WarnContext(ctx, "leaving the repaired filters for a later commit to route", "error", err)
+		return repaired
+	}
+	return info.Generation
 }
 
 // anyCopyRepairable also sees the filters that can be saved from a pack which
@@ -64,7 +81,7 @@ func (r *rebuilder) repairOptions(current manifest.Settings, e *manifest.Segment
 	opts := current.WithFilter(r.opts.Filter).OptionsFor(e.Summary.Keys).Filter
 	capped := opts
 	capped.MaxBytes = filterBlockBytes(e)
-	if opts.BitsPerKey != 0 && sameFilter(opts, current.Segment.Filter) && capped.Validate() == nil {
+	if !e.Routed() && opts.BitsPerKey != 0 && sameFilter(opts, current.Segment.Filter) && capped.Validate() == nil {
 		return capped
 	}
 	return opts

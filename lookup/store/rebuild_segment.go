@@ -11,6 +11,7 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -31,11 +32,12 @@ type builtFilter struct {
 	rewrite bool
 }
 
-// build does, on every core, the jobs that no earlier attempt has done.
-func (r *rebuilder) build(ctx context.Context, jobs []rebuildJob) error {
+// build does, on every core, the jobs that no earlier attempt has done. If routes
+// is not nil, the keys go there instead.
+func (r *rebuilder) build(ctx context.Context, jobs []rebuildJob, routes *routed.Writer) error {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job rebuildJob) bool {
 		b, done := r.built[job.entry.Summary.ID]
-		return done && sameFilter(b.job.options, job.options) && b.job.rule == job.rule
+		return done && b.envelope != nil && sameFilter(b.job.options, job.options) && b.job.rule == job.rule
 	})
 	sizes, err := listSizes(ctx, r.store.log.Storage)
 	if err != nil {
@@ -49,12 +51,12 @@ func (r *rebuilder) build(ctx context.Context, jobs []rebuildJob) error {
 	progress := parallel.NewProgress(r.opts.Progress, total)
 	results := make([]builtFilter, len(jobs))
 	err = parallel.OnCores(ctx, len(jobs), func(i int) (err error) {
-		results[i], err = jobs[i].run(ctx, r.store.log, sizes)
+		results[i], err = jobs[i].run(ctx, r.store.log, sizes, routes)
 		progress.Add(jobs[i].entry.Summary.SizeBytes)
 		return err
 	})
 	for _, b := range results {
-		if b.envelope != nil {
+		if b.job.entry != nil {
 			r.built[b.job.entry.Summary.ID] = b
 		}
 	}
@@ -67,12 +69,18 @@ func sameFilter(a, b bloomblock.Options) bool {
 
 // run checks the segment and builds its filter in one pass. It returns a filter
 // only if every key went into it.
-func (job rebuildJob) run(ctx context.Context, log *manifest.Log, sizes map[string]int64) (builtFilter, error) {
+func (job rebuildJob) run(ctx context.Context, log *manifest.Log, sizes map[string]int64, routes *routed.Writer) (builtFilter, error) {
 	builder, err := table.NewFilterBuilder(job.options, filter.PrefixRule(job.rule))
 	if err != nil {
 		return builtFilter{}, err
 	}
-	c, err := checkSegment(ctx, log.Storage, job.entry, sizes, segment.VerifyOptions{Visit: builder.Add})
+	var keys *routed.Source
+	visit := builder.Add
+	if routes != nil {
+		keys = routes.NewSource(filter.PrefixRule(job.rule))
+		visit = keys.Add
+	}
+	c, err := checkSegment(ctx, log.Storage, job.entry, sizes, segment.VerifyOptions{Visit: visit})
 	if err != nil {
 		return builtFilter{}, err
 	}
@@ -87,28 +95,30 @@ func (job rebuildJob) run(ctx context.Context, log *manifest.Log, sizes map[stri
 		}
 		return builtFilter{}, fmt.Errorf("a filter needs every key of its segment, so none was changed: %w", errors.Join(errs...))
 	}
+	if keys != nil {
+		keys.Finish(job.entry.Summary.ID)
+		return builtFilter{job: job, rewrite: c.fileDamaged()}, routes.Err()
+	}
 	envelope, err := builder.Finish(job.entry.Summary.ID)
 	if err != nil {
 		return builtFilter{}, err
 	}
 	built, err := table.OpenFilter(envelope, job.entry.Summary.ID)
-	return builtFilter{job, envelope, built.Info(), c.fileDamaged()}, err
+	if err != nil {
+		return builtFilter{}, err
+	}
+	return builtFilter{job, envelope, built.Info(), c.fileDamaged()}, nil
 }
 
 // rewrite copies the segment's records into a new one.
 func (job rebuildJob) rewrite(ctx context.Context, p *pendingCommit) (*manifest.Segment, error) {
-	cursor, err := table.OpenCursor(ctx, p.Log.File(job.entry.Name), job.entry.Ref())
-	if err != nil {
-		return nil, err
-	}
-	cursor.SetReadAhead(1 << 20)
 	opts := p.settings.Segment
 	opts.Filter, opts.PrefixRule = job.options, job.rule
-	w, err := compaction.NewWriter(ctx, p.Pending, opts)
+	w, err := compaction.NewWriter(ctx, p.Pending, opts, p.filters())
 	if err != nil {
 		return nil, err
 	}
-	return w.Finish(ctx, segment.Merge(ctx, w.Writer, []segment.Source{cursor}, segment.MergeOptions{}), p.filters.Fresh)
+	return w.Finish(ctx, eachRecord(ctx, p.Log, job.entry, w.Add))
 }
 
 // commit writes the segments that finished jobs call for, and commits those and
@@ -118,7 +128,9 @@ func (r *rebuilder) commit(ctx context.Context, p *pendingCommit, jobs []rebuild
 	for _, job := range jobs {
 		id := job.entry.Summary.ID
 		if b := r.built[id]; !b.rewrite {
-			p.filters.Fresh[id] = b.envelope
+			if b.envelope != nil {
+				p.packs.Fresh[id] = b.envelope
+			}
 			continue
 		}
 		var err error
@@ -134,7 +146,7 @@ func (r *rebuilder) commit(ctx context.Context, p *pendingCommit, jobs []rebuild
 		for at, s := range base.Segments.All() {
 			if replacement := rewritten[s.Summary.ID]; replacement != nil {
 				e.Splices = append(e.Splices, manifest.Splice{Start: at, End: at + 1, Insert: []*manifest.Segment{replacement}})
-			} else if p.filters.Fresh[s.Summary.ID] == nil {
+			} else if p.packs.Fresh[s.Summary.ID] == nil && !p.routes.Has(s.Summary.ID) {
 				continue
 			}
 			filters++

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -17,7 +18,7 @@ func (s *Store) Refresh(ctx context.Context) error {
 		return err
 	}
 	defer s.publishing.Release(1)
-	return s.check(ctx, slices.Contains(slices.Collect(maps.Values(s.view.Load().lacking)), manifest.FilterRef{}))
+	return s.check(ctx, true)
 }
 
 // current returns a view that is as fresh as the options demand.
@@ -54,18 +55,29 @@ func (s *Store) refreshSince(ctx context.Context, since time.Duration) error {
 	return s.check(ctx, false)
 }
 
-// check publishes the newest manifest if it is new, or if again is set.
-func (s *Store) check(ctx context.Context, again bool) error {
-	began := time.Since(s.opened)
+// check publishes the newest manifest if it is new. If the caller asked for it, it
+// also tries again the filters that failed, and follows a store that was replaced.
+func (s *Store) check(ctx context.Context, asked bool) error {
+	began, v := time.Since(s.opened), s.view.Load()
 	m, err := s.log.Latest(ctx)
 	if err != nil {
 		return err
 	}
-	if again || !m.Same(s.view.Load().manifest) {
+	if !m.MayDescendFrom(v.manifest) {
+		if !asked { // or keys that it has found would be absent, in silence
+			return fmt.Errorf("%w: %s was replaced by another store, or restored: call Refresh to read that", ErrConflict, s.log.Storage.Name)
+		}
+		s.log.Logger.WarnContext(ctx, "the store was replaced by another, or restored", "store", s.log.Storage.Name)
+	}
+	if !m.Same(v.manifest) || asked && v.retriable() {
 		if err := s.publish(ctx, m, nil, ctx.Err); err != nil {
 			return err
 		}
 	}
 	s.checked.Store(int64(began))
 	return nil
+}
+
+func (v *view) retriable() bool {
+	return v.routers.Retriable() || slices.Contains(slices.Collect(maps.Values(v.lacking)), manifest.FilterRef{})
 }

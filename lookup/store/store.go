@@ -6,16 +6,21 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/storage"
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
+	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -24,6 +29,9 @@ const (
 	defaultBatchBytes  = 128 << 20
 	remoteOverlapReads = 8
 )
+
+// rivalWait is the time from a first load's last file to its commit, with room to spare.
+var rivalWait = 2 * time.Second
 
 // Options configure a Store. The zero value opens an existing store with its
 // own settings.
@@ -39,7 +47,21 @@ type Options struct {
 	// store's settings; the others become its settings at this Store's first
 	// commit. A store's salt is drawn when it is created, unless one is given
 	// here, and another is refused.
+	//
+	// A new store is routed: a few routing filters answer for all its segments,
+	// and waste at most 0.002 reads per miss. If it is created with a filter kind,
+	// rate or size, it uses each segment's own filter instead.
 	Segment segment.Options
+
+	// FormatVersion is that of a new store: 2, the default, or 1 for a fleet that
+	// still has readers of that format only. A store in format 1 is never routed.
+	// An existing store keeps its format until [Store.Upgrade].
+	FormatVersion int
+
+	// FilterCacheBytes, if set, makes a routed store read its filters' pages as
+	// lookups need them, and keep at most so many bytes. Otherwise Open loads them
+	// all, and a miss does no I/O. Per-segment filters are always loaded.
+	FilterCacheBytes int64
 
 	// SegmentKeys is the most records that a batch puts in one segment.
 	// The default is one million.
@@ -47,7 +69,8 @@ type Options struct {
 
 	// BatchBytes bounds the memory in which each batch holds records: half of
 	// it fills while the other half is written as a segment. The default is
-	// 128 MiB. A batch also holds its segments' filters until it ends.
+	// 128 MiB. A batch also holds its segments' filters until it ends, and
+	// half as much again of key hashes, beyond which those go to a temporary file.
 	BatchBytes int64
 
 	// These are as in [lookup.Options], except that OverlapReads is 8 by
@@ -64,10 +87,12 @@ type Options struct {
 	MaxStaleness time.Duration
 
 	// Strict makes every read see each commit that finished before the read
-	// was called. Concurrent reads share their checks of the manifest.
+	// was called. Concurrent reads share their checks of the manifest. With either
+	// option, reads fail with ErrConflict once the store has been replaced or
+	// restored, until [Store.Refresh] accepts that.
 	Strict bool
 
-	// Logger receives warnings, such as of a damaged pack. The default is
+	// Logger receives warnings, such as of a damaged filter. The default is
 	// [slog.Default].
 	Logger *slog.Logger
 }
@@ -78,6 +103,10 @@ func (o Options) validate() error {
 		return fault.Invalid("a segment holds 1 to %d keys, not %d", uint32(math.MaxUint32), o.SegmentKeys)
 	case o.BatchBytes < 0:
 		return fault.Invalid("BatchBytes is negative: %d", o.BatchBytes)
+	case o.FilterCacheBytes < 0:
+		return fault.Invalid("FilterCacheBytes is negative: %d", o.FilterCacheBytes)
+	case o.FormatVersion < 0 || o.FormatVersion > manifest.NewestFormat:
+		return fault.Invalid("the format version is 1 or %d, not %d", manifest.NewestFormat, o.FormatVersion)
 	case o.MaxStaleness < 0:
 		return fault.Invalid("MaxStaleness is negative: %v", o.MaxStaleness)
 	}
@@ -90,7 +119,12 @@ type Store struct {
 	opts   Options
 	log    *manifest.Log // runs ahead of view, which changes only when the caller asks for that
 	reader *lookup.Reader
+	routes *routed.Filters
 	limits compaction.Limits
+
+	life       context.Context // ends at Close
+	end        context.CancelFunc
+	unroutable sync.Map // the IDs of segments whose keys could not be read for a routing filter
 
 	optionsPersisted atomic.Bool
 
@@ -101,8 +135,8 @@ type Store struct {
 	publishing *semaphore.Weighted // guards changes to view, checked and reader
 }
 
-// Open reads the manifest and the filters. It opens no segment unless a pack
-// is damaged, and changes nothing. Without [Options.Create], a storage that
+// Open reads the manifest and the filters. It opens no segment unless a filter
+// file is damaged, and changes nothing. Without [Options.Create], a storage that
 // holds no store is ErrNoStore.
 func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 	files, err := wrap(storage)
@@ -112,7 +146,6 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 	opts.SegmentKeys = cmp.Or(opts.SegmentKeys, defaultSegmentKeys)
 	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
-	files.Logger = opts.Logger
 	if files.Remote {
 		opts.OverlapReads = cmp.Or(opts.OverlapReads, remoteOverlapReads)
 	}
@@ -125,7 +158,10 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	(*live.Reader)(s.reader).Shared().OnDemand = opts.FilterCacheBytes > 0
+	s.life, s.end = context.WithCancel(context.Background())
 	if err := s.load(ctx, files); err != nil {
+		s.end()
 		_ = s.reader.Close()
 		return nil, err
 	}
@@ -133,14 +169,17 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 }
 
 func (s *Store) load(ctx context.Context, files *storage.Storage) (err error) {
-	var create *manifest.Settings
+	open := manifest.Options{Logger: s.opts.Logger, Format: s.opts.FormatVersion, RivalWait: rivalWait}
 	if s.opts.Create {
-		create = new(manifest.Settings)
-		create.Segment.Filter.Salt = cmp.Or(s.opts.Segment.Filter.Salt, manifest.RandomID())
+		open.Create = &manifest.Settings{Routed: s.opts.FormatVersion != 1 && !(manifest.Settings{Segment: s.opts.Segment}).HasFilterOptions()}
+		open.Create.Segment.Filter.Salt = cmp.Or(s.opts.Segment.Filter.Salt, manifest.RandomID())
 	}
-	if s.log, err = manifest.Open(ctx, files, s.opts.Logger, create); err != nil {
+	if s.log, err = manifest.Open(ctx, files, open); err != nil {
 		return err
 	}
+	s.routes = routed.New(s.log, s.opts.FilterCacheBytes, func(ctx context.Context, seg *manifest.Segment) (table.Filter, error) {
+		return pack.OpenOwn(ctx, files, seg)
+	})
 	m := s.log.Head()
 	settings, err := s.settingsFor(m)
 	if err = cmp.Or(err, checkSettings(settings, m)); err != nil {
@@ -153,6 +192,9 @@ func (s *Store) load(ctx context.Context, files *storage.Storage) (err error) {
 // Generation returns the number of commits that lookups now reflect. It is
 // zero for a store that has yet to be created.
 func (s *Store) Generation() uint64 { return s.view.Load().manifest.Generation }
+
+// FormatVersion returns that of the same generation.
+func (s *Store) FormatVersion() int { return s.view.Load().manifest.Format }
 
 // Segments describes the segments of that generation, oldest first, without
 // their filters.
@@ -169,9 +211,15 @@ func listSegments(m *manifest.Manifest) []lookup.Segment {
 }
 
 // Stats returns the counts of lookups since Open.
-func (s *Store) Stats() lookup.Stats { return s.reader.Stats() }
+func (s *Store) Stats() lookup.Stats {
+	stats, routing := s.reader.Stats(), s.routes.Stats(s.view.Load().routers)
+	stats.FilterReads, stats.FilterBytesRead = routing.Reads, routing.ReadBytes
+	stats.FilterBytes += routing.FilterBytes
+	stats.FilterMemoryBytes += routing.MemoryBytes
+	return stats
+}
 
-// Slice bit-slices the filters now. Otherwise that happens in the background,
+// Slice bit-slices per-segment filters now. Otherwise that happens in the background,
 // once enough lookups have come.
 func (s *Store) Slice() { s.reader.Slice() }
 
@@ -179,5 +227,6 @@ func (s *Store) Slice() { s.reader.Slice() }
 // cursors and unfinished batches fail with ErrClosed. Closing twice is harmless.
 func (s *Store) Close() error {
 	s.log.Close()
+	s.end()
 	return s.reader.Close()
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/storage"
@@ -49,6 +50,8 @@ type Verification struct {
 	SizeBytes int64
 	// Faults are ordered by file. A sound store has none.
 	Faults []Fault
+	// Unlisted is as in [Inspection].
+	Unlisted []FileInfo
 }
 
 // maxRestarts bounds how often work starts over because a writer got ahead.
@@ -56,11 +59,13 @@ const maxRestarts = 4
 
 // Verify reads every live file of a store and returns all of its faults. It
 // checks each checksum, the order of the keys, the manifest against the files,
-// and every key against both copies of its filter. Files that await [Store.Clean]
+// and every key against its segment's own filter and the one that lookups use. A
+// manifest that has gone back in time is a fault. Files that await [Store.Clean]
 // are ignored. If the manifest is damaged, each segment is checked by itself.
 //
 // Verify changes nothing, needs no open Store, and may run beside writers. It
-// uses every core, and holds one index and a few filters for each.
+// uses every core, and holds one index and a few filters for each, and one
+// routing filter.
 //
 // Damage is never an error. An error means that something could not be checked,
 // and comes with the faults that were found elsewhere.
@@ -70,18 +75,28 @@ func Verify(ctx context.Context, storage Storage, opts VerifyOptions) (Verificat
 		return Verification{}, err
 	}
 	for range maxRestarts {
-		log, err := manifest.Open(ctx, files, slog.New(slog.DiscardHandler), nil)
+		log, err := manifest.Open(ctx, files, manifest.Options{Logger: slog.New(slog.DiscardHandler)})
 		if errors.Is(err, ErrDamaged) {
 			return verifyUnlisted(ctx, files, err, opts)
 		}
 		if err != nil {
 			return Verification{}, err
 		}
-		m := log.Head()
-		if a, err := auditStore(ctx, log, m, opts.Progress); !errors.Is(err, errConflicted) {
-			keys, sizeBytes := manifest.Totals(m.AllSegments())
-			return Verification{Generation: m.Generation, Segments: m.Segments.Len(), Keys: keys, SizeBytes: sizeBytes, Faults: a.faults()}, err
+		census, err := log.TakeCensus(ctx)
+		if err != nil {
+			return Verification{}, err
 		}
+		m := census.Manifest
+		a, err := auditStore(ctx, log, m, opts.Progress)
+		if errors.Is(err, errConflicted) {
+			continue
+		}
+		v := Verification{Generation: m.Generation, Segments: m.Segments.Len(), Faults: a.faults(), Unlisted: unlisted(census)}
+		v.Keys, v.SizeBytes = manifest.Totals(m.AllSegments())
+		if rollback := census.Rollback(); rollback != nil {
+			v.Faults = slices.Insert(v.Faults, 0, Fault{File: manifest.Name, Err: rollback})
+		}
+		return v, err
 	}
 	return Verification{}, errConflicted
 }
@@ -92,6 +107,9 @@ var errConflicted = fmt.Errorf("%w: the store kept changing", ErrConflict)
 // verifyUnlisted checks the segment files of a store without a usable manifest.
 func verifyUnlisted(ctx context.Context, from *storage.Storage, manifestErr error, opts VerifyOptions) (Verification, error) {
 	v := Verification{Faults: []Fault{{File: manifest.Name, Err: manifestErr}}}
+	if placed, ok := errors.AsType[*fault.Error](manifestErr); ok { // perhaps in a checkpoint
+		v.Faults[0].File = placed.File
+	}
 	files, err := from.List(ctx, manifest.SegmentDir)
 	if err != nil {
 		return v, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -18,7 +19,7 @@ import (
 type audit struct {
 	manifest *manifest.Manifest
 	segments []segmentCheck
-	packErrs []error // damage, by the pack's place in the manifest
+	fileErrs []error // damage, by the filter file's place in the manifest
 }
 
 // auditStore goes on past a file that it cannot read, and returns the first
@@ -34,32 +35,48 @@ func auditStore(ctx context.Context, log *manifest.Log, m *manifest.Manifest, re
 	progress := parallel.NewProgress(report, total)
 
 	errs := make([]error, len(m.Filters)+len(segments))
-	packErrs, segmentErrs := errs[:len(m.Filters)], errs[len(m.Filters):]
+	fileErrs, segmentErrs := errs[:len(m.Filters)], errs[len(m.Filters):]
 	err = parallel.OnCores(ctx, len(m.Filters), func(i int) error {
-		if err := pack.Check(ctx, log.Storage, m.Filters[i]); mayPass(err) {
-			packErrs[i] = err
+		check := pack.Check
+		if m.Filters[i].Routing != nil {
+			check = routed.Check
+		}
+		if err := check(ctx, log.Storage, m.Filters[i]); routed.MayPass(err) {
+			fileErrs[i] = err
 		} else {
-			a.packErrs[i] = err
+			a.fileErrs[i] = err
 		}
 		return nil
 	})
 	if err != nil {
 		return a, err
 	}
-	err = pack.ReadCopies(ctx, log.Storage, m, segments, onCores(ctx, func(f *pack.Filter) error {
+	// filterErr says afterwards what is wrong with the filter that lookups use.
+	check := func(i int, opts segment.VerifyOptions, filterErr func() error) {
+		a.segments[i], segmentErrs[i] = checkSegment(ctx, log.Storage, segments[i], sizes, opts)
+		if err := filterErr(); routed.MayPass(err) {
+			segmentErrs[i] = cmp.Or(segmentErrs[i], err)
+		} else {
+			a.segments[i].packErr = err
+		}
+		progress.Add(segments[i].Summary.SizeBytes)
+	}
+	packed, positions := packedSegments(m)
+	err = pack.ReadCopies(ctx, log.Storage, m, packed, onCores(ctx, func(f *pack.Filter) error {
 		var opts segment.VerifyOptions
 		if f.Err == nil {
 			opts.Filters = []segment.FilterCopy{{File: f.Segment.Filter.File.Name(), Filter: f.Envelope}}
 		}
-		i := f.Index
-		if a.segments[i], segmentErrs[i] = checkSegment(ctx, log.Storage, f.Segment, sizes, opts); mayPass(f.Err) {
-			segmentErrs[i] = cmp.Or(segmentErrs[i], f.Err)
-		} else {
-			a.segments[i].packErr = f.Err
-		}
-		progress.Add(f.Segment.Summary.SizeBytes)
+		check(positions[f.Index], opts, func() error { return f.Err })
 		return nil
 	}))
+	if err == nil {
+		err = eachRouted(ctx, log.Storage, m, func(r routedSegment) error {
+			keys := routedKeys{routedSegment: r}
+			check(r.position, segment.VerifyOptions{Visit: keys.visit}, func() error { return cmp.Or(r.err, a.fileErrs[r.file], keys.fault()) })
+			return nil
+		})
+	}
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return a, err
 	}
@@ -107,11 +124,11 @@ func (a *audit) faults() []Fault {
 	}
 	for i, p := range a.manifest.Filters {
 		state := packs[p.File]
-		err := cmp.Or(state.first, a.packErrs[i])
+		err := cmp.Or(state.first, a.fileErrs[i])
 		if err == nil {
 			continue
 		}
-		if state.unreadable > 1 {
+		if state.unreadable > 1 && p.Routing == nil {
 			err = fmt.Errorf("%w (%d filters are affected)", err, state.unreadable)
 		}
 		faults = append(faults, Fault{File: p.File.Name(), Err: err, Repairable: !state.stuck && errors.Is(err, ErrDamaged)})

@@ -18,7 +18,8 @@ type segmentCheck struct {
 	keys   uint64
 	// dataSound means that every record the manifest promises was read.
 	dataSound bool
-	// packErr is why the pack's copy of the filter could not be tried.
+	// packErr is what is wrong with its routing filter, or why the pack's copy of
+	// its filter could not be tried.
 	packErr error
 }
 

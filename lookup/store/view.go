@@ -2,13 +2,14 @@ package store
 
 import (
 	"context"
-	"errors"
 
+	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
@@ -18,7 +19,8 @@ import (
 type view struct {
 	manifest *manifest.Manifest
 	snapshot *lookup.Snapshot
-	// lacking has the segments whose filters could not be had as the manifest
+	routers  routed.Routers
+	// lacking has the segments whose packed filters could not be had as the manifest
 	// describes them. Each has the place that is not worth another read, or the
 	// zero FilterRef if the cause may pass.
 	lacking map[segment.ID]manifest.FilterRef
@@ -45,24 +47,42 @@ func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest.Mani
 // batches of those.
 func (s *Store) publish(ctx context.Context, m *manifest.Manifest, fresh map[segment.ID][]byte, giveUp func() error) error {
 	old := s.view.Load()
+	next := &view{manifest: m, lacking: map[segment.ID]manifest.FilterRef{}}
+	if !s.opts.DisableFilters {
+		if next.routers = s.routes.Open(ctx, m); next.routers.Retriable() && giveUp() != nil {
+			return giveUp()
+		}
+	}
 	held, change := (*live.Snapshot)(old.snapshot).Segments(), m.Since(old.manifest)
-	if len(old.lacking) > 0 {
+	if len(old.lacking) > 0 || next.routers.Replaces(old.routers) {
 		change = manifest.Splice{End: held.Len(), Insert: m.AllSegments()}
 	}
 	digests := make(map[segment.ID]uint64, change.End-change.Start)
-	for _, h := range held.From(change.Start) {
-		digests[h.Ref().ID] = h.Digest
+	wasRouted := make(map[segment.ID]bool, change.End-change.Start)
+	for at, h := range held.From(change.Start) {
+		if digests[h.Ref().ID] = h.Digest; old.manifest.Segments.At(at).Routed() {
+			wasRouted[h.Ref().ID] = true
+		}
 	}
 
-	next := &view{manifest: m, lacking: map[segment.ID]manifest.FilterRef{}}
-	entries := make([]live.Entry, len(change.Insert))
+	entries, places := make([]live.Entry, len(change.Insert)), make([]candidates.Place, len(change.Insert))
 	var given []pack.Filter
 	var missing []*manifest.Segment
 	var missingAt []int
 	for i, seg := range change.Insert {
 		entries[i] = live.Entry{Name: seg.Name, Summary: &seg.Summary}
+		if !seg.Routed() && wasRouted[seg.Summary.ID] {
+			// Its old filter cannot stand in for a new one that fails: it loses its place.
+			entries[i].Filter = new(live.Filter)
+			delete(digests, seg.Summary.ID)
+		}
 		switch id := seg.Summary.ID; {
-		case s.opts.DisableFilters, digests[id] == seg.Filter.Digest:
+		case s.opts.DisableFilters:
+		case seg.Routed():
+			if places[i] = next.routers.Place(seg, 0); digests[id] != live.RoutedDigest(seg.Filter.Rule) {
+				entries[i].Filter = live.RoutedFilter(seg.Filter.Rule)
+			}
+		case digests[id] == seg.Filter.Digest:
 		case old.lacking[id] == seg.Filter:
 			next.lacking[id] = seg.Filter
 		case fresh[id] != nil:
@@ -87,13 +107,16 @@ func (s *Store) publish(ctx context.Context, m *manifest.Manifest, fresh map[seg
 	}
 
 	snapshot, err := (*live.Reader)(s.reader).Apply(func(*live.Snapshot) live.Edit {
-		return live.Trim(change.Start, change.End, entries, func(position int, e live.Entry) bool {
+		e := live.Trim(change.Start, change.End, entries, func(position int, e live.Entry) bool {
 			return e.Filter == nil && held.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
 		})
+		e.Places = places
+		return e
 	})
 	if err == nil {
 		next.snapshot = (*lookup.Snapshot)(snapshot)
 		s.view.Store(next)
+		s.routes.Keep(m)
 	}
 	return err
 }
@@ -122,15 +145,10 @@ func (s *Store) openFilters(batch []pack.Filter, entries []live.Entry, held map[
 		}
 		switch {
 		case digests[i] == f.Segment.Filter.Digest:
-		case mayPass(f.PackErr) || mayPass(errs[i]):
+		case routed.MayPass(f.PackErr) || routed.MayPass(errs[i]):
 			next.lacking[id] = manifest.FilterRef{}
 		default:
 			next.lacking[id] = f.Segment.Filter
 		}
 	}
-}
-
-// mayPass tells a failure to read stored bytes from something wrong with them.
-func mayPass(err error) bool {
-	return err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewerVersion)
 }

@@ -10,6 +10,14 @@ import (
 // DefaultGrace is how long a file stays after it has left the store.
 const DefaultGrace = time.Hour
 
+// Grace is how long files stay. Zero is the default, and a negative one means no wait.
+type Grace struct {
+	Retired time.Duration
+	// Abandoned is for the files that were never committed. At the default, a
+	// finished file of records stays for good: it may be the only copy of a commit.
+	Abandoned time.Duration
+}
+
 // Cleaned describes what Clean did.
 type Cleaned struct {
 	Committed *Manifest // nil if it changed nothing
@@ -19,10 +27,8 @@ type Cleaned struct {
 }
 
 // Clean removes the files that were retired, or abandoned by their writers, at
-// least grace ago. A negative grace means no wait. Zero is the default, with which
-// it leaves every finished file of records that the manifest has never heard of.
-// Where [Log.CheckIntact] would fail, it removes nothing.
-func (l *Log) Clean(ctx context.Context, grace time.Duration) (done Cleaned, err error) {
+// least grace ago. Where [Log.CheckIntact] would fail, it removes nothing.
+func (l *Log) Clean(ctx context.Context, grace Grace) (done Cleaned, err error) {
 	c, err := l.TakeCensus(ctx)
 	if err == nil {
 		err = l.checkIntact(ctx, c)
@@ -91,12 +97,14 @@ type sweep struct {
 	waiting            int
 }
 
-func (c *Census) sweep(grace time.Duration, now time.Time) (plan sweep) {
+func (c *Census) sweep(grace Grace, now time.Time) (plan sweep) {
 	m := c.Manifest
-	overdue := func(t time.Time) bool { return grace < 0 || now.Sub(t) >= cmp.Or(grace, DefaultGrace) }
+	overdue := func(t time.Time, grace time.Duration) bool {
+		return grace < 0 || now.Sub(t) >= cmp.Or(grace, DefaultGrace)
+	}
 	expired := map[File]bool{}
 	for _, r := range m.retired() {
-		if overdue(time.UnixMilli(r.unixMilli)) {
+		if overdue(time.UnixMilli(r.unixMilli), grace.Retired) {
 			expired[r.file], plan.forget = true, append(plan.forget, r.file)
 		} else {
 			plan.waiting++
@@ -108,10 +116,10 @@ func (c *Census) sweep(grace time.Duration, now time.Time) (plan sweep) {
 	writing := false
 	for _, f := range c.unknown {
 		switch {
-		case !overdue(f.ModTime):
+		case !overdue(f.ModTime, grace.Abandoned):
 			writing = writing || f.file.Epoch == m.epoch
 			plan.waiting++
-		case grace == 0 && f.finished && !f.file.Kind.derived():
+		case grace.Abandoned == 0 && f.finished && !f.file.Kind.derived():
 			plan.spared = append(plan.spared, f)
 			plan.waiting++
 		case f.file.Epoch < m.epoch:

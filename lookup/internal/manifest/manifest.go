@@ -155,6 +155,15 @@ func (m *Manifest) Same(other *Manifest) bool { return m.version == other.versio
 // AllSegments returns the segments as a slice.
 func (m *Manifest) AllSegments() []*Segment { return m.Segments.Slice(0, m.Segments.Len()) }
 
+// SegmentsIn returns the segments that point into a filter file, oldest first.
+func (m *Manifest) SegmentsIn(file FilterFile) []*Segment {
+	segments := make([]*Segment, 0, file.Live)
+	for _, s := range m.Survivors(new(Edit), file.Live, func(s *Segment) bool { return s.Filter.File == file.File }) {
+		segments = append(segments, s)
+	}
+	return segments
+}
+
 // Totals returns the records and the bytes of some segments.
 func Totals(segments []*Segment) (keys uint64, sizeBytes int64) {
 	for _, s := range segments {

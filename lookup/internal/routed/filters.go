@@ -52,15 +52,10 @@ func New(log *manifest.Log, cacheBytes int64, own OwnFilter) *Filters {
 	return f
 }
 
-// Stored returns a routing filter's file, whose shape is nil if it has an Err.
-func Stored(log *manifest.Log, file manifest.FilterFile) routing.Stored {
-	name := file.File.Name()
-	return routing.Stored{Name: name, File: log.File(name), Shape: file.Routing.Shape}
-}
-
-// stored is Stored for a file that may have been written from here.
+// stored returns a filter's file, which is in memory if it is small and was written from here.
 func (f *Filters) stored(file manifest.FilterFile) (stored routing.Stored, inMemory bool) {
-	stored = Stored(f.log, file)
+	name := file.File.Name()
+	stored = routing.Stored{Name: name, File: f.log.File(name), Shape: file.Routing.Shape}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	data, inMemory := f.written[file.File]
@@ -109,6 +104,11 @@ func (r Routers) Retriable() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(r)), (*router).retriable)
 }
 
+// Failed reports whether any of the filters has turned out to be unusable.
+func (r Routers) Failed() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r)), func(r *router) bool { return r.warned.Load() })
+}
+
 // Replaces reports whether r has another router than old for some file.
 func (r Routers) Replaces(old Routers) bool {
 	for file, router := range r {
@@ -130,7 +130,7 @@ func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
 		}
 		r := f.open[file.File]
 		if r == nil || r.retriable() {
-			r = &router{filters: f, file: file, segments: segmentsIn(m, file)}
+			r = &router{filters: f, file: file, segments: m.SegmentsIn(file)}
 			fresh = append(fresh, r)
 		}
 		routers[file.File] = r
@@ -143,24 +143,15 @@ func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, r := range fresh {
-		if first := f.open[r.file.File]; first != nil && !first.retriable() {
-			routers[r.file.File] = first
-			r.release()
-		} else {
-			if f.open[r.file.File] = r; first != nil {
-				first.release()
-			}
+		kept, spare := r, f.open[r.file.File]
+		if spare != nil && !spare.retriable() { // another caller opened it meanwhile
+			kept, spare = spare, r
+		}
+		if f.open[r.file.File], routers[r.file.File] = kept, kept; spare != nil {
+			spare.release()
 		}
 	}
 	return routers
-}
-
-func segmentsIn(m *manifest.Manifest, file manifest.FilterFile) []*manifest.Segment {
-	segments := make([]*manifest.Segment, 0, file.Live)
-	for _, s := range m.Survivors(new(manifest.Edit), file.Live, func(s *manifest.Segment) bool { return s.Filter.File == file.File }) {
-		segments = append(segments, s)
-	}
-	return segments
 }
 
 // Keep lets go of every filter that m, which lookups now use, does not have. An

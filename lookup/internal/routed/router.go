@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"sync/atomic"
 
@@ -41,6 +42,7 @@ type standIn struct {
 	successors map[int]candidates.Place
 	own        map[int]*filter.Filter
 	ownBytes   int64
+	lost       bool
 }
 
 func (r *router) load(ctx context.Context) {
@@ -89,6 +91,7 @@ func (r *router) fallBack(ctx context.Context, cause error) *standIn {
 
 func (r *router) newStandIn(ctx context.Context, cause error) *standIn {
 	s, left := &standIn{successors: map[int]candidates.Place{}, own: map[int]*filter.Filter{}}, r.segments
+	s.lost = errors.Is(cause, fault.ErrExpired) || errors.Is(cause, fs.ErrNotExist)
 	if errors.Is(cause, fault.ErrExpired) {
 		left = r.findSuccessors(ctx, s)
 	} else {
@@ -198,7 +201,7 @@ func matchOf(ctx context.Context, r *candidates.Router, hash uint64) func(member
 	}
 	matches, known := r.Filter.Peek(hash)
 	var err error
-	if !known && ctx.Err() == nil {
+	if !known && ctx.Err() == nil && !r.Fallback.Lost() {
 		matches, err = r.Filter.Find(ctx, hash)
 		known = err == nil
 	}
@@ -212,6 +215,12 @@ func matchOf(ctx context.Context, r *candidates.Router, hash uint64) func(member
 		}
 	}
 	return func(member int) bool { return matched[member] }
+}
+
+// Lost implements candidates.Fallback.
+func (r *router) Lost() bool {
+	s := r.standIn.Load()
+	return s != nil && s.lost
 }
 
 // Unfiltered implements candidates.Fallback.

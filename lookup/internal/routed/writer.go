@@ -1,7 +1,6 @@
 package routed
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -81,8 +80,7 @@ func (w *Writer) Close() { _ = w.builder.Close() } // what is left is a temporar
 // Place completes an edit of base with a new routing filter. That has the segments
 // which the edit brings, those of base that the Writer has too, and the filters that
 // are due to be merged. It is used again when the commit retries, if it still suits.
-// refreshed is the most of base's segments that the Writer may have.
-func (w *Writer) Place(ctx context.Context, base *manifest.Manifest, e *manifest.Edit, refreshed int) error {
+func (w *Writer) Place(ctx context.Context, base *manifest.Manifest, e *manifest.Edit) error {
 	if w.written != nil && w.pending.CanCommit(w.written.file.File) {
 		placed := *e
 		if w.written.place(base, &placed); w.rewrites == maxRewrites || w.written.suits(base, &placed) {
@@ -93,7 +91,7 @@ func (w *Writer) Place(ctx context.Context, base *manifest.Manifest, e *manifest
 	}
 	w.written = nil
 	for alone := false; ; {
-		plan := w.plan(base, e, refreshed, alone)
+		plan := w.plan(base, e, alone)
 		if len(plan.segments) == 0 {
 			return nil
 		}
@@ -124,71 +122,6 @@ func (w *Writer) setAside(ctx context.Context, p plan, err error) bool {
 	defer f.mu.Unlock()
 	f.damaged[file] = true
 	return true
-}
-
-// plan is what goes into a new filter.
-type plan struct {
-	segments []*manifest.Segment // oldest first
-	merged   []manifest.FilterFile
-	rate     float64
-	clock    int64
-}
-
-func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, refreshed int, alone bool) (p plan) {
-	isFresh := func(s *manifest.Segment) bool { return w.Has(s.Summary.ID) }
-	var entries int64
-	emptied := manifest.Edit{}
-	for _, splice := range e.Splices {
-		emptied.Splices = append(emptied.Splices, manifest.Splice{Start: splice.Start, End: splice.End})
-		for _, s := range splice.Insert {
-			entries += w.fresh[s.Summary.ID].entries
-		}
-	}
-	for at, s := range base.Survivors(e, refreshed, isFresh) {
-		emptied.Moves, entries = append(emptied.Moves, manifest.Move{Position: at}), entries+w.fresh[s.Summary.ID].entries
-	}
-
-	var mergeable, others []manifest.FilterFile
-	w.filters.mu.Lock()
-	for _, f := range base.FiltersAfter(&emptied) {
-		switch {
-		case f.Routing == nil || f.Live == 0:
-		case alone || f.Routing.Err != nil || w.filters.damaged[f.File] || f.Routing.Shape.Salt() != base.Settings.Salt():
-			others, p.clock = append(others, f), max(p.clock, f.Routing.Clock)
-		default:
-			mergeable = append(mergeable, f)
-		}
-	}
-	w.filters.mu.Unlock()
-	merged, stay, clock := fold(mergeable, entries, mostFilters(base.Generation))
-	count := len(emptied.Moves)
-	for _, f := range merged {
-		count, entries = count+f.Live, entries+f.LiveEntries
-	}
-	p.merged, p.clock, p.rate = merged, max(p.clock, clock), rateFor(WastedReads(settingsAfter(base, e)), entries, append(others, stay...))
-
-	splices := e.Splices
-	insertBefore := func(position int) {
-		for ; len(splices) > 0 && splices[0].Start <= position; splices = splices[1:] {
-			p.segments = append(p.segments, splices[0].Insert...)
-		}
-	}
-	for at, s := range base.Survivors(e, count, func(s *manifest.Segment) bool { return p.input(s) >= 0 || refreshed > 0 && isFresh(s) }) {
-		insertBefore(at)
-		p.segments = append(p.segments, s)
-	}
-	insertBefore(base.Segments.Len())
-	p.segments = slices.DeleteFunc(p.segments, func(s *manifest.Segment) bool { return s.Members() == 0 })
-	return p
-}
-
-func settingsAfter(base *manifest.Manifest, e *manifest.Edit) manifest.Settings {
-	return *cmp.Or(e.Settings, &base.Settings)
-}
-
-// input returns which of the merged filters a segment points into, or -1.
-func (p *plan) input(s *manifest.Segment) int {
-	return slices.IndexFunc(p.merged, func(f manifest.FilterFile) bool { return f.File == s.Filter.File })
 }
 
 func (w *Writer) write(ctx context.Context, base *manifest.Manifest, p plan) error {

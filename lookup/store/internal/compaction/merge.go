@@ -57,9 +57,8 @@ type Job struct {
 	indexBytes  map[segment.ID]int64 // what a cursor holds of each input's index
 }
 
-// Merge returns the segments that each group becomes, and puts their filter
-// envelopes in filters.
-func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []Group, filters map[segment.ID][]byte) ([][]*manifest.Segment, error) {
+// Merge returns the segments that each group becomes.
+func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []Group, filters Filters) ([][]*manifest.Segment, error) {
 	for _, g := range groups {
 		keys, _ := manifest.Totals(segments[g.Start:g.End])
 		j.total += int64(keys)
@@ -139,7 +138,7 @@ func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
 }
 
 // write merges runs into one, leaving out the tombstones that drop accepts.
-func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, filters map[segment.ID][]byte) (out run, err error) {
+func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, filters Filters) (out run, err error) {
 	inputKeys, inputBytes := manifest.Totals(slices.Concat(runs...))
 	// A budget needs a segment's key count before the merge has found it.
 	fullKeys := min(j.Limits.SegmentKeys, uint64(float64(inputKeys)*float64(j.Limits.SegmentBytes)/float64(inputBytes)))
@@ -154,7 +153,7 @@ func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool,
 	}
 	for next() {
 		expected := min(fullKeys, inputKeys-uint64(j.done-1-doneBefore))
-		w, err := NewWriter(ctx, j.Pending, j.Settings.OptionsFor(expected))
+		w, err := NewWriter(ctx, j.Pending, j.Settings.OptionsFor(expected), filters)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +163,7 @@ func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool,
 				break
 			}
 		}
-		s, err := w.Finish(ctx, cmp.Or(err, cursor.Err()), filters)
+		s, err := w.Finish(ctx, cmp.Or(err, cursor.Err()))
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ package compaction
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
@@ -30,6 +31,23 @@ func (l Limits) PlanFull(segments []*manifest.Segment, newSettings bool) []Group
 		return []Group{{0, len(segments)}}
 	}
 	return nil
+}
+
+// PlanPeriods is PlanTiers for each stretch of segments that were committed in the
+// same period of time, if that is not zero. A merged segment is as young as its
+// newest input, so without such a limit old records would never expire.
+func (l Limits) PlanPeriods(segments []*manifest.Segment, period time.Duration) (plan []Group) {
+	periodOf := func(i int) int64 { return segments[i].UnixMilli / max(period.Milliseconds(), 1) }
+	for start, end := 0, 1; end <= len(segments); end++ {
+		if end < len(segments) && (period == 0 || periodOf(end) == periodOf(start)) {
+			continue
+		}
+		for _, g := range l.PlanTiers(segments[start:end]) {
+			plan = append(plan, Group{start + g.Start, start + g.End})
+		}
+		start = end
+	}
+	return plan
 }
 
 // PlanTiers grows a group from each unit towards the older ones, for as long as

@@ -3,52 +3,70 @@ package compaction
 import (
 	"context"
 
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
-// Writer writes one of a commit's segments. It must end in Finish.
-type Writer struct {
-	*segment.Writer
-	file   manifest.File
-	upload *storage.Upload
+// Filters receives what a commit needs of its new segments to give them filters.
+type Filters struct {
+	Envelopes map[segment.ID][]byte
+	Routes    *routed.Writer // nil unless the store is routed
 }
 
-// NewWriter starts a segment.
-func NewWriter(ctx context.Context, p *manifest.Pending, opts segment.Options) (*Writer, error) {
+// Writer writes one of a commit's segments. It must end in Finish.
+type Writer struct {
+	segment *segment.Writer
+	file    manifest.File
+	upload  *storage.Upload
+	filters Filters
+	keys    *routed.Source
+}
+
+// NewWriter starts a segment. filters is zero for one that will not be committed.
+func NewWriter(ctx context.Context, p *manifest.Pending, opts segment.Options, filters Filters) (*Writer, error) {
 	file, upload, err := p.Create(ctx, manifest.SegmentFile)
 	if err != nil {
 		return nil, err
 	}
-	w, err := segment.NewWriter(upload, opts)
-	if err != nil {
+	w := &Writer{file: file, upload: upload, filters: filters}
+	if w.segment, err = segment.NewWriter(upload, opts); err != nil {
 		return nil, upload.Finish(ctx, err)
 	}
-	return &Writer{w, file, upload}, nil
+	if filters.Routes != nil {
+		w.keys = filters.Routes.NewSource(filter.PrefixRule(opts.PrefixRule))
+	}
+	return w, nil
 }
 
 // Add adds a value or a tombstone.
 func (w *Writer) Add(key, value []byte, deleted bool) error {
-	if deleted {
-		return w.Delete(key)
+	if w.keys != nil {
+		w.keys.Add(key)
 	}
-	return w.Set(key, value)
+	if deleted {
+		return w.segment.Delete(key)
+	}
+	return w.segment.Set(key, value)
 }
 
-// Finish makes the segment durable, and puts its filter envelope in filters
-// unless that is nil. If err, that of adding the records, is not nil, it discards
-// the segment instead.
-func (w *Writer) Finish(ctx context.Context, err error, filters map[segment.ID][]byte) (*manifest.Segment, error) {
+// Finish makes the segment durable. If err, that of adding the records, is not
+// nil, it discards the segment instead.
+func (w *Writer) Finish(ctx context.Context, err error) (*manifest.Segment, error) {
 	s := &manifest.Segment{File: w.file, Name: w.file.Name()}
 	if err == nil {
-		s.Summary, err = w.Writer.Finish()
+		s.Summary, err = w.segment.Finish()
 	}
 	if err := w.upload.Finish(ctx, err); err != nil {
 		return nil, err
 	}
-	if filters != nil {
-		filters[s.Summary.ID] = s.Summary.Filter
+	if w.filters.Envelopes != nil {
+		w.filters.Envelopes[s.Summary.ID] = s.Summary.Filter
+	}
+	if w.keys != nil {
+		w.keys.Finish(s.Summary.ID)
 	}
 	s.Summary.Filter = nil
 	return s, nil

@@ -85,6 +85,17 @@ func ReadOwn(ctx context.Context, s *storage.Storage, seg *manifest.Segment) ([]
 	return envelope, nil
 }
 
+// OpenOwn is ReadOwn for a filter to probe.
+func OpenOwn(ctx context.Context, s *storage.Storage, seg *manifest.Segment) (table.Filter, error) {
+	offset := seg.Summary.DataBytes + seg.Summary.IndexBytes
+	envelope, err := wire.ReadRange(ctx, s.File(seg.Name), seg.Name, offset, seg.Summary.FilterBytes)
+	if err != nil {
+		return table.Filter{}, err
+	}
+	own, err := table.OpenFilter(envelope, seg.Summary.ID)
+	return own, fault.At(seg.Name, offset, err)
+}
+
 // ReadCopies reads some of m's filters from their packs in few requests. It
 // hands them to use in batches that share one buffer, so that its memory stays a
 // fraction of the filters' size. It fails only if use does.

@@ -33,6 +33,9 @@ func packsToMerge(packs []manifest.FilterFile, fresh map[segment.ID][]byte, evac
 	}
 	tiers := make([][]manifest.FilterFile, tierOf(math.MaxInt32)+1)
 	for _, p := range packs {
+		if p.Routing != nil {
+			continue
+		}
 		if slices.Contains(evacuate, p.File) || p.LiveBytes < p.SizeBytes/2 {
 			choose(p)
 		} else {

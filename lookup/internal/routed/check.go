@@ -1,0 +1,70 @@
+package routed
+
+import (
+	"context"
+
+	"github.com/skipstone/skipstone/internal/routing"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/storage"
+)
+
+func listed(s *storage.Storage, file manifest.FilterFile) routing.Stored {
+	name := file.File.Name()
+	return routing.Stored{Name: name, File: s.File(name), Shape: file.Routing.Shape}
+}
+
+// Check checks every byte of a routing filter, those that lookups never read too.
+func Check(ctx context.Context, s *storage.Storage, file manifest.FilterFile) error {
+	if file.Routing.Err != nil {
+		return file.Routing.Err
+	}
+	return routing.Verify(ctx, listed(s, file))
+}
+
+// Loaded is a routing filter that is asked about one member at a time, to check
+// or to describe it.
+type Loaded struct {
+	filter  *routing.Filter
+	numbers []int   // by member
+	entries []int64 // by number
+}
+
+// Load reads what lookups would of a routing filter.
+func Load(ctx context.Context, s *storage.Storage, file manifest.FilterFile) (*Loaded, error) {
+	if file.Routing.Err != nil {
+		return nil, file.Routing.Err
+	}
+	filter, err := routing.Load(ctx, listed(s, file))
+	if err != nil {
+		return nil, err
+	}
+	shape := filter.Shape()
+	l := &Loaded{filter: filter, entries: make([]int64, shape.Numbers())}
+	for number := range l.entries {
+		for member, end := shape.Group(number); member < end; member++ {
+			l.numbers = append(l.numbers, number)
+			l.entries[number] += shape.MemberEntries(member)
+		}
+	}
+	return l, nil
+}
+
+// MayHold reports whether a lookup within a member's key range would read it.
+func (l *Loaded) MayHold(member int, hash uint64) bool {
+	matches, _ := l.filter.Peek(hash)
+	for number, more := matches.Next(); more && number >= l.numbers[member]; number, more = matches.Next() {
+		if number == l.numbers[member] {
+			return true
+		}
+	}
+	return false
+}
+
+// Rate returns the share of absent keys for which MayHold is true.
+func (l *Loaded) Rate(member int) float64 {
+	shape := l.filter.Shape()
+	return shape.Rate() * float64(l.entries[l.numbers[member]]) / float64(max(shape.Entries(), 1))
+}
+
+// Shares reports whether two members have the same number.
+func (l *Loaded) Shares(a, b int) bool { return l.numbers[a] == l.numbers[b] }

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+)
+
+const (
+	localInterval, remoteInterval = time.Second, 10 * time.Second
+	// agePeriods is how many periods MaxAge is cut into. No merge spans two.
+	agePeriods = 8
+	// cleansPerGrace spaces out clean-ups, each of which lists every file.
+	cleansPerGrace = 4
+	// maxBackOff is the most intervals that failures put between two rounds.
+	maxBackOff = 32
+)
+
+// MaintainOptions configure [Store.Maintain]. The zero value compacts in tiers,
+// cleans up after the default grace, and drops no record.
+type MaintainOptions struct {
+	_ [0]func()
+
+	// Interval is about how often Maintain looks for work. The default is a
+	// second, and ten on a remote Storage.
+	Interval time.Duration
+
+	// MaxAge, if set, is as for [Store.DropOlderThan]. Merges then keep to an
+	// eighth of it, so a record outlives MaxAge by at most that and an Interval.
+	MaxAge time.Duration
+
+	// Grace is as in [CleanOptions], except that a writer always has the default
+	// before it is taken for dead. So a short one frees space and fails no commit.
+	Grace time.Duration
+
+	DisableCompaction, DisableClean bool
+}
+
+// Maintain does a store's upkeep, beside any readers, writers and other maintainers.
+// It runs until ctx ends or the Store is closed, and returns ctx's error or ErrClosed.
+//
+// It tries again after a conflict, and after a failure of the storage, which it
+// logs. It stops early only for what needs an operator: ErrInvalid, ErrDamaged or
+// ErrNewerVersion. Its commits move the Store's generation, as any of its own do.
+func (s *Store) Maintain(ctx context.Context, opts MaintainOptions) error {
+	if opts.Interval < 0 || opts.MaxAge < 0 {
+		return fault.Invalid("Interval and MaxAge must not be negative: %v and %v", opts.Interval, opts.MaxAge)
+	}
+	if s.log.Storage.Remote {
+		opts.Interval = cmp.Or(opts.Interval, remoteInterval)
+	}
+	opts.Interval = cmp.Or(opts.Interval, localInterval)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+
+	m := maintainer{store: s, opts: opts}
+	for intervals := 1; ; {
+		switch err := m.round(ctx); {
+		case s.log.Closed():
+			return manifest.ErrClosed
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, ErrInvalid), errors.Is(err, ErrDamaged), errors.Is(err, ErrNewerVersion):
+			return err
+		case err == nil, errors.Is(err, ErrConflict):
+			intervals = 1
+		default:
+			s.log.Logger.WarnContext(ctx, "upkeep failed, and will be tried again", "error", err)
+			intervals = min(2*intervals, maxBackOff)
+		}
+		// The jitter keeps maintainers that began together from always colliding.
+		wait := time.Duration(intervals) * min(opts.Interval, 24*time.Hour)
+		select {
+		case <-time.After(wait - rand.N(wait/4+1)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+type maintainer struct {
+	store     *Store
+	opts      MaintainOptions
+	compacted uint64 // the generation that was last found to need no merge
+	cleaned   time.Time
+}
+
+// round goes on past a step that fails: a disk that is too full to merge needs the clean-up most.
+func (m *maintainer) round(ctx context.Context) error {
+	s := m.store
+	newest, err := s.log.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	var dropErr, mergeErr, cleanErr error
+	if m.opts.MaxAge > 0 {
+		_, dropErr = s.DropOlderThan(ctx, m.opts.MaxAge)
+		if errors.Is(dropErr, ErrInvalid) {
+			return dropErr
+		}
+	}
+	if !m.opts.DisableCompaction && newest.Generation != m.compacted {
+		if _, mergeErr = s.compact(ctx, CompactOptions{Tiered: true}, m.opts.MaxAge/agePeriods); mergeErr == nil {
+			m.compacted = newest.Generation
+		}
+	}
+	if !m.opts.DisableClean && s.log.Now().Sub(m.cleaned) >= cmp.Or(m.opts.Grace, manifest.DefaultGrace)/cleansPerGrace {
+		began, abandoned := s.log.Now(), m.opts.Grace
+		if abandoned != 0 {
+			abandoned = max(abandoned, manifest.DefaultGrace)
+		}
+		if _, cleanErr = s.clean(ctx, manifest.Grace{Retired: m.opts.Grace, Abandoned: abandoned}); cleanErr == nil {
+			m.cleaned = began
+		}
+	}
+	return errors.Join(dropErr, mergeErr, cleanErr)
+}
