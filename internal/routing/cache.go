@@ -16,6 +16,7 @@ type Cache struct {
 	reads, readBytes atomic.Int64
 
 	mu                 sync.Mutex
+	reservedBytes      int64
 	pages, directories clock
 	loads              map[*slot]*sharedLoad
 }
@@ -32,7 +33,28 @@ func NewCache(budgetBytes int64) *Cache {
 func (c *Cache) Stats() CacheStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return CacheStats{c.reads.Load(), c.readBytes.Load(), c.pages.bytes + c.directories.bytes}
+	return CacheStats{c.reads.Load(), c.readBytes.Load(), c.reservedBytes + c.pages.bytes + c.directories.bytes}
+}
+
+// Reserve takes part of the budget for memory that is held elsewhere, if it fits.
+func (c *Cache) Reserve(bytes int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := c.budgetBytes - c.reservedBytes - bytes
+	if room < 0 {
+		return false
+	}
+	c.reservedBytes += bytes
+	c.pages.shrinkTo(room - c.directories.bytes)
+	c.directories.shrinkTo(room)
+	return true
+}
+
+// Release gives back what Reserve took.
+func (c *Cache) Release(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reservedBytes -= bytes
 }
 
 // A slot holds a directory or a page while it is cached.
@@ -95,7 +117,7 @@ func (k *clock) shrinkTo(bytes int64) {
 func (c *Cache) admit(owner *paged, directory, it *item) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	room := c.budgetBytes - it.bytes
+	room := c.budgetBytes - c.reservedBytes - it.bytes
 	switch {
 	case owner.dropped || room < 0:
 	case directory == nil:
