@@ -39,7 +39,10 @@ and its commit fails.`,
 			}
 			return arguments("STORE")(c, args)
 		},
-		RunE: func(c *cobra.Command, args []string) error { return k.run(c.Context(), a.locate(c, args[0])) },
+		RunE: func(c *cobra.Command, args []string) error {
+			k.graceGiven = c.Flags().Changed("grace")
+			return k.run(c.Context(), a.locate(c, args[0]))
+		},
 	}
 	flags := c.Flags()
 	flags.BoolVar(&k.tiered, "tiered", false, "merge only runs of segments of like size")
