@@ -60,9 +60,9 @@ func TestAbandonedFilesGoAfterTheGraceAndOthersStay(t *testing.T) {
 	for _, name := range append(strangers, abandonedName) {
 		mem.Put(name, []byte("x"))
 	}
-	wantCleaned(t, s, 0, 0, 1)
+	wantCleaned(t, s, time.Hour, 0, 1)
 	mem.Age(2 * time.Hour)
-	wantCleaned(t, s, 0, 1, 0)
+	wantCleaned(t, s, time.Hour, 1, 0)
 	wantEqual(t, "files", len(mem.Names()), 3+len(strangers))
 
 	put(t, idle, "later", "v") // learns of the new epoch before it writes
@@ -81,7 +81,7 @@ func TestAWriterTakenForDeadCannotCommit(t *testing.T) {
 
 func TestAWriterThatCommitsDuringACleanKeepsItsFiles(t *testing.T) {
 	mem := storagetest.NewMem()
-	put(t, openStore(t, mem, store.Options{}), "a", "1")
+	put(t, openStore(t, mem, perSegment(store.Options{})), "a", "1")
 	// The writer's files are listed as garbage, but its swap lands first.
 	s := openStore(t, onFirstSwap(mem, func(call *storagetest.Call) (err error) {
 		wantCleaned(t, openStore(t, beforeFirstSwap(mem, func() { err = call.Do() }), store.Options{}), -1, 0, 0)
@@ -97,8 +97,8 @@ func TestCleanWaitsForAWriterAtWork(t *testing.T) {
 	put(t, cleaner)
 	mem.Put(abandonedName, nil)
 	mem.Age(2 * time.Hour)
-	put(t, openStore(t, beforeFirstSwap(mem, func() { wantCleaned(t, cleaner, 0, 0, 3) }), store.Options{}), "k", "v")
-	wantCleaned(t, cleaner, 0, 1, 0)
+	put(t, openStore(t, beforeFirstSwap(mem, func() { wantCleaned(t, cleaner, time.Hour, 0, 3) }), store.Options{}), "k", "v")
+	wantCleaned(t, cleaner, time.Hour, 1, 0)
 }
 
 func TestCleanRemovesUnfinishedUploads(t *testing.T) {
@@ -116,7 +116,7 @@ func TestCleanRemovesUnfinishedUploads(t *testing.T) {
 
 func TestCommitsRemovePacksThatWereMergedLongAgo(t *testing.T) {
 	mem := storagetest.NewMem()
-	s := openStore(t, mem, store.Options{})
+	s := openStore(t, mem, perSegment(store.Options{}))
 	for i := range 6 {
 		put(t, s, testPairs(i, 1)...)
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -20,6 +21,23 @@ import (
 const deleteKey = "<delete>"
 
 var errStorageDown = errors.New("the storage is down")
+
+// perSegment makes a new store use per-segment filters, of the default kind and rate.
+func perSegment(opts store.Options) store.Options {
+	opts.Segment.Filter.Kind = bloomblock.Bloom
+	return opts
+}
+
+// inEachMode runs a test for a routed store, and for per-segment filters in both formats.
+func inEachMode(t *testing.T, test func(t *testing.T, opts store.Options)) {
+	t.Run("routed", func(t *testing.T) { test(t, store.Options{}) })
+	t.Run("per_segment", func(t *testing.T) { test(t, perSegment(store.Options{})) })
+	t.Run("format_1", func(t *testing.T) { test(t, store.Options{FormatVersion: 1}) })
+}
+
+func isRouted(opts store.Options) bool {
+	return opts.FormatVersion != 1 && opts.Segment.Filter.Kind == 0
+}
 
 // warnings collects what a store logs.
 type warnings struct {

@@ -110,8 +110,9 @@ type SegmentInspection struct {
 }
 
 // Inspect describes the newest generation. Unless it measures, it reads only
-// the manifest, the filters and the list of files. It does not look for damage in segments, nor
-// for a filter that is intact but wrong: that is for [Verify].
+// the manifest, the list of files and the filters, which in a routed store include
+// the block inside each segment. It does not look for damage in segments, nor for
+// a filter that is intact but wrong: that is for [Verify].
 func (s *Store) Inspect(ctx context.Context, opts InspectOptions) (*Inspection, error) {
 	experiment := survey.Experiment{Generate: opts.Measure, Keys: opts.AbsentKeys, Progress: opts.Progress}
 	if err := experiment.Validate(); err != nil {

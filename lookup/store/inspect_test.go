@@ -84,7 +84,7 @@ func TestExpectedWasteIsWhatLookupsWaste(t *testing.T) {
 }
 
 func TestStoredAndDeletedKeysAreNoFalsePositives(t *testing.T) {
-	mem, _, pairs := layeredStore(t)
+	mem, _, pairs := layeredStore(t, store.Options{})
 	keys := [][]byte{[]byte("absent"), []byte("absent")}
 	for pair := range slices.Chunk(pairs, 2) {
 		keys = append(keys, []byte(pair[0]))
@@ -115,7 +115,7 @@ func TestFollowingTheAdviceEndsIt(t *testing.T) {
 }
 
 func TestInspectShowsTheFilterThatLookupsUse(t *testing.T) {
-	mem, segments, _ := layeredStore(t)
+	mem, segments, _ := layeredStore(t, store.Options{})
 	rebuild(t, openStore(t, mem, store.Options{}), toKind(bloomblock.Ribbon))
 	for _, pack := range filesIn(mem, "filters") {
 		wantNoError(t, mem.Delete(t.Context(), pack))

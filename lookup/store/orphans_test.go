@@ -21,9 +21,7 @@ func wantMention(t *testing.T, text, phrase string) {
 // in the directories.
 func withoutManifest(t *testing.T, dirs ...string) (mem *storagetest.Mem, manifest []byte) {
 	whole := storagetest.NewMem()
-	s := openStore(t, whole, store.Options{})
-	put(t, s, "a", "1")
-	put(t, s, "b", "2")
+	put(t, openStore(t, whole, store.Options{SegmentKeys: 1}), "a", "1", "b", "2")
 	mem = storagetest.NewMem()
 	for _, name := range whole.Names() {
 		if dir, _, inDir := strings.Cut(name, "/"); inDir && !slices.Contains(dirs, dir) {
@@ -71,7 +69,9 @@ func TestTheSegmentsOfAnUnfinishedFirstLoadAreCleanedUp(t *testing.T) {
 	s := openStore(t, mem, store.Options{Logger: logged.logger()})
 	wantMention(t, logged.String(), "unfinished first load")
 	put(t, s, "c", "3")
-	wantCleaned(t, s, 0, 2, 0)
+	wantCleaned(t, s, 0, 0, 2)
+	wantMention(t, logged.String(), "never heard of")
+	wantCleaned(t, s, time.Hour, 2, 0)
 }
 
 func TestReadersOfAFolderWithoutItsManifestAreToldOfItsSegments(t *testing.T) {

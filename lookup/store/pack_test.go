@@ -56,7 +56,7 @@ func TestRequestsAndPackBytesAfterSingleCommits(t *testing.T) {
 func TestRefreshFetchesOnlyNewFilters(t *testing.T) {
 	mem := storagetest.NewMem()
 	counter := storagetest.Count(mem)
-	writer, reader := openStore(t, mem, store.Options{}), openStore(t, counter, store.Options{})
+	writer, reader := openStore(t, mem, perSegment(store.Options{})), openStore(t, counter, store.Options{})
 	const commitsBehind, headerBytes = 4, 8
 	for round := range 18 { // through merges of two tiers
 		for i := range commitsBehind {
@@ -93,7 +93,7 @@ func TestLargePacksLoadInBatches(t *testing.T) {
 	}
 	const segments = 48
 	mem := storagetest.NewMem()
-	writer := openStore(t, mem, store.Options{SegmentKeys: 10})
+	writer := openStore(t, mem, perSegment(store.Options{SegmentKeys: 10}))
 	put(t, writer, testPairs(0, 10*segments)...)
 	running := openStore(t, mem, store.Options{})
 	blockBytes := giveEverySegment(t, writer, bloomblock.Options{BitsPerKey: 64}, 100_000)
@@ -113,7 +113,7 @@ func TestACancelledRefreshChangesNothing(t *testing.T) {
 		t.Skip("loads 20 MB of filters")
 	}
 	mem := storagetest.NewMem()
-	writer := openStore(t, mem, store.Options{SegmentKeys: 10})
+	writer := openStore(t, mem, perSegment(store.Options{SegmentKeys: 10}))
 	put(t, writer, testPairs(0, 40)...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -142,7 +142,7 @@ func TestACancelledRefreshChangesNothing(t *testing.T) {
 
 func TestAPackMergeDoesNotBringBackReplacedFilters(t *testing.T) {
 	mem := storagetest.NewMem()
-	rebuilder := openStore(t, mem, store.Options{})
+	rebuilder := openStore(t, mem, perSegment(store.Options{}))
 	for i := range 5 {
 		put(t, rebuilder, testPairs(i, 1)...)
 	}
@@ -178,7 +178,7 @@ func TestADamagedPackGivesRightAnswersAndAWarning(t *testing.T) {
 		for _, ownDamaged := range []bool{false, true} {
 			t.Run(name, func(t *testing.T) {
 				mem := storagetest.NewMem()
-				writer := openStore(t, mem, store.Options{SegmentKeys: 50})
+				writer := openStore(t, mem, perSegment(store.Options{SegmentKeys: 50}))
 				put(t, writer, testPairs(0, 100)...)
 				pack, last := filesIn(mem, "filters/")[0], writer.Segments()[1]
 				damage(mem, pack)
@@ -206,28 +206,30 @@ func TestADamagedPackGivesRightAnswersAndAWarning(t *testing.T) {
 }
 
 func TestAFilterThatCouldNotBeReadIsFetchedLater(t *testing.T) {
-	mem := storagetest.NewMem()
-	writer := openStore(t, mem, store.Options{})
-	put(t, writer, "a", "1")
-	down := true
-	s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
-		if down && call.Op == storagetest.Read {
-			return errStorageDown
-		}
-		return call.Do()
-	}), store.Options{Logger: new(warnings).logger()})
-	wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 1)
-	_, _, err := s.Get(t.Context(), []byte("a"))
-	wantErrorIs(t, err, store.ErrIO)
+	inEachMode(t, func(t *testing.T, opts store.Options) {
+		mem := storagetest.NewMem()
+		writer := openStore(t, mem, opts)
+		put(t, writer, "a", "1")
+		down := true
+		s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
+			if down && call.Op == storagetest.Read {
+				return errStorageDown
+			}
+			return call.Do()
+		}), store.Options{Logger: new(warnings).logger()})
+		wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 1)
+		_, _, err := s.Get(t.Context(), []byte("a"))
+		wantErrorIs(t, err, store.ErrIO)
 
-	down = false
-	wantNoError(t, s.Refresh(t.Context()))
-	wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 0)
+		down = false
+		wantNoError(t, s.Refresh(t.Context()))
+		wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 0)
+	})
 }
 
 func TestMostlyDeadPacksAreRewritten(t *testing.T) {
 	mem := storagetest.NewMem()
-	s := openStore(t, mem, store.Options{SegmentKeys: 10})
+	s := openStore(t, mem, perSegment(store.Options{SegmentKeys: 10}))
 	put(t, s, testPairs(0, 1000)...)
 	before := len(mem.Bytes(filesIn(mem, "filters/")[0]))
 	_, err := s.DropOldest(t.Context(), 90)

@@ -16,6 +16,9 @@ import (
 // planRouting plans one routing filter for all the segments. It returns nil if
 // none fits the memory budget.
 func (in *Inspection) planRouting(opts RebuildOptions) (*Plan, error) {
+	if waste := opts.Budget.WastedReads; waste != 0 && waste < routed.LeastWastedReads {
+		return nil, fault.Invalid("routing filters cannot waste fewer than %g reads per miss", routed.LeastWastedReads)
+	}
 	segments, entries := in.manifest.AllSegments(), int64(0)
 	if len(segments) == 0 && opts.Budget.MemoryBytes != 0 {
 		return nil, errNoKeys
@@ -54,8 +57,8 @@ func resize(settings *manifest.Settings, budget bloomblock.Budget, entries int64
 		}
 		return true
 	}
-	const least, most, step = 1e-9, 1.0, 1.05
-	for waste := least; waste < most*step; waste *= step {
+	const most, step = 1.0, 1.05
+	for waste := routed.LeastWastedReads; waste < most*step; waste *= step {
 		settings.WastedReads = math.Min(waste, most)
 		if _, sizeBytes := routing.Predict(entries, numbers, routed.SoleRate(settings.WastedReads)); withSlack(sizeBytes) <= budget.MemoryBytes {
 			return true

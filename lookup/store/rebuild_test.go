@@ -40,7 +40,7 @@ func wantKind(t *testing.T, s *store.Store, kind bloomblock.Kind) {
 // unevenStore has overlapping segments of 30 to 2,430 keys.
 func unevenStore(t *testing.T) (*storagetest.Mem, *store.Store, []string) {
 	mem := storagetest.NewMem()
-	s := openStore(t, mem, store.Options{})
+	s := openStore(t, mem, perSegment(store.Options{}))
 	var pairs []string
 	for n := 30; n < 3000; n *= 3 {
 		batch := testPairs(len(pairs)/2, n)
@@ -157,7 +157,7 @@ func TestRebuildRefusesWhatItCannotDoAndChangesNothing(t *testing.T) {
 }
 
 func TestAFullRebuildAlsoReplacesASegmentWhoseOwnFilterIsDamaged(t *testing.T) {
-	mem, segments, pairs := layeredStore(t)
+	mem, segments, pairs := layeredStore(t, store.Options{})
 	flipByte(mem, segments[1].Name, segments[1].Summary.DataBytes+segments[1].Summary.IndexBytes)
 	s := openStore(t, mem, store.Options{})
 	wantEqual(t, "segments rewritten", rebuild(t, s, toKind(bloomblock.Ribbon)).Segments, 1)
@@ -235,7 +235,7 @@ func TestRebuildFinishesBesideAWriterThatNeverRests(t *testing.T) {
 			return call.Do()
 		}), store.Options{})
 		rebuild(t, s, store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, Budget: budget})
-		in := inspectStore(t, s, store.InspectOptions{})
+		in := inspectStore(t, rival, store.InspectOptions{})
 		for _, d := range in.Segments[:len(in.Segments)-1] {
 			wantEqual(t, "kind", d.Filter.Kind, bloomblock.Ribbon)
 		}

@@ -73,7 +73,12 @@ func auditStore(ctx context.Context, log *manifest.Log, m *manifest.Manifest, re
 	if err == nil {
 		err = eachRouted(ctx, log.Storage, m, func(r routedSegment) error {
 			keys := routedKeys{routedSegment: r}
-			check(r.position, segment.VerifyOptions{Visit: keys.visit}, func() error { return cmp.Or(r.err, a.fileErrs[r.file], keys.fault()) })
+			check(r.position, segment.VerifyOptions{Visit: keys.visit}, func() error {
+				if err := cmp.Or(r.err, a.fileErrs[r.file]); err != nil || a.segments[r.position].otherFile() {
+					return err
+				}
+				return keys.fault()
+			})
 			return nil
 		})
 	}

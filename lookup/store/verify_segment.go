@@ -30,6 +30,13 @@ func (c segmentCheck) damaged(parts ...segment.Part) bool {
 	})
 }
 
+// otherFile reports an intact footer that disagrees with the manifest. A damaged one
+// only means a wrong length, and the checksums of the index and of the blocks still
+// prove whose records these are.
+func (c segmentCheck) otherFile() bool {
+	return c.damaged(segment.PartSummary) && !c.damaged(segment.PartFooter)
+}
+
 func (c segmentCheck) copyDamaged() bool {
 	return errors.Is(c.packErr, ErrDamaged) || c.damaged(segment.PartFilterCopy)
 }
@@ -72,11 +79,7 @@ func checkSegment(ctx context.Context, from *storage.Storage, e *manifest.Segmen
 		missing := segment.Fault{Part: segment.PartSummary, File: e.Name, Err: storage.Missing(e.Name)}
 		return segmentCheck{faults: []segment.Fault{missing}}, nil
 	}
-	// An intact footer that disagrees with the manifest means another file. A
-	// damaged one only means a wrong length, and the checksums of the index and
-	// of the blocks still prove whose records these are.
-	otherFile := c.damaged(segment.PartSummary) && !c.damaged(segment.PartFooter)
-	c.dataSound = err == nil && !otherFile && !c.damaged(segment.PartData, segment.PartIndex) && c.keys == e.Summary.Keys
+	c.dataSound = err == nil && !c.otherFile() && !c.damaged(segment.PartData, segment.PartIndex) && c.keys == e.Summary.Keys
 	return c, err
 }
 

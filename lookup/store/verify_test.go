@@ -19,17 +19,17 @@ import (
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 var unlogged = store.Options{Logger: slog.New(slog.DiscardHandler)}
 
-// layeredStore has three overlapping segments in one pack. The newer ones
+// layeredStore has three overlapping segments in one filter file. The newer ones
 // overwrite and delete keys of the older, so a hidden key gives a wrong answer.
-func layeredStore(t testing.TB) (*storagetest.Mem, []lookup.Segment, []string) {
+func layeredStore(t testing.TB, opts store.Options) (*storagetest.Mem, []lookup.Segment, []string) {
 	t.Helper()
 	mem := storagetest.NewMem()
-	s := openStore(t, mem, store.Options{SegmentKeys: 10, Segment: segment.Options{BlockBytes: 128}})
+	opts.SegmentKeys, opts.Segment.BlockBytes = 10, 128
+	s := openStore(t, mem, opts)
 	pairs := slices.Concat(testPairs(0, 12), []string{testKey(0), "newer", testKey(1), deleteKey}, testPairs(12, 8), []string{testKey(2), deleteKey, "", ""})
 	put(t, s, pairs...)
 	wantEqual(t, "segments", len(s.Segments()), 3)
@@ -112,7 +112,11 @@ func (p placedTB) Fatalf(format string, args ...any) {
 }
 
 func TestEveryFlipAndCutIsNoticedAndNeverGivesAWrongAnswer(t *testing.T) {
-	sound, segments, pairs := layeredStore(t)
+	inEachMode(t, testEveryFlipAndCutIsNoticedAndNeverGivesAWrongAnswer)
+}
+
+func testEveryFlipAndCutIsNoticedAndNeverGivesAWrongAnswer(t *testing.T, opts store.Options) {
+	sound, segments, pairs := layeredStore(t, opts)
 	wantNoFaults(t, sound)
 	stride, masks := 1, []byte{0x04}
 	if testing.Short() {
@@ -188,7 +192,11 @@ func blockWithout(t *testing.T, pairs []string, skipped string) []byte {
 }
 
 func TestVerifyNamesEachFaultAndItsRepairWorks(t *testing.T) {
-	sound, segments, pairs := layeredStore(t)
+	inEachMode(t, testVerifyNamesEachFaultAndItsRepairWorks)
+}
+
+func testVerifyNamesEachFaultAndItsRepairWorks(t *testing.T, opts store.Options) {
+	sound, segments, pairs := layeredStore(t, opts)
 	a, b, c, pack := segments[0], segments[1], segments[2], filesIn(sound, "filters")[0]
 	filterA, filterB := ownEnvelope(sound, a), ownEnvelope(sound, b)
 	inFilter := func(seg lookup.Segment) int64 { return seg.Summary.DataBytes + seg.Summary.IndexBytes + 60 }
@@ -232,6 +240,9 @@ func TestVerifyNamesEachFaultAndItsRepairWorks(t *testing.T) {
 			wantNoError(t, mem.Delete(t.Context(), pack))
 		}, []string{pack + "+", a.Name, a.Name, c.Name + "+"}, 1},
 	} {
+		if name == "filters swapped in the pack" && isRouted(opts) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			mem := sound.Clone()
 			test.damage(t, mem)
@@ -256,7 +267,7 @@ func TestVerifyNamesEachFaultAndItsRepairWorks(t *testing.T) {
 }
 
 func TestVerifyCatchesAPackedFilterThatSkipsATombstone(t *testing.T) {
-	mem, _, pairs := layeredStore(t)
+	mem, _, pairs := layeredStore(t, perSegment(store.Options{}))
 	wantNoError(t, openStore(t, mem, store.Options{}).SetFilters(t.Context(), blockWithout(t, pairs, testKey(2))))
 	faults := verifyFaults(t, mem)
 	wantEqual(t, "faults, for the value and for the tombstone", len(faults), 2)
@@ -266,7 +277,7 @@ func TestVerifyCatchesAPackedFilterThatSkipsATombstone(t *testing.T) {
 }
 
 func TestVerifyChecksSegmentsWithoutAManifest(t *testing.T) {
-	mem, segments, _ := layeredStore(t)
+	mem, segments, _ := layeredStore(t, store.Options{})
 	flipByte(mem, storagetest.ManifestName, 20)
 	flipByte(mem, segments[1].Name, 1)
 	mem.Put(segments[0].Name+".tmp", []byte("an unfinished upload"))
@@ -278,7 +289,7 @@ func TestVerifyChecksSegmentsWithoutAManifest(t *testing.T) {
 }
 
 func TestFilesThatAwaitCleanUpAreNoFault(t *testing.T) {
-	mem, segments, _ := layeredStore(t)
+	mem, segments, _ := layeredStore(t, store.Options{})
 	compactStore(t, openStore(t, mem, store.Options{}), store.CompactOptions{})
 	flipByte(mem, segments[0].Name, 1)
 	mem.Put("segments/1-0000000000000001-000001.seg", []byte("never committed"))
@@ -305,7 +316,7 @@ func compactAndClean(t *testing.T, mem *storagetest.Mem) {
 }
 
 func TestVerifyFollowsACompactionThatRemovesItsFiles(t *testing.T) {
-	mem, _, _ := layeredStore(t)
+	mem, _, _ := layeredStore(t, store.Options{})
 	v, err := store.Verify(t.Context(), onceBefore(mem, storagetest.List, func() { compactAndClean(t, mem) }), store.VerifyOptions{})
 	if err != nil || len(v.Faults) > 0 || v.Segments != 1 {
 		t.Errorf("got %+v, %v", v, err)
@@ -313,7 +324,7 @@ func TestVerifyFollowsACompactionThatRemovesItsFiles(t *testing.T) {
 }
 
 func TestAnUnreadableFileIsAnErrorAndHidesNoOtherFault(t *testing.T) {
-	mem, segments, _ := layeredStore(t)
+	mem, segments, _ := layeredStore(t, store.Options{})
 	flipByte(mem, segments[2].Name, 1)
 	v, err := store.Verify(t.Context(), storagetest.Intercept(mem, func(call *storagetest.Call) error {
 		if call.Name == segments[0].Name {
@@ -351,7 +362,7 @@ func TestVerifyWritesNothingAndDamageCostsNoMoreReads(t *testing.T) {
 
 func TestVerifyAndRebuildReadSegmentsInParallel(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
-	mem, _, _ := layeredStore(t)
+	mem, _, _ := layeredStore(t, store.Options{})
 	// The first segment to be opened waits for a second.
 	pairing := func() store.Storage {
 		var opens atomic.Int32

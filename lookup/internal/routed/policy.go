@@ -12,6 +12,9 @@ import (
 // DefaultWastedReads is the most that all the routing filters waste per miss.
 const DefaultWastedReads = 0.002
 
+// LeastWastedReads is the smallest budget. Below it, 64-bit hashes would collide too often.
+const LeastWastedReads = 1e-9
+
 const (
 	// A new filter takes rateShare of what its entries are due, and of what the
 	// others have left. So there is always some for the filters that follow.
