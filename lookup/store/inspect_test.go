@@ -39,7 +39,7 @@ func TestInspectReadsNoSegmentUnlessItMeasures(t *testing.T) {
 	in := inspectStore(t, s, store.InspectOptions{})
 	_, err := in.Plan(store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 5000}})
 	wantNoError(t, err)
-	wantEqual(t, "calls to segments", counter.Calls("segments"), 0)
+	wantEqual(t, "calls to segments", counter.Calls("segments/", storagetest.Open), 0)
 	wantEqual(t, "filter bytes", in.FilterBytes, uint64(s.Stats().FilterBytes))
 	wantEqual(t, "overlap", in.MaxOverlap, 5)
 

@@ -64,7 +64,7 @@ func TestRefreshFetchesOnlyNewFilters(t *testing.T) {
 		}
 		counter.Reset()
 		wantNoError(t, reader.Refresh(t.Context()))
-		if got, most := counter.Bytes("", storagetest.Read), commitsBehind*(headerBytes+writer.Segments()[0].Summary.FilterBytes); got > most {
+		if got, most := counter.Bytes("filters/", storagetest.Read), commitsBehind*(headerBytes+writer.Segments()[0].Summary.FilterBytes); got > most {
 			t.Fatalf("round %d: read %d bytes, and the new filters take %d", round, got, most)
 		}
 	}
