@@ -166,7 +166,7 @@ func TestStoreIsOnlyReadAndStaysAtOneGeneration(t *testing.T) {
 			commit(t, storage, keys, []byte("from another writer"))
 		}
 	}}))(t)
-	if all, reads := counted.Calls(""), counted.Calls("", storagetest.Open, storagetest.Close, storagetest.Read, storagetest.ReadManifest); all != reads {
+	if all, reads := counted.Calls(""), counted.Calls("", storagetest.Open, storagetest.Close, storagetest.Read, storagetest.ReadManifest, storagetest.List); all != reads {
 		t.Errorf("%d calls, of which %d read", all, reads)
 	}
 	if on, trial := r.Runs[0], r.Runs[2]; trial.Name != filtersNew || trial.FilterBytes > on.FilterBytes*8/10 || trial.BlockReads != on.BlockReads {

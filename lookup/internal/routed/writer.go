@@ -90,6 +90,9 @@ func (w *Writer) Place(ctx context.Context, base *manifest.Manifest, e *manifest
 		w.rewrites++
 	}
 	w.written = nil
+	if err := w.builder.Resalt(base.Settings.Salt()); err != nil {
+		return err
+	}
 	for alone := false; ; {
 		plan := w.plan(base, e, alone)
 		if len(plan.segments) == 0 {
