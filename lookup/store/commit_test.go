@@ -167,6 +167,7 @@ func TestAWriterThatFallsBehindWhileWritingItsPackKnowsItsOutcome(t *testing.T) 
 	synctest.Test(t, func(t *testing.T) {
 		mem := storagetest.NewMem()
 		rival := openStore(t, mem, store.Options{})
+		put(t, rival)
 		counter := storagetest.Count(storagetest.Intercept(mem, func(call *storagetest.Call) error {
 			if call.Op == storagetest.Commit && strings.HasPrefix(call.Name, "filters/") {
 				for range store.RecentCommits + 1 {
