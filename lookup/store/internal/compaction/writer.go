@@ -52,6 +52,9 @@ func (w *Writer) Add(key, value []byte, deleted bool) error {
 	return w.segment.Set(key, value)
 }
 
+// EstimatedBytes is that of a segment.Writer.
+func (w *Writer) EstimatedBytes() int64 { return w.segment.EstimatedBytes() }
+
 // Finish makes the segment durable. If err, that of adding the records, is not
 // nil, it discards the segment instead.
 func (w *Writer) Finish(ctx context.Context, err error) (*manifest.Segment, error) {
