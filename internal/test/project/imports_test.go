@@ -55,8 +55,8 @@ func internalLayer(path string) int {
 
 // lookupLayers are the packages inside lookup, each of which may import only those after it.
 var lookupLayers = []string{
-	"lookup/store", "lookup/store/internal/compaction", "lookup/store/internal/pack", "lookup/store/internal/memtable",
-	"lookup/internal/manifest", "lookup/internal/storage",
+	"lookup/index", "lookup/store", "lookup/store/internal/compaction", "lookup/store/internal/pack", "lookup/store/internal/memtable",
+	"lookup/internal/routed", "lookup/internal/manifest", "lookup/internal/storage",
 	"lookup", "lookup/internal/live", "lookup/internal/tablecache", "lookup/internal/immutable",
 }
 

@@ -43,6 +43,9 @@ func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, alone bool) (p 
 	}
 	w.filters.mu.Unlock()
 	merged, stay, clock := fold(mergeable, entries, mostFilters(base.Generation))
+	if WastedReads(settingsAfter(base, e)) != WastedReads(base.Settings) {
+		merged, stay = mergeable, nil // only a merge changes a filter's rate
+	}
 	count := len(emptied.Moves)
 	for _, f := range merged {
 		count, entries = count+f.Live, entries+f.LiveEntries

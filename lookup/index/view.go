@@ -1,0 +1,92 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/skipstone/skipstone/internal/candidates"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+)
+
+// Candidate is a part of a file that may hold a key.
+type Candidate struct {
+	File int // a position in the view's list
+	Part int64
+}
+
+// WholeFile is the Part of a file that the index does not cover.
+const WholeFile = -1
+
+// View answers for one list of the host's files. It never changes, stays right
+// whatever is committed later, and is safe for concurrent use.
+type View struct {
+	index     *Index
+	routes    candidates.Routes
+	parts     []Candidate // by their position in routes
+	uncovered []Candidate // newest first
+}
+
+// View matches the host's present files with those that the index covers. It does
+// no I/O, and takes time in proportion to the list. Make a new one when that changes.
+func (x *Index) View(oldestFirst []File) (*View, error) {
+	if x.log.Closed() {
+		return nil, errClosed
+	}
+	g := x.current.Load()
+	covered, parts := make(map[File]*manifest.Segment, g.manifest.Segments.Len()), 0
+	for _, s := range g.manifest.Segments.All() {
+		covered[File{s.Name, s.Foreign.Version}], parts = s, parts+s.Members()
+	}
+	v, places := &View{index: x, parts: make([]Candidate, 0, parts)}, make([]candidates.Place, 0, parts)
+	for i, f := range oldestFirst {
+		s := covered[f]
+		if s == nil {
+			v.uncovered = append(v.uncovered, Candidate{i, WholeFile})
+			continue
+		}
+		for member, part := range s.Foreign.Parts {
+			v.parts, places = append(v.parts, Candidate{i, part}), append(places, g.routers.Place(s, member))
+		}
+	}
+	if len(places) > math.MaxInt32 {
+		return nil, fault.Invalid("a view holds at most %d parts", math.MaxInt32)
+	}
+	slices.Reverse(v.uncovered)
+	v.routes = v.routes.With(0, places)
+	return v, nil
+}
+
+// AppendCandidates appends the parts that may hold a key: the newest file first, and
+// within it the highest part. Where a filter cannot be read, there is a warning, and
+// every part that it answers for is a candidate. A miss in memory allocates nothing.
+func (v *View) AppendCandidates(ctx context.Context, dst []Candidate, key []byte) ([]Candidate, error) {
+	if v.index.log.Closed() {
+		return dst, errClosed
+	}
+	hash := filter.Hash(key)
+	return v.appendProbed(ctx, dst, hash, v.routes.Probe(hash))
+}
+
+func (v *View) appendProbed(ctx context.Context, dst []Candidate, hash uint64, mask candidates.Mask) ([]Candidate, error) {
+	found := append(dst, v.uncovered...)
+	if mask == 0 {
+		return found, nil
+	}
+	v.routes.Match(ctx, hash, mask, func(group []candidates.Routed, _ int32) bool {
+		for _, member := range group {
+			found = append(found, v.parts[member.Position])
+		}
+		return true
+	})
+	if err := ctx.Err(); err != nil {
+		return dst, err
+	}
+	slices.SortFunc(found[len(dst):], func(a, b Candidate) int {
+		return cmp.Or(cmp.Compare(b.File, a.File), cmp.Compare(b.Part, a.Part))
+	})
+	return found, nil
+}
