@@ -54,6 +54,22 @@ func Install(opts *pebble.Options, filter bloomblock.Options, deeper ...bloomblo
 	return nil
 }
 
+// LeaveUnfiltered has one level's new tables written without a filter. Call it
+// after [Install]. It suits L6, whose filters Get never reads.
+//
+// An error is [bloomblock.ErrInvalid], and leaves opts unchanged.
+func LeaveUnfiltered(opts *pebble.Options, level int) error {
+	if opts == nil {
+		return fault.Invalid("cannot remove a filter from nil Pebble options")
+	}
+	if err := pebblefilter.CheckLevel(level); err != nil {
+		return err
+	}
+	opts.Levels = spellOut(opts.Levels, pebblefilter.Levels) // or the deeper levels would follow this one
+	opts.Levels[level].FilterPolicy = nil
+	return nil
+}
+
 // spellOut returns a copy of levels with at least count entries. The new ones
 // are what Pebble would have derived: the last, with a file size that doubles.
 func spellOut(levels []pebble.LevelOptions, count int) []pebble.LevelOptions {

@@ -91,3 +91,24 @@ func TestInstallRefusesZstdExactlyWhenPebbleCannotReadIt(t *testing.T) {
 		t.Errorf("zstd tables readable: %v; filter installed: %v, with error %v", readable, installed, err)
 	}
 }
+
+func TestLeaveUnfilteredChangesOneLevel(t *testing.T) {
+	for _, level := range []int{0, 3, 6} {
+		opts := &pebble.Options{}
+		if err := errors.Join(pebblev1.Install(opts, bloomblock.Options{}), pebblev1.LeaveUnfiltered(opts, level)); err != nil {
+			t.Fatal(err)
+		}
+		opts.EnsureDefaults()
+		for i := range 7 {
+			if filtered := opts.Level(i).FilterPolicy != nil; filtered == (i == level) {
+				t.Errorf("without a filter in L%d, L%d has one: %v", level, i, filtered)
+			}
+		}
+		pebbletest.CheckReadable(t, opts.Filters)
+	}
+	for _, err := range []error{pebblev1.LeaveUnfiltered(nil, 6), pebblev1.LeaveUnfiltered(&pebble.Options{}, 7), pebblev1.LeaveUnfiltered(&pebble.Options{}, -1)} {
+		if !errors.Is(err, bloomblock.ErrInvalid) {
+			t.Errorf("got %v, want ErrInvalid", err)
+		}
+	}
+}

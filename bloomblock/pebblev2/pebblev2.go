@@ -51,6 +51,21 @@ func Install(opts *pebble.Options, filter bloomblock.Options, deeper ...bloomblo
 	return nil
 }
 
+// LeaveUnfiltered has one level's new tables written without a filter. Call it
+// after [Install]. It suits L6, whose filters Get never reads.
+//
+// An error is [bloomblock.ErrInvalid], and leaves opts unchanged.
+func LeaveUnfiltered(opts *pebble.Options, level int) error {
+	if opts == nil {
+		return fault.Invalid("cannot remove a filter from nil Pebble options")
+	}
+	if err := pebblefilter.CheckLevel(level); err != nil {
+		return err
+	}
+	opts.Levels[level].FilterPolicy = pebble.NoFilterPolicy
+	return nil
+}
+
 // NewPolicy returns the bare policy, for an sstable writer or reader. Its name
 // is the same whatever the options, and it reads filters of every kind.
 func NewPolicy(filter bloomblock.Options) (pebble.FilterPolicy, error) {

@@ -43,3 +43,24 @@ func TestInstallRefusesBadOptionsAndChangesNothing(t *testing.T) {
 		t.Errorf("nil options: got %v, want ErrInvalid", err)
 	}
 }
+
+func TestLeaveUnfilteredChangesOneLevel(t *testing.T) {
+	for _, level := range []int{0, 3, 6} {
+		opts := &pebble.Options{}
+		if err := errors.Join(pebblev2.Install(opts, bloomblock.Options{}), pebblev2.LeaveUnfiltered(opts, level)); err != nil {
+			t.Fatal(err)
+		}
+		opts.EnsureDefaults()
+		for i := range 7 {
+			if filtered := opts.Levels[i].FilterPolicy != pebble.NoFilterPolicy; filtered == (i == level) {
+				t.Errorf("without a filter in L%d, L%d has one: %v", level, i, filtered)
+			}
+		}
+		pebbletest.CheckReadable(t, opts.Filters)
+	}
+	for _, err := range []error{pebblev2.LeaveUnfiltered(nil, 6), pebblev2.LeaveUnfiltered(&pebble.Options{}, 7), pebblev2.LeaveUnfiltered(&pebble.Options{}, -1)} {
+		if !errors.Is(err, bloomblock.ErrInvalid) {
+			t.Errorf("got %v, want ErrInvalid", err)
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/bench/pebble"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/replay"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 )
@@ -19,9 +21,9 @@ import (
 func (a *app) benchCommand() *cobra.Command {
 	var opts bench.Options
 	var keys keySource
-	var htmlPath string
+	var htmlPath, family string
 	c := &cobra.Command{
-		Use:   "bench [STORE]",
+		Use:   "bench [STORE|DATABASE]",
 		Short: "Measure lookups with filters on and off",
 		Long: `Make the same lookups with filters on and off, check every answer, and
 print latency, reads, bytes and opens side by side.
@@ -32,16 +34,26 @@ are sampled, and absent ones are made to look like them, unless --keys gives
 your own. There, --filter, --fpr and --bits-per-key add a run with such filters
 built in memory, to show what a rebuild would bring.
 
-Each run stops after a few seconds, and says so, unless --lookups is given.`,
+Each run stops after a few seconds, and says so, unless --lookups is given.
+
+For a DATABASE of Pebble, RocksDB or LevelDB it times nothing, and never opens the
+engine. It replays the keys against the levels, and counts table reads and filter
+memory as they are today, with no filters, and with each of Skipstone's kinds.`,
 		Example: `  skipstone bench
   skipstone bench --vs pebble --html report.html
   skipstone bench users.db --miss-ratio 90% --cold
   skipstone bench users.db --keys requests.txt --latency 20ms
-  skipstone bench users.db --filter ribbon --fpr 0.01%`,
-		Args: arguments("[STORE]"),
+  skipstone bench users.db --filter ribbon --fpr 0.01%
+  skipstone bench /var/lib/app/rocksdb --keys requests.txt`,
+		Args: arguments("[STORE or DATABASE]"),
 		RunE: func(c *cobra.Command, args []string) (err error) {
 			if opts.Keys, err = a.benchKeys(c.Context(), &keys); err != nil {
 				return err
+			}
+			if len(args) > 0 && target.IsDatabase(c.Context(), a.locate(c, args[0])) {
+				return a.benchDatabase(c, args[0], replay.Options{Keys: opts.Keys, Lookups: opts.Lookups, Family: family}, htmlPath)
+			} else if family != "" {
+				return fault.Invalid("--family applies only to a RocksDB database")
 			}
 			return a.bench(c, args, opts, htmlPath)
 		},
@@ -72,6 +84,7 @@ Each run stops after a few seconds, and says so, unless --lookups is given.`,
 	})
 	_ = c.RegisterFlagCompletionFunc("vs", cobra.FixedCompletions([]string{"pebble"}, cobra.ShellCompDirectiveNoFileComp))
 	flags.Func("html", "also sweep segment counts and filter sizes, and chart it all in this `file`", nonEmpty(&htmlPath))
+	flags.Func("family", "the column `family` of a RocksDB database to look in", nonEmpty(&family))
 	filterFlags(c, &opts.Filter)
 	c.Flags().Lookup("fpr").Usage = "each filter's false-positive `rate`, as 0.01 or 1% (default: 20 bits per key)"
 	keys.flags(a, c)

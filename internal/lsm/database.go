@@ -1,7 +1,6 @@
 package lsm
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/lsm/manifest"
-	"github.com/skipstone/skipstone/internal/survey"
 )
 
 // Database is the files of a database, as its manifest lists them.
@@ -21,10 +19,9 @@ type Database struct {
 	Dir string
 	// Folder has only what the directory shows if there is a ManifestErr.
 	manifest.Folder
-	// Files are the live tables by column family, and then in the order in which
-	// a lookup tries them. One that has gone missing is listed too.
+	// Files are the live tables by column family and level, even those that have gone missing.
 	Files []*TableFile
-	// Placements are in that order too.
+	// Placements are by column family, and then in the order in which Get tries them.
 	Placements []*Placement
 	// ManifestErr says why Files are instead all of the folder's tables:
 	// fs.ErrNotExist, fault.ErrDamaged or errors.ErrUnsupported.
@@ -58,6 +55,7 @@ type Placement struct {
 	// Virtual says that the file's keys outside the bounds are not live. Rewritten
 	// says that Pebble changes the keys as it reads them.
 	Virtual, Rewritten bool
+	Route
 
 	endsRange bool // Largest is the end of a range deletion, which leaves it out
 }
@@ -118,20 +116,6 @@ func (f *TableFile) Open(ctx context.Context) (*Table, error) {
 	return t, err
 }
 
-// LoadKeys holds the comparer's prefixes of the table's keys in memory, since
-// the file's own order may not be bytewise.
-func (f *TableFile) LoadKeys(ctx context.Context) (survey.Keys, error) {
-	t, err := f.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = t.Close() }()
-	var keys survey.SortedKeys
-	err = t.WalkPrefixes(ctx, func(key []byte) { keys = append(keys, bytes.Clone(key)) })
-	slices.SortFunc(keys, bytes.Compare)
-	return keys, err
-}
-
 // adopt gives one of LevelDB's tables its comparer, which only the manifest names.
 func (f *TableFile) adopt(t *Table) {
 	if t.Properties == nil && len(f.Placements) > 0 {
@@ -165,6 +149,7 @@ func ReadDatabase(ctx context.Context, dir string) (*Database, error) {
 	switch err := d.ManifestErr; {
 	case err == nil:
 		d.placeTables()
+		d.route()
 		return d, nil
 	case errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(d.names, IsTableName):
 		return nil, err
@@ -247,7 +232,3 @@ func (t *Table) FindComparer(ctx context.Context) {
 		Locate(ctx, t.Path).adopt(t)
 	}
 }
-
-// AsksFilter reports whether the engine's Get consults a filter in that level.
-// Pebble's never does in the last.
-func AsksFilter(engine Engine, level int) bool { return engine != Pebble || level != 6 }

@@ -166,6 +166,10 @@ func (f *Filter) describeParts(writer Engine) {
 	f.Occupancy = float64(set) / float64(max(all, 1))
 }
 
+// Answers reports whether MayContain is the engine's answer, and not a "maybe"
+// for want of the policy or the prefix extractor.
+func (f *Filter) Answers() bool { return f.Kind != "" && (f.rule.whole || f.rule.builtIn) }
+
 // MayContain reports whether the engine's lookup of key would get past the filter.
 func (f *Filter) MayContain(key []byte) bool {
 	probe, ok := f.rule.filterKey(key)

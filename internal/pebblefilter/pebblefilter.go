@@ -36,6 +36,14 @@ func PerLevel(first bloomblock.Options, deeper []bloomblock.Options) ([]bloomblo
 	return levels, nil
 }
 
+// CheckLevel refuses a level that Pebble does not have.
+func CheckLevel(level int) error {
+	if level < 0 || level >= Levels {
+		return fault.Invalid("level %d: Pebble has L0 to L%d", level, Levels-1)
+	}
+	return nil
+}
+
 // Writer is a Pebble FilterWriter. Pebble gives it no way to report an error,
 // so a filter that cannot be built is written as no bytes, which mean "maybe".
 type Writer struct {

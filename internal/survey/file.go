@@ -43,11 +43,20 @@ type File struct {
 	Rate float64
 	// Bypassed says that lookups read the file without asking its filter.
 	Bypassed bool
+	// Reach, if set, is a wider range of keys whose lookups come to the file.
+	Reach *Range
 	// MayContain is the filter's answer for this file, and is nil if there is
 	// no filter. The hash is filter.Hash of the key. Several files are asked at
 	// once.
 	MayContain func(key []byte, hash uint64) bool
 	Open       func(ctx context.Context) (Keys, error)
+}
+
+func (f File) reach() Range {
+	if f.Reach != nil {
+		return *f.Reach
+	}
+	return f.Range
 }
 
 // Keys is exact access to a file's keys, tombstones included.

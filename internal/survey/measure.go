@@ -71,7 +71,7 @@ func (e Experiment) run(ctx context.Context, files []File) (outcome, error) {
 	}
 	var wasted atomic.Uint64
 	err = e.eachFile(ctx, files, func(i int) error {
-		first, end := files[i].locate(absent.keys)
+		first, end := files[i].reach().locate(absent.keys)
 		inside := absent.passed(files[i], first, end)
 		result.FalsePositives[i] = absent.passed(files[i], 0, first) + inside + absent.passed(files[i], end, len(absent.keys))
 		if files[i].Bypassed {

@@ -49,12 +49,11 @@ func (s Spread) Place(r Range) (from, to float64) {
 // exposure estimates the share of misses that fall in each range, if misses
 // are spread like the stored keys. The shares add up to the number of filters
 // that a miss probes.
-func exposure(ranges []Range) []float64 {
-	spread := NewSpread(ranges)
+func (s Spread) exposure(ranges []Range) []float64 {
 	shares := make([]float64, len(ranges))
 	for i, r := range ranges {
 		if r.hasRoom() {
-			from, to := spread.Place(r)
+			from, to := s.Place(r)
 			shares[i] = to - from
 		}
 	}

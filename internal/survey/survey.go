@@ -34,12 +34,15 @@ func Inspect(ctx context.Context, files []File, e Experiment) (Cost, error) {
 	if err != nil {
 		return Cost{}, err
 	}
-	ranges := rangesOf(files)
+	reaches := make([]Range, len(files))
+	for i, f := range files {
+		reaches[i] = f.reach()
+	}
 	cost := Cost{
-		MaxOverlap: maxOverlap(ranges), AbsentKeys: measured.Absent, PresentKeys: measured.Present,
+		MaxOverlap: maxOverlap(reaches), AbsentKeys: measured.Absent, PresentKeys: measured.Present,
 		MeasuredWastedReads: float64(measured.WastedReads) / float64(max(measured.Absent, 1)),
 	}
-	for i, share := range exposure(ranges) {
+	for i, share := range NewSpread(rangesOf(files)).exposure(reaches) {
 		cost.Files = append(cost.Files, FileCost{share, measured.FalsePositives[i]})
 		if !files[i].Bypassed {
 			share *= files[i].Rate

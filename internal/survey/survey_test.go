@@ -40,7 +40,7 @@ func TestOverlap(t *testing.T) {
 		"widest":        {[]Range{span("", "\xff\xff\xff\xff\xff\xff\xff\xff\xff", 9)}, 1, 1},
 	} {
 		var mean float64
-		for _, share := range exposure(c.ranges) {
+		for _, share := range NewSpread(c.ranges).exposure(c.ranges) {
 			mean += share
 		}
 		if peak := Peak(c.ranges, func(int) float64 { return 1 }); math.Abs(mean-c.mean) > 0.01*c.mean || peak != c.peak {

@@ -70,6 +70,22 @@ func TestExportIsIngested(t *testing.T) {
 	}
 }
 
+func TestExportIsIngestedUnderAnyMerger(t *testing.T) {
+	records, merger := sampleRecords(3000), *pebble.DefaultMerger
+	merger.Name = "custom"
+	db := openDB(t, t.TempDir(), &pebble.Options{Merger: &merger})
+	check(t, db.Ingest(t.Context(), export(t, records, ExportOptions{})))
+	wantIngested(t, records, db.Get, pebble.ErrNotFound)
+
+	mergerV1 := *pebblev1.DefaultMerger
+	mergerV1.Name = "custom"
+	v1, err := pebblev1.Open(t.TempDir(), &pebblev1.Options{Merger: &mergerV1})
+	check(t, err)
+	check(t, v1.Ingest(export(t, records, ExportOptions{LegacyFormat: true})))
+	wantIngested(t, records, v1.Get, pebblev1.ErrNotFound)
+	check(t, v1.Close())
+}
+
 func TestExportedFilterIsConsulted(t *testing.T) {
 	filter := bloomblock.Options{Kind: bloomblock.Ribbon}
 	policy, err := pebblev2.NewPolicy(filter)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,10 @@ type Folder struct {
 	Path string
 	// LogDirs are other directories in which the options keep write-ahead logs.
 	LogDirs []string
+	// PebbleV1 says that the database was last opened by a Pebble before v2.
+	PebbleV1 bool
+	// OptimizedForHits names RocksDB's families with optimize_filters_for_hits.
+	OptimizedForHits []string
 }
 
 // ReadFolder reads the current manifest of the database in dir, whose files
@@ -30,7 +35,7 @@ func ReadFolder(ctx context.Context, dir string, names []string) (Folder, error)
 	if err != nil {
 		return Folder{}, err
 	}
-	options, err := newestOptions(dir, names)
+	options, forHits, err := newestOptions(dir, names)
 	if err != nil {
 		return Folder{}, err
 	}
@@ -41,7 +46,8 @@ func ReadFolder(ctx context.Context, dir string, names []string) (Folder, error)
 	case options["rocksdb_version"] != "", slices.Contains(names, "IDENTITY"):
 		engine = RocksDB
 	}
-	folder := Folder{State: State{Engine: engine}, Path: filepath.Join(dir, name)}
+	folder := Folder{State: State{Engine: engine}, Path: filepath.Join(dir, name), OptimizedForHits: forHits}
+	folder.PebbleV1 = engine == Pebble && options["table_property_collectors"] != "" // which v2 dropped
 	for _, option := range []string{"wal_dir", "secondary_dir"} {
 		if other := options[option]; other != "" && !sameDir(dir, other) {
 			folder.LogDirs = append(folder.LogDirs, other)
@@ -104,33 +110,39 @@ func current(dir string, names []string) (string, Engine, error) {
 	return "MANIFEST-" + digits, "", nil
 }
 
-// newestOptions returns the settings at the start of the newest OPTIONS file,
-// where those of the whole database are.
-func newestOptions(dir string, names []string) (map[string]string, error) {
+// newestOptions returns the settings in the newest OPTIONS file, and the column
+// families that are optimized for hits.
+func newestOptions(dir string, names []string) (options map[string]string, forHits []string, err error) {
 	name, _ := newest(names, "OPTIONS-")
 	if name == "" {
-		return nil, nil
+		return nil, nil, nil
 	}
 	path := filepath.Join(dir, name)
-	start, err := readStart(path, 64<<10)
+	text, err := readStart(path, 64<<20)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // a running database may have replaced it
-		return nil, fault.IO(path, fault.NoOffset, err)
+		return nil, nil, fault.IO(path, fault.NoOffset, err)
 	}
-	options := map[string]string{}
-	for line := range strings.Lines(start) {
-		if option, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok {
+	options = map[string]string{}
+	var family string
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if heading, ok := strings.CutPrefix(line, `[CFOptions "`); ok {
+			family = strings.TrimSuffix(heading, `"]`)
+		} else if line == "optimize_filters_for_hits=true" {
+			forHits = append(forHits, family)
+		} else if option, value, ok := strings.Cut(line, "="); ok {
 			options[option] = value
 		}
 	}
-	return options, nil
+	return options, forHits, nil
 }
 
-func readStart(path string, limitBytes int) (string, error) {
+func readStart(path string, limitBytes int64) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = f.Close() }()
-	start, err := readUpTo(f, make([]byte, limitBytes))
+	start, err := io.ReadAll(io.LimitReader(f, limitBytes))
 	return string(start), err
 }

@@ -28,20 +28,12 @@ func Savings(files []report.Segment) (today report.Saving, others []report.Savin
 
 func saving(kind bloomblock.Kind, tables []report.Segment) (report.Saving, error) {
 	total := report.Saving{Kind: kind.String()}
-	lowest := filter.MinRate
-	if kind == bloomblock.Blocked {
-		lowest = filter.MinBlockedRate
-	}
-	smallest, err := bloomblock.Estimate(1, bloomblock.Options{Kind: kind, BitsPerKey: filter.MinBitsPerKey})
-	if err != nil {
-		return total, err
-	}
 	for _, s := range tables {
-		sameRate, err := bloomblock.Estimate(s.Filter.Keys, bloomblock.Options{Kind: kind, FalsePositiveRate: min(max(s.Filter.Predicted, lowest), 0.99)})
+		sameRate, err := bloomblock.Estimate(s.Filter.Keys, SameRate(kind, s.Filter.Predicted))
 		if err != nil {
 			return total, err
 		}
-		sameBytes, err := bloomblock.Estimate(s.Filter.Keys, bloomblock.Options{Kind: kind, BitsPerKey: filter.MaxBitsPerKey, MaxBytes: max(s.Filter.Bytes, smallest.Bytes)})
+		sameBytes, err := bloomblock.Estimate(s.Filter.Keys, SameMemory(kind, s.Filter.Bytes))
 		if err != nil {
 			return total, err
 		}
@@ -49,4 +41,20 @@ func saving(kind bloomblock.Kind, tables []report.Segment) (report.Saving, error
 		total.RateAtSameBytes += sameBytes.Rate / float64(len(tables))
 	}
 	return total, nil
+}
+
+// SameRate returns the options that come nearest to another filter's rate.
+func SameRate(kind bloomblock.Kind, rate float64) bloomblock.Options {
+	lowest := filter.MinRate
+	if kind == bloomblock.Blocked {
+		lowest = filter.MinBlockedRate
+	}
+	return bloomblock.Options{Kind: kind, FalsePositiveRate: min(max(rate, lowest), 0.99)}
+}
+
+// SameMemory returns the options that make the most of another filter's size.
+func SameMemory(kind bloomblock.Kind, sizeBytes uint64) bloomblock.Options {
+	// Only an unknown kind fails, and it does so again wherever the options are used.
+	smallest, _ := bloomblock.Estimate(1, bloomblock.Options{Kind: kind, BitsPerKey: filter.MinBitsPerKey})
+	return bloomblock.Options{Kind: kind, BitsPerKey: filter.MaxBitsPerKey, MaxBytes: max(sizeBytes, smallest.Bytes)}
 }

@@ -100,14 +100,27 @@ type describedTable struct {
 	file   *lsm.TableFile
 	filter *lsm.Filter
 	writer lsm.Engine
+	reach  *survey.Range
 }
 
 func (d describedTable) surveyFile() survey.File {
-	f := survey.File{Open: d.file.LoadKeys, Bypassed: d.Table.FilterBypassed}
+	f := survey.File{Open: d.file.OpenKeys, Bypassed: d.Table.FilterBypassed, Reach: d.reach}
 	if d.filter != nil {
 		f.MayContain = func(key []byte, _ uint64) bool { return d.filter.MayContain(key) }
 	}
 	return f
+}
+
+// follow takes over how the engine's Get treats the table. A survey has only
+// the bytewise order in which to widen a range.
+func (d *describedTable) follow(p *lsm.Placement) {
+	d.Table.FilterBypassed = p.Bypassed
+	if p.FromGap && p.Comparer.Compare(d.Smallest, d.Largest) <= 0 {
+		d.reach = &survey.Range{Largest: d.Largest, Keys: d.Keys}
+		if p.Previous != nil {
+			d.reach.Smallest = p.Previous.Largest
+		}
+	}
 }
 
 // describeTables lists the tables by family and oldest first. One that cannot be
@@ -122,7 +135,9 @@ func describeTables(ctx context.Context, db *lsm.Database, keepFilters bool) ([]
 		if !keepFilters {
 			d.filter = nil
 		}
-		d.File, d.Table.FilterBypassed = filepath.Base(d.File), !lsm.AsksFilter(db.Engine, d.Table.Level)
+		if d.File = filepath.Base(d.File); len(d.file.Placements) > 0 {
+			d.follow(d.file.Placements[0])
+		}
 		all[i] = d
 		return ctx.Err()
 	})
@@ -236,8 +251,15 @@ func noteDatabase(in *report.Inspection, db *lsm.Database) {
 	for _, s := range in.Segments {
 		withAllFilters += s.MissShare * s.Filter.Predicted
 	}
-	if slices.ContainsFunc(in.Segments, func(s report.Segment) bool { return s.Table.FilterBypassed }) {
+	switch {
+	case !slices.ContainsFunc(in.Segments, func(s report.Segment) bool { return s.Table.FilterBypassed }):
+	case db.Engine == lsm.Pebble:
 		note("Pebble's Get consults no filter in L6. SeekPrefixGE with UseL6Filters does, and would waste %s reads per miss.", render.Number(withAllFilters))
+	default:
+		note("Under optimize_filters_for_hits, Get consults no filter in the last level.")
+	}
+	if len(db.Placements) > 0 {
+		in.Notes = append(in.Notes, render.Note{Text: "This shows, by level, whether other filters would pay:", Command: report.Place{Path: in.Location}.Command("bench")})
 	}
 	noteProblems(in, report.Place{Path: in.Location})
 }
