@@ -10,25 +10,15 @@ import (
 
 	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bench/internal/rig"
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
-var (
-	benchSegments = flag.Int("segments", 128, "standard segments in BenchmarkMissesUnderWrites and BenchmarkLoad")
-	benchCommits  = flag.Int("commits", 5000, "commits in BenchmarkSingleCommits")
-)
+var benchSegments = flag.Int("segments", 128, "standard segments in BenchmarkMissesUnderWrites and BenchmarkLoad")
 
-const smallCommitKeys = 1000
-
-var standardOptions = store.Options{
-	Create: true, SegmentKeys: workload.SegmentKeys, CacheBytes: workload.CacheBytes,
-	Segment: segment.Options{Filter: bloomblock.Options{BitsPerKey: workload.BitsPerKey}},
-}
+var standardOptions = store.Options{Create: true, SegmentKeys: workload.SegmentKeys, CacheBytes: workload.CacheBytes}
 
 // commitRecords commits n standard records, from number first on.
 func commitRecords(ctx context.Context, s *store.Store, first, n int) error {
@@ -56,7 +46,7 @@ func missP99(b *testing.B, s *store.Store, period time.Duration) float64 {
 }
 
 // BenchmarkMissesUnderWrites compares the tail of misses in an idle store with
-// that while the same Store commits and compacts without pause. The
+// that while the same Store commits without pause, and runs Maintain. The
 // writes also change the store, so it is timed idle once more afterwards.
 func BenchmarkMissesUnderWrites(b *testing.B) {
 	b.Run("small", func(b *testing.B) { missesUnderWrites(b, smallCommitKeys) })
@@ -68,13 +58,12 @@ func missesUnderWrites(b *testing.B, commitKeys int) {
 	for b.Loop() {
 		records := *benchSegments * workload.SegmentKeys
 		s := loaded(b, store.Dir(b.TempDir()), standardOptions, records)
-		s.Slice()
 		missP99(b, s, period/4)
 		idle := missP99(b, s, period)
 
 		ctx, cancel := context.WithCancel(b.Context())
 		var busy float64
-		var commits, compactions int
+		var commits int
 		tasks := []func() error{
 			func() error {
 				defer cancel()
@@ -88,17 +77,7 @@ func missesUnderWrites(b *testing.B, commitKeys int) {
 					}
 				}
 			},
-			func() error {
-				for {
-					if info, err := s.Compact(ctx, store.CompactOptions{Tiered: true}); err != nil {
-						return err
-					} else if info.Segments > 0 {
-						compactions++
-					} else {
-						time.Sleep(5 * time.Millisecond)
-					}
-				}
-			},
+			func() error { return s.Maintain(ctx, store.MaintainOptions{}) },
 		}
 		if err := parallel.Each(ctx, len(tasks), len(tasks), func(i int) error { return tasks[i]() }); !errors.Is(err, context.Canceled) {
 			b.Fatal(err)
@@ -109,29 +88,6 @@ func missesUnderWrites(b *testing.B, commitKeys int) {
 		b.ReportMetric(missP99(b, s, period/4), "idle-after-p99-ns")
 		b.ReportMetric(float64(len(s.Segments())), "segments-after")
 		b.ReportMetric(float64(commits), "commits")
-		b.ReportMetric(float64(compactions), "compactions")
-	}
-}
-
-// BenchmarkSingleCommits counts what a store that grows one small segment at a
-// time writes, and the requests that opening it then takes.
-func BenchmarkSingleCommits(b *testing.B) {
-	for b.Loop() {
-		mem := storagetest.NewMem()
-		var manifestBytes, lastManifestBytes float64
-		counter := storagetest.Count(mem)
-		s := duel.OpenStore(b, counter, standardOptions)
-		for i := range *benchCommits {
-			duel.Must(b, commitRecords(b.Context(), s, i*smallCommitKeys, smallCommitKeys))
-			lastManifestBytes = float64(len(mem.Bytes(storagetest.ManifestName)))
-			manifestBytes += lastManifestBytes
-		}
-		b.ReportMetric(float64(counter.Bytes("filters/", storagetest.Write))/float64(s.Stats().FilterBytes), "pack/filter-bytes")
-		b.ReportMetric(manifestBytes/1e6, "all-manifests-MB")
-		b.ReportMetric(lastManifestBytes/1e3, "last-manifest-kB")
-		counter.Reset()
-		duel.OpenStore(b, counter, store.Options{})
-		b.ReportMetric(float64(counter.Calls("", storagetest.Read, storagetest.ReadManifest, storagetest.List)), "requests-to-open")
 	}
 }
 
@@ -167,7 +123,7 @@ func BenchmarkUpkeep(b *testing.B) {
 		}
 	}
 	rebuild := func() {
-		_, err := s.Rebuild(b.Context(), store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Bloom}})
+		_, err := s.Rebuild(b.Context(), store.RebuildOptions{})
 		duel.Must(b, err)
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))

@@ -33,8 +33,8 @@ const (
 type Call struct {
 	Op   Op
 	Name string
-	// Data is what a Write writes or a Read fills. A hook that shortens it before
-	// Do makes the call a partial one.
+	// Data is what a Write or SwapManifest writes, or a Read fills. A hook that
+	// shortens it before Do makes a Write or a Read a partial one.
 	Data []byte
 	// Do makes the call. That of a SwapManifest may be kept and made later.
 	Do func() error
@@ -119,10 +119,10 @@ func (s intercepted) SwapManifest(ctx context.Context, old store.Version, data [
 	// A request that is on its way outlives its caller's context and buffer.
 	ctx, data = context.WithoutCancel(ctx), bytes.Clone(data)
 	var version store.Version
-	err := s.hook.run(SwapManifest, ManifestName, func() (err error) {
+	err := s.hook(&Call{Op: SwapManifest, Name: ManifestName, Data: data, Do: func() (err error) {
 		version, err = s.next.SwapManifest(ctx, old, data)
 		return err
-	})
+	}})
 	if err != nil {
 		return "", err
 	}
@@ -203,7 +203,7 @@ func Count(storage store.Storage) *Counter {
 // those of every kind.
 func (c *Counter) Calls(prefix string, ops ...Op) int { return len(c.matching(prefix, ops)) }
 
-// Bytes adds up what Read or Write moved on names that start with prefix.
+// Bytes adds up what Read, Write or SwapManifest moved on names that start with prefix.
 func (c *Counter) Bytes(prefix string, op Op) int64 {
 	var total int64
 	for _, call := range c.matching(prefix, []Op{op}) {
