@@ -16,8 +16,13 @@ import (
 const (
 	minReadAheadBytes = 64 << 10
 	maxReadAheadBytes = 4 << 20
-	minShareBytes     = minReadAheadBytes + table.MinHeldBytes
 )
+
+// minShareBytes has room for a whole block of the store's size. With less, each
+// block would be read many times over, which costs more than another pass.
+func (j *Job) minShareBytes() int64 {
+	return max(minReadAheadBytes+table.MinHeldBytes, 5*int64(j.Settings.Segment.BlockBytes))
+}
 
 // measure notes what reading each segment's index takes. It reads an index only
 // if the bound from the summary is a large part of a run's memory.
@@ -25,7 +30,7 @@ func (j *Job) measure(ctx context.Context, segments []*manifest.Segment, runs in
 	sizes := make([]int64, len(segments))
 	err := parallel.Each(ctx, len(segments), parallel.Requests, func(i int) error {
 		s := segments[i]
-		if sizes[i] = s.Ref().MaxCursorBytes(); sizes[i] <= max(j.Limits.MemoryBytes/int64(runs), minShareBytes)/4 {
+		if sizes[i] = s.Ref().MaxCursorBytes(); sizes[i] <= max(j.Limits.MemoryBytes/int64(runs), j.minShareBytes())/4 {
 			return nil
 		}
 		index, err := table.ReadIndex(ctx, j.Pending.Log.File(s.Name), s.Ref())
@@ -50,14 +55,14 @@ func (j *Job) leastBytes(runs ...run) (total int64) {
 		for _, s := range r {
 			largest = max(largest, j.indexBytes[s.Summary.ID])
 		}
-		total += largest + minShareBytes
+		total += largest + j.minShareBytes()
 	}
 	return total
 }
 
 // group shares out the memory among measured runs.
 func (j *Job) group(runs []run) *table.Group {
-	shareBytes := minShareBytes + max(0, j.Limits.MemoryBytes-j.leastBytes(runs...))/int64(len(runs))
+	shareBytes := j.minShareBytes() + max(0, j.Limits.MemoryBytes-j.leastBytes(runs...))/int64(len(runs))
 	return table.NewGroup(int(shareBytes), int(min(max(shareBytes/4, minReadAheadBytes), maxReadAheadBytes)))
 }
 

@@ -32,6 +32,7 @@ func NewWriter(ctx context.Context, p *manifest.Pending, opts segment.Options, f
 		return nil, err
 	}
 	w := &Writer{file: file, upload: upload, filters: filters}
+	opts.TwoLevelIndex = p.Base.Format > 1
 	if w.segment, err = segment.NewWriter(upload, opts); err != nil {
 		return nil, upload.Finish(ctx, err)
 	}
