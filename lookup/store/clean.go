@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/storage"
 )
 
 // CleanOptions configure [Store.Clean].
@@ -28,6 +29,10 @@ type CleanInfo struct {
 	Files     int   // removed
 	SizeBytes int64 // of those files
 	Waiting   int   // files that the store does not need, left for a later Clean
+
+	// Unlisted are those of the Waiting files that only a Clean with a Grace would
+	// remove. A recent one may be that of a writer at work.
+	Unlisted []FileInfo
 }
 
 // Clean removes the files that have left the store, and those that dead
@@ -35,8 +40,8 @@ type CleanInfo struct {
 // It also keeps, with a warning, those that were there when the store was
 // created and look like an earlier store that lost its manifest.
 //
-// If a live segment is absent, or a file shows that the manifest has gone back in
-// time, Clean removes nothing and fails with ErrDamaged. The files that such a
+// If a live segment is absent or cut short, or a file shows that the manifest has gone
+// back in time, Clean removes nothing and fails with ErrDamaged. The files that such a
 // manifest does not list are then kept for good.
 //
 // No grace is too short for safety. A snapshot that loses a file fails with
@@ -56,5 +61,12 @@ func (s *Store) clean(ctx context.Context, grace manifest.Grace) (CleanInfo, err
 	if err != nil {
 		return CleanInfo{}, err
 	}
-	return CleanInfo{Files: done.Files, SizeBytes: done.SizeBytes, Waiting: done.Waiting}, nil
+	return CleanInfo{Files: done.Files, SizeBytes: done.SizeBytes, Waiting: done.Waiting, Unlisted: describeFiles(done.Unlisted)}, nil
+}
+
+func describeFiles(stored []storage.FileInfo) (files []FileInfo) {
+	for _, f := range stored {
+		files = append(files, FileInfo{Name: f.Name, SizeBytes: f.SizeBytes, ModTime: f.ModTime})
+	}
+	return files
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/filter"
@@ -13,6 +14,12 @@ import (
 
 // Most tests of a lost manifest have no rival to wait for.
 func init() { rivalWait = 0 }
+
+// SetRivalWait is for a test that runs alone.
+func SetRivalWait(t *testing.T, wait time.Duration) {
+	rivalWait = wait
+	t.Cleanup(func() { rivalWait = 0 })
+}
 
 // DirOn is Dir on another file system.
 func DirOn(fsys vfs.FS, path string) Storage { return dirOn(fsys, path) }

@@ -124,16 +124,9 @@ func (s *Store) Inspect(ctx context.Context, opts InspectOptions) (*Inspection, 
 	}
 	in, err := s.inspect(ctx, census.Manifest, experiment)
 	if err == nil {
-		in.Advice, in.RetiredBytes, in.Unlisted = in.advise(), census.RetiredBytes(), unlisted(census)
+		in.Advice, in.RetiredBytes, in.Unlisted = in.advise(), census.RetiredBytes(), describeFiles(census.Unlisted())
 	}
 	return in, err
-}
-
-func unlisted(c *manifest.Census) (files []FileInfo) {
-	for _, f := range c.Unlisted() {
-		files = append(files, FileInfo{Name: f.Name, SizeBytes: f.SizeBytes, ModTime: f.ModTime})
-	}
-	return files
 }
 
 // inspect describes m. It holds the filters only if the experiment needs them.

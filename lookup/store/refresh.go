@@ -21,12 +21,14 @@ func (s *Store) Refresh(ctx context.Context) error {
 	return s.check(ctx, true)
 }
 
+func (s *Store) checksFreshness() bool { return s.opts.Strict || s.opts.MaxStaleness > 0 }
+
 // current returns a view that is as fresh as the options demand.
 func (s *Store) current(ctx context.Context) (*view, error) {
 	if s.log.Closed() {
 		return nil, manifest.ErrClosed
 	}
-	if s.opts.Strict || s.opts.MaxStaleness > 0 {
+	if s.checksFreshness() {
 		since := time.Since(s.opened)
 		if !s.opts.Strict {
 			since -= s.opts.MaxStaleness

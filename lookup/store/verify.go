@@ -50,8 +50,9 @@ type Verification struct {
 	SizeBytes int64
 	// Faults are ordered by file. A sound store has none.
 	Faults []Fault
-	// Unlisted is as in [Inspection].
-	Unlisted []FileInfo
+	// RetiredBytes and Unlisted are as in [Inspection]. They are no fault.
+	RetiredBytes int64
+	Unlisted     []FileInfo
 }
 
 // maxRestarts bounds how often work starts over because a writer got ahead.
@@ -91,7 +92,8 @@ func Verify(ctx context.Context, storage Storage, opts VerifyOptions) (Verificat
 		if errors.Is(err, errConflicted) {
 			continue
 		}
-		v := Verification{Generation: m.Generation, Segments: m.Segments.Len(), Faults: a.faults(), Unlisted: unlisted(census)}
+		v := Verification{Generation: m.Generation, Segments: m.Segments.Len(), Faults: a.faults()}
+		v.RetiredBytes, v.Unlisted = census.RetiredBytes(), describeFiles(census.Unlisted())
 		v.Keys, v.SizeBytes = manifest.Totals(m.AllSegments())
 		if rollback := census.Rollback(); rollback != nil {
 			v.Faults = slices.Insert(v.Faults, 0, Fault{File: manifest.Name, Err: rollback})

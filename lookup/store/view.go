@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/parallel"
@@ -32,7 +33,12 @@ type view struct {
 func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest.Manifest, fresh map[segment.ID][]byte) {
 	_ = s.publishing.Acquire(context.WithoutCancel(ctx), 1)
 	defer s.publishing.Release(1)
-	if v := s.view.Load(); v != shown && v.manifest.Generation >= m.Generation {
+	v := s.view.Load()
+	if v != shown && v.manifest.Generation >= m.Generation {
+		return
+	}
+	if s.checksFreshness() && !m.MayDescendFrom(v.manifest) { // only Refresh accepts a store that was replaced
+		s.checked.Store(math.MinInt64)
 		return
 	}
 	ctx, cancel := manifest.Detach(ctx)

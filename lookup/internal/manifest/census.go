@@ -38,7 +38,7 @@ type Census struct {
 	files    []storedFile
 
 	retired, kept, unknown []storedFile
-	absent                 []string // live segments that were not listed
+	absent                 []*Segment // live, and not listed at their full size
 }
 
 // TakeCensus lists the files, and then reads the manifest. So a listed file that
@@ -64,21 +64,21 @@ func newCensus(m *Manifest, files []storedFile) *Census {
 	for _, f := range m.Kept { // the entry outlasts the file, which may be away for a restore
 		places[f] = &c.kept
 	}
-	live := map[File]bool{}
+	liveBytes := map[File]int64{}
 	for f := range m.liveFiles() {
-		live[f] = false
+		liveBytes[f] = 0
 	}
 	for _, f := range files {
-		if seen, isLive := live[f.file]; isLive {
-			live[f.file] = seen || f.finished
-		} else {
+		if _, live := liveBytes[f.file]; !live {
 			place := cmp.Or(places[f.file], &c.unknown)
 			*place = append(*place, f)
+		} else if f.finished {
+			liveBytes[f.file] = f.SizeBytes
 		}
 	}
 	for _, s := range m.Segments.All() {
-		if s.Foreign == nil && !live[s.File] {
-			c.absent = append(c.absent, s.Name)
+		if s.Foreign == nil && liveBytes[s.File] < s.Summary.SizeBytes {
+			c.absent = append(c.absent, s)
 		}
 	}
 	return c
@@ -94,8 +94,12 @@ func (c *Census) RetiredBytes() (n int64) {
 
 // Unlisted returns the finished segments that are not, and as far as the manifest
 // knows never were, part of the store. One may be the only copy of a commit.
-func (c *Census) Unlisted() (files []storage.FileInfo) {
-	for _, f := range slices.Concat(c.kept, c.unknown) {
+func (c *Census) Unlisted() []storage.FileInfo {
+	return finishedSegments(slices.Concat(c.kept, c.unknown))
+}
+
+func finishedSegments(among []storedFile) (files []storage.FileInfo) {
+	for _, f := range among {
 		if f.finished && f.file.Kind == SegmentFile {
 			files = append(files, f.FileInfo)
 		}
@@ -115,14 +119,19 @@ func (c *Census) Rollback() error {
 	if i < 0 || m.Generation == 0 {
 		return nil
 	}
-	return fault.Damaged(Name, fault.NoOffset, "it has gone back in time, as after a restore: %s was written for a later one", c.unknown[i].Name)
+	later := "a later one"
+	if f := c.unknown[i].file; m.Format == 1 && !f.fitsFormat1() {
+		later += " in format 2, so clean-up stops until an upgrade"
+	}
+	return fault.Damaged(Name, fault.NoOffset, "it has gone back in time, as after a restore: %s was written for %s", c.unknown[i].Name, later)
 }
 
-// checkPresent returns the damage of the first live segment that is really
-// absent, and not just newer than the listing or retired since.
+// checkPresent returns the damage of the first live segment that is really absent
+// or cut short, and not just newer than the listing or retired since.
 func (l *Log) checkPresent(ctx context.Context, c *Census) error {
-	for _, name := range c.absent {
-		if err := wire.ReadAt(ctx, l.File(name), name, make([]byte, 1), 0); err != nil && !errors.Is(err, fault.ErrExpired) {
+	for _, s := range c.absent {
+		err := wire.ReadAt(ctx, l.File(s.Name), s.Name, make([]byte, 1), s.Summary.SizeBytes-1)
+		if err != nil && !errors.Is(err, fault.ErrExpired) {
 			return err
 		}
 	}
@@ -153,7 +162,8 @@ func (l *Log) CheckIntact(ctx context.Context, base *Manifest) error {
 
 func (l *Log) checkIntact(ctx context.Context, c *Census) error {
 	err, rollback := l.checkPresent(ctx, c), c.Rollback()
-	if rollback != nil {
+	// In format 1, an absent segment may be the only sign of a rollback.
+	if rollback != nil || errors.Is(err, fault.ErrDamaged) && len(finishedSegments(c.unknown)) > 0 {
 		l.keepUnknown(ctx, c)
 	}
 	if err = errors.Join(err, rollback); err != nil {

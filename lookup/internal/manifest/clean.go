@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/skipstone/skipstone/lookup/internal/storage"
 )
 
 // DefaultGrace is how long a file stays after it has left the store.
@@ -24,6 +26,8 @@ type Cleaned struct {
 	Files     int       // removed
 	SizeBytes int64     // of those files
 	Waiting   int       // files that are not needed, left for a later Clean
+	// Unlisted are the waiting segments that stay because the grace is the default.
+	Unlisted []storage.FileInfo
 }
 
 // Clean removes the files that were retired, or abandoned by their writers, at
@@ -38,33 +42,39 @@ func (l *Log) Clean(ctx context.Context, grace Grace) (done Cleaned, err error) 
 	}
 	now := l.Now()
 	plan := c.sweep(grace, now)
-	l.warnOfUnlisted(ctx, c, plan.spared)
+	l.warnOfUnlisted(ctx, c, plan.unlisted, now)
 	if c.Manifest.Generation == 0 {
-		return Cleaned{Waiting: plan.waiting + len(plan.expired) + len(plan.abandoned)}, nil
+		return Cleaned{Waiting: plan.waiting + len(plan.expired) + len(plan.abandoned), Unlisted: plan.unlisted}, nil
 	}
 
 	// Removal waits for a commit, because the one that made the files garbage may
 	// be visible and not yet durable. A full disk has no room for that. By then the
 	// swap has had its turn, so no earlier one is still under way.
-	if plan.advanceEpoch || !c.Manifest.durable && len(plan.expired)+len(plan.abandoned) > 0 {
+	if plan.advanceEpoch || !c.Manifest.durable && len(plan.forget)+len(plan.abandoned) > 0 {
 		before := plan
 		done.Committed, err = l.BeginFrom(c.Manifest).Commit(ctx, func(base *Manifest) (Edit, error) {
 			plan = newCensus(base, c.files).sweep(grace, now)
 			return Edit{advanceEpoch: plan.advanceEpoch}, nil
 		})
 		if isFullDisk(err) && len(before.expired) > 0 {
-			plan = sweep{expired: before.expired, forget: before.forget, waiting: before.waiting + len(before.abandoned)}
+			plan = sweep{expired: before.expired, forget: before.forget, unlisted: before.unlisted, waiting: before.waiting + len(before.abandoned)}
 		} else if err != nil {
 			return done, err
 		}
 	}
 
+	// The retired files go by name, since one may be newer than the listing.
 	var names []string
+	for _, f := range plan.forget {
+		names = append(names, f.Name())
+	}
 	for _, f := range slices.Concat(plan.expired, plan.abandoned) {
 		names, done.SizeBytes = append(names, f.Name), done.SizeBytes+f.SizeBytes
+		done.Files++
 	}
-	done.Files, done.Waiting = len(names), plan.waiting
-	if err := l.Storage.Remove(ctx, names); err != nil || len(plan.forget) == 0 {
+	slices.Sort(names)
+	done.Waiting, done.Unlisted = plan.waiting, plan.unlisted
+	if err := l.Storage.Remove(ctx, slices.Compact(names)); err != nil || len(plan.forget) == 0 {
 		return done, err
 	}
 	// Forgetting comes last, or a crash would leave segments that nothing shows to be garbage.
@@ -75,25 +85,29 @@ func (l *Log) Clean(ctx context.Context, grace Grace) (done Cleaned, err error) 
 	return done, err
 }
 
-func (l *Log) warnOfUnlisted(ctx context.Context, c *Census, spared []storedFile) {
-	if len(c.kept) > 0 {
+func (l *Log) warnOfUnlisted(ctx context.Context, c *Census, unlisted []storage.FileInfo, now time.Time) {
+	if kept := finishedSegments(c.kept); len(kept) > 0 {
+		var sizeBytes int64
+		for _, f := range kept {
+			sizeBytes += f.SizeBytes
+		}
 		l.Logger.WarnContext(ctx, "keeping files from before the store was created or restored: restore their MANIFEST, or remove them yourself",
-			"files", len(c.kept), "first", c.kept[0].Name)
+			"segments", len(kept), "bytes", sizeBytes, "first", kept[0].Name)
 	}
-	for _, f := range spared {
-		if f.file.Kind == SegmentFile {
-			l.Logger.WarnContext(ctx, "keeping a segment that the manifest has never heard of: a writer died, or this is the only copy of a commit",
-				"file", f.Name, "bytes", f.SizeBytes, "to_remove", "skipstone compact "+l.Storage.Name+" --tiered --grace 1h")
+	for _, f := range unlisted {
+		if now.Sub(f.ModTime) >= DefaultGrace { // or its writer may be at work
+			l.Logger.WarnContext(ctx, "keeping a segment that the manifest has never heard of, until a clean-up is given a grace: "+
+				"its writer died, or it is the only copy of a commit", "file", f.Name, "bytes", f.SizeBytes)
 		}
 	}
 }
 
 // sweep is what a Clean will do.
 type sweep struct {
-	expired, abandoned []storedFile // to remove: retired ones, and those never committed
-	advanceEpoch       bool         // first, so that the abandoned ones never will be
-	forget             []File       // afterwards
-	spared             []storedFile // abandoned perhaps, but not shown to be garbage
+	expired, abandoned []storedFile       // to remove: retired ones, and those never committed
+	advanceEpoch       bool               // first, so that the abandoned ones never will be
+	forget             []File             // afterwards
+	unlisted           []storage.FileInfo // segments: abandoned perhaps, but not shown to be garbage
 	waiting            int
 }
 
@@ -115,13 +129,15 @@ func (c *Census) sweep(grace Grace, now time.Time) (plan sweep) {
 	var committable []storedFile
 	writing := false
 	for _, f := range c.unknown {
+		recent := !overdue(f.ModTime, grace.Abandoned)
+		writing = writing || recent && f.file.Epoch == m.epoch
 		switch {
-		case !overdue(f.ModTime, grace.Abandoned):
-			writing = writing || f.file.Epoch == m.epoch
+		case grace.Abandoned == 0 && f.finished && f.file.Kind == SegmentFile:
+			plan.unlisted = append(plan.unlisted, f.FileInfo)
 			plan.waiting++
-		case grace.Abandoned == 0 && f.finished && !f.file.Kind.derived():
-			plan.spared = append(plan.spared, f)
+		case recent:
 			plan.waiting++
+		case grace.Abandoned == 0 && f.finished && f.file.Kind == CheckpointFile: // the manifest of an undone commit needs it
 		case f.file.Epoch < m.epoch:
 			plan.abandoned = append(plan.abandoned, f)
 		case f.file.Epoch == m.epoch:

@@ -97,7 +97,8 @@ func (p *Pending) complete(e *Edit, base *Manifest) (expired []File) {
 		}
 	}
 	for i, r := range base.retiredDerived.All() {
-		if i == maxExpired || r.unixMilli >= now.Add(-DefaultGrace).UnixMilli() {
+		// Files are kept only on finding damage, and then nothing is removed.
+		if i == maxExpired || len(e.keep) > 0 || r.unixMilli >= now.Add(-DefaultGrace).UnixMilli() {
 			break
 		}
 		expired = append(expired, r.file)
