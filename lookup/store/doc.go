@@ -4,15 +4,16 @@
 // [Open] a [Storage] such as [Dir], write with a [Batch], and read with
 // [Store.Get], [Store.MultiGet] or [Store.Scan]. [Store.Compact] and
 // [Store.DropOldest] take segments out of the store, and [Store.Clean] removes
-// their files.
+// their files. [Store.Maintain] does all of that in the background.
 //
 // # Commits
 //
 // A store is a manifest, which lists immutable segments in order of precedence,
-// and packs, which hold copies of their filters. A commit makes its files
-// durable and then replaces the manifest by compare-and-swap, so writers in any
-// number of processes lose nothing of each other's. There is no log: a batch
-// is durable when Commit returns, and not before.
+// and the filter files that answer for them: by default a few routing filters,
+// each for many segments. A commit makes its files durable and then replaces the
+// manifest by compare-and-swap, so writers in any number of processes lose nothing
+// of each other's. There is no log: a batch is durable when Commit returns, and
+// not before.
 //
 // When a swap fails, the store finds out whether it took effect before it
 // returns. Only if that cannot be done does it return [ErrCommitUnknown].
@@ -25,8 +26,8 @@
 //
 // # Damage
 //
-// Packs are derived. A filter that its pack cannot give is taken from its
-// segment, and failing that the segment is read; either way there is a warning
+// Filter files are derived. Where one cannot be used, each segment's own filter
+// is, and failing that the segment is read; either way there is a warning
 // and the answers stay right. A segment that cannot be read fails the lookups
 // that need it, and never turns into "not found" or an older value.
 package store
