@@ -73,7 +73,7 @@ func (a *app) printCounts(counts []count) error {
 	}
 	fmt.Fprintln(a.stdout)
 	for _, count := range counts {
-		fmt.Fprintf(a.stdout, "%-16s %14s\n", count.name, render.Comma(count.n))
+		fmt.Fprintf(a.stdout, "%-17s %14s\n", count.name, render.Comma(count.n))
 	}
 	return nil
 }

@@ -39,6 +39,14 @@ func budgetFlags(c *cobra.Command, budget *bloomblock.Budget) {
 	c.MarkFlagsMutuallyExclusive("fpr", "bits-per-key", "memory", "wasted-reads")
 }
 
+// routingFlag adds --routing, after filterFlags.
+func routingFlag(c *cobra.Command, routing *bool) {
+	c.Flags().BoolVar(routing, "routing", false, "use routing filters, each of which answers for many segments")
+	for _, other := range []string{"filter", "fpr", "bits-per-key"} {
+		c.MarkFlagsMutuallyExclusive("routing", other)
+	}
+}
+
 // choiceFlag adds a flag that takes one of a few words, in any case, and
 // completes them.
 func choiceFlag(c *cobra.Command, name, usage string, set func([]byte) error, choices ...string) {
@@ -110,14 +118,14 @@ func positiveInt[N int | uint64](dst *N) func(string) error {
 	}
 }
 
-func positiveBytes(dst *uint64) func(string) error {
+func positiveBytes[N int64 | uint64](dst *N) func(string) error {
 	return func(text string) error {
 		n, err := humanize.ParseBytes(text)
 		// The parser drops commas, and would read 1,5GiB as 15 GiB.
-		if err != nil || n == 0 || strings.Contains(text, ",") {
+		if err != nil || N(n) <= 0 || strings.Contains(text, ",") {
 			return errors.New("want a size above 0, such as 64MiB or 1.5GB")
 		}
-		*dst = n
+		*dst = N(n)
 		return nil
 	}
 }

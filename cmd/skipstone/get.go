@@ -17,7 +17,10 @@ func (a *app) getCommand() *cobra.Command {
 		Use:   "get STORE {KEY... | --keys FILE|-}",
 		Short: "Look keys up",
 		Long: `Look keys up. For one KEY it prints the value; for more, each key that was found,
-a tab and its value. The exit code is 1 if any key is absent.`,
+a tab and its value. The exit code is 1 if any key is absent.
+
+For a few keys it reads only the pages of the routing filters that it needs. For many,
+or from a pipe, it loads them all first, unless --filter-cache is given.`,
 		Example: `  skipstone get users.db 007
   skipstone get users.db 007 --explain
   skipstone get users.db -- -key-with-a-dash
@@ -27,7 +30,7 @@ a tab and its value. The exit code is 1 if any key is absent.`,
 			if err := g.keys.parse(a, args[1:]); err != nil {
 				return err
 			}
-			if g.store, err = a.locate(c, args[0]).OpenStore(c.Context(), opts); err != nil {
+			if g.store, err = a.locate(c, args[0]).OpenForLookups(c.Context(), opts, g.keys.most()); err != nil {
 				return err
 			}
 			defer func() { _ = g.store.Close() }()
@@ -37,6 +40,8 @@ a tab and its value. The exit code is 1 if any key is absent.`,
 	c.Flags().BoolVar(&g.explain, "explain", false, "show what happened at each segment")
 	c.Flags().BoolVar(&g.stats, "stats", false, "end with the counts of skips and reads")
 	c.Flags().BoolVar(&opts.DisableFilters, "no-filters", false, "read every segment whose key range holds the key")
+	c.Flags().Func("filter-cache", "read routing filters as needed, and keep at most this `size` of them", positiveBytes(&opts.FilterCacheBytes))
+	c.Flags().Func("cache", "keep this `size` of indexes and data blocks (default 64MiB)", positiveBytes(&opts.CacheBytes))
 	g.keys.flags(a, c)
 	g.flags(c)
 	return c
@@ -154,5 +159,6 @@ func (g *getter) printStats(s lookup.Stats) error {
 		{"range_skips", s.RangeSkips}, {"filter_skips", s.FilterSkips},
 		{"filter_positives", s.FilterPositives}, {"false_positives", s.FalsePositives}, {"filters_bypassed", s.FiltersBypassed},
 		{"segments_opened", s.SegmentsOpened}, {"block_reads", s.BlockReads}, {"bytes_read", s.BytesRead},
+		{"filter_reads", s.FilterReads}, {"filter_bytes_read", s.FilterBytesRead},
 	})
 }

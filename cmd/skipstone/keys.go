@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -145,6 +147,18 @@ func (k *keySource) parse(a *app, args []string) error {
 		k.given = append(k.given, key)
 	}
 	return nil
+}
+
+// most returns about how many keys there can be, before any is read.
+func (k *keySource) most() int64 {
+	if k.path == "" {
+		return int64(len(k.given))
+	}
+	const leastRowBytes = 8
+	if info, err := os.Stat(k.path); k.path != "-" && err == nil && info.Mode().IsRegular() {
+		return info.Size() / leastRowBytes
+	}
+	return math.MaxInt64
 }
 
 // each visits the keys. One is valid only during its call.

@@ -56,7 +56,7 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.loadCommand(), a.getCommand(), a.deleteCommand(), a.dumpCommand(),
 		a.inspectCommand(), a.verifyCommand(), a.sizeCommand(),
-		a.rebuildCommand(), a.compactCommand(), a.exportCommand(),
+		a.rebuildCommand(), a.compactCommand(), a.upgradeCommand(), a.exportCommand(),
 		a.benchCommand(),
 	}
 }

@@ -20,6 +20,9 @@ func (a *app) rebuildCommand() *cobra.Command {
 in other processes carry on meanwhile. The kind, and the rate or budget, become the
 store's settings for later segments; what is not given stays as it was.
 
+In a routed store, a budget alone resizes the routing filters. A kind, rate or size
+gives each segment a filter of its own instead, and --routing goes back.
+
 Segment files are not changed. Only one whose own filter or footer is damaged, and
 whose records are sound, is replaced by a new one.
 
@@ -28,13 +31,16 @@ exit code is 3 if other damage remains.`,
 		Example: `  skipstone rebuild users.db --filter ribbon --fpr 0.01%
   skipstone rebuild users.db --memory 64MiB
   skipstone rebuild users.db --wasted-reads 0.01
+  skipstone rebuild users.db --routing
   skipstone rebuild users.db --damaged-only`,
 		Args: arguments("STORE"),
 		RunE: func(c *cobra.Command, args []string) error { return a.rebuild(c.Context(), a.locate(c, args[0]), opts) },
 	}
 	filterFlags(c, &opts.Filter)
 	budgetFlags(c, &opts.Budget)
+	routingFlag(c, &opts.Routing)
 	c.Flags().BoolVar(&opts.DamagedOnly, "damaged-only", false, "repair damaged filters, and leave the others and the settings alone")
+	c.MarkFlagsMutuallyExclusive("routing", "damaged-only")
 	return c
 }
 

@@ -29,6 +29,8 @@ changed, and no data is read.`,
 				return errors.New("give either --count or a STORE")
 			case segments != 0 && !counting:
 				return errors.New("--segments goes with --count: a store has its own")
+			case opts.Routing && counting:
+				return errors.New("--routing goes with a STORE, whose key ranges decide the cost")
 			}
 			return arguments("[STORE]")(c, args)
 		},
@@ -50,6 +52,7 @@ changed, and no data is read.`,
 	c.Flags().Func("segments", "the `number` of overlapping segments that share them (default: as few as can)", positiveInt(&segments))
 	filterFlags(c, &opts.Filter)
 	budgetFlags(c, &opts.Budget)
+	routingFlag(c, &opts.Routing)
 	return c
 }
 

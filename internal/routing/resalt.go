@@ -12,12 +12,8 @@ func (b *Builder) Resalt(salt uint64) error {
 	if b.err != nil || salt == b.salt {
 		return b.err
 	}
-	same := make([]uint32, b.members)
-	for member := range same {
-		same[member] = uint32(member)
-	}
 	next := &Builder{salt: salt, limit: b.limit, members: b.members}
-	for _, run := range b.sources(same) {
+	for _, run := range b.sources(unchanged(b.members)) {
 		for next.err == nil {
 			batch, err := run.next()
 			if next.err = err; len(batch) == 0 {

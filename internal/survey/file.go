@@ -34,8 +34,11 @@ func (r Range) locate(sorted [][]byte) (first, end int) {
 	return first, max(first, end)
 }
 
-// File is one sorted file, as lookups see it. Its filter may be its own, or
-// one that answers for many files. Only an experiment uses the two functions.
+// A Router is a filter that answers for many files. It visits, by position, those
+// that may hold a hash.
+type Router func(hash uint64, visit func(file int))
+
+// File is one sorted file, as lookups see it. Only an experiment uses the two functions.
 type File struct {
 	Range
 	// Rate is the predicted share of absent keys that pass the filter for this
@@ -45,6 +48,8 @@ type File struct {
 	Bypassed bool
 	// Reach, if set, is a wider range of keys whose lookups come to the file.
 	Reach *Range
+	// Routed says that lookups ask a Router instead. Rate is then the Router's.
+	Routed bool
 	// MayContain is the filter's answer for this file, and is nil if there is
 	// no filter. The hash is filter.Hash of the key. Several files are asked at
 	// once.

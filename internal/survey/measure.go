@@ -52,7 +52,7 @@ func (e Experiment) Validate() error {
 
 // run carries out the experiment. An empty one reads nothing. A key given
 // twice counts once, since it is no second trial.
-func (e Experiment) run(ctx context.Context, files []File) (outcome, error) {
+func (e Experiment) run(ctx context.Context, files []File, routers ...Router) (outcome, error) {
 	result := outcome{FalsePositives: make([]uint64, len(files))}
 	if err := e.Validate(); err != nil || !e.Measures() {
 		return result, err
@@ -77,9 +77,14 @@ func (e Experiment) run(ctx context.Context, files []File) (outcome, error) {
 		if files[i].Bypassed {
 			inside = uint64(end - first)
 		}
-		wasted.Add(inside)
+		if !files[i].Routed {
+			wasted.Add(inside)
+		}
 		return nil
 	})
+	for _, router := range routers {
+		wasted.Add(absent.routed(router, files))
+	}
 	result.Absent, result.WastedReads = uint64(len(absent.keys)), wasted.Load()
 	return result, err
 }
@@ -109,6 +114,21 @@ func (p probes) passed(f File, first, end int) (n uint64) {
 		}
 	}
 	return n
+}
+
+// routed counts the reads that a router sends the keys to.
+func (p probes) routed(router Router, files []File) (reads uint64) {
+	var key []byte
+	visit := func(file int) {
+		if files[file].Routed && files[file].Contains(key) {
+			reads++
+		}
+	}
+	for i := range p.keys {
+		key = p.keys[i]
+		router(p.hashes[i], visit)
+	}
+	return reads
 }
 
 // AbsentKeys returns the keys that an experiment with Generate would try, in order.

@@ -29,8 +29,8 @@ type FileCost struct {
 
 // Inspect estimates the cost of a miss, and measures it if e asks for that.
 // Otherwise it reads nothing.
-func Inspect(ctx context.Context, files []File, e Experiment) (Cost, error) {
-	measured, err := e.run(ctx, files)
+func Inspect(ctx context.Context, files []File, e Experiment, routers ...Router) (Cost, error) {
+	measured, err := e.run(ctx, files, routers...)
 	if err != nil {
 		return Cost{}, err
 	}

@@ -55,6 +55,9 @@ type Inspection struct {
 	WastedReads float64
 	// Advice is nil unless a Rebuild would be worth its cost.
 	Advice *Advice
+	// UpgradePays says that [Store.Upgrade] would route the store, and that misses
+	// would waste far fewer reads for it, or readers start far sooner.
+	UpgradePays bool
 
 	// AbsentKeys counts the keys that were measured with, and PresentKeys the
 	// given ones that were left out.
@@ -95,7 +98,8 @@ type SegmentInspection struct {
 	Filter     bloomblock.Info
 	PrefixRule segment.PrefixRule
 	// FilterErr says why its routing filter, or its filter in the pack, is not in
-	// use. Filter then describes the block inside the segment, if that is.
+	// use. Filter then describes the block inside the segment, if that is. For a
+	// Routed segment it says why that block could not stand in.
 	FilterErr error
 	// Routed says that a routing filter answers for it, and not Filter.
 	Routed bool
@@ -105,7 +109,7 @@ type SegmentInspection struct {
 	// MissShare estimates the fraction of misses that fall in the segment's
 	// key range, if misses are spread like the stored keys.
 	MissShare float64
-	// FalsePositives counts the Inspection's AbsentKeys that passed the filter.
+	// FalsePositives counts the Inspection's AbsentKeys that passed Filter.
 	FalsePositives uint64
 }
 
@@ -124,6 +128,7 @@ func (s *Store) Inspect(ctx context.Context, opts InspectOptions) (*Inspection, 
 	}
 	in, err := s.inspect(ctx, census.Manifest, experiment)
 	if err == nil {
+		in.UpgradePays = in.upgradePays()
 		in.Advice, in.RetiredBytes, in.Unlisted = in.advise(), census.RetiredBytes(), describeFiles(census.Unlisted())
 	}
 	return in, err
@@ -145,7 +150,7 @@ func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment su
 
 	files := make([]survey.File, len(segments))
 	use := func(i int, mayContain func(hash uint64) bool) {
-		files[i] = survey.File{Range: rangeOf(segments[i].Summary), Rate: in.Segments[i].Rate, Open: s.keysOf(segments[i])}
+		files[i] = survey.File{Range: rangeOf(segments[i].Summary), Rate: in.Segments[i].Rate, Routed: in.Segments[i].Routed, Open: s.keysOf(segments[i])}
 		if experiment.Measures() {
 			files[i].MayContain = func(_ []byte, hash uint64) bool { return mayContain(hash) }
 		}
@@ -157,19 +162,20 @@ func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment su
 		return err
 	}))
 	inUse := make([]atomic.Bool, len(m.Filters))
+	kept := make([]atomic.Pointer[routed.Loaded], len(m.Filters))
 	if err == nil {
 		err = eachRouted(ctx, s.log.Storage, m, func(r routedSegment) error {
 			own := pack.Filter{Segment: r.Segment, PackErr: r.err}
 			own.Envelope, own.Err = pack.ReadOwn(ctx, s.log.Storage, r.Segment)
 			d := &in.Segments[r.position]
 			filter, err := d.describe(&own)
-			if d.PrefixRule = segment.PrefixRule(r.Filter.Rule); r.err != nil {
-				use(r.position, filter.MayContainHash)
-				return err
+			if d.PrefixRule = segment.PrefixRule(r.Filter.Rule); r.err == nil {
+				d.Routed, d.Rate = true, r.filter.Rate(r.Filter.Member)
+				if inUse[r.file].Store(true); experiment.Measures() {
+					kept[r.file].Store(r.filter)
+				}
 			}
-			d.Routed, d.Rate, d.FilterErr = true, r.filter.Rate(r.Filter.Member), nil
-			inUse[r.file].Store(true)
-			use(r.position, func(hash uint64) bool { return r.filter.MayHold(r.Filter.Member, hash) })
+			use(r.position, filter.MayContainHash)
 			return err
 		})
 	}
@@ -177,7 +183,7 @@ func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment su
 		return nil, err
 	}
 	in.describeRouting(inUse)
-	cost, err := survey.Inspect(ctx, files, experiment)
+	cost, err := survey.Inspect(ctx, files, experiment, routersOf(m, kept)...)
 	if err != nil {
 		return nil, err
 	}
@@ -190,6 +196,30 @@ func (s *Store) inspect(ctx context.Context, m *manifest.Manifest, experiment su
 		}
 	}
 	return in, nil
+}
+
+// routersOf takes the loaded routing filters by their places in the manifest.
+func routersOf(m *manifest.Manifest, loaded []atomic.Pointer[routed.Loaded]) (routers []survey.Router) {
+	for i, file := range m.Filters {
+		f := loaded[i].Load()
+		if f == nil {
+			continue
+		}
+		positions := map[int]int{}
+		for at, s := range m.Segments.All() {
+			if s.Filter.File == file.File {
+				positions[s.Filter.Member] = at
+			}
+		}
+		routers = append(routers, func(hash uint64, visit func(int)) {
+			f.Match(hash, func(member int) {
+				if at, live := positions[member]; live {
+					visit(at)
+				}
+			})
+		})
+	}
+	return routers
 }
 
 // describeRouting is told which of the manifest's filter files lookups can use.

@@ -73,13 +73,19 @@ func filterBlockBytes(e *manifest.Segment) uint64 {
 	return uint64(max(e.Filter.SizeBytes-int64(table.EnvelopeBytes), 1))
 }
 
+func (in *Inspection) upgradePays() bool {
+	const slowToLoadBytes = 16 << 20
+	return in.FormatVersion == 1 && !in.settings.HasFilterOptions() &&
+		(in.WastedReads > 2*routed.DefaultWastedReads || in.FilterBytes > slowToLoadBytes)
+}
+
 func (in *Inspection) advise() *Advice {
 	var repair *Advice
 	var wastedAnyway float64
 	for i := range in.Segments {
 		d := &in.Segments[i]
 		rate := d.Rate
-		if errors.Is(d.FilterErr, ErrDamaged) {
+		if !d.Routed && errors.Is(d.FilterErr, ErrDamaged) {
 			repair = &Advice{WastedReads: in.WastedReads, Rebuild: RebuildOptions{DamagedOnly: true}}
 			repaired, _ := bloomblock.Estimate(d.entries(), in.settings.OptionsFor(d.Summary.Keys).Filter)
 			if rate = repaired.Rate; in.settings.Routed {

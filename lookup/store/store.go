@@ -196,6 +196,9 @@ func (s *Store) Generation() uint64 { return s.view.Load().manifest.Generation }
 // FormatVersion returns that of the same generation.
 func (s *Store) FormatVersion() int { return s.view.Load().manifest.Format }
 
+// Routed reports whether, as of that generation, the store uses routing filters.
+func (s *Store) Routed() bool { return s.view.Load().manifest.Settings.Routed }
+
 // Segments describes the segments of that generation, oldest first, without
 // their filters.
 func (s *Store) Segments() []lookup.Segment { return listSegments(s.view.Load().manifest) }

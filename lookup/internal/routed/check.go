@@ -60,6 +60,16 @@ func (l *Loaded) MayHold(member int, hash uint64) bool {
 	return false
 }
 
+// Match visits the members for which MayHold is true.
+func (l *Loaded) Match(hash uint64, visit func(member int)) {
+	matches, _ := l.filter.Peek(hash)
+	for number, more := matches.Next(); more; number, more = matches.Next() {
+		for member, end := l.filter.Shape().Group(number); member < end; member++ {
+			visit(member)
+		}
+	}
+}
+
 // Rate returns the share of absent keys for which MayHold is true.
 func (l *Loaded) Rate(member int) float64 {
 	shape := l.filter.Shape()

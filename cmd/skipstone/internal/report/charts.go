@@ -32,7 +32,7 @@ func (in *Inspection) chartSections(v View) []render.Section {
 		},
 		render.Plot{
 			Title: "False-positive rate", X: age, Y: rate("predicted rate"),
-			Series: in.byKind(byAge(func(s Segment) float64 { return s.Filter.Predicted })),
+			Series: append(in.byKind(byAge(func(s Segment) float64 { return s.Filter.Predicted })), in.routedRates()...),
 		},
 	}
 	if in.Segments[0].Filter.Measured != nil {
@@ -52,6 +52,19 @@ func (in *Inspection) chartSections(v View) []render.Section {
 		{Heading: "Key ranges", Charts: []render.Chart{in.rangeMap(v)}},
 		{Heading: "Filters", Charts: charts},
 	}
+}
+
+func (in *Inspection) routedRates() []render.Series {
+	series := render.Series{Name: "routing filter"}
+	for i, s := range in.Segments {
+		if s.RoutedRate != nil {
+			series.Points = append(series.Points, render.Point{X: float64(i + 1), Y: *s.RoutedRate, Label: render.Printable(s.File)})
+		}
+	}
+	if len(series.Points) == 0 {
+		return nil
+	}
+	return []render.Series{series}
 }
 
 // byKind makes a series of the files with each kind of filter.
@@ -78,7 +91,7 @@ func (in *Inspection) byKind(place func(i int, s Segment) render.Point) []render
 func (in *Inspection) rangeMap(v View) render.RangeMap {
 	m := render.RangeMap{
 		Title: "Where each " + in.Noun + " lies", Top: "newest", Bottom: "oldest",
-		Caption: "A row is a file, and the axis runs evenly through the stored keys. A miss probes every filter in its column. Orange marks a filter that is not healthy.",
+		Caption: "A row is a file, and the axis runs evenly through the stored keys. A miss must rule out every file in its column. Orange marks a filter that is not healthy.",
 	}
 	var ranges []survey.Range
 	for _, s := range in.Segments {

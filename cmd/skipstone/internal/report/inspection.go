@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -26,6 +27,7 @@ type Inspection struct {
 	MaxOverlap  int     `json:"max_overlap"`
 	WastedReads float64 `json:"wasted_reads_per_miss"`
 
+	*StoreFormat
 	Measured *Measured `json:"measured,omitempty"`
 	Settings *Settings `json:"settings,omitempty"`
 	// Hint is a command that would improve the store.
@@ -44,6 +46,24 @@ type Inspection struct {
 	Today Saving        `json:"-"`
 	Notes []render.Note `json:"-"`
 }
+
+// StoreFormat is what only a store or an index has.
+type StoreFormat struct {
+	Version int      `json:"format_version"`
+	Routing *Routing `json:"routing"`
+}
+
+// Routing sums up the routing filters.
+type Routing struct {
+	Filters int `json:"filters"`
+	// Bytes is what lookups use. FileBytes includes what only merges read.
+	Bytes      uint64  `json:"bytes"`
+	BitsPerKey float64 `json:"bits_per_key"`
+	FileBytes  uint64  `json:"file_bytes"`
+	Budget     float64 `json:"max_wasted_reads"`
+}
+
+func (in *Inspection) routed() bool { return in.StoreFormat != nil && in.Routing != nil }
 
 // Settings are what a store's next segment would be written with.
 type Settings struct {
@@ -79,11 +99,13 @@ type Segment struct {
 	Largest    Key     `json:"largest_hex"`
 	MissShare  float64 `json:"miss_share"`
 	Filter     Filter  `json:"filter"`
-	Layout     *Layout `json:"layout,omitempty"`
-	Table      *Table  `json:"table,omitempty"`
+	// RoutedRate is set if lookups ask a routing filter, and not Filter.
+	RoutedRate *float64 `json:"routed_fpr,omitempty"`
+	Layout     *Layout  `json:"layout,omitempty"`
+	Table      *Table   `json:"table,omitempty"`
 }
 
-// Filter is the filter that lookups in a file use.
+// Filter is a file's own filter.
 type Filter struct {
 	Kind       string  `json:"kind"`
 	Keys       uint64  `json:"keys"`
@@ -108,7 +130,7 @@ type Filter struct {
 // The values of Filter.Health.
 const (
 	HealthOK       = "ok"
-	HealthFallback = "fallback" // the pack's copy is unusable, and the segment's own serves
+	HealthFallback = "fallback" // the routing filter or the pack's copy is unusable, and the segment's own serves
 	HealthDamaged  = "damaged"
 	HealthUnknown  = "unknown" // intact, but not of a kind that this build reads
 	HealthMissing  = "missing" // another engine's table written without one
@@ -131,7 +153,7 @@ func (s Segment) wastedReads() float64 {
 	if s.Table != nil && s.Table.FilterBypassed {
 		return s.MissShare
 	}
-	return s.MissShare * s.Filter.Predicted
+	return s.MissShare * *cmp.Or(s.RoutedRate, &s.Filter.Predicted)
 }
 
 // Key is stored bytes, which JSON carries in hexadecimal.

@@ -56,7 +56,11 @@ func (in *Inspection) Page(v View) render.Page {
 		}
 		page.Sections = slices.Concat(page.Sections, in.familySections(), in.savingSections())
 		if len(in.Segments) > 0 {
-			page.Sections = append(page.Sections, render.Section{Heading: "Files", Tables: in.segmentTables(v)})
+			tables := in.segmentTables(v)
+			if in.routed() {
+				tables[0].Caption = "Each segment's own filter, which lookups use only if its routing filter fails:"
+			}
+			page.Sections = append(page.Sections, render.Section{Heading: "Files", Tables: tables})
 		}
 		return page
 	}
@@ -76,7 +80,11 @@ func (in *Inspection) subtitle() string {
 	if in.Settings == nil {
 		return in.Type
 	}
-	return fmt.Sprintf("%s at generation %d; new segments get %s", in.Type, in.Generation, in.Settings)
+	kept := "new segments get"
+	if in.routed() {
+		kept = "routed, and as a fallback new segments get"
+	}
+	return fmt.Sprintf("%s in format %d at generation %d; %s %s", in.Type, in.Version, in.Generation, kept, in.Settings)
 }
 
 func keysFigure(keys, tombstones uint64) render.Figure {
@@ -88,12 +96,23 @@ func keysFigure(keys, tombstones uint64) render.Figure {
 }
 
 func (in *Inspection) totalFigures() []render.Figure {
+	overlap := "filters probed by a miss"
+	if in.routed() {
+		overlap = "key ranges that hold a miss"
+	}
 	figures := []render.Figure{
 		{Label: strings.ToUpper(in.Noun[:1]) + in.Noun[1:] + "s", Value: render.Comma(len(in.Segments)), Detail: render.Bytes(in.Bytes) + " stored"},
 		keysFigure(in.Keys, in.Tombstones),
 		{Label: "Filter memory", Value: render.Bytes(in.FilterBytes), Detail: render.Decimals(8*Ratio(in.FilterBytes, in.Keys), 1) + " bits per key, headers included"},
-		{Label: "Overlap", Value: render.Number(in.Overlap), Detail: "filters probed by a miss, at most " + render.Comma(in.MaxOverlap)},
+		{Label: "Overlap", Value: render.Number(in.Overlap), Detail: overlap + ", at most " + render.Comma(in.MaxOverlap)},
 		{Label: "Wasted reads per miss", Value: render.Number(in.WastedReads), Detail: "expected"},
+	}
+	if in.routed() {
+		r := in.Routing
+		figures = slices.Insert(figures, 2, render.Figure{
+			Label: "Routing filters", Value: render.Comma(r.Filters),
+			Detail: fmt.Sprintf("%s stored, for at most %s wasted reads per miss", render.Bytes(r.FileBytes), render.Number(r.Budget)),
+		})
 	}
 	if m := in.Measured; m != nil && m.AbsentKeys > 0 {
 		figures = append(figures, render.Figure{

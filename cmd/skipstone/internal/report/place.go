@@ -36,6 +36,9 @@ func (p Place) RebuildCommand(opts store.RebuildOptions) string {
 	if opts.Filter.Kind != 0 {
 		flags = append(flags, "--filter", opts.Filter.Kind.String())
 	}
+	if opts.Routing {
+		flags = append(flags, "--routing")
+	}
 	names := []string{"--fpr", "--bits-per-key", "--wasted-reads"}
 	for i, value := range []float64{opts.Filter.FalsePositiveRate, opts.Filter.BitsPerKey, opts.Budget.WastedReads} {
 		if value != 0 {
@@ -67,4 +70,10 @@ func (p Place) Hint(a *store.Advice) render.Note {
 			render.Number(a.WastedReads), render.Bytes(a.FilterBytes), render.Number(a.Rebuild.Budget.WastedReads))
 	}
 	return render.Note{Text: text, Command: p.RebuildCommand(a.Rebuild), Warning: true}
+}
+
+// UpgradeHint recommends format 2.
+func (p Place) UpgradeHint() render.Note {
+	return render.Note{Command: p.Command("upgrade"), Text: "Routing filters would make misses cheaper, and spare readers from loading every filter. " +
+		"Once no reader needs format 1, this adds them without rewriting a segment:"}
 }

@@ -64,7 +64,7 @@ func (p Place) Faults(found []store.Fault) Faults {
 		repair := RepairRestore
 		if f.Repairable {
 			repair = p.RebuildCommand(store.RebuildOptions{DamagedOnly: true})
-		} else if strings.HasSuffix(f.File, ".pack") {
+		} else if strings.HasPrefix(f.File, "filters/") {
 			repair = "restore the damaged segments, and then " + p.RebuildCommand(store.RebuildOptions{DamagedOnly: true})
 		}
 		faults = append(faults, NewFault(f.File, f.Err, repair))

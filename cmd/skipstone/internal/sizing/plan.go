@@ -16,15 +16,17 @@ func PlanStore(place report.Place, in *store.Inspection, opts store.RebuildOptio
 		Kind: chosen.Kind, Totals: report.Totals{FilterBytes: chosen.FilterBytes, WastedReads: chosen.WastedReads},
 		Before:  report.Totals{FilterBytes: in.FilterBytes, WastedReads: in.WastedReads},
 		Command: place.RebuildCommand(opts), Segments: make([]report.PlannedFilter, len(in.Segments)), Location: place.Path,
+		Routed: chosen.Routing, RoutedBefore: in.Routing != nil,
 	}
 	for i, d := range in.Segments {
 		keys := d.Summary.Keys
 		p.Segments[i] = report.PlannedFilter{File: d.Name, Keys: keys, Cost: costOf(chosen.Filters[i], keys)}
 		p.Keys += keys
 	}
+	opts.Routing = false
 	for _, opts.Filter.Kind = range kinds {
 		plan := chosen
-		if opts.Filter.Kind != chosen.Kind {
+		if opts.Filter.Kind != chosen.Kind || chosen.Routing {
 			if plan, err = in.Plan(opts); err != nil {
 				p.Kinds = append(p.Kinds, report.KindCost{Kind: opts.Filter.Kind, Problem: err.Error()})
 				continue

@@ -55,6 +55,31 @@ func (l Location) OpenStore(ctx context.Context, opts store.Options) (*store.Sto
 	return store.Open(ctx, storage, opts)
 }
 
+// OpenForLookups opens the store for about so many lookups. Unless opts has a
+// filter cache, it loads the routing filters only if that costs less than reading
+// a page of each for every key.
+func (l Location) OpenForLookups(ctx context.Context, opts store.Options, keys int64) (*store.Store, error) {
+	const (
+		fewKeys, manyKeys = 16, 1 << 20
+		readCostBytes     = 64 << 10 // as many as a bulk read moves in the time of one more request
+		cacheBytes        = 256 << 20
+	)
+	if opts.FilterCacheBytes > 0 || keys > manyKeys {
+		return l.OpenStore(ctx, opts)
+	}
+	onDemand := opts
+	onDemand.FilterCacheBytes = cacheBytes
+	s, err := l.OpenStore(ctx, onDemand)
+	if err != nil || keys <= fewKeys {
+		return s, err
+	}
+	if stats := s.Stats(); keys*int64(stats.RoutingFilters)*readCostBytes <= stats.FilterBytes {
+		return s, nil
+	}
+	_ = s.Close()
+	return l.OpenStore(ctx, opts)
+}
+
 // OpenForUpkeep opens the store for a command that looks nothing up, and
 // reports on damaged filters itself.
 func (l Location) OpenForUpkeep(ctx context.Context) (*store.Store, error) {

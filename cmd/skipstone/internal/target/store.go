@@ -5,10 +5,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -44,7 +46,8 @@ func (t Store) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspec
 func describeStore(place report.Place, found *store.Inspection) *report.Inspection {
 	in := &report.Inspection{
 		Location: place.Path, Type: "store", Noun: "segment", Generation: found.Generation,
-		Settings: settingsOf(found.Settings), Segments: []report.Segment{},
+		StoreFormat: &report.StoreFormat{Version: found.FormatVersion},
+		Settings:    settingsOf(found.Settings), Segments: []report.Segment{},
 	}
 	cost := survey.Cost{
 		MaxOverlap: found.MaxOverlap, WastedReads: found.WastedReads,
@@ -53,15 +56,36 @@ func describeStore(place report.Place, found *store.Inspection) *report.Inspecti
 	for _, d := range found.Segments {
 		s := segmentOf(d.Name, d.Summary)
 		s.Filter = filterOf(d.Filter, s.Keys, d.FilterErr)
+		if d.Routed {
+			s.RoutedRate = &d.Rate
+		}
 		in.Segments = append(in.Segments, s)
 		cost.Files = append(cost.Files, survey.FileCost{MissShare: d.MissShare, FalsePositives: d.FalsePositives})
 	}
 	noteProblems(in, place)
-	if found.Advice != nil {
-		hint := place.Hint(found.Advice)
-		in.Hint, in.Notes = hint.Command, append(in.Notes, hint)
+	advise(in, place, found)
+	withCost(in, cost)
+	if in.FilterBytes = found.FilterBytes; found.Routing != nil {
+		r := found.Routing
+		in.Routing = &report.Routing{Filters: r.Filters, Bytes: r.Bytes, BitsPerKey: 8 * report.Ratio(r.Bytes, in.Keys), FileBytes: r.FileBytes, Budget: r.Budget}
 	}
-	return withCost(in, cost)
+	return in
+}
+
+// advise puts a repair before an upgrade, and an upgrade before stronger filters.
+func advise(in *report.Inspection, place report.Place, found *store.Inspection) {
+	var hints []render.Note
+	if found.Advice != nil {
+		hints = append(hints, place.Hint(found.Advice))
+	}
+	if found.UpgradePays {
+		if hints = append(hints, place.UpgradeHint()); found.Advice != nil && !found.Advice.Rebuild.DamagedOnly {
+			slices.Reverse(hints)
+		}
+	}
+	if len(hints) > 0 {
+		in.Hint, in.Notes = hints[0].Command, append(in.Notes, hints...)
+	}
 }
 
 func settingsOf(o segment.Options) *report.Settings {
@@ -87,7 +111,7 @@ func (t Store) Verify(ctx context.Context, progress func(done, total int64)) (*r
 
 // Scan implements [Target]. It yields only live records.
 func (t Store) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
-	s, err := t.OpenStore(ctx, store.Options{DisableFilters: len(opts.Prefix) == 0})
+	s, err := t.OpenForLookups(ctx, store.Options{DisableFilters: len(opts.Prefix) == 0}, 1)
 	if err != nil {
 		return nil, err
 	}
