@@ -61,7 +61,11 @@ func goldenStore(t testing.TB) *storagetest.Mem {
 		}
 		wantNoError(t, os.Remove(filepath.Join(goldenStoreDir, "LOCK")))
 	}
-	mem, files := storagetest.NewMem(), os.DirFS(goldenStoreDir)
+	return copyOf(t, goldenStoreDir)
+}
+
+func copyOf(t testing.TB, dir string) *storagetest.Mem {
+	mem, files := storagetest.NewMem(), os.DirFS(dir)
 	wantNoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
