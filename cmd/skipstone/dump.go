@@ -70,5 +70,6 @@ func (d *dumper) run(ctx context.Context, location target.Location) error {
 			return err
 		}
 	}
+	d.warnOfUnclear()
 	return records.Err()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/sizing"
@@ -60,6 +61,23 @@ func choiceFlag(c *cobra.Command, name, usage string, set func([]byte) error, ch
 		return errors.New("want " + list)
 	})
 	_ = c.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// refuseConflictingRepeats refuses a flag that is given twice with different
+// values, of which the last would win in silence.
+func refuseConflictingRepeats(c *cobra.Command, args []string) error {
+	if c.DisableFlagParsing {
+		return nil
+	}
+	flags, seen := pflag.NewFlagSet("", pflag.ContinueOnError), map[*pflag.Flag]string{}
+	flags.AddFlagSet(c.Flags())
+	return flags.ParseAll(args, func(f *pflag.Flag, value string) error {
+		if earlier, repeated := seen[f]; repeated && earlier != value {
+			return fault.Invalid("--%s is given twice, as %q and as %q, and takes one value", f.Name, earlier, value)
+		}
+		seen[f] = value
+		return nil
+	})
 }
 
 // parseFraction reads 0.01 or 1%.

@@ -93,6 +93,7 @@ func (g *getter) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	g.warnOfUnclear()
 	if g.stats {
 		if err := g.printStats(g.store.Stats()); err != nil {
 			return err

@@ -47,25 +47,26 @@ func nonEmpty(dst *string) func(string) error {
 
 // keyFileFlags adds --hex and the flags that say how to read a file of keys.
 func (a *app) keyFileFlags(c *cobra.Command, opts *input.Options) {
-	a.inputFlags(c, opts, "csv", "tsv", "jsonl", "lines", "parquet")
+	a.inputFlags(c, opts, "csv", "tsv", "json", "jsonl", "lines", "parquet")
 }
 
-// eachRow visits the rows of a file, and then prints its warnings.
-func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Reader) error) error {
+// eachRow visits the rows of a file, and then prints its warnings. It returns
+// the reader, at its end.
+func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Reader) error) (*input.Reader, error) {
 	opts.Hex = a.hex
 	rows, err := file.NewReader(opts)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	empty := true
 	for rows.Next() {
 		empty = false
 		if err := visit(rows); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := rows.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	for _, warning := range rows.Warnings() {
 		a.warnf("%s", warning)
@@ -73,7 +74,7 @@ func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Re
 	if empty {
 		a.warnf("%s has no rows", file.Name)
 	}
-	return nil
+	return rows, nil
 }
 
 // parseKey reads a key that was given on the command line.
@@ -183,12 +184,13 @@ func (k *keySource) each(ctx context.Context, a *app, label string, visit func(k
 	opts := k.input
 	opts.KeysOnly = true
 	first := true
-	return a.eachRow(file, opts, func(r *input.Reader) error {
+	_, err = a.eachRow(file, opts, func(r *input.Reader) error {
 		if first {
 			first, k.column = false, r.KeyColumn()
 		}
 		return visit(r.Key())
 	})
+	return err
 }
 
 // fromColumn ends a message about the keys, to show a wrong column for what it is.

@@ -23,8 +23,8 @@ func (a *app) loadCommand() *cobra.Command {
 		Short: "Add a file's rows to a store, in one atomic commit",
 		Long: `Add a file's rows to a store, which is created if need be, in one atomic commit.
 
-The format follows the extension (.csv, .tsv, .jsonl, .parquet, .sst, with .gz or .zst
-after the text ones). Anything else is "lines": each line is a key with an empty value.
+The format follows the extension (.csv, .tsv, .json, .jsonl, .parquet, .sst, with .gz or
+.zst after the text ones). Anything else is "lines": each line is a key with no value.
 Without --value, a row's value is the whole row as JSON. Keys are never retyped.
 Filter, compression and prefix settings stay with the store for later commits.
 
@@ -33,11 +33,11 @@ A new store gets routing filters, which need no tuning. With --filter, --fpr,
 		Example: `  skipstone load users.db users.csv --key id
   skipstone load users.db users.csv.gz --key 1 --value email --fpr 0.01%
   skipstone load words.db /usr/share/dict/words --segment-keys 10000
-  jq -c '.[]' events.json | skipstone load events.db - --format jsonl --key id`,
+  skipstone load events.db events.json --key resource.trace_id`,
 		Args: arguments("STORE", "FILE"),
 		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), a.locate(c, args[0]), args[1]) },
 	}
-	a.inputFlags(c, &l.input, "csv", "tsv", "jsonl", "lines", "parquet", "sst")
+	a.inputFlags(c, &l.input, "csv", "tsv", "json", "jsonl", "lines", "parquet", "sst")
 	flags := c.Flags()
 	flags.Func("value", "the value's `column` (default: the whole row as JSON)", nonEmpty(&l.input.Value))
 	flags.BoolVar(&l.input.HexValues, "hex-values", false, "the value's column is in hexadecimal")
@@ -65,8 +65,8 @@ type loader struct {
 	store       store.Options
 	onDuplicate store.DuplicatePolicy
 
-	rows      int64
-	keyColumn string
+	rows, skipped int64
+	keyColumn     string
 }
 
 func (l *loader) run(ctx context.Context, location target.Location, path string) error {
@@ -94,16 +94,19 @@ func (l *loader) run(ctx context.Context, location target.Location, path string)
 
 	info, err := l.commit(ctx, s, func(batch *store.Batch) error {
 		batch.OnDuplicate(l.onDuplicate)
+		batch.CountReplaced()
 		if format == input.SST {
 			return l.copyTable(ctx, file, batch)
 		}
 		defer l.followFile("loading", file).finish()
-		return l.eachRow(file, l.input, func(r *input.Reader) error {
-			if l.rows++; l.rows == 1 {
-				l.keyColumn = r.KeyColumn()
-			}
+		rows, err := l.eachRow(file, l.input, func(r *input.Reader) error {
+			l.rows++
 			return batch.Set(r.Key(), r.Value())
 		})
+		if err == nil {
+			l.keyColumn, l.skipped = rows.KeyColumn(), rows.Skipped()
+		}
+		return err
 	})
 	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
 		return l.placeDuplicate(ctx, file, duplicate.Key)
@@ -146,18 +149,28 @@ func (l *loader) firstTwoLines(ctx context.Context, file *input.File, key []byte
 	return lines
 }
 
+// printSummary accounts for every row.
 func (l *loader) printSummary(info store.CommitInfo) error {
+	replaced := int64(info.Replaced)
 	if l.json {
 		return l.printJSON(struct {
 			Rows       int64  `json:"rows"`
 			Segments   int    `json:"segments"`
 			Generation uint64 `json:"generation"`
-		}{l.rows, info.Segments, info.Generation})
+			Stored     int64  `json:"stored"`
+			Replaced   int64  `json:"replaced"`
+			Skipped    int64  `json:"skipped"`
+			KeyColumn  string `json:"key_column,omitempty"`
+		}{l.rows, info.Segments, info.Generation, l.rows - replaced, replaced, l.skipped, l.keyColumn})
 	}
 	fmt.Fprintf(l.stdout, "loaded %s into %s", render.Counted(l.rows, "row"), render.Counted(info.Segments, "segment"))
-	if l.keyColumn != "" { // which shows a wrong column, and a row of data taken for the header
+	if l.keyColumn != "" && l.rows > 0 { // which shows a wrong column for what it is
 		fmt.Fprintf(l.stdout, ", keyed by %.80q", l.keyColumn)
 	}
 	fmt.Fprintln(l.stdout)
+	if replaced > 0 || l.skipped > 0 {
+		fmt.Fprintf(l.stdout, "%s stored, %s replaced by another row of the same key, %s skipped as blank or not data\n",
+			render.Comma(l.rows-replaced), render.Comma(replaced), render.Counted(l.skipped, "line"))
+	}
 	return l.stdout.Flush()
 }

@@ -100,6 +100,14 @@ Exit codes:
 		}
 		root.AddCommand(c)
 	}
+	// Left alone, this would print the list of commands for an unknown one, and exit 0.
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, topic []string) error {
+			_, _, err := root.Find(topic)
+			return err
+		}
+	}
 	// Left alone, this would print its help where a script is expected, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
@@ -114,6 +122,7 @@ Exit codes:
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
+	root.PersistentPreRunE = func(c *cobra.Command, _ []string) error { return refuseConflictingRepeats(c, args) }
 	c, err := root.ExecuteContextC(ctx)
 	if flushErr := a.stdout.Flush(); flushErr != nil && (err == nil || isBareExit(err)) {
 		a.running, err = true, flushErr

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"encoding/hex"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // recordPrinter prints a line for each record of get and dump. There can be
@@ -15,6 +17,7 @@ type recordPrinter struct {
 	*app
 	hexValues bool
 	line      []byte
+	unclear   int // records in text that cannot be read back from it
 }
 
 func (p *recordPrinter) flags(c *cobra.Command) {
@@ -35,6 +38,18 @@ func (p *recordPrinter) addValue(value []byte) {
 		p.line = appendMember(append(p.line, ','), "value", value, p.hexValues)
 	} else {
 		p.line = p.appendText(append(p.line, '\t'), value, p.hexValues)
+		if !p.terminal && (bytes.Count(p.line, []byte{'\t'}) > 1 || bytes.IndexByte(p.line, '\n') >= 0 || bytes.IndexByte(p.line, '\r') >= 0) {
+			p.unclear++
+		}
+	}
+}
+
+// warnOfUnclear follows the last record.
+func (p *recordPrinter) warnOfUnclear() {
+	if p.unclear > 0 {
+		_ = p.stdout.Flush() // the last flush reports a failure
+		p.warnf("there are tabs or line ends within %s, so this text cannot be split back into the same records; use --json",
+			render.Counted(p.unclear, "record"))
 	}
 }
 

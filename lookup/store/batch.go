@@ -51,6 +51,9 @@ type Batch struct {
 	policy DuplicatePolicy
 	err    error // why the batch has ended
 
+	countsReplaced   bool
+	writes, shadowed uint64 // all, and those that lose to one in another of its segments
+
 	filling *memtable.Table
 	spilled chan error // the result of the running spill; nil if there is none
 
@@ -83,6 +86,10 @@ func (b *Batch) OnDuplicate(policy DuplicatePolicy) {
 	}
 }
 
+// CountReplaced makes Commit fill in [CommitInfo.Replaced]. If the batch's segments
+// overlap, that reads them once more.
+func (b *Batch) CountReplaced() { b.countsReplaced = true }
+
 // Set writes a key's value, and keeps neither argument. A key or value past
 // the limits is refused with ErrInvalid, and the batch goes on without it.
 func (b *Batch) Set(key, value []byte) error { return b.add(key, value, false) }
@@ -107,6 +114,7 @@ func (b *Batch) add(key, value []byte, deleted bool) error {
 		}
 	}
 	b.filling.Add(key, value, deleted)
+	b.writes++
 	return nil
 }
 
@@ -195,6 +203,9 @@ func (b *Batch) Commit(ctx context.Context) (CommitInfo, error) {
 	if err != nil {
 		return CommitInfo{}, b.fail(err)
 	}
+	if b.countsReplaced {
+		info.Replaced = b.writes - info.Keys + b.shadowed
+	}
 	return info, b.end(errBatchEnded)
 }
 
@@ -206,14 +217,23 @@ func (b *Batch) finishSegments(ctx context.Context) error {
 		return err
 	}
 	b.filling, b.spare = nil, nil // the commit can use their memory
-	switch b.policy {
-	case KeepFirst:
-		slices.Reverse(b.segments) // order is precedence
-	case Reject:
+	if b.policy == Reject || b.countsReplaced {
 		job := compaction.Job{Pending: b.pending.Pending, Settings: b.pending.settings, Limits: b.store.limits}
-		err := job.RejectDuplicates(ctx, b.segments, func(key []byte) error { return &DuplicateError{Key: bytes.Clone(key)} })
-		return b.pending.Explain(ctx, err)
+		if err := job.EachDuplicate(ctx, b.segments, b.noteDuplicate); err != nil {
+			return b.pending.Explain(ctx, err)
+		}
 	}
+	if b.policy == KeepFirst {
+		slices.Reverse(b.segments) // order is precedence
+	}
+	return nil
+}
+
+func (b *Batch) noteDuplicate(key []byte) error {
+	if b.policy == Reject {
+		return &DuplicateError{Key: bytes.Clone(key)}
+	}
+	b.shadowed++
 	return nil
 }
 

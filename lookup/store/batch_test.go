@@ -188,3 +188,21 @@ func TestAFailedSpillPublishesNothingAndRemovesItsFiles(t *testing.T) {
 	wantErrorIs(t, err, store.ErrIO)
 	wantEqual(t, "files", len(mem.Names()), 0)
 }
+
+func TestReplacedWritesAreCountedOnceEach(t *testing.T) {
+	for _, policy := range []store.DuplicatePolicy{store.KeepLast, store.KeepFirst} {
+		s := openStore(t, storagetest.NewMem(), store.Options{SegmentKeys: 50})
+		s.LimitMerges(256<<10, 40) // so that counting takes several passes
+		batch := s.NewBatch(t.Context())
+		batch.OnDuplicate(policy)
+		batch.CountReplaced()
+		distinct := map[int]bool{}
+		for i := range 1000 {
+			distinct[i*i%331] = true
+			wantNoError(t, batch.Set([]byte(testKey(i*i%331)), nil))
+		}
+		info, err := batch.Commit(t.Context())
+		wantNoError(t, err)
+		wantEqual(t, "replaced", info.Replaced, uint64(1000-len(distinct)))
+	}
+}

@@ -18,6 +18,7 @@ type CommitInfo struct {
 	Segments   int    // that it added
 	Keys       uint64 // in those segments, tombstones included
 	SizeBytes  int64  // of those segments
+	Replaced   uint64 // writes that lost to another of their batch; see [Batch.CountReplaced]
 }
 
 // minHashBytes is the least memory that a commit holds key hashes in.

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -115,6 +116,10 @@ func refuseContainers(r *bufio.Reader) error {
 		{"PK\x03\x04", "a zip archive or a spreadsheet", "unpack it, or save it as CSV"},
 		{"\xd0\xcf\x11\xe0", "an Excel workbook", "save it as CSV"},
 		{"PAR1\x15", "a Parquet file", "pass --format parquet, and decompress it if it is compressed as a whole"},
+		{"SQLite format 3\x00", "a SQLite database", "export a table as CSV"},
+		{"Obj\x01", "an Avro file", "convert it to Parquet or JSON"},
+		{"ARROW1\x00", "an Arrow file", "convert it to Parquet or CSV"},
+		{"7z\xbc\xaf", "a 7z archive", "unpack it first"},
 		{"\xfd7zXZ\x00", "compressed with xz", "decompress it first"},
 		{"BZh91AY&SY", "compressed with bzip2", "decompress it first"},
 		{"\x04\x22\x4d\x18", "compressed with lz4", "decompress it first"},
@@ -123,7 +128,22 @@ func refuseContainers(r *bufio.Reader) error {
 			return problem(0, "this is %s; %s", container.name, container.advice)
 		}
 	}
+	if isTar(r) {
+		return problem(0, "this is a tar archive; unpack it first, or pipe one file of it from tar -xO")
+	}
 	return nil
+}
+
+// isTar, like hasPrefix, does not wait for more than a first line.
+func isTar(r *bufio.Reader) bool {
+	const magicOffset, magic = 257, "ustar"
+	var head []byte
+	for n := 1; n <= magicOffset+len(magic); n++ {
+		if head, _ = r.Peek(n); len(head) < n || head[n-1] == '\n' || head[n-1] == '\r' {
+			return false
+		}
+	}
+	return string(head[magicOffset:]) == magic && bytes.IndexByte(head, 0) >= 0
 }
 
 // charset is how a file's bytes become text.
@@ -140,6 +160,9 @@ func charsetNamed(name string) (charset, error) {
 		return charset{name: "UTF-8", assumed: true}, nil
 	case "binary":
 		return charset{name: name, binary: true}, nil
+	case "ascii", "us-ascii", "ansi_x3.4-1968": // on the web, these name windows-1252
+		e, err := ianaindex.IANA.Encoding("us-ascii")
+		return charset{name: "ASCII", encoding: e}, err
 	}
 	// The web's names are what people type, but lack some of IANA's, such as cp850.
 	e, err := htmlindex.Get(name)

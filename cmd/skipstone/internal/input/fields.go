@@ -39,6 +39,9 @@ func (f *fieldReader) next() error {
 		if err := f.readRow(); err != nil || !isBlank(f.text) {
 			return err
 		}
+		if len(f.text) > 0 || f.count() > 1 {
+			f.lines.skipped++
+		}
 	}
 }
 

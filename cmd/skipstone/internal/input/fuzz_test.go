@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,31 @@ func compareWithEncodingCSV(t *testing.T, data []byte) {
 	}
 }
 
+// FuzzJSONArray holds the cutting of an array into rows to encoding/json.
+func FuzzJSONArray(f *testing.F) {
+	for _, seed := range []string{"{\"k\": \"]\\\"\\\\\"},\r\n[1, [2]]]", `1,"a" , null]`, "]", "1,]"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, rest []byte) {
+		data := append([]byte("[\n"), rest...)
+		var want []json.RawMessage
+		wantErr := json.Unmarshal(data, &want)
+		text := jsonText{lines: &lineReader{r: iotest.OneByteReader(bytes.NewReader(data)), maxBytes: maxRowBytes}, format: JSON}
+		for i := 0; ; i++ {
+			got, _, err := text.next()
+			if err != nil {
+				if errors.Is(err, io.EOF) != (wantErr == nil) || wantErr == nil && i != len(want) {
+					t.Fatalf("%d rows and %v; want %d and %v", i, err, len(want), wantErr)
+				}
+				return
+			}
+			if compact := new(bytes.Buffer); wantErr == nil && (json.Compact(compact, want[i]) != nil || compact.String() != string(got)) {
+				t.Fatalf("row %d is %s, want %s", i, got, want[i])
+			}
+		}
+	})
+}
+
 // FuzzJSONLines checks each accepted row against encoding/json.
 func FuzzJSONLines(f *testing.F) {
 	for _, seed := range []string{`{"k":"a\u00e9\ud83d\ude00\n","v":[1,{"k":"]"}]}`, `{ "\u006b" : 1e400 }`, `[1,2]`, `"a"`} {
@@ -72,7 +98,7 @@ func FuzzJSONLines(f *testing.F) {
 			var object map[string]json.RawMessage
 			var array []json.RawMessage
 			if json.Unmarshal(raw, &object) == nil {
-				raw = object[r.parser.(*jsonLines).key.name]
+				raw = object[r.parser.(*jsonRows).key.name]
 			} else if json.Unmarshal(raw, &array) == nil {
 				raw = array[0]
 			}

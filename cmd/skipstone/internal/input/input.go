@@ -1,4 +1,4 @@
-// Package input reads keys and values from CSV, TSV, JSON Lines, lists of keys
+// Package input reads keys and values from CSV, TSV, JSON, lists of keys
 // and Parquet, as people save them.
 //
 // Text passes through four stages: decompression, decoding to UTF-8, splitting
@@ -27,6 +27,8 @@ import (
 type row struct {
 	key, value []byte
 	line       int
+
+	hexKey, hexValue bool // the row itself says so
 
 	// With Options.AnyKeys, a row that is listed has these in place of key.
 	keys   [][]byte
@@ -111,12 +113,13 @@ func (r *Reader) start() error {
 	case CSV, TSV:
 		r.parser, err = newTable(r.lines, format, r.opts)
 		return err
-	case JSONL:
-		r.parser = newJSONLines(r.lines, r.opts)
+	case JSON, JSONL:
+		r.parser = newJSONRows(r.lines, format, r.opts)
+		r.charset.assumed = false // a NUL in a key can only be an escape, and is meant
 	case Lines:
 		r.parser = newKeyList(r.lines, r.opts)
 	default:
-		return problem(0, "the format %s cannot be read here; --format takes csv, tsv, jsonl or lines", format)
+		return problem(0, "the format %s cannot be read here; --format takes csv, tsv, json, jsonl or lines", format)
 	}
 	return r.lines.skipTo(r.opts.FirstLine)
 }
@@ -171,6 +174,15 @@ func (r *Reader) Line() int { return r.row.line }
 // Rows counts the rows read so far, and those among them that had no key.
 func (r *Reader) Rows() (all, keyless int64) { return r.rows, r.keyless }
 
+// Skipped counts the lines passed over so far: those of only spaces or delimiters,
+// those above the header or the first line, and repeats of the header.
+func (r *Reader) Skipped() int64 {
+	if r.lines == nil {
+		return 0
+	}
+	return r.lines.skipped
+}
+
 // KeyType says how the file's keys are spelled.
 func (r *Reader) KeyType() parquet.KeyType { return r.keyType }
 
@@ -213,9 +225,10 @@ func (r *Reader) Warnings() []string {
 // finishRow applies what all formats share.
 func (r *Reader) finishRow() (err error) {
 	row := &r.row
+	inHex := r.opts.Hex || row.hexKey
 	switch trimmed := trimSpace(row.key); {
 	case r.keyType != parquet.Text: // it has one spelling
-	case r.opts.Hex:
+	case inHex:
 		if r.keyBuf, err = AppendHex(r.keyBuf[:0], trimmed); err != nil {
 			return problem(row.line, "the key %v", err)
 		}
@@ -227,7 +240,7 @@ func (r *Reader) finishRow() (err error) {
 	case len(trimmed) < len(row.key):
 		r.padded.add(row.line)
 	}
-	if r.opts.HexValues {
+	if r.opts.HexValues || row.hexValue {
 		if r.valueBuf, err = AppendHex(r.valueBuf[:0], trimSpace(row.value)); err != nil {
 			return problem(row.line, "the value %v", err)
 		}
@@ -240,7 +253,7 @@ func (r *Reader) finishRow() (err error) {
 		return valueTooLong(row.line)
 	case len(row.key) == 0:
 		r.empty.add(row.line)
-	case !r.opts.Hex && !r.charset.binary && norm.NFC.QuickSpan(row.key) < len(row.key) && !norm.NFC.IsNormal(row.key):
+	case !inHex && !r.charset.binary && norm.NFC.QuickSpan(row.key) < len(row.key) && !norm.NFC.IsNormal(row.key):
 		r.decomposed.add(row.line)
 	}
 	return nil

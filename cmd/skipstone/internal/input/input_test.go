@@ -1,6 +1,7 @@
 package input
 
 import (
+	"archive/tar"
 	"bytes"
 	"errors"
 	"io"
@@ -49,6 +50,10 @@ func checkReadings(t *testing.T, readings map[string]reading) {
 				if err != nil || !slices.Equal(got, c.want) {
 					t.Fatalf("got %q, %v; want %q", got, err, c.want)
 				}
+				// TestWhatIsAssumedOfAHeaderIsStated has the cases of this one.
+				warnings = slices.DeleteFunc(warnings, func(w string) bool {
+					return strings.Contains(w, "pass --no-header if it is data") && (c.warning == "" || !strings.Contains(w, c.warning))
+				})
 				if c.warning == "" && len(warnings) > 0 || c.warning != "" && (len(warnings) != 1 || !strings.Contains(warnings[0], c.warning)) {
 					t.Fatalf("warnings %q, want %q", warnings, c.warning)
 				}
@@ -98,6 +103,15 @@ func encoded(e encoding.Encoding, text string) string {
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+func tarred(name, text string) string {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	_ = w.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))})
 	_, _ = io.WriteString(w, text)
 	_ = w.Close()
 	return out.String()
@@ -171,6 +185,7 @@ func TestKeys(t *testing.T) {
 		"never normalised": {name: "a", text: "e\u0301\né\n1.0\n+1\n", want: []string{"e\u0301=", "é=", "1.0=", "+1="}, warning: "composed form (line 1)"},
 		"hex":              {name: "a", text: "00FF\n 0x0a \n0x\n", opts: Options{Hex: true}, want: []string{"\x00\xff=", "\n=", "="}, warning: "empty key (line 3)"},
 		"binary":           {name: "a", text: "\xff\xfe\x00\n\xe9\n", opts: Options{Encoding: "binary"}, want: []string{"\xff\xfe\x00=", "\xe9="}},
+		"ASCII":            {name: "a", text: "a~\n", opts: Options{Encoding: "us-ascii"}, want: []string{"a~="}},
 		"first line":       {name: "a", text: "Keys\n\na\n", opts: Options{FirstLine: 3}, want: []string{"a="}},
 		"an unnamed table": {name: "a", text: "a,1\nb,2\n", want: []string{"a,1=", "b,2="}, warning: "--format csv"},
 		"commas, as asked": {name: "a", text: "a,1\n", opts: Options{Format: Lines}, want: []string{"a,1="}},
@@ -192,6 +207,8 @@ func TestBytesThatAreNotPlainText(t *testing.T) {
 		"gzip cut at its end":    {name: "a", text: whole[:len(whole)-1], mentions: "cut short"},
 		"zstd cut short":         {name: "a.csv", text: zstded("a,b\nc,d\n")[:12], mentions: "cut short"},
 		"a workbook":             {name: "a.xlsx", text: "PK\x03\x04rest", mentions: "save it as CSV"},
+		"a tar archive":          {name: "a.csv.tar.gz", text: gzipped(tarred("a.csv", "id\n1\n")), opts: Options{Key: "id"}, mentions: "tar archive"},
+		"not ASCII":              {name: "a", text: "a\né\n", opts: Options{Encoding: "ASCII"}, line: 2, mentions: "not valid ASCII"},
 		"bad hex":                {name: "a", text: "00\nabc\n", opts: Options{Hex: true}, line: 2, mentions: "hexadecimal"},
 		"columns of a list":      {name: "a", text: "id,x\n", opts: Options{Key: "id"}, mentions: "--format"},
 		"a table as keys":        {name: "a.sst", text: "x", mentions: "--format"},
@@ -204,6 +221,7 @@ func TestAFailedReadIsNeverTheEnd(t *testing.T) {
 		"a":         "a\nb\n",
 		"a.csv":     "id,name\n1,\"a\nb\"\n",
 		"a.jsonl":   encoded(utf16LE, byteOrderMark+"{\"id\":1}\n"),
+		"a.json":    "[{\"id\": \"a\"},\r\n{\"id\":2}]\n",
 		"a.gz":      gzipped("a\nb\n"),
 		"a.csv.zst": zstded("id,name\n1,a\n"),
 	} {
@@ -212,6 +230,30 @@ func TestAFailedReadIsNeverTheEnd(t *testing.T) {
 			if !errors.Is(err, broken) || !errors.Is(err, fault.ErrIO) {
 				t.Errorf("%s, failing after %d bytes: got %v", name, n, err)
 			}
+		}
+	}
+}
+
+func TestSkippedLinesAreCounted(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		firstLine  int
+		want       int64
+	}{
+		{"a.csv", "k,v\na,1\n", 0, 0},
+		{"a.csv", "Report\n\nk,v\na,1\n,\nk,v\nb,2\n", 0, 3},
+		{"a.jsonl", "# note\n1\n\n2\n", 2, 1},
+		{"a.json", "[\n\n1,\n\n2]\n", 0, 0},
+		{"a.txt", "a\n \n\nb\n", 0, 1},
+	} {
+		r, err := NewReader(c.name, strings.NewReader(c.text), Options{FirstLine: c.firstLine})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for r.Next() {
+		}
+		if r.Err() != nil || r.Skipped() != c.want {
+			t.Errorf("%q: %d skipped, %v; want %d", c.text, r.Skipped(), r.Err(), c.want)
 		}
 	}
 }

@@ -39,6 +39,7 @@ func (k *keyList) next() (row, error) {
 			return row{}, err
 		}
 		if isBlank(line) {
+			k.lines.skip(line)
 			continue
 		}
 		k.rows++

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -20,6 +21,8 @@ type lineReader struct {
 	lf, cr int   // no LF, and no CR, lies between start and these; each byte is searched once
 	err    error // of r, reported after the lines in buf
 	number int   // of the last line returned
+
+	skipped int64 // see Reader.Skipped
 }
 
 // next returns a line and its ending, both valid until the next call.
@@ -28,7 +31,7 @@ func (l *lineReader) next() (line, ending []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return line, ending, l.checkEncoding(line)
+	return line, ending, l.checkEncoding(line, l.number)
 }
 
 // nextRow is next for a line that starts a row. Files that were joined have a
@@ -93,6 +96,53 @@ func (l *lineReader) fill() {
 	l.buf = l.buf[:len(l.buf)+n]
 }
 
+// unread returns what has been read from r and not yet taken.
+func (l *lineReader) unread() []byte { return l.buf[l.start:] }
+
+// peek returns an unread byte, unless the input ends or fails before it.
+func (l *lineReader) peek(at int) (c byte, ok bool) {
+	if l.start+at < len(l.buf) {
+		return l.buf[l.start+at], true
+	}
+	return l.fillAndPeek(at)
+}
+
+func (l *lineReader) fillAndPeek(at int) (c byte, ok bool) {
+	for l.start+at >= len(l.buf) {
+		if l.err != nil {
+			return 0, false
+		}
+		l.fill()
+	}
+	return l.buf[l.start+at], true
+}
+
+// peekPast returns the first unread byte, from at on, that is not one of skip.
+// It is 0 if the sample has none.
+func (l *lineReader) peekPast(at int, skip string) (int, byte) {
+	for ; at < sampleBytes; at++ {
+		if c, ok := l.peek(at); !ok || strings.IndexByte(skip, c) < 0 {
+			return at, c
+		}
+	}
+	return at, 0
+}
+
+// take returns unread bytes, valid until the next read, and counts their lines.
+func (l *lineReader) take(n int) []byte {
+	text := l.unread()[:n]
+	l.start, l.number = l.start+n, l.number+countLineEnds(text)
+	return text
+}
+
+func countLineEnds(text []byte) int {
+	n := bytes.Count(text, []byte("\n"))
+	if bytes.IndexByte(text, '\r') >= 0 {
+		n += bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+	}
+	return n
+}
+
 // offset returns where the next line starts.
 func (l *lineReader) offset() int64 { return l.base + int64(l.start) }
 
@@ -124,27 +174,36 @@ func (l *lineReader) lookAhead() *lineReader {
 // skipTo leaves the reader before the given line, or at the end of the input.
 func (l *lineReader) skipTo(number int) error {
 	for l.number < number-1 {
-		if _, _, err := l.split(); errors.Is(err, io.EOF) {
+		line, _, err := l.split()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
+		l.skip(line)
 	}
 	return nil
 }
 
-func (l *lineReader) checkEncoding(line []byte) error {
+// skip counts a line that is passed over, unless it is empty and so no row at all.
+func (l *lineReader) skip(line []byte) {
+	if len(line) > 0 {
+		l.skipped++
+	}
+}
+
+func (l *lineReader) checkEncoding(line []byte, number int) error {
 	switch c := &l.charset; {
 	case c.binary || c.name == "":
-	case c.assumed && l.number == 1 && bytes.IndexByte(line, 0) >= 0:
-		return hasNUL(l.number)
+	case c.assumed && number == 1 && bytes.IndexByte(line, 0) >= 0:
+		return hasNUL(number)
 	case c.encoding != nil:
 		// Decoders put this in place of what they cannot read, which would merge keys.
 		if bytes.Contains(line, []byte(string(utf8.RuneError))) {
-			return problem(l.number, "the text is not valid %s, or holds the replacement character U+FFFD; check --encoding, or convert the file to UTF-8", c.name)
+			return problem(number, "the text is not valid %s, or holds the replacement character U+FFFD; check --encoding, or convert the file to UTF-8", c.name)
 		}
 	case !utf8.Valid(line):
-		return problem(l.number, "the text is not UTF-8: %s; name its encoding, such as --encoding windows-1252, or keep the bytes with --encoding binary", excerpt(aroundInvalid(line)))
+		return problem(number, "the text is not UTF-8: %s; name its encoding, such as --encoding windows-1252, or keep the bytes with --encoding binary", excerpt(aroundInvalid(line)))
 	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package input
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // member is a column of JSON rows. The first row fixes it: in objects by name,
 // since their order may vary, and in arrays by index.
@@ -9,7 +12,11 @@ type member struct {
 	name  string // or a dotted path
 	index int
 	many  bool // a list stands for its elements
+	// dump and get print "key" and "value" as "key_hex" and "value_hex" where they
+	// are not UTF-8. If the member is named dumpedAs, it is read in either form.
+	dumpedAs string
 
+	inHex      bool
 	found      [][]byte // in the current row, as written
 	twice      bool     // an object on the way had a name twice
 	text, temp []byte   // strings and names without their escapes
@@ -30,10 +37,23 @@ func (m *member) pick(row []byte, line int) error {
 	if typed := m.many && m.name != m.choice && m.named() && m.follow(row, m.choice); !typed {
 		m.follow(row, m.name)
 	}
+	m.inHex = len(m.found) == 0 && m.dumpedAs != "" && m.name == m.dumpedAs && m.follow(row, m.name+hexSuffix)
 	if m.twice {
 		return problem(line, "the object has %s twice", excerpt(m.name))
 	}
 	return nil
+}
+
+const hexSuffix = "_hex"
+
+// withoutHexSuffix returns a row's names as if the member were not in hexadecimal,
+// unless it was asked for in that form.
+func (m *member) withoutHexSuffix(names []string) []string {
+	at := slices.Index(names, m.dumpedAs+hexSuffix)
+	if m.dumpedAs == "" || at < 0 || slices.Contains(names, m.dumpedAs) || slices.Contains(m.matches(names), at) {
+		return names
+	}
+	return slices.Replace(slices.Clone(names), at, at+1, m.dumpedAs)
 }
 
 // pickOne is pick for a member that every row must have.

@@ -16,6 +16,7 @@ type Format string
 const (
 	CSV     Format = "csv"
 	TSV     Format = "tsv"
+	JSON    Format = "json"
 	JSONL   Format = "jsonl"
 	Lines   Format = "lines"
 	Parquet Format = "parquet"
@@ -57,7 +58,9 @@ func (o Options) FormatFor(name string) Format {
 		return CSV
 	case ".tsv", ".tab":
 		return TSV
-	case ".jsonl", ".ndjson", ".json":
+	case ".json":
+		return JSON
+	case ".jsonl", ".ndjson":
 		return JSONL
 	case ".parquet", ".parq", ".pq":
 		return Parquet
@@ -72,7 +75,7 @@ func (o Options) FormatFor(name string) Format {
 // expects another format.
 func (o Options) Check(format Format) error {
 	delimited := format == CSV || format == TSV
-	columns, text := delimited || format == JSONL || format == Parquet, format != SST && format != Parquet
+	columns, text := delimited || format == JSON || format == JSONL || format == Parquet, format != SST && format != Parquet
 	for _, option := range []struct {
 		flag         string
 		given, holds bool

@@ -60,6 +60,7 @@ func TestAPartReadAloneHasTheRowsThatItHadInTheWhole(t *testing.T) {
 		{"quoted.csv", repeat("\uFEFFA title\r\n\r\nnote;id;n\r\n", "\"two\r\n%[2]s\nlines\";%[1]d;1\r\n"), "id", 5},
 		{"joined.tsv", repeat("", "id\tv\r%d\t%s\r\r"), "id", 5},
 		{"lists.jsonl", repeat("{}\n", "{\"a\":{\"b\":[%d,\"k\"]},\"c\":%q}\n{\"a\":null}\n"), "a.b", 5},
+		{"array.json", repeat("[\n", "{\"id\": %d,\r\n \"c\": %q},") + `{"id":0}]`, "id", 5},
 		{"loose.jsonl", repeat("", "{\"userId\":%d,\"c\":%q}\n"), "user_id", 5},
 		{"keys.txt", repeat("\n", "%d%s\r\n"), "", 5},
 		{"keys.txt.gz", zipped.String(), "", 1},

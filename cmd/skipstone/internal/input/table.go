@@ -21,11 +21,13 @@ type table struct {
 
 	header     []string // nil without one
 	headerLine int
+	title      string   // the first cell above it, if that was skipped with no flag
 	named      int      // columns up to the last that has a name
 	members    [][]byte // `"name":` for each column
 
-	keyAt, valueAt   int // valueAt is -1 for the whole row
-	width, widthLine int // of the first row of data, which the others must match
+	keyAt, valueAt   int    // valueAt is -1 for the whole row
+	width, widthLine int    // of the first row of data, which the others must match
+	firstKey         string // as an excerpt
 	json             []byte
 
 	notes               []string
@@ -60,8 +62,8 @@ func newTable(lines *lineReader, format Format, opts Options) (*table, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if opts.FirstLine == 0 && !named.named() {
-		return t, t.doubtHeader()
+	if name := t.header[t.keyAt]; t.headerAssumed() && number.MatchString(name) {
+		return nil, problem(t.headerLine, "the key's column would be named %s, so this line may not be a header; %s", excerpt(name), t.headerAdvice())
 	}
 	return t, nil
 }
@@ -101,10 +103,8 @@ func (t *table) skipTitle(s sample, named column) (err error) {
 	if err != nil || at == 0 {
 		return err
 	}
-	line := s.rows[at].line
-	t.notes = append(t.notes, fmt.Sprintf("line %d was taken as the header, and what is above it as a title (%s); --first-line says where the header is",
-		line, excerpt(s.rows[0].cells[0])))
-	return t.fields.lines.skipTo(line)
+	t.title = excerpt(s.rows[0].cells[0])
+	return t.fields.lines.skipTo(s.rows[at].line)
 }
 
 func (t *table) readHeader() (err error) {
@@ -144,17 +144,40 @@ func (t *table) findColumns(names []string) (err error) {
 	return err
 }
 
-// doubtHeader speaks up where the first row may be data, which would be lost.
-func (t *table) doubtHeader() error {
-	advice := fmt.Sprintf("pass --no-header if it is data, or --first-line %d if it is the header", t.headerLine)
-	name := t.header[t.keyAt]
-	if number.MatchString(name) {
-		return problem(t.headerLine, "the key's column would be named %s, so this line may not be a header; %s", excerpt(name), advice)
+// headerAssumed reports that no flag shows the header to be one. If it is data, a row is lost.
+func (t *table) headerAssumed() bool {
+	return t.opts.FirstLine == 0 && !t.key.named() && !t.value.named()
+}
+
+func (t *table) headerAdvice() string {
+	return fmt.Sprintf("pass --no-header if it is data, or --key NAME or --first-line %d if it is the header", t.headerLine)
+}
+
+// headerWarning states what was assumed of the header and the key's column, if anything.
+func (t *table) headerWarning() (warning string, ok bool) {
+	if t.header == nil {
+		return "", false
 	}
-	if len(t.header) == 1 || slices.ContainsFunc(t.header, number.MatchString) {
-		t.notes = append(t.notes, fmt.Sprintf("line %d (%s) was taken as the header; %s", t.headerLine, listNames(t.header), advice))
+	keyName := t.header[t.keyAt]
+	warning = fmt.Sprintf("line %d (%s) was taken as the header", t.headerLine, listNames(t.header))
+	if t.title != "" {
+		warning += fmt.Sprintf(", and what is above it as a title (%s)", t.title)
 	}
-	return nil
+	if t.width == 0 {
+		warning += ", and no row follows it"
+	} else {
+		warning += fmt.Sprintf("; the key is column %d (%s), and the first key is %s", t.keyAt+1, excerpt(keyName), t.firstKey)
+	}
+	switch {
+	case t.title != "":
+		return warning + "; --first-line says where the header is", true
+	case t.headerAssumed():
+		return warning + "; " + t.headerAdvice(), true
+	case t.opts.Key == "" && keyName == "": // often the row numbers of a data frame
+		return warning + "; --key chooses the column", true
+	default:
+		return warning, t.width == 0
+	}
 }
 
 func (t *table) next() (row, error) {
@@ -162,6 +185,7 @@ func (t *table) next() (row, error) {
 	err := f.next()
 	for ; err == nil && t.repeatsHeader(); err = f.next() {
 		t.repeated.add(f.line)
+		f.lines.skipped++
 	}
 	if err != nil {
 		return row{}, err
@@ -216,7 +240,7 @@ func (t *table) checkWidth() error {
 	f := &t.fields
 	n := f.count()
 	if t.width == 0 {
-		t.width, t.widthLine = n, f.line
+		t.width, t.widthLine, t.firstKey = n, f.line, excerpt(f.field(t.keyAt))
 		if t.header == nil {
 			numbers := make([]string, n)
 			for i := range numbers {
@@ -301,8 +325,8 @@ func (t *table) keyColumn() string {
 
 func (t *table) warnings() []string {
 	warnings := slices.Clone(t.notes)
-	if t.header != nil && t.width == 0 && len(warnings) == 0 {
-		warnings = append(warnings, fmt.Sprintf("line %d was taken as the header, and no row follows it; pass --no-header if it is data", t.headerLine))
+	if warning, ok := t.headerWarning(); ok {
+		warnings = slices.Insert(warnings, 0, warning)
 	}
 	if t.totalsLine > 0 {
 		warnings = append(warnings, fmt.Sprintf("the last row (line %d) looks like a row of totals; it was kept as data", t.totalsLine))

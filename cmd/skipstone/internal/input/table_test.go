@@ -68,8 +68,8 @@ func TestTables(t *testing.T) {
 		"exact name first":      {name: "a.csv", text: "ID,id\nx,7\n", opts: Options{Key: "id", Value: "ID"}, want: []string{"7=x"}},
 		"a year as a name":      {name: "a.csv", text: "k,2024\na,7\n", opts: Options{Key: "k", Value: "2024"}, want: []string{"a=7"}},
 		"repeated names":        {name: "a.csv", text: "k,v,v,v_3,\na,1,2,3,4\n", want: []string{`a={"k":"a","v":"1","v_3_":"2","v_3":"3","5":"4"}`}},
-		"an unnamed index":      {name: "a.csv", text: ",v,w\n0,a,b\n1,c,d\n", opts: second, want: []string{"0=a", "1=c"}},
-		"groups above names":    {name: "a.csv", text: "Who,,Where\nid,name,city\n7,Ann,Rome\n", opts: Options{Key: "id", Value: "city"}, want: []string{"7=Rome"}, warning: "line 2 was taken"},
+		"an unnamed index":      {name: "a.csv", text: ",v,w\n0,a,b\n1,c,d\n", opts: second, want: []string{"0=a", "1=c"}, warning: `the first key is "0"`},
+		"groups above names":    {name: "a.csv", text: "Who,,Where\nid,name,city\n7,Ann,Rome\n", opts: Options{Key: "id", Value: "city"}, want: []string{"7=Rome"}, warning: `line 2 ("id", "name", "city") was taken`},
 		"ragged":                {name: "a.csv", text: "k,v\na\nb,2\n", opts: Options{Ragged: true}, want: []string{`a={"k":"a","v":""}`, `b={"k":"b","v":"2"}`}},
 		"ragged, no header":     {name: "a.csv", text: "a,1\nb,2,3\n", opts: Options{Ragged: true, NoHeader: true}, want: []string{`a=["a","1"]`, `b=["b","2","3"]`}},
 		"empty key":             {name: "a.csv", text: "k,v\n,1\n", opts: second, want: []string{"=1"}, warning: "empty key (line 2)"},
@@ -84,6 +84,34 @@ func TestTables(t *testing.T) {
 		"empty file":            {name: "a.csv"},
 		"hex values":            {name: "a.csv", text: "k,v\nff,0001\n", opts: Options{Value: "v", Hex: true, HexValues: true}, want: []string{"\xff=\x00\x01"}},
 	})
+}
+
+func TestWhatIsAssumedOfAHeaderIsStated(t *testing.T) {
+	const (
+		people = "eve@example.org,Eve\nzoe@example.org,Zoe\n"
+		frame  = ",sku,size\n0,s1,L\n"
+		report = "Sales,,,\n,,,\nsku,size,price,\n,,net,gross\ns1,L,4,5\n"
+	)
+	for _, c := range []struct {
+		text string
+		opts Options
+		want string
+	}{
+		{people, Options{}, `line 1 ("eve@example.org", "Eve") was taken as the header`},
+		{people, Options{Key: "1", Value: "2"}, `the first key is "zoe@example.org"; pass --no-header`},
+		{people, Options{KeysOnly: true}, "was taken as the header"},
+		{people, Options{NoHeader: true}, ""},
+		{people, Options{FirstLine: 1}, ""},
+		{frame, Options{}, `the key is column 1 (""), and the first key is "0"`},
+		{frame, Options{Value: "size"}, `the first key is "0"; --key chooses`},
+		{frame, Options{Key: "sku"}, ""},
+		{report, Options{}, `the key is column 1 ("Sales"), and the first key is "sku"`},
+	} {
+		_, warnings, err := readAll("a.csv", strings.NewReader(c.text), c.opts)
+		if err != nil || (len(warnings) == 0) != (c.want == "") || c.want != "" && !strings.Contains(warnings[0], c.want) {
+			t.Errorf("%q with %+v: %q, %v; want %q", c.text, c.opts, warnings, err, c.want)
+		}
+	}
 }
 
 func TestTablesThatAreBadOrAmbiguous(t *testing.T) {

@@ -77,10 +77,10 @@ func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []
 	return outputs, nil
 }
 
-// RejectDuplicates fails with what reject makes of a key that two of the
-// segments hold. It reads nothing if their ranges ascend.
-func (j *Job) RejectDuplicates(ctx context.Context, segments []*manifest.Segment, reject func(key []byte) error) error {
-	j.onDuplicate = reject
+// EachDuplicate visits a key once for each segment, after the first, that holds
+// it. It stops at visit's error, and reads nothing if the segments' ranges ascend.
+func (j *Job) EachDuplicate(ctx context.Context, segments []*manifest.Segment, visit func(key []byte) error) error {
+	j.onDuplicate = visit
 	runs, err := j.narrow(ctx, longestRuns(segments))
 	if err != nil || len(runs) < 2 {
 		return err
