@@ -5,7 +5,7 @@
 //
 // [Standard] measures a generated store, and [Store] one that exists. Either
 // way every run starts from a newly opened store, with its filters loaded and
-// an empty cache of 256 MiB, and makes its lookups from one goroutine. Every
+// an empty cache, and makes its lookups from one goroutine. Every
 // answer is checked, and a wrong one is an error of the class store.ErrDamaged.
 package bench
 
@@ -44,10 +44,19 @@ type Options struct {
 	// Segments and SegmentKeys shape the store of [Standard]: by default 128
 	// segments of 20,000 keys. [Store] refuses them.
 	Segments, SegmentKeys int
-	// Filter sets the filters of Standard's store, by default Bloom at 20 bits
-	// per key. For Store it adds a run, "filters-new", with such filters built in
+	// Mixed, in place of SegmentKeys, commits each segment by itself, with 1,000
+	// to 100,000 keys.
+	Mixed bool
+	// Filter gives Standard's store such a filter for each segment. By default it
+	// is routed. For Store it adds a run, "filters-new", with such filters built in
 	// memory, which reads all of the data once.
 	Filter bloomblock.Options
+
+	// CacheBytes is the cache of each run, by default 256 MiB.
+	CacheBytes int64
+	// FilterCacheBytes is as in [store.Options]. The reads of a run then include
+	// those of filters.
+	FilterCacheBytes int64
 
 	// Lookups is how many lookups each run makes, up to 10 million. By default
 	// it makes 10,000, or one for each of Keys, but stops after a few seconds.
@@ -97,6 +106,12 @@ func (o Options) validate() error {
 	if o.Latency < 0 || o.Latency > maxLatency {
 		return fault.Invalid("the latency is %v, and must be from 0 to %v", o.Latency, maxLatency)
 	}
+	if o.CacheBytes < 0 || o.FilterCacheBytes < 0 {
+		return fault.Invalid("the caches are of %d and %d bytes, and neither may be negative", o.CacheBytes, o.FilterCacheBytes)
+	}
+	if o.Mixed && o.SegmentKeys != 0 {
+		return fault.Invalid("mixed segments have sizes of their own, so they take no number of keys")
+	}
 	return o.Filter.Validate()
 }
 
@@ -109,14 +124,11 @@ func Standard(ctx context.Context, opts Options) (_ *Report, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, b.close()) }()
-	b.dataset = &rig.Dataset{
-		Segments:    cmp.Or(opts.Segments, defaultSegments),
-		SegmentKeys: cmp.Or(opts.SegmentKeys, workload.SegmentKeys),
-		Filter:      opts.Filter,
+	dataset := rig.Dataset{Segments: cmp.Or(opts.Segments, defaultSegments), SegmentKeys: cmp.Or(opts.SegmentKeys, workload.SegmentKeys)}
+	if opts.Mixed {
+		dataset = rig.Mixed(dataset.Segments)
 	}
-	if !isSized(opts.Filter) {
-		b.dataset.Filter.BitsPerKey = workload.BitsPerKey
-	}
+	dataset.Filter, b.dataset = opts.Filter, &dataset
 	dir, err := b.scratch("store")
 	if err != nil {
 		return nil, err
@@ -133,7 +145,7 @@ func Store(ctx context.Context, storage store.Storage, opts Options) (_ *Report,
 	if storage == nil {
 		return nil, fault.Invalid("the storage is nil")
 	}
-	if opts.Segments != 0 || opts.SegmentKeys != 0 {
+	if opts.Segments != 0 || opts.SegmentKeys != 0 || opts.Mixed {
 		return nil, fault.Invalid("the number and size of segments are for a generated store, not for one that exists")
 	}
 	b, err := newBenchmark(opts)
@@ -155,6 +167,7 @@ type benchmark struct {
 }
 
 func newBenchmark(opts Options) (*benchmark, error) {
+	opts.CacheBytes = cmp.Or(opts.CacheBytes, workload.CacheBytes)
 	b := &benchmark{opts: opts, progress: opts.Progress}
 	if b.progress == nil {
 		b.progress = func(string, int64, int64) {}

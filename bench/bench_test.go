@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -103,6 +104,36 @@ func TestStandardCounts(t *testing.T) {
 	wantText(t, text(t, r), "6 segments, 30,000 keys", "75% for absent keys", "Absent keys mean", "Present keys mean", "Mixed mean", "Every answer was checked")
 }
 
+func TestRoutingBesidePerSegmentFilters(t *testing.T) {
+	const segments, misses = 40, 2000
+	r := must(Standard(t.Context(), Options{Segments: segments, SegmentKeys: 500, Lookups: misses, MissRatio: new(1.0)}))(t)
+	if len(r.Runs) != 3 || r.Runs[2].Name != perSegment || len(r.Warnings) > 0 {
+		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
+	}
+	// Routing wastes at most 0.002 reads per miss, and each segment's filter about 0.001.
+	if routed, own := r.Runs[0].filters.Searched, r.Runs[2].filters.Searched; routed > 20 || own < 20 || own > 4*segments {
+		t.Errorf("%d searches with routing, and %d with per-segment filters", routed, own)
+	}
+	wantText(t, text(t, r), "1 routing filter,")
+}
+
+func TestMixedSegmentsAndSmallCaches(t *testing.T) {
+	opts := Options{Segments: 3, Mixed: true, Lookups: 2000, MissRatio: new(1.0)}
+	ample := must(Standard(t.Context(), opts))(t)
+	if want := rig.Mixed(3).Records(); ample.setup.Keys != want || ample.setup.Segments != 3 {
+		t.Errorf("%d keys in %d segments, want %d in 3", ample.setup.Keys, ample.setup.Segments, want)
+	}
+	opts.CacheBytes, opts.FilterCacheBytes = 64<<10, 32<<10
+	small := must(Standard(t.Context(), opts))(t)
+	if loaded, onDemand := ample.Runs[0].BlockReads, small.Runs[0].BlockReads; loaded > 50 || onDemand < 500 {
+		t.Errorf("misses made %d reads with the filters loaded, and %d on demand", loaded, onDemand)
+	}
+	if large, little := ample.Runs[1].BlockReads, small.Runs[1].BlockReads; little < 2*large {
+		t.Errorf("without filters, %d reads behind a large cache and %d behind a small one", large, little)
+	}
+	wantText(t, text(t, small), "the mixed workload: 3 segments", "on demand in 32 KiB", "Cache 64 KiB")
+}
+
 func TestJSONKeys(t *testing.T) {
 	r := must(Standard(t.Context(), Options{Segments: 2, SegmentKeys: 50, Lookups: 10, MissRatio: new(0.0), Latency: time.Microsecond}))(t)
 	var got struct {
@@ -135,7 +166,7 @@ func TestBadOptions(t *testing.T) {
 		{Segments: -1}, {Segments: maxSegments + 1}, {SegmentKeys: -1}, {SegmentKeys: maxSegmentKeys + 1},
 		{Lookups: -1}, {Lookups: maxLookups + 1}, {Latency: -1}, {Latency: time.Hour},
 		{MissRatio: new(-0.1)}, {MissRatio: new(1.1)}, {MissRatio: new(math.NaN())},
-		{Filter: bloomblock.Options{FalsePositiveRate: 2}},
+		{Filter: bloomblock.Options{FalsePositiveRate: 2}}, {CacheBytes: -1}, {FilterCacheBytes: -1}, {Mixed: true, SegmentKeys: 5},
 	} {
 		if _, err := Standard(t.Context(), opts); !errors.Is(err, store.ErrInvalid) {
 			t.Errorf("options %d: %v", i, err)
@@ -175,7 +206,7 @@ func TestSweeps(t *testing.T) {
 	for _, p := range r.sweeps.BySegments {
 		got = append(got, fmt.Sprint(p.Name, " ", p.Segments, " ", math.Round(p.Searched)))
 	}
-	want := []string{"filters-on 1 0", "filters-on 2 0", "filters-on 4 0", "filters-off 1 1", "filters-off 2 2", "filters-off 4 4"}
+	want := []string{"per-segment 1 0", "per-segment 2 0", "per-segment 4 0", "filters-off 1 1", "filters-off 2 2", "filters-off 4 4", "filters-on 4 0"}
 	if !slices.Equal(got, want) {
 		t.Errorf("name, segments and reads are %q, want %q", got, want)
 	}

@@ -58,7 +58,7 @@ func (r *Report) runsSection() render.Section {
 		bars := render.Bars{Title: g.title, Axis: timeAxis}
 		for i, run := range g.runs {
 			colour := i
-			if !strings.HasPrefix(run.Name, "filters-") {
+			if !strings.HasPrefix(run.Name, "filters-") && run.Name != perSegment {
 				colour = 5 // grey
 			}
 			bars.Bars = append(bars.Bars, render.Bar{Label: run.Name, Value: run.NsPerLookup, Colour: colour})
@@ -103,11 +103,14 @@ func readsAndLatency(axis render.Axis, points []sweepPoint, x func(sweepPoint) f
 func (s *sweeps) segmentsSection(storeSegments int) render.Section {
 	axis := render.Axis{Label: "segments", Log: true}
 	for _, p := range s.BySegments {
-		if p.Name == filtersOn {
+		if p.Name == filtersOff {
 			axis.Ticks = append(axis.Ticks, float64(p.Segments))
 		}
 	}
 	text := fmt.Sprintf("Absent keys, looked up in more and more of the store's newest segments, with %s.", s.filter)
+	if s.BySegments[0].Name == perSegment {
+		text += " The lone point is the whole store, with its routing filters."
+	}
 	if s.segments < storeSegments {
 		text += fmt.Sprintf(" To save time, these charts stop at %s of the %s segments.", render.Comma(s.segments), render.Comma(storeSegments))
 	}

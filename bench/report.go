@@ -15,7 +15,8 @@ import (
 type Report struct {
 	_ [0]func()
 
-	// Runs begins with "filters-on" and "filters-off".
+	// Runs begins with "filters-on" and "filters-off". A routed store also has
+	// "per-segment", which asks each segment's own filter.
 	Runs []Run
 	// Warnings say why the figures may mislead. WriteText leaves them out, for
 	// the caller to show.
@@ -76,16 +77,18 @@ type setup struct {
 	Keys             uint64            `json:"keys"`
 	SizeBytes        int64             `json:"bytes"`
 	FilterKinds      []bloomblock.Kind `json:"filter_kinds"`
+	RoutingFilters   int               `json:"routing_filters"`
 	FilterBytes      int64             `json:"filter_bytes"`
 	BitsPerKey       float64           `json:"bits_per_key"`
 	Lookups          int               `json:"lookups"`
 	AbsentLookups    int               `json:"absent_lookups"`
 	AbsentKeysFound  int               `json:"absent_keys_found"`
 	CacheBytes       int64             `json:"cache_bytes"`
+	FilterCacheBytes int64             `json:"filter_cache_bytes"`
 	Cold             bool              `json:"cold"` // asked for, and confirmed
 	SimulatedLatency time.Duration     `json:"simulated_latency_ns"`
 
-	givenKeys bool
+	givenKeys, mixed bool
 }
 
 func (r *Report) notef(format string, args ...any) {

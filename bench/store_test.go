@@ -50,7 +50,7 @@ func userStore(t *testing.T) store.Storage {
 func planFor(t *testing.T, storage store.Storage, opts Options) (b *benchmark, absent, present []string) {
 	t.Helper()
 	b = must(newBenchmark(opts))(t)
-	b.subject = must(openSubject(t.Context(), storage, nil))(t)
+	b.subject = must(openSubject(t.Context(), storage, b.opts))(t)
 	t.Cleanup(func() { _ = b.close() })
 	for _, l := range must(b.plan(t.Context(), newStoreKeys(b.subject, b.progress, b.preparationDeadline)))(t) {
 		if l.Found {

@@ -13,7 +13,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/workload"
+	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -26,19 +26,22 @@ type subject struct {
 	store    *store.Store
 	segments []lookup.Segment // oldest first
 
+	cacheBytes, filterCacheBytes int64 // of each run
+
 	keys                   uint64 // tombstones and older versions included
 	sizeBytes, filterBytes int64
 	unfiltered             int
+	routing                *store.RoutingInspection // nil unless the store is routed
 	kinds                  []bloomblock.Kind
 	filter                 bloomblock.Options // the store's setting
 }
 
 var discard = slog.New(slog.DiscardHandler)
 
-func openSubject(ctx context.Context, storage store.Storage, logger *slog.Logger) (*subject, error) {
-	s := &subject{storage: rig.Freeze(storage)}
+func openSubject(ctx context.Context, storage store.Storage, opts Options) (*subject, error) {
+	s := &subject{storage: rig.Freeze(storage), cacheBytes: opts.CacheBytes, filterCacheBytes: opts.FilterCacheBytes}
 	var err error
-	if s.store, err = store.Open(ctx, s.storage, store.Options{Logger: logger}); err != nil {
+	if s.store, err = store.Open(ctx, s.storage, store.Options{FilterCacheBytes: opts.FilterCacheBytes, Logger: opts.Logger}); err != nil {
 		return nil, err
 	}
 	if err := s.survey(ctx); err != nil {
@@ -53,13 +56,14 @@ func (s *subject) survey(ctx context.Context) error {
 		return err
 	}
 	s.segments, s.filter, s.filterBytes = s.store.Segments(), inspection.Settings.Filter, int64(inspection.FilterBytes)
+	s.routing = inspection.Routing
 	s.filter.MaxBytes = 0 // it suits only a segment of the mean size
 	for _, seg := range inspection.Segments {
 		s.keys += seg.Summary.Keys
 		s.sizeBytes += seg.Summary.SizeBytes
-		if kind := seg.Filter.Kind; kind == 0 {
+		if kind := seg.Filter.Kind; kind == 0 && !seg.Routed {
 			s.unfiltered++
-		} else if !slices.Contains(s.kinds, kind) {
+		} else if kind != 0 && !slices.Contains(s.kinds, kind) {
 			s.kinds = append(s.kinds, kind)
 		}
 	}
@@ -120,7 +124,7 @@ func (s *subject) engine(name, about string, open func(context.Context, *rig.Fro
 // storeEngine is the store as a user opens it.
 func (s *subject) storeEngine(name, about string, disableFilters bool) rig.Engine {
 	return s.engine(name, about, func(ctx context.Context, storage *rig.Frozen) (reader, error) {
-		return store.Open(ctx, storage, store.Options{CacheBytes: workload.CacheBytes, DisableFilters: disableFilters, Logger: discard})
+		return store.Open(ctx, storage, store.Options{CacheBytes: s.cacheBytes, FilterCacheBytes: s.filterCacheBytes, DisableFilters: disableFilters, Logger: discard})
 	})
 }
 
@@ -128,7 +132,7 @@ func (s *subject) storeEngine(name, about string, disableFilters bool) rig.Engin
 // their summaries carry.
 func (s *subject) segmentsEngine(name, about string, segments []lookup.Segment, disableFilters bool) rig.Engine {
 	return s.engine(name, about, func(_ context.Context, storage *rig.Frozen) (reader, error) {
-		opts := lookup.Options{CacheBytes: workload.CacheBytes, DisableFilters: disableFilters, Logger: discard}
+		opts := lookup.Options{CacheBytes: s.cacheBytes, DisableFilters: disableFilters, Logger: discard}
 		if storage.Remote() {
 			opts.OverlapReads = parallel.Requests // as a store's default is
 		}
@@ -172,6 +176,15 @@ func (s *subject) records(ctx context.Context, seg lookup.Segment, visit rig.Vis
 		}
 		return cursor.Err()
 	})
+}
+
+// withOwnFilter returns seg with the filter that is inside its file.
+func (s *subject) withOwnFilter(ctx context.Context, seg lookup.Segment) (lookup.Segment, error) {
+	err := s.withFile(ctx, seg, func(f segment.File) (err error) {
+		seg.Summary.Filter, err = wire.ReadRange(ctx, f, seg.Name, seg.Summary.DataBytes+seg.Summary.IndexBytes, seg.Summary.FilterBytes)
+		return err
+	})
+	return seg, err
 }
 
 // keyHashes returns what a segment's filter is built from, prefixes apart.

@@ -117,7 +117,11 @@ func (s sweeper) bySegments(ctx context.Context, filter bloomblock.Options) ([]s
 	}
 	var points []sweepPoint
 	step := s.progress.Steps("sweeping the number of segments", 2*len(counts))
-	for _, name := range []string{filtersOn, filtersOff} {
+	names := []string{filtersOn, filtersOff}
+	if s.subject.routing != nil {
+		names[0] = perSegment
+	}
+	for _, name := range names {
 		for _, n := range counts {
 			point, err := s.point(ctx, name, segments[len(segments)-n:])
 			if err != nil {
@@ -127,7 +131,12 @@ func (s sweeper) bySegments(ctx context.Context, filter bloomblock.Options) ([]s
 			step()
 		}
 	}
-	return points, nil
+	if s.subject.routing == nil {
+		return points, nil
+	}
+	// Routing filters answer for the whole store, so they have only that point.
+	point, err := s.pointOf(ctx, s.subject.storeEngine(filtersOn, "", false), s.subject.segments)
+	return append(points, point), err
 }
 
 func (s sweeper) byBits(ctx context.Context) ([]sweepPoint, error) {
@@ -171,7 +180,10 @@ func (s sweeper) refilterAll(ctx context.Context, filter bloomblock.Options) ([]
 }
 
 func (s sweeper) point(ctx context.Context, name string, segments []lookup.Segment) (sweepPoint, error) {
-	engine := s.subject.segmentsEngine(name, "", segments, name == filtersOff)
+	return s.pointOf(ctx, s.subject.segmentsEngine(name, "", segments, name == filtersOff), segments)
+}
+
+func (s sweeper) pointOf(ctx context.Context, engine rig.Engine, segments []lookup.Segment) (sweepPoint, error) {
 	result, err := rig.Measure(ctx, engine, s.lookups, s.conditions(pointLimit))
 	if err != nil {
 		return sweepPoint{}, err
@@ -182,7 +194,7 @@ func (s sweeper) point(ctx context.Context, name string, segments []lookup.Segme
 	}
 	f := result.Filters
 	return sweepPoint{
-		Name: name, Segments: len(segments), BitsPerKey: 8 * float64(f.SizeBytes) / float64(max(keys, 1)),
+		Name: engine.Name, Segments: len(segments), BitsPerKey: 8 * float64(f.SizeBytes) / float64(max(keys, 1)),
 		Lookups: result.Lookups, NsPerLookup: result.MeanNs, Searched: float64(f.Searched) / float64(result.Lookups),
 		Probes: f.Skips + f.FalsePositives, FalsePositives: f.FalsePositives,
 	}, nil

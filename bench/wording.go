@@ -17,14 +17,8 @@ func (r *Report) facts() []fact {
 	name := "the standard workload"
 	if s.Store != "" {
 		name = s.Store
-	}
-	filters := "none usable"
-	if len(s.FilterKinds) > 0 {
-		kinds := make([]string, len(s.FilterKinds))
-		for i, kind := range s.FilterKinds {
-			kinds[i] = kind.String()
-		}
-		filters = fmt.Sprintf("%s, %s bits per key, %s", strings.Join(kinds, " and "), render.Rounded(s.BitsPerKey), render.Bytes(s.FilterBytes))
+	} else if s.mixed {
+		name = "the mixed workload"
 	}
 	lookups := fmt.Sprintf("%s from one goroutine, %s%% for absent keys", render.Comma(s.Lookups), render.Rounded(100*float64(s.AbsentLookups)/float64(max(s.Lookups, 1))))
 	if s.givenKeys {
@@ -36,12 +30,30 @@ func (r *Report) facts() []fact {
 	}
 	facts := []fact{
 		{"Store", fmt.Sprintf("%s: %s, %s, %s", name, render.Counted(s.Segments, "segment"), render.Counted(s.Keys, "key"), render.Bytes(s.SizeBytes))},
-		{"Filters", filters}, {"Lookups", lookups}, {"Cache", cache},
+		{"Filters", s.describeFilters()}, {"Lookups", lookups}, {"Cache", cache},
 	}
 	if s.SimulatedLatency > 0 {
 		facts = append(facts, fact{"Latency", fmt.Sprintf("simulated: each read of a lookup waits an extra %v", s.SimulatedLatency)})
 	}
 	return facts
+}
+
+func (s setup) describeFilters() string {
+	var kinds []string
+	for _, kind := range s.FilterKinds {
+		kinds = append(kinds, kind.String())
+	}
+	if s.RoutingFilters > 0 {
+		kinds = []string{render.Counted(s.RoutingFilters, "routing filter")}
+	}
+	if len(kinds) == 0 {
+		return "none usable"
+	}
+	text := fmt.Sprintf("%s, %s bits per key, %s", strings.Join(kinds, " and "), render.Rounded(s.BitsPerKey), render.Bytes(s.FilterBytes))
+	if s.FilterCacheBytes > 0 {
+		text += ", on demand in " + render.Bytes(s.FilterCacheBytes)
+	}
+	return text
 }
 
 // group is the runs over one list of lookups, filters-on first.

@@ -26,7 +26,8 @@ func (a *app) benchCommand() *cobra.Command {
 		Use:   "bench [STORE|DATABASE]",
 		Short: "Measure lookups with filters on and off",
 		Long: `Make the same lookups with filters on and off, check every answer, and
-print latency, reads, bytes and opens side by side.
+print latency, reads, bytes and opens side by side. A routed store is also
+run on each segment's own filter, to show what routing saves.
 
 Without STORE it builds the standard workload in a temporary folder, about
 200 MB, and removes it afterwards. A STORE is never changed: its present keys
@@ -40,7 +41,7 @@ For a DATABASE of Pebble, RocksDB or LevelDB it times nothing, and never opens t
 engine. It replays the keys against the levels, and counts table reads and filter
 memory as they are today, with no filters, and with each of Skipstone's kinds.`,
 		Example: `  skipstone bench
-  skipstone bench --vs pebble --html report.html
+  skipstone bench --mixed --vs pebble --html report.html
   skipstone bench users.db --miss-ratio 90% --cold
   skipstone bench users.db --keys requests.txt --latency 20ms
   skipstone bench users.db --filter ribbon --fpr 0.01%
@@ -62,12 +63,15 @@ memory as they are today, with no filters, and with each of Skipstone's kinds.`,
 	flags.SortFlags = false
 	flags.Func("segments", "the `number` of segments to generate (default 128)", positiveInt(&opts.Segments))
 	flags.Func("segment-keys", "the `number` of keys in each (default 20000)", positiveInt(&opts.SegmentKeys))
+	flags.BoolVar(&opts.Mixed, "mixed", false, "commit segments of 1,000 to 100,000 keys, one at a time")
 	flags.Func("lookups", "make this `number` of lookups, however long it takes (default: up to 10000)", positiveInt(&opts.Lookups))
 	flags.Func("miss-ratio", "the `share` of lookups for absent keys, as 0.9 or 90% (default: half, or as in --keys)", func(text string) error {
 		ratio, err := parseFraction(text)
 		opts.MissRatio = &ratio
 		return err
 	})
+	flags.Func("cache", "keep this `size` of indexes and data blocks (default 256MiB)", positiveBytes(&opts.CacheBytes))
+	flags.Func("filter-cache", "read routing filters as needed, and keep this `size` of them (default: load all)", positiveBytes(&opts.FilterCacheBytes))
 	flags.BoolVar(&opts.Cold, "cold", false, "drop the files from the page cache before each run")
 	flags.Func("latency", "simulate storage that adds this `time` to each read, such as 20ms", func(text string) (err error) {
 		if opts.Latency, err = time.ParseDuration(text); err != nil {
@@ -86,7 +90,6 @@ memory as they are today, with no filters, and with each of Skipstone's kinds.`,
 	flags.Func("html", "also sweep segment counts and filter sizes, and chart it all in this `file`", nonEmpty(&htmlPath))
 	flags.Func("family", "the column `family` of a RocksDB database to look in", nonEmpty(&family))
 	filterFlags(c, &opts.Filter)
-	c.Flags().Lookup("fpr").Usage = "each filter's false-positive `rate`, as 0.01 or 1% (default: 20 bits per key)"
 	keys.flags(a, c)
 	return c
 }
