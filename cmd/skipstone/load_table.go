@@ -2,30 +2,27 @@ package main
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
+	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment/sst"
 )
 
-// copyTable writes the records of a Pebble, RocksDB or LevelDB table to the batch.
+// copyTable writes the records of a segment, or of a Pebble, RocksDB or LevelDB
+// table, to the batch.
 func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.Batch) error {
-	atRest, _, err := file.AtRest() // a table is read from its end
-	if err != nil {
-		return err
-	}
-	table, err := sst.Open(ctx, atRest.Name())
+	table, err := openTable(ctx, file)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = table.Close() }()
-	cursor, err := table.NewCursor(ctx)
-	if err != nil {
-		return err
-	}
 	bar := l.progress("loading")
 	defer bar.finish()
-	records := bar.follow(cursor, int64(table.Info().Entries))
+	records := bar.follow(table, table.Stored)
 	for ; records.Next(); l.rows++ {
 		if records.Deleted() {
 			err = batch.Delete(records.Key())
@@ -37,4 +34,24 @@ func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.B
 		}
 	}
 	return records.Err()
+}
+
+func openTable(ctx context.Context, file *input.File) (*target.Records, error) {
+	atRest, _, err := file.AtRest() // a table is read from its end
+	if err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(filepath.Ext(file.Name), ".seg") {
+		return target.Segment(atRest.Name()).Scan(ctx, lookup.ScanOptions{})
+	}
+	table, err := sst.Open(ctx, atRest.Name())
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := table.NewCursor(ctx)
+	if err != nil {
+		_ = table.Close()
+		return nil, err
+	}
+	return &target.Records{Source: cursor, Closer: table, Stored: int64(table.Info().Entries)}, nil
 }

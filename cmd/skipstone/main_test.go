@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -43,6 +44,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"unescape":    scriptCommand("FILE GO-STRING", 2, scriptUnescape),
 	"glob":        scriptCommand("VARIABLE PATTERN", 2, scriptGlob),
 	"flip":        scriptCommand("FILE OFFSET", 2, scriptFlip),
+	"age":         scriptCommand("DIR DURATION", 2, scriptAge),
 	"fingerprint": scriptCommand("DIR FILE", 2, scriptFingerprint),
 }
 
@@ -114,6 +116,15 @@ func scriptFlip(ts *testscript.TestScript, args []string) {
 	}
 	data[offset] ^= 0xff
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o666))
+}
+
+// scriptAge makes every file of a tree look that old.
+func scriptAge(ts *testscript.TestScript, args []string) {
+	age, err := time.ParseDuration(args[1])
+	ts.Check(err)
+	ts.Check(filepath.WalkDir(ts.MkAbs(args[0]), func(path string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+	}))
 }
 
 // scriptFingerprint lists a tree's files with their hashes, for cmp.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"syscall"
 )
 
@@ -48,6 +49,13 @@ type Reader interface {
 type Writer interface {
 	io.WriteCloser
 	Sync() error
+}
+
+// IsFull reports whether err is that of a disk or a quota with no room.
+func IsFull(err error) bool {
+	const handleDiskFull, diskFull = syscall.Errno(39), syscall.Errno(112) // Windows has numbers of its own
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
+		runtime.GOOS == "windows" && (errors.Is(err, handleDiskFull) || errors.Is(err, diskFull))
 }
 
 // IsStale reports whether err is ESTALE, which is how NFS says that another

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/lookup/internal/storage"
 )
 
@@ -56,7 +57,7 @@ func (l *Log) Clean(ctx context.Context, grace Grace) (done Cleaned, err error) 
 			plan = newCensus(base, c.files).sweep(grace, now)
 			return Edit{advanceEpoch: plan.advanceEpoch}, nil
 		})
-		if isFullDisk(err) && len(before.expired) > 0 {
+		if vfs.IsFull(err) && len(before.expired) > 0 {
 			plan = sweep{expired: before.expired, forget: before.forget, unlisted: before.unlisted, waiting: before.waiting + len(before.abandoned)}
 		} else if err != nil {
 			return done, err

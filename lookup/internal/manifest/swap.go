@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/vfs"
 )
 
 // maxResolveFailures is how many calls may fail before an outcome is unknown.
@@ -55,7 +56,7 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest, data []byte) error
 	// The cause is quoted, not wrapped: a caller who saw ErrConflict or a
 	// cancellation in it would take the commit for failed.
 	unknown := fmt.Errorf("%s: generation %d: %w: %s", l.Storage.Name, next.Generation, ErrCommitUnknown, err.Error())
-	if isFullDisk(err) {
+	if vfs.IsFull(err) {
 		return fullDisk{unknown}
 	}
 	return unknown
@@ -65,10 +66,6 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest, data []byte) error
 type fullDisk struct{ error }
 
 func (e fullDisk) Unwrap() []error { return []error{e.error, syscall.ENOSPC} }
-
-func isFullDisk(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
-}
 
 var errForgotten = errors.New("too many commits have followed to tell who made it")
 

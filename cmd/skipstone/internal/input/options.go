@@ -64,7 +64,7 @@ func (o Options) FormatFor(name string) Format {
 		return JSONL
 	case ".parquet", ".parq", ".pq":
 		return Parquet
-	case ".sst", ".ldb":
+	case ".sst", ".ldb", ".seg":
 		return SST
 	default:
 		return Lines

@@ -30,6 +30,8 @@ type Inspection struct {
 	*StoreFormat
 	Measured *Measured `json:"measured,omitempty"`
 	Settings *Settings `json:"settings,omitempty"`
+	// Leftovers are nil unless this is a store.
+	*Leftovers
 	// Hint is a command that would improve the store.
 	Hint string `json:"hint,omitempty"`
 	// Kinds is what our filters would cost another engine's tables at the same rate.

@@ -50,7 +50,7 @@ func (in *Inspection) Page(v View) render.Page {
 		})
 	}
 	if in.Noun != "" {
-		page.Figures = in.totalFigures()
+		page.Figures = append(in.totalFigures(), in.Leftovers.figures()...)
 		if v.HTML && len(in.Segments) > 0 {
 			page.Sections = in.chartSections(v)
 		}
@@ -62,6 +62,7 @@ func (in *Inspection) Page(v View) render.Page {
 			}
 			page.Sections = append(page.Sections, render.Section{Heading: "Files", Tables: tables})
 		}
+		page.Sections = append(page.Sections, in.Leftovers.sections(v)...)
 		return page
 	}
 	only := in.Segments[0]

@@ -72,6 +72,11 @@ func (p Place) Faults(found []store.Fault) Faults {
 	return faults
 }
 
+// RepairRollback is for a manifest that has gone back in time.
+func (p Place) RepairRollback() string {
+	return "put the newest MANIFEST back, or go on from this one, and keep the later files for good, with " + p.Command("compact", "--clean-only")
+}
+
 // Omission is something that verify could not check. It is no fault.
 type Omission struct {
 	File   string `json:"file"`
@@ -87,6 +92,7 @@ type Verification struct {
 	Bytes      int64
 	Faults     Faults
 	NotChecked []Omission
+	Leftovers  *Leftovers // nil unless this is a store
 	// Noun is what the files are called.
 	Noun string
 }
@@ -116,8 +122,9 @@ func (v *Verification) MarshalJSON() ([]byte, error) {
 		Bytes      int64      `json:"bytes"`
 		NotChecked []Omission `json:"not_checked"`
 		Unchecked  []string   `json:"unchecked,omitempty"` // the first release's form of NotChecked
-		Faults     Faults     `json:"faults"`
-	}{v.OK, v.Verdict(), v.Files, v.Bytes, append([]Omission{}, v.NotChecked...), lines, append(Faults{}, v.Faults...)})
+		*Leftovers
+		Faults Faults `json:"faults"`
+	}{v.OK, v.Verdict(), v.Files, v.Bytes, append([]Omission{}, v.NotChecked...), lines, v.Leftovers, append(Faults{}, v.Faults...)})
 }
 
 // WriteText prints a line for each fault and omission, and one to sum up.
@@ -128,6 +135,9 @@ func (v *Verification) WriteText(w io.Writer) error {
 	}
 	for _, o := range v.NotChecked {
 		fmt.Fprintln(&out, "not checked:", render.Printable(o.String()))
+	}
+	for _, line := range v.Leftovers.lines() {
+		fmt.Fprintln(&out, line)
 	}
 	checked := render.Counted(v.Files, v.Noun) + " of " + render.Bytes(v.Bytes)
 	switch {

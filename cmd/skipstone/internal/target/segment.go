@@ -12,8 +12,8 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-// segmentFile is the path of a segment that is taken by itself.
-type segmentFile string
+// Segment is the path of a segment that is taken by itself.
+type Segment string
 
 var segmentRepairs = map[segment.Part]string{
 	segment.PartFilter: "in a store, skipstone rebuild STORE --damaged-only; elsewhere, copy its records to a new segment",
@@ -22,12 +22,12 @@ var segmentRepairs = map[segment.Part]string{
 
 func recogniseSegment(_ context.Context, c clues) Target {
 	if c.isFile && (string(c.tail) == "SKIPSEG\n" || c.extension == ".seg") {
-		return segmentFile(c.Path)
+		return Segment(c.Path)
 	}
 	return nil
 }
 
-func (path segmentFile) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error) {
+func (path Segment) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error) {
 	r, err := segment.OpenFile(ctx, string(path))
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func layoutOf(s segment.Summary, l segment.Layout) *report.Layout {
 	}
 }
 
-func (path segmentFile) Verify(ctx context.Context, _ func(done, total int64)) (*report.Verification, error) {
+func (path Segment) Verify(ctx context.Context, _ func(done, total int64)) (*report.Verification, error) {
 	f, err := os.Open(string(path))
 	if err != nil {
 		return nil, err
@@ -81,8 +81,8 @@ func (path segmentFile) Verify(ctx context.Context, _ func(done, total int64)) (
 	return conclude(report.Verification{Files: 1, Bytes: info.Size(), Faults: fileFaults(found, segmentRepairs), Noun: "segment"}, err)
 }
 
-// Scan yields tombstones too.
-func (path segmentFile) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
+// Scan implements [Target]. It yields tombstones too.
+func (path Segment) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
 	r, err := segment.OpenFile(ctx, string(path))
 	if err != nil {
 		return nil, err

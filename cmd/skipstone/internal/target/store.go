@@ -48,6 +48,7 @@ func describeStore(place report.Place, found *store.Inspection) *report.Inspecti
 		Location: place.Path, Type: "store", Noun: "segment", Generation: found.Generation,
 		StoreFormat: &report.StoreFormat{Version: found.FormatVersion},
 		Settings:    settingsOf(found.Settings), Segments: []report.Segment{},
+		Leftovers: &report.Leftovers{RetiredBytes: found.RetiredBytes, Unlisted: report.NewUnlisted(found.Unlisted)},
 	}
 	cost := survey.Cost{
 		MaxOverlap: found.MaxOverlap, WastedReads: found.WastedReads,
@@ -106,7 +107,13 @@ func (t Store) Verify(ctx context.Context, progress func(done, total int64)) (*r
 		return nil, err
 	}
 	found, err := store.Verify(ctx, storage, store.VerifyOptions{Progress: progress})
-	return conclude(report.Verification{Files: found.Segments, Bytes: found.SizeBytes, Faults: t.Faults(found.Faults), Noun: "segment"}, err)
+	v := report.Verification{Files: found.Segments, Bytes: found.SizeBytes, Faults: t.Faults(found.Faults), Noun: "segment"}
+	v.Leftovers = &report.Leftovers{RetiredBytes: found.RetiredBytes, Unlisted: report.NewUnlisted(found.Unlisted)}
+	// A manifest that could be read has no other fault than a rollback.
+	if found.Generation > 0 && len(v.Faults) > 0 && v.Faults[0].File == manifestName {
+		v.Faults[0].Repair = t.RepairRollback()
+	}
+	return conclude(v, err)
 }
 
 // Scan implements [Target]. It yields only live records.
