@@ -133,7 +133,7 @@ func Standard(ctx context.Context, opts Options) (_ *Report, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.dataset.Write(ctx, dir, b.progress); err != nil {
+	if err := b.dataset.Write(ctx, store.Dir(dir), b.progress); err != nil {
 		return nil, err
 	}
 	return b.run(ctx, store.Dir(dir))

@@ -137,7 +137,7 @@ func BenchmarkRequests(b *testing.B) {
 		duel.Gets(b, "hit", s, duel.NewKeys(data, true)).Do(hits)
 		report("per-first-hit", hits)
 
-		s = duel.OpenStore(b, storage, store.Options{FilterCacheBytes: 1 << 20})
+		s = duel.OpenStore(b, storage, onDemand)
 		duel.Gets(b, "miss", s, duel.NewKeys(data, false)).Do(1)
 		report("to-open-and-miss-on-demand", 1)
 	}

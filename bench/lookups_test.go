@@ -16,7 +16,7 @@ import (
 
 // BenchmarkTwoReaders reports as one/two how much more two goroutines get done.
 func BenchmarkTwoReaders(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
 		s, _ := duel.OpenWarm(b, data)
 		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			gets := func() duel.Side { return duel.Gets(b, "one", s, duel.NewKeys(data, present)) }
@@ -113,7 +113,7 @@ func duelMultiGet(b *testing.B, s *store.Store, keys *duel.Keys) {
 
 // BenchmarkMultiGetAbsent reports times for 1,000 keys.
 func BenchmarkMultiGetAbsent(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
 		s, _ := duel.OpenWarm(b, data)
 		duelMultiGet(b, s, duel.NewKeys(data, false))
 	})
@@ -122,11 +122,11 @@ func BenchmarkMultiGetAbsent(b *testing.B) {
 // BenchmarkMultiGetPresent reports times for 1,000 keys, at a simulated 1 ms per
 // read. Indexes are cached and blocks are not, so each key costs one read.
 func BenchmarkMultiGetPresent(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
+	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
 		var meter rig.Meter
 		s := duel.Open(b, rig.Freeze(store.Dir(duel.StoreFolder(b, "random", data))).Metered(&meter), data, -1)
 		keys := duel.NewKeys(data, true)
-		duel.Gets(b, "warm-up", s, keys).Warm(20 * data.Segments)
+		duel.Gets(b, "warm-up", s, keys).Warm(duel.CacheFill)
 		meter.SetLatency(time.Millisecond)
 		duelMultiGet(b, s, keys)
 	})

@@ -19,6 +19,8 @@ import (
 // perSegment is the default filter of a store that is not routed.
 var perSegment = bloomblock.Options{Kind: bloomblock.Bloom}
 
+var onDemand = store.Options{FilterCacheBytes: 1 << 20}
+
 func perSegmentFolder(b *testing.B, data rig.Dataset) string {
 	data.Filter = perSegment
 	return duel.StoreFolder(b, "per-segment", data)
@@ -161,8 +163,7 @@ func BenchmarkRoutingMemory(b *testing.B) {
 // BenchmarkOpenAndMiss times what a process pays for one key: open, Get and close.
 func BenchmarkOpenAndMiss(b *testing.B) {
 	data := duel.Mixed()
-	dir, onDemand := duel.StoreFolder(b, "random", data), store.Options{FilterCacheBytes: 1 << 20}
-	keys := duel.NewKeys(data, false)
+	dir, keys := duel.StoreFolder(b, "random", data), duel.NewKeys(data, false)
 	oneShot := func(name string, storage store.Storage, opts store.Options) duel.Side {
 		return duel.Side{Name: name, Do: func(n int) {
 			for range n {

@@ -70,12 +70,6 @@ func gets(b *testing.B, name string, has func(key []byte) (bool, error), keys *d
 	}}
 }
 
-// eachDataset runs a benchmark on a routed store, and then on per-segment ones.
-func eachDataset(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
-	b.Run("mixed", func(b *testing.B) { run(b, duel.Mixed()) })
-	duel.EachSize(b, run)
-}
-
 // BenchmarkMissesWhileGrowing is against Pebble's fastest way of reading.
 func BenchmarkMissesWhileGrowing(b *testing.B) {
 	data := duel.Mixed()
@@ -89,7 +83,7 @@ func BenchmarkMissesWhileGrowing(b *testing.B) {
 // BenchmarkGet times Store.Get against each way of reading Pebble. Each has a
 // cache of its own, of the same size, filled beforehand.
 func BenchmarkGet(b *testing.B) {
-	eachDataset(b, func(b *testing.B, data rig.Dataset) {
+	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
 		ourDir, dir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
 		ours := duel.Open(b, store.Dir(ourDir), data, workload.CacheBytes)
 		sessions := make([]*session, len(variants))
@@ -149,12 +143,12 @@ func ruledOut(b *testing.B, s *store.Store, keys *duel.Keys) duel.Side {
 }
 
 // BenchmarkOpenAndGet times what a process pays to look up one key: open, Get
-// and close, with the files in the page cache.
+// and close, with the files in the page cache. Routing filters are read on demand.
 func BenchmarkOpenAndGet(b *testing.B) {
-	eachDataset(b, func(b *testing.B, data rig.Dataset) {
+	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
 		storeDir, pebbleDir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
 		ours := func(key []byte) (bool, error) {
-			s, err := store.Open(b.Context(), store.Dir(storeDir), store.Options{CacheBytes: workload.CacheBytes})
+			s, err := store.Open(b.Context(), store.Dir(storeDir), store.Options{CacheBytes: workload.CacheBytes, FilterCacheBytes: 1 << 20})
 			if err != nil {
 				return false, err
 			}

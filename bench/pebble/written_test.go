@@ -3,6 +3,7 @@ package pebble
 import (
 	"context"
 	"errors"
+	"math"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -39,6 +40,11 @@ func (fs countingFS) ReuseForWrite(old, name string, category vfs.DiskWriteCateg
 // with its upkeep running, and counts all that they write. Pebble has its default
 // options and a Bloom filter. Run it with -benchtime 1x.
 func BenchmarkSmallCommits(b *testing.B) {
+	b.Run("standard", func(b *testing.B) { smallCommits(b, math.MaxInt) })
+	b.Run("40-byte records", func(b *testing.B) { smallCommits(b, 40-workload.KeyBytes) })
+}
+
+func smallCommits(b *testing.B, valueBytes int) {
 	const commitKeys = 100
 	// Both engines have this long to finish their upkeep: two of Maintain's intervals.
 	const drain = 2 * time.Second
@@ -56,16 +62,19 @@ func BenchmarkSmallCommits(b *testing.B) {
 		go func() { maintained <- s.Maintain(ctx, store.MaintainOptions{}) }()
 
 		var first uint64
+		fill := func(set func(key, value []byte) error) {
+			duel.Must(b, workload.Each(first, commitKeys, func(key, value []byte) error { return set(key, value[:min(len(value), valueBytes)]) }))
+		}
 		times := duel.Time(duel.Rounds(duel.Scale(4000)),
 			duel.Side{Ops: 1, Do: func(int) {
 				batch := s.NewBatch(b.Context())
-				duel.Must(b, workload.Each(first, commitKeys, batch.Set))
+				fill(batch.Set)
 				_, err := batch.Commit(b.Context())
 				duel.Must(b, err)
 			}},
 			duel.Side{Ops: 1, After: func() { first += commitKeys }, Do: func(int) {
 				batch := db.NewBatch()
-				duel.Must(b, workload.Each(first, commitKeys, func(key, value []byte) error { return batch.Set(key, value, nil) }))
+				fill(func(key, value []byte) error { return batch.Set(key, value, nil) })
 				duel.Must(b, errors.Join(batch.Commit(pebble.Sync), batch.Close()))
 			}})
 		time.Sleep(drain)

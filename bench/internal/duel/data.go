@@ -19,7 +19,8 @@ import (
 // CacheFill is enough hits to fill the standard cache with blocks.
 const CacheFill = 200_000
 
-// EachSize runs a benchmark on the standard workload at each standard size.
+// EachSize runs a benchmark on the standard workload at each standard size, with
+// per-segment filters.
 func EachSize(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
 	for _, segments := range []int{16, 128, 1024} {
 		b.Run(fmt.Sprintf("segments=%d", segments), func(b *testing.B) {
@@ -29,6 +30,12 @@ func EachSize(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
 			run(b, rig.Dataset{Segments: segments, SegmentKeys: workload.SegmentKeys, Filter: bloomblock.Options{BitsPerKey: workload.BitsPerKey}})
 		})
 	}
+}
+
+// EachDataset runs a benchmark on a routed store, and then on per-segment ones.
+func EachDataset(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
+	b.Run("mixed", func(b *testing.B) { run(b, Mixed()) })
+	EachSize(b, run)
 }
 
 // Scale is full, or under -short a sixteenth of it.
@@ -121,7 +128,7 @@ func Shape(data rig.Dataset) string {
 // StoreFolder is the Folder of a dataset. The layout names its keys and filters.
 func StoreFolder(b *testing.B, layout string, data rig.Dataset) string {
 	b.Helper()
-	return Folder(b, "store-"+layout+"-"+Shape(data), func(dir string) error { return data.Write(b.Context(), dir, Silent) })
+	return Folder(b, "store-"+layout+"-"+Shape(data), func(dir string) error { return writeUnsynced(b.Context(), dir, data) })
 }
 
 // OpenStore opens a store for the rest of the benchmark.

@@ -34,8 +34,8 @@ func (d Dataset) Records() uint64 {
 	return n
 }
 
-// Write creates the store in dir.
-func (d Dataset) Write(ctx context.Context, dir string, progress Progress) (err error) {
+// Write creates the store.
+func (d Dataset) Write(ctx context.Context, storage store.Storage, progress Progress) (err error) {
 	opts := store.Options{Create: true, Segment: segment.Options{Filter: d.Filter}}
 	if d.Commits == nil {
 		// Enough for two segments, so that none is cut short. A batch takes only
@@ -43,7 +43,7 @@ func (d Dataset) Write(ctx context.Context, dir string, progress Progress) (err 
 		const recordBytes = 512
 		opts.SegmentKeys, opts.BatchBytes = d.SegmentKeys, max(64<<20, recordBytes*int64(d.SegmentKeys))
 	}
-	s, err := store.Open(ctx, store.Dir(dir), opts)
+	s, err := store.Open(ctx, storage, opts)
 	if err != nil {
 		return err
 	}

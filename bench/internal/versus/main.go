@@ -1,5 +1,5 @@
 // Command versus times two builds of command driver against each other, on
-// misses, hits and small commits. scripts/compare builds and runs it.
+// misses, hits, small commits and opening. scripts/compare builds and runs it.
 package main
 
 import (
@@ -19,10 +19,15 @@ import (
 const (
 	lookupTurn   = 4 * time.Millisecond
 	lookupRounds = 40
+	openRounds   = 5
 	warmUpHits   = 100_000 // they open every segment and fill the cache
 
 	commitRecords = 100
 	commitRounds  = 32 // few, because each one adds a segment
+
+	// The drivers' options. With a rate, every release uses per-segment filters.
+	perSegment = `{"Segment": {"Filter": {"FalsePositiveRate": 1e-4}}}`
+	onDemand   = `{"FilterCacheBytes": 1048576}`
 )
 
 var (
@@ -53,7 +58,7 @@ func main() {
 			continue
 		}
 		dir := filepath.Join(*data, s.name)
-		check(duel.Keep(dir, func(dir string) error { return builds.write(dir, s.sizes) }))
+		check(duel.Keep(dir, func(dir string) error { return write(builds[0], dir, perSegment, s.sizes) })) // so that both can read it
 		var misses, hits, commits comparison
 		for pass := range *passes {
 			// Where a process's memory lands moves its times by a few percent, so
@@ -66,6 +71,30 @@ func main() {
 			fmt.Printf("%-11s miss    %v\n%-11[1]s hit     %[3]v\n%-11[1]s commit  %[4]v\n", s.name, misses, hits, commits)
 		}
 	}
+	if name := "default"; chosen.MatchString(name) {
+		builds.compareOpening(name)
+	}
+}
+
+// compareOpening times Open, one miss and Close. Each build reads a store of its
+// own making, since their default formats may differ.
+func (p programs) compareOpening(name string) {
+	var readers [2]*process
+	for build, age := range []string{"old", "new"} {
+		dir := filepath.Join(*data, name+"-"+age)
+		check(duel.Keep(dir, func(dir string) error { return write(p[build], dir, "{}", workload.MixedSizes(1024)) }))
+		readers[build] = start(p[build], dir, onDemand)
+		defer func() { check(readers[build].stop()) }()
+	}
+	var opens comparison
+	for pass := range *passes {
+		opens = append(opens, play(openRounds, [2]int{pass % 2, 1 - pass%2}, func(build int) duel.Side {
+			return duel.Side{Ops: 4, Do: func(n int) { readers[build].do("open", n) }}
+		}))
+	}
+	if *passes > 0 {
+		fmt.Printf("%-11s open    %v\n", name, opens)
+	}
 }
 
 func check(err error) {
@@ -74,10 +103,9 @@ func check(err error) {
 	}
 }
 
-// write has the old build make the store, so that both can read it.
-func (p programs) write(dir string, sizes []int) error {
+func write(program, dir, options string, sizes []int) error {
 	log.Printf("writing %s", dir)
-	writer := start(p[0], dir)
+	writer := start(program, dir, options)
 	for _, size := range sizes {
 		writer.do("commit", size)
 	}
@@ -98,7 +126,7 @@ func play(rounds int, order [2]int, side func(build int) duel.Side) (times pass)
 func (p programs) timeLookups(dir string, order [2]int) (miss, hit pass) {
 	var readers [2]*process
 	for _, build := range order {
-		readers[build] = start(p[build], dir)
+		readers[build] = start(p[build], dir, perSegment)
 		defer func() { check(readers[build].stop()) }()
 		readers[build].do("slice", 0)
 		readers[build].do("hit", warmUpHits)
@@ -119,7 +147,7 @@ func (p programs) timeCommits(dir string, order [2]int) pass {
 	for _, build := range order {
 		clone := fmt.Sprintf("%s.copy%d", dir, build)
 		check(duel.Clone(clone, dir))
-		writers[build] = start(p[build], clone)
+		writers[build] = start(p[build], clone, perSegment)
 		defer func() { check(writers[build].stop()); check(os.RemoveAll(clone)) }()
 		writers[build].do("slice", 0)
 	}

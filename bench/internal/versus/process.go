@@ -16,8 +16,8 @@ type process struct {
 	replies  io.Reader
 }
 
-func start(program, dir string) *process {
-	cmd := exec.Command(program, dir)
+func start(program, dir, options string) *process {
+	cmd := exec.Command(program, dir, options)
 	cmd.Stderr = os.Stderr
 	requests, err := cmd.StdinPipe()
 	check(err)

@@ -7,6 +7,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,27 +15,26 @@ import (
 	"math/rand/v2"
 	"os"
 
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: driver STORE")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: driver STORE OPTIONS-AS-JSON")
 	}
-	if err := serve(context.Background(), os.Args[1]); err != nil {
+	// As JSON, an option that a release does not have is left out.
+	opts := store.Options{Create: true, CacheBytes: workload.CacheBytes}
+	if err := json.Unmarshal([]byte(os.Args[2]), &opts); err != nil {
+		log.Fatal(err)
+	}
+	if err := serve(context.Background(), store.Dir(os.Args[1]), opts); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func serve(ctx context.Context, dir string) error {
-	s, err := store.Open(ctx, store.Dir(dir), store.Options{
-		Create: true, CacheBytes: workload.CacheBytes,
-		// With an explicit rate, every version uses per-segment filters.
-		Segment: segment.Options{Filter: bloomblock.Options{FalsePositiveRate: 1e-4}},
-	})
+func serve(ctx context.Context, storage store.Storage, opts store.Options) error {
+	s, err := store.Open(ctx, storage, opts)
 	if err != nil {
 		return err
 	}
@@ -53,6 +53,10 @@ func serve(ctx context.Context, dir string) error {
 			err = d.get(ctx, n, operation == "hit")
 		case "commit":
 			err = d.commit(ctx, n)
+		case "open":
+			for ; n > 0 && err == nil; n-- {
+				err = openAndMiss(ctx, storage, opts)
+			}
 		case "slice":
 			s.Slice()
 		default:
@@ -63,6 +67,14 @@ func serve(ctx context.Context, dir string) error {
 		}
 	}
 	return errors.Join(err, s.Close())
+}
+
+func openAndMiss(ctx context.Context, storage store.Storage, opts store.Options) error {
+	s, err := store.Open(ctx, storage, opts)
+	if err != nil {
+		return err
+	}
+	return errors.Join((&driver{store: s}).get(ctx, 1, false), s.Close())
 }
 
 type driver struct {
