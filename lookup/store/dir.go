@@ -30,6 +30,10 @@ type dirStorage struct {
 	mu      sync.Mutex
 	made    []string        // directories created here, outermost first
 	durable map[string]bool // directories whose whole path has been synced
+
+	// The manifest last known to be durable, and another that has been read since.
+	manifestMu       sync.Mutex
+	synced, unsynced Version
 }
 
 func dirOn(fsys vfs.FS, root string) *dirStorage {
@@ -75,6 +79,9 @@ func (r dirReader) ReadAt(p []byte, off int64) (int, error) {
 func (d *dirStorage) Create(ctx context.Context, name string) (Upload, error) {
 	file, err := d.locate(ctx, name)
 	if err != nil {
+		return nil, err
+	}
+	if err := d.syncManifest(); err != nil {
 		return nil, err
 	}
 	upload := &dirUpload{dir: d, file: file, temp: file + tempSuffix}

@@ -55,7 +55,28 @@ func (d *dirStorage) ReadManifest(ctx context.Context, known Version) ([]byte, V
 	if version == known {
 		return nil, known, ErrUnchanged
 	}
+	d.manifestMu.Lock()
+	defer d.manifestMu.Unlock()
+	if version != d.synced {
+		d.unsynced = version
+	}
 	return data, version, nil
+}
+
+// syncManifest makes the manifests that have been read durable. Their writer may
+// have died just after its rename. A file that is named for such a generation could
+// then outlast it in a loss of power, and the store would seem to have been restored.
+func (d *dirStorage) syncManifest() error {
+	d.manifestMu.Lock()
+	defer d.manifestMu.Unlock()
+	if d.unsynced == "" {
+		return nil
+	}
+	if err := d.fs.SyncDir(d.root); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	d.synced, d.unsynced = d.unsynced, ""
+	return nil
 }
 
 func contentVersion(data []byte) Version {
@@ -92,7 +113,10 @@ func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte)
 		}
 		return "", errors.Join(err, upload.Abort())
 	}
-	return contentVersion(data), nil
+	d.manifestMu.Lock()
+	defer d.manifestMu.Unlock()
+	d.synced = contentVersion(data)
+	return d.synced, nil
 }
 
 // beginSwap creates the temporary file. Its fence is not needed for safety: it
