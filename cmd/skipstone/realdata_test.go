@@ -31,7 +31,10 @@ func checkAbsent(t *testing.T, dir string, keys []string) {
 	if stats["lookups"] != len(keys) || stats["found"] != 0 || stats["filter_skips"] < len(keys) {
 		t.Errorf("of %d absent keys: %v", len(keys), stats)
 	}
-	testenv.CheckRateAtMost(t, uint64(stats["false_positives"]), uint64(stats["false_positives"]+stats["filter_skips"]), 0.001)
+	if stats["filter_reads"] == 0 {
+		t.Error("the store is not routed")
+	}
+	testenv.CheckRateAtMost(t, uint64(stats["false_positives"]), uint64(len(keys)), 0.002)
 }
 
 func TestIEEERegistry(t *testing.T) {
@@ -53,7 +56,7 @@ func TestIEEERegistry(t *testing.T) {
 	if loaded.Rows != len(rows) || loaded.Segments != (len(rows)+999)/1000 {
 		t.Errorf("loaded %+v of %d rows", loaded, len(rows))
 	}
-	answers := decodeAnswers(t, runWith(t, "", exitDone, "get", dir, "--keys", path, "--key", "2", "--json"))
+	answers := decodeAnswers(t, runWith(t, "", exitDone, "get", dir, "--keys", path, "--key", "2", "--json", "--filter-cache", "16KiB"))
 	if len(answers) != len(keys) {
 		t.Fatalf("%d answers for %d keys", len(answers), len(keys))
 	}
@@ -81,7 +84,10 @@ func TestShuffledWordList(t *testing.T) {
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(words), func(i, j int) { words[i], words[j] = words[j], words[i] })
 	list := strings.Join(words, "\n") + "\n"
 	dir := t.TempDir()
-	runWith(t, list, exitDone, "load", dir, "-", "--segment-keys", "5000")
+	for part := range slices.Chunk(words, 70_000) { // each load merges routing filters
+		runWith(t, strings.Join(part, "\n"), exitDone, "load", dir, "-", "--segment-keys", "5000")
+	}
+	runWith(t, "", exitDone, "verify", dir)
 
 	withValues := func(words []string) string { return strings.Join(words, "\t\n") + "\t\n" }
 	if got := runWith(t, list, exitDone, "get", dir, "--keys", "-"); string(got) != withValues(words) {

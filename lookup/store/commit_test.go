@@ -265,5 +265,6 @@ func TestWritingProcessesLoseNoCommit(t *testing.T) {
 	group.Wait()
 	s := openStore(t, store.Dir(dir), store.Options{})
 	wantEqual(t, "generation", s.Generation(), writers*commitsPerWriter)
-	wantContents(t, s, modelOf(testPairs(0, writers*commitsPerWriter)...))
+	// Nearly every commit merged routing filters that a rival was merging too.
+	wantWellRouted(t, store.Dir(dir), modelOf(testPairs(0, writers*commitsPerWriter)...), 8)
 }

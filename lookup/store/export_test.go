@@ -64,3 +64,26 @@ func (s *Store) ShiftClock(by time.Duration) {
 func (s *Store) KeptSegments() int {
 	return len(slices.DeleteFunc(slices.Clone(s.view.Load().manifest.Kept), func(f manifest.File) bool { return f.Kind != manifest.SegmentFile }))
 }
+
+// RouteWithout commits an intact routing filter that lacks one key of a segment.
+func (s *Store) RouteWithout(ctx context.Context, name, skipped string) error {
+	p, err := s.begin(ctx)
+	if err != nil {
+		return err
+	}
+	for _, seg := range p.Base.Segments.All() {
+		keys := p.routes.NewSource(filter.PrefixRule{})
+		err := eachRecord(ctx, s.log, seg, func(key, _ []byte, _ bool) error {
+			if seg.Name != name || string(key) != skipped {
+				keys.Add(key)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		keys.Finish(seg.Summary.ID)
+	}
+	_, err = s.commit(ctx, p, func(*manifest.Manifest, *manifest.Edit) error { return nil })
+	return err
+}

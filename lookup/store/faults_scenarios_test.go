@@ -11,13 +11,13 @@ import (
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 // faultScenario is an operation on a store that has had some commits.
 type faultScenario struct {
 	name    string
 	commits uint32
+	mode    store.Options                                            // its format, kind of filter and filter cache
 	setUp   func(context.Context, *store.Store, store.Storage) error // optional, after the commits
 	run     func(context.Context, *store.Store) error
 	effect  func(modelState) modelState // nil if it changes no answer
@@ -50,11 +50,9 @@ func faultState(commits uint32) modelState {
 	return state
 }
 
-func faultOptions(segmentKeys int) store.Options {
-	return store.Options{
-		Create: true, SegmentKeys: segmentKeys, CacheBytes: -1, Logger: silentLogger,
-		Segment: segment.Options{BlockBytes: 256},
-	}
+func faultOptions(mode store.Options, segmentKeys int) store.Options {
+	mode.Create, mode.SegmentKeys, mode.CacheBytes, mode.Logger, mode.Segment.BlockBytes = true, segmentKeys, -1, silentLogger, 256
+	return mode
 }
 
 func faultScenarios() []faultScenario {
@@ -72,10 +70,25 @@ func faultScenarios() []faultScenario {
 		_, err := s.Compact(ctx, store.CompactOptions{})
 		return err
 	}
+	in := func(mode store.Options, scenario faultScenario) faultScenario {
+		scenario.mode = mode
+		return scenario
+	}
+	read := func(ctx context.Context, s *store.Store) error { return readOnPastErrors(ctx, s, faultState(4)) }
+	first, onDemand := store.Options{FormatVersion: 1}, store.Options{FilterCacheBytes: 4 << 10}
 	return []faultScenario{
 		batch("first load", 0, store.KeepLast, len(keys)),
 		batch("load that looks for duplicates", 1, store.Reject, len(keys)),
-		batch("commit that merges packs", 5, store.KeepLast, 2),
+		in(first, batch("commit that merges packs", 5, store.KeepLast, 2)),
+		in(onDemand, batch("commit that merges routing filters", 7, store.KeepLast, len(keys))),
+		{name: "upgrade", commits: 2, mode: first, run: func(ctx context.Context, s *store.Store) error {
+			_, err := s.Upgrade(ctx, store.UpgradeOptions{})
+			return err
+		}},
+		{name: "rebuild for routing", commits: 2, mode: perSegment(store.Options{}), run: func(ctx context.Context, s *store.Store) error {
+			_, err := s.Rebuild(ctx, store.RebuildOptions{Routing: true})
+			return err
+		}},
 		{name: "compact", commits: 4, run: compact},
 		{name: "rebuild", commits: 3, run: func(ctx context.Context, s *store.Store) error {
 			_, err := s.Rebuild(ctx, store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Blocked, BitsPerKey: 64}})
@@ -95,7 +108,9 @@ func faultScenarios() []faultScenario {
 				_, err := s.Clean(ctx, store.CleanOptions{Grace: -1})
 				return err
 			}},
-		{name: "open and get", commits: 4, run: func(ctx context.Context, s *store.Store) error { return readOnPastErrors(ctx, s, faultState(4)) }},
+		{name: "open and get", commits: 4, run: read},
+		{name: "open and get on demand", commits: 4, mode: onDemand, run: read},
+		{name: "open and get with packs", commits: 4, mode: first, run: read},
 	}
 }
 
@@ -127,7 +142,7 @@ type faultTrial struct {
 
 func (scenario faultScenario) prepare(ctx context.Context, medium faultMedium) (trial faultTrial, err error) {
 	trial = faultTrial{faultScenario: scenario, medium: medium}
-	s, err := store.Open(ctx, medium.connect(nil), faultOptions(0))
+	s, err := store.Open(ctx, medium.connect(nil), faultOptions(scenario.mode, 0))
 	if err != nil {
 		return trial, err
 	}
@@ -158,7 +173,7 @@ func (scenario faultScenario) prepare(ctx context.Context, medium faultMedium) (
 
 // openAndRun returns the Store if it could be opened, whatever came next.
 func (trial faultTrial) openAndRun(ctx context.Context, storage store.Storage) (*store.Store, error) {
-	s, err := store.Open(ctx, storage, faultOptions(len(faultKeys())/7))
+	s, err := store.Open(ctx, storage, faultOptions(store.Options{FilterCacheBytes: trial.mode.FilterCacheBytes}, len(faultKeys())/7))
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +182,11 @@ func (trial faultTrial) openAndRun(ctx context.Context, storage store.Storage) (
 
 func storeFingerprint(s *store.Store) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d bytes of filters, and segments of", s.Stats().FilterBytes)
+	filters := fmt.Sprint(s.Stats().FilterBytes, " bytes of")
+	if s.Routed() { // whose size depends on whether their merge failed
+		filters = "routing"
+	}
+	fmt.Fprintf(&text, "format %d, %s filters, and segments of", s.FormatVersion(), filters)
 	for _, segment := range s.Segments() {
 		fmt.Fprint(&text, " ", segment.Summary.Keys)
 	}
@@ -191,7 +210,7 @@ func matchOutcome(ctx context.Context, s *store.Store, allowed []faultOutcome) (
 // checkRecovers checks that a store opens in an allowed state with no manual
 // step, is sound, takes a commit, and can be cleaned of all that was left behind.
 func checkRecovers(ctx context.Context, storage store.Storage, allowed []faultOutcome) (faultOutcome, error) {
-	s, err := store.Open(ctx, storage, faultOptions(0))
+	s, err := store.Open(ctx, storage, faultOptions(store.Options{}, 0))
 	if err != nil {
 		return faultOutcome{}, err
 	}

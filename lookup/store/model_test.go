@@ -48,7 +48,7 @@ func TestModel(t *testing.T) {
 	}
 	for _, what := range []string{
 		"compactions", "rebuilds", "segments dropped", "files cleaned", "snapshots expired", "concurrent reads",
-		"filter skips", "false positives", "prefix skips", "sliced segments",
+		"filter skips", "false positives", "prefix skips", "sliced segments", "routing filters", "pages read on demand", "upgrades",
 	} {
 		if counts.get(what) == 0 {
 			t.Errorf("the run had no %s", what)
@@ -111,6 +111,18 @@ func newModelRun(seed uint64, counts *modelCounts) *modelRun {
 	return r
 }
 
+// modelStart is how a store is created.
+type modelStart uint64
+
+const (
+	routedStart     modelStart = iota
+	format1Start               // for an upgrade to route
+	perSegmentStart            // and never routed
+)
+
+// start changes out of step with the medium and the kind of filter.
+func (r *modelRun) start() modelStart { return modelStart((r.seed + 1) / 2 % 3) }
+
 func pickOne[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func (r *modelRun) play(ctx context.Context) error {
@@ -127,6 +139,15 @@ func (r *modelRun) play(ctx context.Context) error {
 				PrefixRule:  modelRules[turn%len(modelRules)],
 			}
 		}
+		if session == 0 && r.start() != perSegmentStart {
+			opts.Segment.Filter = bloomblock.Options{}
+		}
+		if opts.Segment.Filter.Kind == bloomblock.Bloom && r.start() == perSegmentStart {
+			opts.SegmentKeys, opts.DisableFilters, opts.DisableSlicing = 7, false, false // slabs need many filters of one shape
+		}
+		if r.start() == format1Start {
+			opts.FormatVersion = 1
+		}
 		if err := r.session(ctx, opts); err != nil {
 			return fmt.Errorf("session %d: %w", session, err)
 		}
@@ -137,12 +158,13 @@ func (r *modelRun) play(ctx context.Context) error {
 
 func randomReadOptions(random *rand.Rand) store.Options {
 	return store.Options{
-		CacheBytes:     pickOne[int64](random, -1, 16<<10, 0, 0),
-		MaxOpenFiles:   pickOne(random, 2, 0, 0),
-		OverlapReads:   pickOne(random, 4, 0, 0),
-		DisableFilters: random.IntN(8) == 0,
-		DisableSlicing: random.IntN(4) == 0,
-		Logger:         silentLogger,
+		CacheBytes:       pickOne[int64](random, -1, 16<<10, 0, 0),
+		MaxOpenFiles:     pickOne(random, 2, 0, 0),
+		OverlapReads:     pickOne(random, 4, 0, 0),
+		FilterCacheBytes: pickOne[int64](random, 1, 8<<10, 1<<20, 0, 0, 0),
+		DisableFilters:   random.IntN(8) == 0,
+		DisableSlicing:   random.IntN(4) == 0,
+		Logger:           silentLogger,
 	}
 }
 
@@ -158,7 +180,7 @@ func (r *modelRun) session(ctx context.Context, writerOpts store.Options) (err e
 	if r.writer, err = store.Open(ctx, r.connect(), writerOpts); err != nil {
 		return err
 	}
-	defer r.closeCounting(r.writer)
+	defer r.closeCounting(r.writer, writerOpts)
 	r.writer.LimitMerges(pickOne[int64](r.random, 1<<20, 128<<20), pickOne[uint64](r.random, 200, 1<<20))
 	r.snapshots = nil
 	if err := r.settled.Load().checkAll(ctx, r.writer); err != nil {
@@ -171,7 +193,7 @@ func (r *modelRun) session(ctx context.Context, writerOpts store.Options) (err e
 	if err != nil {
 		return err
 	}
-	defer r.closeCounting(other)
+	defer r.closeCounting(other, opts)
 	readers := r.startReaders(ctx, r.writer, other)
 
 	for step := 0; step < 30 && err == nil; step++ {
@@ -192,8 +214,11 @@ func (r *modelRun) session(ctx context.Context, writerOpts store.Options) (err e
 	return checkVerifies(ctx, r.connect())
 }
 
-func (r *modelRun) closeCounting(s *store.Store) {
+func (r *modelRun) closeCounting(s *store.Store, opts store.Options) {
 	stats := s.Stats()
+	if r.counts.add("routing filters", stats.RoutingFilters); opts.FilterCacheBytes > 0 {
+		r.counts.add("pages read on demand", int(stats.FilterReads))
+	}
 	r.counts.add("filter skips", int(stats.FilterSkips))
 	r.counts.add("false positives", int(stats.FalsePositives))
 	r.counts.add("prefix skips", int(stats.PrefixSkips))
@@ -211,6 +236,11 @@ func (r *modelRun) change(ctx context.Context) error {
 			_, err := r.writer.Compact(ctx, store.CompactOptions{Tiered: n < 74})
 			return err
 		})
+	case n < 82 && r.writer.FormatVersion() == 1 && r.random.IntN(2) == 0:
+		return r.advance("upgrades", state, func() error {
+			_, err := r.writer.Upgrade(ctx, store.UpgradeOptions{})
+			return err
+		})
 	case n < 82:
 		return r.rebuild(ctx, state)
 	case n < 88:
@@ -226,6 +256,7 @@ func (r *modelRun) change(ctx context.Context) error {
 		})
 	default:
 		r.writer.Slice()
+		r.counts.add("sliced segments", r.writer.Stats().SlicedSegments)
 		return nil
 	}
 }
@@ -298,6 +329,9 @@ func (r *modelRun) rebuild(ctx context.Context, state modelState) error {
 		opts.Filter, opts.Budget.WastedReads = bloomblock.Options{Kind: opts.Filter.Kind}, 0.1
 	case n == 1:
 		opts.Filter, opts.Budget.MemoryBytes = bloomblock.Options{Kind: opts.Filter.Kind}, uint64(1+len(r.spans))*2000
+	}
+	if r.writer.FormatVersion() == 2 && r.start() != perSegmentStart && r.random.IntN(4) != 0 {
+		opts = store.RebuildOptions{Routing: true, Budget: bloomblock.Budget{WastedReads: pickOne(r.random, 0, 1e-6, 0.9)}}
 	}
 	return r.advance("rebuilds", state, func() error {
 		_, err := r.writer.Rebuild(ctx, opts)

@@ -75,7 +75,7 @@ func eachPowerTrial(t *testing.T, check func(t *testing.T, trial faultTrial, mom
 				return s.Close()
 			})
 			storagetest.Must(t, err)
-			if reads := trial.name == "open and get"; reads != (len(moments) == 0) {
+			if reads := strings.HasPrefix(trial.name, "open and get"); reads != (len(moments) == 0) {
 				t.Fatalf("it changed the disk %d times", len(moments))
 			} else if !reads {
 				check(t, trial, moments)
@@ -146,7 +146,7 @@ func TestPowerLossAfterAKilledWriter(t *testing.T) {
 
 // cleanAndCommit is the next writer. It returns the state that it acknowledges.
 func cleanAndCommit(ctx context.Context, storage store.Storage, trial faultTrial) (faultOutcome, error) {
-	s, err := store.Open(ctx, storage, faultOptions(0))
+	s, err := store.Open(ctx, storage, faultOptions(store.Options{}, 0))
 	if err != nil {
 		return faultOutcome{}, err
 	}

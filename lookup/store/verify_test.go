@@ -74,10 +74,20 @@ func repairAndCheck(t testing.TB, mem *storagetest.Mem, faults []store.Fault) st
 	return info
 }
 
-// wantRightOrDamaged looks up every key that was ever written, and one more.
+// wantRightOrDamaged looks up every key that was ever written, and one more,
+// with filters loaded and on demand.
 func wantRightOrDamaged(t testing.TB, mem *storagetest.Mem, pairs []string, mayFail bool) {
 	t.Helper()
-	s, err := store.Open(t.Context(), mem, unlogged)
+	for _, filterCacheBytes := range []int64{0, 1 << 20} {
+		opts := unlogged
+		opts.FilterCacheBytes = filterCacheBytes
+		wantRightOrDamagedWith(t, mem, opts, pairs, mayFail)
+	}
+}
+
+func wantRightOrDamagedWith(t testing.TB, mem *storagetest.Mem, opts store.Options, pairs []string, mayFail bool) {
+	t.Helper()
+	s, err := store.Open(t.Context(), mem, opts)
 	if mayFail && errors.Is(err, store.ErrDamaged) {
 		return
 	}

@@ -140,3 +140,32 @@ func countMisses(t *testing.T, site site, s *store.Store) (ruledOut, falsePositi
 	}
 	return ruledOut, falsePositives
 }
+
+func TestRequestsOfARoutedStore(t *testing.T) {
+	t.Parallel()
+	const commits, each = 80, 200
+	site := newSite(t)
+	writer := site.open(t, store.Options{Create: true})
+	fill(t, writer, 0, each) // which also finds out what the server can do
+	site.Take()
+	for i := 1; i <= commits; i++ {
+		fill(t, writer, i*each, (i+1)*each)
+	}
+	requests := site.Take()
+	if len(requests) > 7*commits {
+		t.Errorf("%d commits took %d requests", commits, len(requests))
+	}
+
+	s := site.open(t, store.Options{FilterCacheBytes: 1 << 20})
+	opening, filters := site.Take(), s.Stats().RoutingFilters
+	miss := func() int {
+		if _, found, err := s.Get(t.Context(), workload.AbsentKey(nil, 1)); err != nil || found {
+			t.Fatalf("found %v, error %v", found, err)
+		}
+		return s3test.Matching(site.Take(), "filters/")
+	}
+	if cold, warm := miss(), miss(); s3test.Matching(opening, "filters/") > 0 || filters == 0 || cold != 2*filters || warm != 0 {
+		t.Errorf("with %d filters on demand, a miss took %d requests and then %d; opening took %q", filters, cold, warm, opening)
+	}
+	t.Logf("%.1f requests per commit; %d to open on demand", float64(len(requests))/commits, len(opening))
+}
