@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/bench/pebble"
@@ -23,7 +25,7 @@ func (a *app) benchCommand() *cobra.Command {
 	var keys keySource
 	var htmlPath, family string
 	c := &cobra.Command{
-		Use:   "bench [STORE|DATABASE]",
+		Use:   "bench [STORE|INDEX|DATABASE]",
 		Short: "Measure lookups with filters on and off",
 		Long: `Make the same lookups with filters on and off, check every answer, and
 print latency, reads, bytes and opens side by side. A routed store is also
@@ -37,6 +39,8 @@ built in memory, to show what a rebuild would bring.
 
 Each run stops after a few seconds, and says so, unless --lookups is given.
 
+For an INDEX it finds keys in your own files, with the index and by a scan.
+
 For a DATABASE of Pebble, RocksDB or LevelDB it times nothing, and never opens the
 engine. It replays the keys against the levels, and counts table reads and filter
 memory as they are today, with no filters, and with each of Skipstone's kinds.`,
@@ -45,8 +49,9 @@ memory as they are today, with no filters, and with each of Skipstone's kinds.`,
   skipstone bench users.db --miss-ratio 90% --cold
   skipstone bench users.db --keys requests.txt --latency 20ms
   skipstone bench users.db --filter ribbon --fpr 0.01%
+  skipstone bench traces.idx --keys requests.txt
   skipstone bench /var/lib/app/rocksdb --keys requests.txt`,
-		Args: arguments("[STORE or DATABASE]"),
+		Args: arguments("[STORE, INDEX or DATABASE]"),
 		RunE: func(c *cobra.Command, args []string) (err error) {
 			if opts.Keys, err = a.benchKeys(c.Context(), &keys); err != nil {
 				return err
@@ -55,6 +60,9 @@ memory as they are today, with no filters, and with each of Skipstone's kinds.`,
 				return a.benchDatabase(c, args[0], replay.Options{Keys: opts.Keys, Lookups: opts.Lookups, Family: family}, htmlPath)
 			} else if family != "" {
 				return fault.Invalid("--family applies only to a RocksDB database")
+			}
+			if len(args) > 0 && a.locate(c, args[0]).IsIndex(c.Context()) {
+				return a.benchIndex(c, a.locate(c, args[0]), opts, htmlPath)
 			}
 			return a.bench(c, args, opts, htmlPath)
 		},
@@ -165,4 +173,17 @@ func (a *app) measure(c *cobra.Command, args []string, opts bench.Options) (*ben
 		return nil, err
 	}
 	return bench.Store(ctx, storage, opts)
+}
+
+// checkBenchFlags refuses the flags that a kind of target has no use for. It goes
+// by those that it takes, so that a new one is never ignored.
+func checkBenchFlags(c *cobra.Command, kind string, taken ...string) (err error) {
+	ofKeys := &cobra.Command{}
+	new(keySource).flags(&app{}, ofKeys)
+	c.LocalNonPersistentFlags().VisitAll(func(f *pflag.Flag) {
+		if f.Changed && ofKeys.Flags().Lookup(f.Name) == nil && !slices.Contains(taken, f.Name) {
+			err = fault.Invalid("--%s does not apply to %s", f.Name, kind)
+		}
+	})
+	return err
 }

@@ -17,7 +17,7 @@ import (
 func (a *app) inspectCommand() *cobra.Command {
 	n := &inspector{app: a, absent: keySource{quiet: true}}
 	c := &cobra.Command{
-		Use:   "inspect STORE|SEGMENT|FILTER|TABLE|DATABASE",
+		Use:   "inspect STORE|INDEX|SEGMENT|FILTER|TABLE|DATABASE",
 		Short: "Describe the filters, and what a miss costs",
 		Long: `Describe each filter: its kind, size, occupancy, predicted rate and health. For a
 store, add the filters' memory, the overlap of the key ranges and the reads that a
@@ -32,7 +32,7 @@ no data block of a store or a segment is read.`,
   skipstone inspect users.db --measure 100000 --html report.html
   skipstone inspect users.db --absent misses.txt --json
   skipstone inspect /var/lib/app/pebble`,
-		Args: arguments("STORE, SEGMENT, FILTER, TABLE or DATABASE"),
+		Args: arguments("STORE, INDEX, SEGMENT, FILTER, TABLE or DATABASE"),
 		RunE: func(c *cobra.Command, args []string) error { return n.run(c.Context(), a.locate(c, args[0])) },
 	}
 	flags := c.Flags()

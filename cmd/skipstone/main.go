@@ -55,6 +55,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.loadCommand(), a.getCommand(), a.deleteCommand(), a.dumpCommand(),
+		a.indexCommand(), a.findCommand(),
 		a.inspectCommand(), a.verifyCommand(), a.sizeCommand(),
 		a.rebuildCommand(), a.compactCommand(), a.upgradeCommand(), a.exportCommand(),
 		a.benchCommand(),
@@ -69,15 +70,17 @@ func (a *app) rootCommand() *cobra.Command {
 ones that do not hold it. A STORE is a directory or s3://bucket/prefix.
 
 Exit codes:
-  0  done; for get, every key was found
-  1  get: some key is absent
+  0  done; for get and find, every key was found
+  1  get, find: some key is absent
   2  bad usage or bad input; nothing was changed
   3  damage: found by verify, or preventing an answer
-  4  I/O error, or no store there
+  4  I/O error, no store there, or a file that index or find cannot read
   5  written by a newer version
   6  it is unknown whether the commit took effect`,
 		Example: `  skipstone load users.db users.csv --key id
   skipstone get users.db 007 --explain
+  skipstone index traces.idx traces/ --key trace_id
+  skipstone find traces.idx 4bf92f35
   skipstone inspect users.db
   skipstone bench`,
 		Version:       buildVersion(),

@@ -16,7 +16,7 @@ import (
 // locate resolves a STORE argument, or any other target. It keeps the flags
 // that a printed command needs to reach the same place.
 func (a *app) locate(c *cobra.Command, path string) target.Location {
-	l := target.Location{Place: report.Place{Path: path}, Logger: a.logger}
+	l := target.Location{Place: report.Place{Path: path}, Client: a.s3.client, Logger: a.logger}
 	if dataset.IsBucket(path) {
 		l.Bucket = a.s3.storage
 	}

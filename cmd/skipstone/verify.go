@@ -12,7 +12,7 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "verify STORE|SEGMENT|FILTER|TABLE|DATABASE",
+		Use:   "verify STORE|INDEX|SEGMENT|FILTER|TABLE|DATABASE",
 		Short: "Check every byte, and every key against its filters",
 		Long: `Check every checksum, the order of the keys, the manifest against the files, and
 every stored key against every copy of its filter, which also catches a wrong
@@ -24,7 +24,7 @@ of Pebble, RocksDB or LevelDB.`,
 		Example: `  skipstone verify users.db
   skipstone verify users.db --json
   skipstone verify /var/lib/app/pebble`,
-		Args: arguments("STORE, SEGMENT, FILTER, TABLE or DATABASE"),
+		Args: arguments("STORE, INDEX, SEGMENT, FILTER, TABLE or DATABASE"),
 		RunE: func(c *cobra.Command, args []string) error {
 			v, err := a.verify(c.Context(), a.locate(c, args[0]))
 			if v == nil {

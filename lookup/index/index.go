@@ -13,12 +13,14 @@ package index
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/tally"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/storage"
@@ -66,11 +68,15 @@ func (o Options) validate() error {
 // File is one of the host's files. Its Version must change whenever its keys may have.
 type File struct{ Name, Version string }
 
+func fileOf(s *manifest.Segment) File { return File{s.Name, s.Foreign.Version} }
+
 // Index is an open index. It is safe for concurrent use.
 type Index struct {
 	opts    Options
 	log     *manifest.Log
 	filters *routed.Filters
+
+	lookups, candidates, uncovered tally.Counter
 
 	publishing sync.Mutex
 	current    atomic.Pointer[generation]
@@ -83,6 +89,12 @@ type generation struct {
 }
 
 var errClosed = fmt.Errorf("index: %w", fault.ErrClosed)
+
+// noIndex is store.ErrNoStore in other words.
+type noIndex string
+
+func (e noIndex) Error() string { return string(e) + ": no index there" }
+func (noIndex) Unwrap() error   { return store.ErrNoStore }
 
 // Open reads the manifest, and the filters unless they are read on demand. Without
 // [Options.Create], a storage that holds no index is [store.ErrNoStore]. One that
@@ -100,7 +112,9 @@ func Open(ctx context.Context, in store.Storage, opts Options) (*Index, error) {
 		open.Create.Segment.Filter.Salt = manifest.RandomID()
 	}
 	x := &Index{opts: opts}
-	if x.log, err = manifest.Open(ctx, files, open); err != nil {
+	if x.log, err = manifest.Open(ctx, files, open); errors.Is(err, store.ErrNoStore) && !errors.Is(err, store.ErrInvalid) {
+		return nil, noIndex(files.Name)
+	} else if err != nil {
 		return nil, err
 	}
 	x.filters = routed.New(x.log, opts.FilterCacheBytes, nil)
@@ -143,7 +157,7 @@ func (x *Index) Files() []File {
 	m := x.current.Load().manifest
 	files := make([]File, m.Segments.Len())
 	for i, s := range m.Segments.All() {
-		files[i] = File{s.Name, s.Foreign.Version}
+		files[i] = fileOf(s)
 	}
 	return files
 }

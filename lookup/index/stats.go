@@ -2,20 +2,28 @@ package index
 
 import "github.com/skipstone/skipstone/lookup/internal/routed"
 
-// Stats describes the current generation, and counts reads since Open.
+// Stats describes the current generation, and counts the work of all views since Open.
 type Stats struct {
 	_ [0]func()
 
-	Files int
-	// Entries counts the distinct keys of each part of those files.
-	Entries int64
-	// RoutingFilters is how many a lookup probes, and WastedReads the candidates
-	// that it expects of them for an absent key.
-	RoutingFilters int
-	WastedReads    float64
-	// FilterBytes is what lookups use of the filters, and FilterMemoryBytes how much
-	// of that is in memory. FilterFileBytes includes what only merges read.
-	FilterBytes, FilterMemoryBytes, FilterFileBytes int64
+	// Generation is the number of commits.
+	Generation uint64
+	// Files are those that are covered. Parts counts their parts that have a key,
+	// and Entries the distinct keys of each.
+	Files, Parts int
+	Entries      int64
+	// RoutingFilters is how many a lookup probes, and FailedFilters how many of those
+	// have turned out to be damaged or unreadable.
+	RoutingFilters, FailedFilters int
+	// WastedReads is the candidates that a lookup expects of sound filters for an absent
+	// key, and MaxWastedReads the stored [Options.WastedReads].
+	WastedReads, MaxWastedReads float64
+	// SizeBytes is the stored size of this generation. FilterBytes is what lookups
+	// use of that, and FilterMemoryBytes how much is in memory.
+	SizeBytes, FilterBytes, FilterMemoryBytes int64
+
+	// Lookups counts keys. They gave so many parts of covered files, and so many whole files.
+	Lookups, Candidates, UncoveredCandidates uint64
 	// FilterReads and FilterBytesRead are those of loading filters and their pages.
 	FilterReads, FilterBytesRead uint64
 }
@@ -23,14 +31,20 @@ type Stats struct {
 // Stats does no I/O.
 func (x *Index) Stats() Stats {
 	g := x.current.Load()
-	use := x.filters.Stats(g.routers)
+	m, use := g.manifest, x.filters.Stats(g.routers)
 	stats := Stats{
-		Files: g.manifest.Segments.Len(), RoutingFilters: len(g.manifest.Filters), WastedReads: routed.Waste(g.manifest.Filters),
-		FilterBytes: use.FilterBytes, FilterMemoryBytes: use.MemoryBytes, FilterReads: use.Reads, FilterBytesRead: use.ReadBytes,
+		Generation: m.Generation, Files: m.Segments.Len(),
+		RoutingFilters: len(m.Filters), FailedFilters: use.Failed, WastedReads: routed.Waste(m.Filters), MaxWastedReads: routed.WastedReads(m.Settings),
+		SizeBytes: m.SizeBytes(), FilterBytes: use.FilterBytes, FilterMemoryBytes: use.MemoryBytes,
+		Lookups: x.lookups.Load(), Candidates: x.candidates.Load(), UncoveredCandidates: x.uncovered.Load(),
+		FilterReads: use.Reads, FilterBytesRead: use.ReadBytes,
 	}
-	for _, f := range g.manifest.Filters {
+	for _, s := range m.Segments.All() {
+		stats.Parts += s.Members()
+	}
+	for _, f := range m.Filters {
 		stats.Entries += f.LiveEntries
-		stats.FilterFileBytes += f.SizeBytes
+		stats.SizeBytes += f.SizeBytes
 	}
 	return stats
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
+	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
@@ -39,7 +40,7 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 	g := x.current.Load()
 	covered, parts := make(map[File]*manifest.Segment, g.manifest.Segments.Len()), 0
 	for _, s := range g.manifest.Segments.All() {
-		covered[File{s.Name, s.Foreign.Version}], parts = s, parts+s.Members()
+		covered[fileOf(s)], parts = s, parts+s.Members()
 	}
 	v, places := &View{index: x, parts: make([]Candidate, 0, parts)}, make([]candidates.Place, 0, parts)
 	for i, f := range oldestFirst {
@@ -68,7 +69,68 @@ func (v *View) AppendCandidates(ctx context.Context, dst []Candidate, key []byte
 		return dst, errClosed
 	}
 	hash := filter.Hash(key)
-	return v.appendProbed(ctx, dst, hash, v.routes.Probe(hash))
+	mask := v.routes.Probe(hash)
+	v.count(1)
+	return v.appendProbed(ctx, dst, hash, mask)
+}
+
+func (v *View) count(lookups int) {
+	if v.index.lookups.Add(uint64(lookups)); len(v.uncovered) > 0 {
+		v.index.uncovered.Add(uint64(lookups) * uint64(len(v.uncovered)))
+	}
+}
+
+// remoteReads is how many keys may wait for their pages at once, where a read is a request.
+const remoteReads = 4 * parallel.Requests
+
+// MultiCandidates returns what AppendCandidates would for each key. It is faster,
+// because the keys' waits for memory overlap, and so do their reads of pages.
+func (v *View) MultiCandidates(ctx context.Context, keys [][]byte) ([][]Candidate, error) {
+	if v.index.log.Closed() {
+		return nil, errClosed
+	}
+	type probed struct {
+		key  int
+		hash uint64
+		mask candidates.Mask
+	}
+	var (
+		open   []probed
+		hashes [candidates.BatchKeys]uint64
+	)
+	for first := 0; first < len(keys); first += len(hashes) {
+		n := min(len(hashes), len(keys)-first)
+		for i := range n {
+			hashes[i] = filter.Hash(keys[first+i])
+		}
+		masks := v.routes.ProbeBatch(hashes[:n])
+		for i, mask := range masks[:n] {
+			if mask != 0 || len(v.uncovered) > 0 {
+				open = append(open, probed{first + i, hashes[i], mask})
+			}
+		}
+	}
+	v.count(len(keys))
+	found := make([][]Candidate, len(keys))
+	err := parallel.Each(ctx, len(open), v.index.readers(), func(i int) (err error) {
+		p := open[i]
+		found[p.key], err = v.appendProbed(ctx, nil, p.hash, p.mask)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func (x *Index) readers() int {
+	switch {
+	case x.opts.FilterCacheBytes == 0:
+		return 1
+	case x.log.Storage.Remote:
+		return remoteReads
+	}
+	return parallel.Requests
 }
 
 func (v *View) appendProbed(ctx context.Context, dst []Candidate, hash uint64, mask candidates.Mask) ([]Candidate, error) {
@@ -85,6 +147,7 @@ func (v *View) appendProbed(ctx context.Context, dst []Candidate, hash uint64, m
 	if err := ctx.Err(); err != nil {
 		return dst, err
 	}
+	v.index.candidates.Add(uint64(len(found) - len(dst) - len(v.uncovered)))
 	slices.SortFunc(found[len(dst):], func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(b.File, a.File), cmp.Compare(b.Part, a.Part))
 	})

@@ -44,6 +44,15 @@ type checkpoint struct {
 	records   []byte // kept for the next to take in; nil for the first, which none does
 }
 
+// SizeBytes is that of a format 2 manifest's records, in its root and its checkpoints.
+func (m *Manifest) SizeBytes() int64 {
+	sizeBytes := int64(len(m.history.inRoot))
+	for _, c := range m.history.checkpoints {
+		sizeBytes += c.sizeBytes
+	}
+	return sizeBytes
+}
+
 // advance returns the generation that an edit makes of base, and the bytes to swap in.
 func (p *Pending) advance(ctx context.Context, base *Manifest, e *Edit) (next *Manifest, data []byte, err error) {
 	if base.Format == 1 && !e.Upgrade {

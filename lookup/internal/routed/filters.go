@@ -180,12 +180,16 @@ func (f *Filters) Keep(m *manifest.Manifest) {
 type Stats struct {
 	Reads, ReadBytes         uint64
 	FilterBytes, MemoryBytes int64
+	Failed                   int // filters that have turned out to be unusable
 }
 
 // Stats is given the routers that lookups now use.
 func (f *Filters) Stats(routers Routers) Stats {
 	stats := Stats{Reads: f.reads.Load(), ReadBytes: f.readBytes.Load()}
 	for _, r := range routers {
+		if r.warned.Load() {
+			stats.Failed++
+		}
 		if r.Filter != nil {
 			stats.FilterBytes += r.Filter.Shape().LookupBytes()
 		}

@@ -39,6 +39,7 @@ type Inspection struct {
 	// Families are listed for a database that has tables in more than one.
 	Families []Family  `json:"column_families,omitempty"`
 	Segments []Segment `json:"segments"`
+	Index    *Index    `json:"index,omitempty"`
 
 	// Noun is what the files are called, if this is a set of them: "segment".
 	Noun string `json:"-"`

@@ -49,6 +49,9 @@ func (in *Inspection) Page(v View) render.Page {
 			Text: fmt.Sprintf("Left out of the measurement: %s stored here, as a value or as a delete.", render.Counted(m.PresentKeys, "given key")),
 		})
 	}
+	if in.Index != nil {
+		return in.Index.page(in, page, v)
+	}
 	if in.Noun != "" {
 		page.Figures = append(in.totalFigures(), in.Leftovers.figures()...)
 		if v.HTML && len(in.Segments) > 0 {
@@ -115,12 +118,14 @@ func (in *Inspection) totalFigures() []render.Figure {
 			Detail: fmt.Sprintf("%s stored, for at most %s wasted reads per miss", render.Bytes(r.FileBytes), render.Number(r.Budget)),
 		})
 	}
-	if m := in.Measured; m != nil && m.AbsentKeys > 0 {
-		figures = append(figures, render.Figure{
-			Label: "Measured", Value: render.Number(m.WastedReads), Detail: "wasted reads per miss, over " + render.Counted(m.AbsentKeys, "absent key"),
-		})
+	return append(figures, in.Measured.figures()...)
+}
+
+func (m *Measured) figures() []render.Figure {
+	if m == nil || m.AbsentKeys == 0 {
+		return nil
 	}
-	return figures
+	return []render.Figure{{Label: "Measured", Value: render.Number(m.WastedReads), Detail: "wasted reads per miss, over " + render.Counted(m.AbsentKeys, "absent key")}}
 }
 
 // figures describe a file that is inspected by itself.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -18,6 +20,8 @@ type Location struct {
 	report.Place
 	// Bucket connects to the location if it is a bucket, and is otherwise nil.
 	Bucket func(ctx context.Context, url string) (store.Storage, error)
+	// Client connects to S3 for the files of an index, wherever that is.
+	Client func(context.Context) (*awss3.Client, error)
 	// Logger takes a store's warnings.
 	Logger *slog.Logger
 }

@@ -54,10 +54,13 @@ func Identify(ctx context.Context, l Location) (Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t, _ := c.recognise(ctx); t != nil {
+	t, _ := c.recognise(ctx)
+	if _, hasManifest := t.(Store); t != nil && !hasManifest {
 		return t, nil
 	}
 	switch {
+	case !c.isFile && l.IsIndex(ctx):
+		return indexTarget{l}, nil
 	case !c.isFile:
 		return Store{l}, nil
 	case c.extension == ".pack", filepath.Base(l.Path) == manifestName:

@@ -1,0 +1,29 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/skipstone/skipstone/lookup/index"
+)
+
+// NewIndexCollector reports the Stats method of an [index.Index], under names
+// that begin with skipstone_index_.
+func NewIndexCollector(stats func() index.Stats) prometheus.Collector {
+	type s = index.Stats
+	return &collector[s]{stats, []series[s]{
+		counter("index_lookups", "Keys looked up.", func(s *s) uint64 { return s.Lookups }),
+		counter("index_candidates", "Parts of covered files that lookups returned.", func(s *s) uint64 { return s.Candidates }),
+		counter("index_uncovered_candidates", "Files that lookups returned whole, as the index does not cover them.", func(s *s) uint64 { return s.UncoveredCandidates }),
+		counter("index_filter_reads", "Reads of filters and their pages.", func(s *s) uint64 { return s.FilterReads }),
+		counter("index_filter_read_bytes", "Bytes of those reads.", func(s *s) uint64 { return s.FilterBytesRead }),
+		gauge("index_generation", "Commits so far.", func(s *s) uint64 { return s.Generation }),
+		gauge("index_files", "Files covered.", func(s *s) int { return s.Files }),
+		gauge("index_entries", "Distinct keys of each part of those files.", func(s *s) int64 { return s.Entries }),
+		gauge("index_routing_filters", "Filters that a lookup probes.", func(s *s) int { return s.RoutingFilters }),
+		gauge("index_failed_filters", "Those that have turned out to be damaged or unreadable.", func(s *s) int { return s.FailedFilters }),
+		gauge("index_wasted_reads_per_miss", "Candidates expected for an absent key.", func(s *s) float64 { return s.WastedReads }),
+		gauge("index_bytes", "Stored size of the live index.", func(s *s) int64 { return s.SizeBytes }),
+		gauge("index_filter_bytes", "The part of it that lookups use.", func(s *s) int64 { return s.FilterBytes }),
+		gauge("index_filter_memory_bytes", "Memory that the filters take.", func(s *s) int64 { return s.FilterMemoryBytes }),
+	}}
+}
