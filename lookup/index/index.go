@@ -185,6 +185,6 @@ func (x *Index) Clean(ctx context.Context, opts store.CleanOptions) (store.Clean
 // [store.ErrClosed]. Closing twice is harmless.
 func (x *Index) Close() error {
 	x.log.Close()
-	x.filters.Keep(new(manifest.Manifest))
+	x.filters.Close()
 	return nil
 }

@@ -161,7 +161,9 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 	(*live.Reader)(s.reader).Shared().OnDemand = opts.FilterCacheBytes > 0
 	s.life, s.end = context.WithCancel(context.Background())
 	if err := s.load(ctx, files); err != nil {
-		s.end()
+		if s.end(); s.routes != nil {
+			s.routes.Close()
+		}
 		_ = s.reader.Close()
 		return nil, err
 	}
@@ -231,5 +233,6 @@ func (s *Store) Slice() { s.reader.Slice() }
 func (s *Store) Close() error {
 	s.log.Close()
 	s.end()
+	s.routes.Close()
 	return s.reader.Close()
 }

@@ -57,13 +57,12 @@ func (l List[T]) From(position int) iter.Seq2[int, T] {
 func (l List[T]) All() iter.Seq2[int, T] { return l.From(0) }
 
 // Slice returns a copy of the items from start up to end.
-func (l List[T]) Slice(start, end int) []T {
-	items := make([]T, 0, end-start)
-	for at, item := range l.From(start) {
-		if at == end {
-			break
-		}
-		items = append(items, item)
+func (l List[T]) Slice(start, end int) []T { return l.appendTo(make([]T, 0, end-start), start, end) }
+
+func (l List[T]) appendTo(items []T, start, end int) []T {
+	for chunk := l.chunkOf(start); start < end; start, chunk = l.ends[chunk], chunk+1 {
+		first := l.start(chunk)
+		items = append(items, l.chunks[chunk][start-first:min(end, l.ends[chunk])-first]...)
 	}
 	return items
 }
@@ -75,10 +74,14 @@ func (l List[T]) Splice(start, end int, insert []T) List[T] {
 	}
 	// The chunk before is rewritten too, so that small chunks do not pile up.
 	first, last := l.chunkOf(max(start-1, 0)), min(l.chunkOf(end)+1, len(l.chunks))
-	items := slices.Concat(l.Slice(l.start(first), start), insert, l.Slice(end, l.start(last)))
+	items := make([]T, 0, l.start(last)-l.start(first)-(end-start)+len(insert))
+	items = l.appendTo(append(l.appendTo(items, l.start(first), start), insert...), end, l.start(last))
 	next := List[T]{chunks: slices.Clip(l.chunks[:first])}
 	for chunk := range slices.Chunk(items, chunkItems) {
-		next.chunks = append(next.chunks, slices.Clone(chunk)) // or one chunk would keep the others' items alive
+		if len(chunk) < len(items) {
+			chunk = slices.Clone(chunk) // or one chunk would keep the others' items alive
+		}
+		next.chunks = append(next.chunks, chunk)
 	}
 	next.chunks = append(next.chunks, l.chunks[last:]...)
 	next.ends = make([]int, len(next.chunks))

@@ -3,7 +3,7 @@ package manifest
 import (
 	"crypto/rand"
 	"encoding/binary"
-	"fmt"
+	"encoding/hex"
 	"strconv"
 	"strings"
 )
@@ -52,11 +52,17 @@ type File struct {
 
 // Name returns the file's name in the storage.
 func (f File) Name() string {
-	generation := ""
-	if f.Generation > 0 {
-		generation = "-g" + strconv.FormatUint(f.Generation, 10)
+	// Opening a store names every segment, and fmt would be a fifth of that time.
+	b := append(append(make([]byte, 0, 96), kinds[f.Kind].dir...), '/')
+	b = append(strconv.AppendUint(b, f.Epoch, 10), '-')
+	b = append(hex.AppendEncode(b, binary.BigEndian.AppendUint64(make([]byte, 0, 8), f.Writer)), '-')
+	for power := uint64(100_000); power > max(f.Sequence, 1); power /= 10 {
+		b = append(b, '0')
 	}
-	return fmt.Sprintf("%s/%d-%016x-%06d%s%s", kinds[f.Kind].dir, f.Epoch, f.Writer, f.Sequence, generation, kinds[f.Kind].extension)
+	if b = strconv.AppendUint(b, f.Sequence, 10); f.Generation > 0 {
+		b = strconv.AppendUint(append(b, "-g"...), f.Generation, 10)
+	}
+	return string(append(b, kinds[f.Kind].extension...))
 }
 
 // ParseName recognises the names of a store's files and of their unfinished

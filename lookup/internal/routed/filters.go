@@ -158,7 +158,7 @@ func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
 // older snapshot still gets right answers.
 func (f *Filters) Keep(m *manifest.Manifest) {
 	gone := func(file manifest.File) bool {
-		return !slices.ContainsFunc(m.Filters, func(live manifest.FilterFile) bool { return live.File == file })
+		return f.log.Closed() || !slices.ContainsFunc(m.Filters, func(live manifest.FilterFile) bool { return live.File == file })
 	}
 	var released []*router
 	f.mu.Lock()
@@ -175,6 +175,9 @@ func (f *Filters) Keep(m *manifest.Manifest) {
 		r.release()
 	}
 }
+
+// Close lets go of every filter. So does each Keep once the Log is closed.
+func (f *Filters) Close() { f.Keep(new(manifest.Manifest)) }
 
 // Stats counts the reads for lookups, and describes the filters that they use.
 type Stats struct {

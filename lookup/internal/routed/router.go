@@ -14,6 +14,7 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/routing"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -28,6 +29,7 @@ type router struct {
 	file     manifest.FilterFile
 	segments []*manifest.Segment // that were live when it was opened, oldest first
 	loadErr  error
+	held     storage.Held
 
 	standIn  atomic.Pointer[standIn] // nil until the filter fails
 	building parallel.Flight
@@ -49,6 +51,9 @@ func (r *router) load(ctx context.Context) {
 	f := r.filters
 	stored, inMemory := f.stored(r.file)
 	if r.Fallback = r; !inMemory {
+		if r.held.Transient = f.log.File(stored.Name); f.cache != nil {
+			stored.File = &r.held
+		}
 		stored.File = countedFile{stored.File, f}
 	}
 	switch r.loadErr = r.file.Routing.Err; {
@@ -66,7 +71,7 @@ func (r *router) load(ctx context.Context) {
 func (r *router) retriable() bool { return MayPass(r.loadErr) }
 
 func (r *router) release() {
-	if r.Filter != nil {
+	if r.held.Release(); r.Filter != nil {
 		r.Filter.Drop()
 	}
 	if n := r.reserved.Swap(0); n > 0 {
