@@ -49,6 +49,7 @@ func TestModel(t *testing.T) {
 	for _, what := range []string{
 		"compactions", "rebuilds", "segments dropped", "files cleaned", "snapshots expired", "concurrent reads",
 		"filter skips", "false positives", "prefix skips", "sliced segments", "routing filters", "pages read on demand", "upgrades",
+		"restored manifests", "lost manifests", "half-copied manifests", "upkeep refused",
 	} {
 		if counts.get(what) == 0 {
 			t.Errorf("the run had no %s", what)
@@ -97,6 +98,7 @@ type modelRun struct {
 	// spans says which commits each segment may hold records of.
 	spans     map[segment.ID][2]uint32
 	snapshots []modelSnapshot
+	backup    *modelBackup // of some earlier generation, or nil
 }
 
 func newModelRun(seed uint64, counts *modelCounts) *modelRun {
@@ -148,7 +150,11 @@ func (r *modelRun) play(ctx context.Context) error {
 		if r.start() == format1Start {
 			opts.FormatVersion = 1
 		}
-		if err := r.session(ctx, opts); err != nil {
+		err := r.session(ctx, opts)
+		if err == nil {
+			err = r.mishap(ctx)
+		}
+		if err != nil {
 			return fmt.Errorf("session %d: %w", session, err)
 		}
 	}
@@ -200,6 +206,9 @@ func (r *modelRun) session(ctx context.Context, writerOpts store.Options) (err e
 		readers.prod()
 		if err = r.change(ctx); err == nil {
 			err = r.read(ctx)
+		}
+		if err == nil && r.random.IntN(10) == 0 {
+			r.backup, err = r.takeBackup(ctx)
 		}
 	}
 	if readErr := readers.stop(); err == nil {
