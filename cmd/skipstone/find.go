@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -76,6 +78,7 @@ type finder struct {
 }
 
 func (f *finder) run(ctx context.Context, location target.Location) error {
+	putOffFirstCollection()
 	cat, err := location.OpenCatalog(ctx, index.Options{FilterCacheBytes: f.filterCacheBytes})
 	if err != nil {
 		return err
@@ -187,4 +190,11 @@ func (f *finder) printMatch(m catalog.Match) error {
 		f.addValue(m.Row)
 	}
 	return f.end()
+}
+
+// putOffFirstCollection lets the heap reach 32 MiB before the collector first runs.
+// Most finds end before that, and would spend a third of their time on it.
+func putOffFirstCollection() {
+	usual := debug.SetGCPercent(800)
+	runtime.AddCleanup(new([16]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }

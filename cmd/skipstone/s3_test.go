@@ -2,10 +2,12 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
 
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -29,6 +31,12 @@ func TestBucketScripts(t *testing.T) {
 		proxy.Set(rule)
 		vars = append(vars, name+"="+proxy.URL)
 	}
+	commands := maps.Clone(scriptCommands)
+	commands["put"] = scriptCommand("URL FILE", 2, func(ts *testscript.TestScript, args []string) {
+		bucket, key, _ := strings.Cut(strings.TrimPrefix(args[0], "s3://"), "/")
+		_, err := s3test.Client(endpoint).PutObject(t.Context(), &awss3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(ts.ReadFile(args[1]))})
+		ts.Check(err)
+	})
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/bucket",
 		Setup: func(env *testscript.Env) error {
@@ -36,7 +44,7 @@ func TestBucketScripts(t *testing.T) {
 			env.Setenv("STORE", "s3://"+s3test.Bucket+"/"+s3test.NewPrefix())
 			return nil
 		},
-		Cmds: scriptCommands,
+		Cmds: commands,
 	})
 }
 

@@ -133,11 +133,11 @@ func (c *Cursor) AppendRow(dst []byte) ([]byte, error) {
 	case c.row < 0:
 		return dst, fault.Invalid("AppendRow was called before Next")
 	case c.assembler == nil:
-		c.assembler = &assembler{row: -1}
+		c.assembler = newAssembler(c.column)
 		c.err = c.src.decode(func() error { return c.assembler.open(c, c.column.file.root) })
 	}
 	if c.err == nil && c.assembler.row != c.row {
-		c.err = c.src.decode(func() error { return c.assembler.assemble(c.column.file.root, c.row) })
+		c.err = c.src.decode(func() error { return c.assembler.assemble(c.column.file.root, c.row, c.Keys()) })
 	}
 	if c.err != nil {
 		return dst, c.err

@@ -2,6 +2,9 @@ package parquet
 
 import (
 	"errors"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
 )
@@ -16,9 +19,26 @@ type assembler struct {
 	leaves []*chunk
 	row    int64
 	json   []byte
+
+	// A top-level column of strings that the cursor has decoded is not read again.
+	// Its leaf is nil, and keys has its value unless that is null.
+	decoded *field
+	keys    [][]byte
+}
+
+func newAssembler(c *Column) *assembler {
+	a := &assembler{row: -1}
+	if d := c.at.field; (c.Type() == Text || c.Type() == Bytes) && !d.Repeated() && slices.Contains(c.file.root.children, d) {
+		a.decoded = d
+	}
+	return a
 }
 
 func (a *assembler) open(c *Cursor, d *field) error {
+	if d == a.decoded {
+		a.leaves = append(a.leaves, nil)
+		return nil
+	}
 	if d.shape == scalar {
 		leaf, err := c.column.file.openChunk(&c.src, c.rowGroup, d)
 		a.leaves = append(a.leaves, leaf)
@@ -32,20 +52,27 @@ func (a *assembler) open(c *Cursor, d *field) error {
 	return nil
 }
 
-func (a *assembler) assemble(root *field, row int64) error {
+func (a *assembler) assemble(root *field, row int64, keys [][]byte) error {
 	for _, leaf := range a.leaves {
+		if leaf == nil {
+			continue
+		}
 		if err := leaf.skipTo(row); err != nil {
 			return err
 		}
 	}
-	a.row, a.json = row, a.json[:0]
+	a.row, a.keys, a.json = row, keys, a.json[:0]
 	return a.occurrence(root)
 }
 
 // field writes all that the row has of a field: null, one occurrence or a list.
 func (a *assembler) field(d *field) error {
-	if d.firstLeaf == d.endLeaf { // a group without columns
+	switch {
+	case d.firstLeaf == d.endLeaf, d == a.decoded && len(a.keys) == 0: // a group may have no columns
 		a.json = append(a.json, "null"...)
+		return nil
+	case d == a.decoded:
+		a.json = d.scalar.appendJSON(a.json, parquet.ByteArrayValue(a.keys[0]))
 		return nil
 	}
 	first := a.leaves[d.firstLeaf]

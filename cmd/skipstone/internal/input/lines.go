@@ -92,7 +92,7 @@ func (l *lineReader) fill() {
 		l.lf, l.cr, l.start = l.lf-l.start, l.cr-l.start, 0
 	}
 	var n int
-	n, l.err = l.r.Read(l.buf[len(l.buf):cap(l.buf)])
+	n, l.err = l.r.Read(l.buf[len(l.buf):min(cap(l.buf), len(l.buf)+minPartBytes)]) // so that a part is not read far past its end
 	l.buf = l.buf[:len(l.buf)+n]
 }
 
