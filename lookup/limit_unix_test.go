@@ -33,10 +33,13 @@ func TestReadersWithTheDefaultCapShareOneAllowance(t *testing.T) {
 	hosts := []*host{interleaved(t, exact, 100, 2), interleaved(t, exact, 100, 2), interleaved(t, exact, 100, 2)}
 	var readers []*lookup.Reader
 	for _, h := range hosts {
-		readers = append(readers, h.reader(t, lookup.Options{CacheBytes: -1}))
-		readEverything(t, readers[len(readers)-1], 200)
+		r := h.reader(t, lookup.Options{CacheBytes: -1})
+		for i := range 200 { // in turn, since a reader whose own files are busy takes another's
+			wantGet(t, r, key(2*i), value(2*i))
+		}
+		readers = append(readers, r)
 	}
-	if a, b, c := hosts[0].open, hosts[1].open, hosts[2].open; a+b+c > 20 || min(a, b, c) < 4 {
+	if a, b, c := hosts[0].open, hosts[1].open, hosts[2].open; a+b+c > 20 || min(a, b, c) < 6 {
 		t.Errorf("the readers hold %d, %d and %d files, want about a third of 20 each", a, b, c)
 	}
 
