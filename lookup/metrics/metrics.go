@@ -1,4 +1,4 @@
-// Package metrics reports a lookup.Reader, a store or a guard to Prometheus.
+// Package metrics reports a lookup.Reader, a store, an index or a guard to Prometheus.
 //
 // A collector calls its function once for each scrape, and costs lookups
 // nothing. To register several of one sort, give each its own labels with

@@ -67,6 +67,10 @@ func TestEveryGuardStatIsReported(t *testing.T) {
 	checkEveryField(t, "skipstone_guard_", metrics.NewGuardCollector)
 }
 
+func TestEveryIndexStatIsReported(t *testing.T) {
+	checkEveryField(t, "skipstone_index_", metrics.NewIndexCollector)
+}
+
 func TestCollectorsShareARegistry(t *testing.T) {
 	registry := prometheus.NewPedanticRegistry()
 	for _, name := range []string{"users", "orders"} {

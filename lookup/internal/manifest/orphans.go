@@ -62,7 +62,8 @@ func (l *Log) explainNoStore(ctx context.Context, err error) error {
 func (l *Log) create(ctx context.Context, opts Options) (*Manifest, error) {
 	m := &Manifest{Format: cmp.Or(opts.Format, NewestFormat), Role: opts.Role, epoch: firstEpoch, Settings: *opts.Create}
 	found, err := l.findOrphans(ctx)
-	if err != nil || found.segments == 0 && (opts.Role == StoreRole || len(found.files) == 0) {
+	ofLaterCommit := func(f File) bool { return f.Epoch > firstEpoch || f.Generation > 0 }
+	if err != nil || found.segments == 0 && (opts.Role == StoreRole || !slices.ContainsFunc(found.files, ofLaterCommit)) {
 		return m, err
 	}
 	// A rival may create the store from these files, if they are new.
