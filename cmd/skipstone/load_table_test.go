@@ -45,3 +45,21 @@ func TestLoadingAPebbleTable(t *testing.T) {
 		t.Errorf("a range deletion must be refused by name, and change nothing: %s", stderrOf(load))
 	}
 }
+
+func TestTheTablesOfRocksDBAndLevelDB(t *testing.T) {
+	for name, as := range map[string]string{"rocksdb11-default": "000007.sst", "rocksdb7-ribbon": "000007.sst", "leveldb-bloom": "000007.ldb"} {
+		table, dir := filepath.Join(t.TempDir(), as), t.TempDir()
+		if err := os.WriteFile(table, must(os.ReadFile("../../segment/sst/testdata/"+name+".sst")), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		runWith(t, "", exitDone, "load", dir, table)
+		for want, args := range map[string][]string{
+			"first\n": {"get", dir, "a"}, `{"key":"key-000007","deleted":true}`: {"dump", table, "--json"},
+			`"verdict":"sound"`: {"verify", table, "--json"}, `"keys":324,"tombstones":42`: {"inspect", table, "--json"},
+		} {
+			if got := string(runWith(t, "", exitDone, args...)); !strings.Contains(got, want) {
+				t.Errorf("%s of %s: %.200q lacks %q", args[0], name, got, want)
+			}
+		}
+	}
+}

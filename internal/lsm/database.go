@@ -184,13 +184,18 @@ func (d *Database) listLooseTables() error {
 }
 
 func (d *Database) placeTables() {
-	files, hasRemote := map[uint64]*TableFile{}, d.hasRemote()
+	type fileKey struct {
+		family string
+		number uint64
+	}
+	files, hasRemote := map[fileKey]*TableFile{}, d.hasRemote()
 	for _, t := range d.Tables {
-		file := files[t.File]
+		key := fileKey{t.Family.Name, t.File}
+		file := files[key]
 		if file == nil {
 			name := d.tableName(t.File)
 			file = &TableFile{Path: filepath.Join(d.Dir, name), SizeBytes: t.SizeBytes, Elsewhere: !d.has(name) && (t.Elsewhere || hasRemote)}
-			files[t.File], d.Files = file, append(d.Files, file)
+			files[key], d.Files = file, append(d.Files, file)
 		}
 		p := &Placement{
 			File: file, Family: t.Family.Name, Level: t.Level, Comparer: ComparerNamed(t.Family.Comparer),

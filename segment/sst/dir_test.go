@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	pebblev1 "github.com/cockroachdb/pebble"
+	bloomv1 "github.com/cockroachdb/pebble/bloom"
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/skipstone/skipstone/internal/lsm/blocks"
@@ -21,7 +22,10 @@ import (
 
 func openV1(t *testing.T, dir string, format pebblev1.FormatMajorVersion) *pebblev1.DB {
 	t.Helper()
-	db, err := pebblev1.Open(dir, &pebblev1.Options{FormatMajorVersion: format, DisableAutomaticCompactions: true, Logger: quietLogger{pebble.DefaultLogger}})
+	db, err := pebblev1.Open(dir, &pebblev1.Options{
+		FormatMajorVersion: format, DisableAutomaticCompactions: true, Logger: quietLogger{pebble.DefaultLogger},
+		Levels: []pebblev1.LevelOptions{{FilterPolicy: bloomv1.FilterPolicy(10)}},
+	})
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
 	return db
@@ -95,6 +99,30 @@ func TestReadDirOfV1(t *testing.T) {
 		if got := slices.Sorted(maps.Values(levelsOf(t, dir))); !slices.Equal(got, []int{0, 6}) {
 			t.Errorf("format %v: tables in levels %v, want 0 and 6", format, got)
 		}
+	}
+}
+
+func TestRecordsOfV1AreItsOwn(t *testing.T) {
+	for _, format := range []pebblev1.FormatMajorVersion{pebblev1.FormatDefault, pebblev1.FormatNewest} {
+		dir := t.TempDir()
+		db := openV1(t, dir, format)
+		for _, r := range engineRecords() {
+			if r.deleted {
+				check(t, db.Delete([]byte(r.key), pebblev1.NoSync))
+			} else {
+				check(t, db.Set([]byte(r.key), []byte(r.value), pebblev1.NoSync))
+			}
+		}
+		check(t, db.Flush())
+		data, err := os.ReadFile(filesOf(t, dir, "*.sst")[0])
+		check(t, err)
+		got, err := readAll(data)
+		if err != nil || len(got) != len(engineRecords()) {
+			t.Fatalf("format %v: read %d records, %v", format, len(got), err)
+		}
+		wantIngested(t, got, db.Get, pebblev1.ErrNotFound)
+		wantSound(t, data)
+		checkFlips(t, data)
 	}
 }
 
