@@ -197,6 +197,17 @@ func TestManifestAgainstTheFiles(t *testing.T) {
 	}
 }
 
+func TestALostManifestIsNotTakenForLooseTables(t *testing.T) {
+	for _, others := range [][]string{{"OPTIONS-000003"}, {"LOCK", "LOG"}} {
+		dir := filepath.Dir(saved(t, keptTable(t, "leveldb-bloom")))
+		wantVerdict(t, dir)
+		for _, name := range others {
+			check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o644))
+		}
+		wantVerdict(t, dir, "damaged: .*lost its manifest")
+	}
+}
+
 func TestRocksDBDatabases(t *testing.T) {
 	fill := func(s *enginetest.Script, n int) *enginetest.Script {
 		for _, r := range sampleRecords(n) {

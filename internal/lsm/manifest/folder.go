@@ -99,6 +99,10 @@ func current(dir string, names []string) (string, Engine, error) {
 		if name, _ := newest(names, "MANIFEST-"); name != "" {
 			return "", "", fault.Damaged(path, fault.NoOffset, "it is missing, so nothing says whether %s is the current manifest", name)
 		}
+		// Loose tables come without the options, and without LevelDB's lock and diary.
+		if name, _ := newest(names, "OPTIONS-"); name != "" || slices.Contains(names, "LOCK") && slices.Contains(names, "LOG") {
+			return "", "", fault.Damaged(dir, fault.NoOffset, "the database has lost its manifest")
+		}
 		return "", "", fault.IO(dir, fault.NoOffset, fmt.Errorf("no Pebble, RocksDB or LevelDB database is here: %w", fs.ErrNotExist))
 	} else if err != nil {
 		return "", "", fault.IO(path, fault.NoOffset, err)
