@@ -20,9 +20,9 @@ type Comparer struct {
 	Known bool
 }
 
-// ComparerNamed returns the comparer of that name, or a stand-in. No name means
+// comparerNamed returns the comparer of that name, or a stand-in. No name means
 // the default.
-func ComparerNamed(name string) Comparer {
+func comparerNamed(name string) Comparer {
 	c := Comparer{Name: cmp.Or(name, bytewise), Compare: bytes.Compare, Prefix: func(key []byte) []byte { return key }, Known: true}
 	switch c.Name {
 	case bytewise:

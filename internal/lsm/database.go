@@ -198,7 +198,7 @@ func (d *Database) placeTables() {
 			files[key], d.Files = file, append(d.Files, file)
 		}
 		p := &Placement{
-			File: file, Family: t.Family.Name, Level: t.Level, Comparer: ComparerNamed(t.Family.Comparer),
+			File: file, Family: t.Family.Name, Level: t.Level, Comparer: comparerNamed(t.Family.Comparer),
 			Virtual: t.Virtual, Rewritten: t.Rewritten,
 		}
 		if len(t.Smallest) >= trailerBytes && len(t.Largest) >= trailerBytes {

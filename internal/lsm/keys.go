@@ -37,7 +37,7 @@ type seeker struct {
 func (k *seeker) Ceiling(key []byte) ([]byte, bool, error) {
 	s, data := k.scanner, k.scanner.table.Data
 	block := sort.Search(len(data), func(i int) bool { return bytes.Compare(data[i].Separator, key) >= 0 })
-	if !k.atEntry || s.Block != block || bytes.Compare(s.Key, key) > 0 {
+	if !k.atEntry || s.block != block || bytes.Compare(s.Key, key) > 0 {
 		s.skipTo(block)
 		s.entries = 0 // so that a step back is not taken for disorder
 		k.atEntry = s.Next()

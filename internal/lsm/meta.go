@@ -108,7 +108,7 @@ func (t *Table) readMeta(ctx context.Context) error {
 	} else if t.Format.Engine != LevelDB {
 		return fault.Damaged(t.Path, int64(t.Metaindex.Offset), "the metaindex lists no properties")
 	}
-	t.Comparer = ComparerNamed(t.Properties[comparerProperty])
+	t.Comparer = comparerNamed(t.Properties[comparerProperty])
 	t.keyRule = t.readKeyRule()
 	if t.Format.from(Pebble, 5) {
 		name := t.Properties["pebble.colblk.schema"]

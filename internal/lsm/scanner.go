@@ -21,9 +21,9 @@ type Kind uint8
 
 // The kinds.
 const (
-	KindDelete, KindSet, KindMerge, KindSingleDelete                  Kind = 0, 1, 2, 7
-	KindSetWithDelete, KindDeleteSized                                Kind = 18, 23         // Pebble's
-	KindBlobReference, KindTimedDelete, KindWideColumns, KindTimedSet Kind = 17, 20, 22, 24 // RocksDB's
+	kindDelete, kindSet, KindMerge, kindSingleDelete                  Kind = 0, 1, 2, 7
+	kindSetWithDelete, kindDeleteSized                                Kind = 18, 23         // Pebble's
+	kindBlobReference, kindTimedDelete, kindWideColumns, kindTimedSet Kind = 17, 20, 22, 24 // RocksDB's
 
 	// obsoleteBit is how Pebble marks an entry that a later one in the table hides.
 	obsoleteBit = 64
@@ -31,22 +31,22 @@ const (
 
 // IsDelete reports whether the entry is a point delete.
 func (k Kind) IsDelete() bool {
-	return k == KindDelete || k == KindSingleDelete || k == KindDeleteSized || k == KindTimedDelete
+	return k == kindDelete || k == kindSingleDelete || k == kindDeleteSized || k == kindTimedDelete
 }
 
 // IsSet reports whether the entry is a plain value.
-func (k Kind) IsSet() bool { return k == KindSet || k == KindSetWithDelete }
+func (k Kind) IsSet() bool { return k == kindSet || k == kindSetWithDelete }
 
 // String names the kinds that are neither a set nor a delete.
 func (k Kind) String() string {
 	switch k {
 	case KindMerge:
 		return "a merge"
-	case KindBlobReference:
+	case kindBlobReference:
 		return "a blob reference"
-	case KindWideColumns:
+	case kindWideColumns:
 		return "a set of wide columns"
-	case KindTimedSet:
+	case kindTimedSet:
 		return "a value with a write time"
 	}
 	return fmt.Sprintf("an entry of type %d", uint8(k))
@@ -65,8 +65,6 @@ type Scanner struct {
 	Key []byte
 	// IsNewKey is false for an older version of the key before.
 	IsNewKey bool
-	// Block is the position in the table's Data of the entry's block.
-	Block int
 
 	ctx     context.Context
 	table   *Table
@@ -75,6 +73,7 @@ type Scanner struct {
 	columns columns.Data
 	err     error
 
+	block            int // the position in the table's Data of the entry's block
 	inBlock, skipped bool
 	entries          uint64
 	previous         []byte // a copy of Key
@@ -90,7 +89,7 @@ type Scanner struct {
 // NewScanner returns a scanner before the first entry, which reads under ctx.
 func (t *Table) NewScanner(ctx context.Context) *Scanner {
 	return &Scanner{
-		ctx: ctx, table: t, Block: -1,
+		ctx: ctx, table: t, block: -1,
 		reader: blocks.Reader{File: &t.File, Sequential: true, Dictionary: t.dictionary}, valueReader: blocks.Reader{File: &t.File},
 	}
 }
@@ -98,15 +97,16 @@ func (t *Table) NewScanner(ctx context.Context) *Scanner {
 // Kind returns the entry's kind.
 func (s *Scanner) Kind() Kind { return Kind(s.trailer) }
 
-// InBlobFile reports whether the entry's value is in another file.
-func (s *Scanner) InBlobFile() bool { return s.place == inBlobFile || s.Kind() == KindBlobReference }
+func (s *Scanner) valueInBlobFile() bool {
+	return s.place == inBlobFile || s.Kind() == kindBlobReference
+}
 
 // Err returns the error that stopped the scanner, if any.
 func (s *Scanner) Err() error { return s.err }
 
 // skipTo goes on from a later block, even after an error.
 func (s *Scanner) skipTo(block int) {
-	s.Block, s.inBlock, s.skipped, s.err = block-1, false, true, nil
+	s.block, s.inBlock, s.skipped, s.err = block-1, false, true, nil
 }
 
 // Next moves to the next entry. It returns false at the end or on an error.
@@ -119,11 +119,11 @@ func (s *Scanner) Next() bool {
 			return s.take(s.columns.Key, s.columns.Trailer, s.columns.Value, s.columns.External)
 		case s.inBlock:
 			s.inBlock, s.err = false, s.finishBlock()
-		case s.Block+1 < len(s.table.Data):
-			s.Block++
+		case s.block+1 < len(s.table.Data):
+			s.block++
 			s.inBlock, s.err = true, s.startBlock()
 		default:
-			s.Block, s.err = len(s.table.Data), s.finish()
+			s.block, s.err = len(s.table.Data), s.finish()
 			return false
 		}
 	}
@@ -131,13 +131,13 @@ func (s *Scanner) Next() bool {
 }
 
 func (s *Scanner) damaged(format string, args ...any) error {
-	return fault.Damaged(s.table.Path, int64(s.table.Data[s.Block].Offset), format, args...)
+	return fault.Damaged(s.table.Path, int64(s.table.Data[s.block].Offset), format, args...)
 }
 
 func (s *Scanner) malformed() error { return s.damaged("the lengths in a data block do not fit it") }
 
 func (s *Scanner) startBlock() error {
-	block, err := s.reader.Read(s.ctx, s.table.Data[s.Block].Handle)
+	block, err := s.reader.Read(s.ctx, s.table.Data[s.block].Handle)
 	switch {
 	case err != nil:
 		return err
@@ -174,7 +174,7 @@ func (s *Scanner) takeRow() bool {
 		return false
 	}
 	trailer := le.Uint64(stored[len(stored)-trailerBytes:])
-	hasPlace := s.table.Format.from(Pebble, 3) && Kind(trailer)&^obsoleteBit == KindSet
+	hasPlace := s.table.Format.from(Pebble, 3) && Kind(trailer)&^obsoleteBit == kindSet
 	return s.take(userKey(stored), trailer, s.rows.Value, hasPlace)
 }
 
@@ -208,7 +208,7 @@ func (s *Scanner) take(key []byte, trailer uint64, value []byte, hasPlace bool) 
 // One that is in a blob file is unsupported.
 func (s *Scanner) Value() ([]byte, error) {
 	switch {
-	case s.InBlobFile():
+	case s.valueInBlobFile():
 		return nil, fault.Unsupported(s.table.Path, "key %.64q is a blob reference: its value is in another file", s.Key)
 	case s.place == inPlace:
 		return s.value, nil

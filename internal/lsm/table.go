@@ -145,7 +145,7 @@ func (t *Table) Bounds(ctx context.Context) (smallest, largest []byte, err error
 		return nil, nil, s.Err()
 	}
 	smallest = append([]byte{}, s.Key...)
-	if last := len(t.Data) - 1; last > s.Block {
+	if last := len(t.Data) - 1; last > s.block {
 		s.skipTo(last)
 	}
 	for s.Next() {

@@ -118,10 +118,10 @@ func (v *tableVerifier) checkEntries(ctx context.Context, check *filterCheck) {
 	s := v.table.NewScanner(ctx)
 	for v.Err == nil {
 		err := v.scan(s, check, valuesSound)
-		if v.note(segment.PartData, err) || s.Block == len(v.table.Data) {
+		if v.note(segment.PartData, err) || s.block == len(v.table.Data) {
 			break
 		}
-		s.skipTo(s.Block + 1)
+		s.skipTo(s.block + 1)
 	}
 	v.last = s.previous
 }
@@ -137,14 +137,14 @@ func (v *tableVerifier) scan(s *Scanner, check *filterCheck, valuesSound bool) e
 		if v.first == nil {
 			v.first = append([]byte{}, s.Key...)
 		}
-		startsBlock := s.Block != block
-		if block = s.Block; startsBlock && outOfPlace(block-1, -1, s.Key) || outOfPlace(block, +1, s.Key) {
+		startsBlock := s.block != block
+		if block = s.block; startsBlock && outOfPlace(block-1, -1, s.Key) || outOfPlace(block, +1, s.Key) {
 			return s.damaged("the index does not lead to key %.64q", s.Key)
 		}
 		if check != nil && (s.IsNewKey || startsBlock) {
 			check.add(s.Key, block)
 		}
-		if s.InBlobFile() {
+		if s.valueInBlobFile() {
 			v.hasBlobs = true
 		} else if s.place == inValueBlock && valuesSound {
 			if _, err := s.Value(); err != nil {

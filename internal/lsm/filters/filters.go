@@ -18,14 +18,14 @@ type Algorithm uint8
 const (
 	// Unknown says "maybe" to every key.
 	Unknown Algorithm = iota
-	// Empty is the filter of no keys.
-	Empty
-	// ClassicBloom is LevelDB's, which spreads a key over all of its bits.
-	ClassicBloom
+	// empty is the filter of no keys.
+	empty
+	// classicBloom is LevelDB's, which spreads a key over all of its bits.
+	classicBloom
 	// LineBloom is Pebble's, and RocksDB's before its format 5.
 	LineBloom
-	// FastBloom is RocksDB's from its format 5 on.
-	FastBloom
+	// fastBloom is RocksDB's from its format 5 on.
+	fastBloom
 	// Ribbon is RocksDB's.
 	Ribbon
 )
@@ -56,12 +56,12 @@ const (
 func Open(block []byte) (Filter, error) {
 	n := len(block) - tailBytes
 	if n <= 0 {
-		return Filter{Algorithm: Empty}, nil
+		return Filter{Algorithm: empty}, nil
 	}
 	f, tail := Filter{bits: block[:n], signs: Signed}, block[n:]
 	switch marker := tail[0]; {
 	case marker == fastBloomMarker && tail[1]|tail[3]|tail[4] == 0 && tail[2] >= 1 && tail[2] <= maxProbes:
-		f.Algorithm, f.Hashes, f.lines = FastBloom, int(tail[2]), uint32(n/fastLineBytes)
+		f.Algorithm, f.Hashes, f.lines = fastBloom, int(tail[2]), uint32(n/fastLineBytes)
 	case marker == ribbonMarker:
 		return openRibbon(f.bits, tail[1], le.Uint32(tail[1:])>>8), nil
 	case marker >= 1 && marker < 0x80:
@@ -78,15 +78,15 @@ func Open(block []byte) (Filter, error) {
 // MayContain reports whether the filter lets key through.
 func (f *Filter) MayContain(key []byte) bool {
 	switch f.Algorithm {
-	case Empty:
+	case empty:
 		return false
-	case ClassicBloom:
+	case classicBloom:
 		return f.signs&Signed != 0 && probeBloom(f.bits, hash32(key, Signed), f.Hashes) ||
 			f.signs&Unsigned != 0 && probeBloom(f.bits, hash32(key, Unsigned), f.Hashes)
 	case LineBloom:
 		h, lineBytes := hash32(key, Signed), uint32(len(f.bits))/f.lines
 		return probeBloom(f.bits[h%f.lines*lineBytes:][:lineBytes], h, f.Hashes)
-	case FastBloom:
+	case fastBloom:
 		h := xxph3(key)
 		line := (*[fastLineBytes]byte)(f.bits[uint64(uint32(h))*uint64(f.lines)>>32*fastLineBytes:])
 		all := byte(1)

@@ -75,9 +75,9 @@ func (p PerBlock) For(blockOffset uint64) Filter {
 	n := len(data) - 1
 	switch {
 	case n < 1:
-		return Filter{Algorithm: Empty}
+		return Filter{Algorithm: empty}
 	case data[n] > maxProbes:
 		return Filter{}
 	}
-	return Filter{Algorithm: ClassicBloom, Hashes: int(data[n]), bits: data[:n], signs: p.signs}
+	return Filter{Algorithm: classicBloom, Hashes: int(data[n]), bits: data[:n], signs: p.signs}
 }

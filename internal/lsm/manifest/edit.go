@@ -174,16 +174,14 @@ func skipBlobOptions(fields *wire.Decoder) (known bool) {
 }
 
 func (e *edit) readTable(fields *wire.Decoder, tag uint64) (known bool) {
-	t := Table{Level: int(fields.Uint(maxLevel)), number: number(fields), HasPoints: true}
+	t := Table{Level: int(fields.Uint(maxLevel)), number: number(fields)}
 	t.File = t.number
 	if tag == tagTable3 {
 		t.Elsewhere = number(fields) != 0
 	}
 	t.SizeBytes = fields.Size()
-	if tag == tagTable5 { // whose last bounds are those of range keys
-		t.HasPoints = number(fields)&1 != 0
-	}
-	if t.HasPoints {
+	// tagTable5 says whether there are point keys, and ends with the bounds of range keys.
+	if tag != tagTable5 || number(fields)&1 != 0 {
 		t.Smallest, t.Largest = bytes.Clone(text(fields)), bytes.Clone(text(fields))
 	}
 	if tag == tagTable5 {
@@ -192,7 +190,7 @@ func (e *edit) readTable(fields *wire.Decoder, tag uint64) (known bool) {
 	}
 	if tag != tagTable1 {
 		number(fields)
-		t.Sequence = number(fields)
+		t.sequence = number(fields)
 	}
 	known = tag < tagTable4 || e.readOptions(fields, &t)
 	e.added = append(e.added, t)

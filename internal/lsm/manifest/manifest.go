@@ -32,11 +32,8 @@ type Table struct {
 	Level     int
 	Family    *Family
 	// Smallest and Largest end in eight bytes of sequence number and kind. A
-	// table of only range keys has neither, and HasPoints false.
+	// table of only range keys has neither.
 	Smallest, Largest []byte
-	HasPoints         bool
-	// Sequence is the highest sequence number. LevelDB does not record it.
-	Sequence uint64
 	// Virtual says that only the keys within the bounds are live. Rewritten says
 	// that Pebble changes their prefix or suffix as it reads them.
 	Virtual, Rewritten bool
@@ -44,6 +41,7 @@ type Table struct {
 	Elsewhere bool
 
 	number, epoch, oldestBlob uint64
+	sequence                  uint64 // the highest, which LevelDB does not record
 }
 
 // Blob is a live file of values.
@@ -179,7 +177,7 @@ func (p *replayer) state() State {
 			if t.oldestBlob != 0 {
 				oldestBlob = min(oldestBlob, t.oldestBlob)
 			}
-			if s.Tables = append(s.Tables, t); s.Engine == "" && t.Sequence != 0 {
+			if s.Tables = append(s.Tables, t); s.Engine == "" && t.sequence != 0 {
 				s.Engine = Pebble
 			}
 		}
@@ -197,5 +195,5 @@ func (p *replayer) state() State {
 // lookupOrder is by level, and then newest first by the best record of age that
 // the engine keeps.
 func lookupOrder(a, b Table) int {
-	return cmp.Or(cmp.Compare(a.Level, b.Level), cmp.Compare(b.epoch, a.epoch), cmp.Compare(b.Sequence, a.Sequence), cmp.Compare(b.number, a.number))
+	return cmp.Or(cmp.Compare(a.Level, b.Level), cmp.Compare(b.epoch, a.epoch), cmp.Compare(b.sequence, a.sequence), cmp.Compare(b.number, a.number))
 }

@@ -66,5 +66,10 @@ func FuzzManifest(f *testing.F) {
 				t.Fatalf("impossible table %+v", table)
 			}
 		}
+		for _, engine := range []Engine{Pebble, RocksDB} {
+			if _, err := HasWrites(bytes.NewReader(rest), 1, engine); err != nil {
+				t.Fatalf("as a write-ahead log: %v", err)
+			}
+		}
 	})
 }
