@@ -9,16 +9,21 @@ import (
 )
 
 // Savings sums up the files' healthy filters, and what each of our kinds would
-// do in their place.
+// do in their place. Rates are weighed by keys, since a filter of a few keys is
+// mostly header.
 func Savings(files []report.Segment) (today report.Saving, others []report.Saving) {
 	tables := slices.DeleteFunc(slices.Clone(files), func(s report.Segment) bool { return s.Filter.Health != report.HealthOK || s.Keys == 0 })
 	today.Kind = "today"
+	var keys uint64
+	for _, s := range tables {
+		keys += s.Keys
+	}
 	for _, s := range tables {
 		today.BytesAtSameRate += s.Filter.Bytes
-		today.RateAtSameBytes += s.Filter.Predicted / float64(len(tables))
+		today.RateAtSameBytes += s.Filter.Predicted * report.Ratio(s.Keys, keys)
 	}
 	for _, kind := range kinds {
-		if s, err := saving(kind, tables); err == nil && len(tables) > 0 {
+		if s, err := saving(kind, tables, keys); err == nil && len(tables) > 0 {
 			s.Saved = 1 - report.Ratio(s.BytesAtSameRate, today.BytesAtSameRate)
 			others = append(others, s)
 		}
@@ -26,7 +31,7 @@ func Savings(files []report.Segment) (today report.Saving, others []report.Savin
 	return today, others
 }
 
-func saving(kind bloomblock.Kind, tables []report.Segment) (report.Saving, error) {
+func saving(kind bloomblock.Kind, tables []report.Segment, keys uint64) (report.Saving, error) {
 	total := report.Saving{Kind: kind.String()}
 	for _, s := range tables {
 		sameRate, err := bloomblock.Estimate(s.Filter.Keys, SameRate(kind, s.Filter.Predicted))
@@ -38,7 +43,7 @@ func saving(kind bloomblock.Kind, tables []report.Segment) (report.Saving, error
 			return total, err
 		}
 		total.BytesAtSameRate += sameRate.Bytes
-		total.RateAtSameBytes += sameBytes.Rate / float64(len(tables))
+		total.RateAtSameBytes += sameBytes.Rate * report.Ratio(s.Keys, keys)
 	}
 	return total, nil
 }
