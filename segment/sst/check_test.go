@@ -260,7 +260,7 @@ func TestRocksDBDatabases(t *testing.T) {
 // Pebble's modules hold tables and databases from many of its versions, from
 // RocksDB and from LevelDB. Some are broken on purpose.
 func TestTheTestDataOfPebble(t *testing.T) {
-	broken := regexp.MustCompile(`bad-magic|corrupted|out-of-order|broken-external-db$|find-mixed($|.000001)|v1.*tool.testdata$`)
+	broken := regexp.MustCompile(`bad-magic|corrupt|out-of-order|broken-external-db$|find-mixed($|.000001)|v1.*tool.testdata$`)
 	modules, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/cockroachdb/pebble", "github.com/cockroachdb/pebble/v2").Output()
 	check(t, err)
 	counts := map[bool]int{}
