@@ -40,9 +40,9 @@ type CleanInfo struct {
 // It also keeps, with a warning, those that were there when the store was
 // created and look like an earlier store that lost its manifest.
 //
-// If a live segment is absent or cut short, or a file shows that the manifest has gone
-// back in time, Clean removes nothing and fails with ErrDamaged. The files that such a
-// manifest does not list are then kept for good.
+// If a live segment or checkpoint is absent or cut short, or a file shows that the manifest
+// has gone back in time, Clean removes nothing and fails with ErrDamaged. The files that
+// such a manifest does not list are then kept for good.
 //
 // No grace is too short for safety. A snapshot that loses a file fails with
 // ErrSnapshotExpired. Before removing uncommitted files, Clean makes every

@@ -316,3 +316,20 @@ func TestAFreshReaderNoticesThatItsStoreWasReplaced(t *testing.T) {
 		})
 	}
 }
+
+// A Store that is already open has read its checkpoints, and would not miss one.
+func TestCleanNoticesALostCheckpoint(t *testing.T) {
+	mem := storagetest.NewMem()
+	s := openStore(t, mem, store.Options{})
+	put(t, s, strings.Repeat("long", 2000), "1")
+	put(t, s, "a", "2")
+	compactStore(t, s, store.CompactOptions{})
+	for _, name := range filesIn(mem, "checkpoints/") {
+		wantNoError(t, mem.Delete(t.Context(), name))
+	}
+	before := len(mem.Names())
+	_, err := s.Clean(t.Context(), store.CleanOptions{Grace: -1})
+	wantErrorIs(t, err, store.ErrDamaged)
+	wantMention(t, err.Error(), "checkpoints/")
+	wantEqual(t, "files", len(mem.Names()), before)
+}

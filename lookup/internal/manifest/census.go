@@ -38,7 +38,7 @@ type Census struct {
 	files    []storedFile
 
 	retired, kept, unknown []storedFile
-	absent                 []*Segment // live, and not listed at their full size
+	absent                 []storage.FileInfo // live segments and checkpoints that were not listed at this, their full size
 }
 
 // TakeCensus lists the files, and then reads the manifest. So a listed file that
@@ -78,7 +78,12 @@ func newCensus(m *Manifest, files []storedFile) *Census {
 	}
 	for _, s := range m.Segments.All() {
 		if s.Foreign == nil && liveBytes[s.File] < s.Summary.SizeBytes {
-			c.absent = append(c.absent, s)
+			c.absent = append(c.absent, storage.FileInfo{Name: s.Name, SizeBytes: s.Summary.SizeBytes})
+		}
+	}
+	for _, checkpoint := range m.history.checkpoints {
+		if liveBytes[checkpoint.file] < checkpoint.sizeBytes {
+			c.absent = append(c.absent, storage.FileInfo{Name: checkpoint.file.Name(), SizeBytes: checkpoint.sizeBytes})
 		}
 	}
 	return c
@@ -126,11 +131,11 @@ func (c *Census) Rollback() error {
 	return fault.Damaged(Name, fault.NoOffset, "it has gone back in time, as after a restore: %s was written for %s", c.unknown[i].Name, later)
 }
 
-// checkPresent returns the damage of the first live segment that is really absent
+// checkPresent returns the damage of the first live file that is really absent
 // or cut short, and not just newer than the listing or retired since.
 func (l *Log) checkPresent(ctx context.Context, c *Census) error {
-	for _, s := range c.absent {
-		err := wire.ReadAt(ctx, l.File(s.Name), s.Name, make([]byte, 1), s.Summary.SizeBytes-1)
+	for _, f := range c.absent {
+		err := wire.ReadAt(ctx, l.File(f.Name), f.Name, make([]byte, 1), f.SizeBytes-1)
 		if err != nil && !errors.Is(err, fault.ErrExpired) {
 			return err
 		}
@@ -147,8 +152,8 @@ type intactAt struct {
 	time     time.Time
 }
 
-// CheckIntact fails with an ErrDamaged if a live segment is absent, or if the
-// manifest has gone back in time. base is the newest that the caller has read.
+// CheckIntact fails with an ErrDamaged if a live segment or checkpoint is absent, or
+// if the manifest has gone back in time. base is the newest that the caller has read.
 func (l *Log) CheckIntact(ctx context.Context, base *Manifest) error {
 	if last := l.intact.Load(); last != nil && time.Since(last.time) < intactFor && base.MayDescendFrom(last.manifest) {
 		return nil

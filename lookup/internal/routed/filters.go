@@ -21,7 +21,6 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/routing"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
@@ -35,6 +34,7 @@ type Filters struct {
 
 	mu      sync.Mutex
 	open    map[manifest.File]*router
+	opened  uint64                   // routers so far
 	written map[manifest.File][]byte // the small ones, which would cost a request to read back
 	damaged map[manifest.File]bool   // found so by a merge, and left out of later ones
 }
@@ -75,15 +75,9 @@ func (m memoryFile) ReadAt(_ context.Context, p []byte, offset int64) error {
 	return err
 }
 
-type countedFile struct {
-	wire.File
-	filters *Filters
-}
-
-func (c countedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	c.filters.reads.Add(1)
-	c.filters.readBytes.Add(uint64(len(p)))
-	return c.File.ReadAt(ctx, p, offset)
+func (f *Filters) countRead(sizeBytes int64) {
+	f.reads.Add(1)
+	f.readBytes.Add(uint64(sizeBytes))
 }
 
 // Routers is the open routing filters of one generation.
@@ -106,7 +100,7 @@ func (r Routers) Retriable() bool {
 
 // Failed reports whether any of the filters has turned out to be unusable.
 func (r Routers) Failed() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r)), func(r *router) bool { return r.warned.Load() })
+	return slices.ContainsFunc(slices.Collect(maps.Values(r)), (*router).failed)
 }
 
 // Replaces reports whether r has another router than old for some file.
@@ -130,7 +124,8 @@ func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
 		}
 		r := f.open[file.File]
 		if r == nil || r.retriable() {
-			r = &router{filters: f, file: file, segments: m.SegmentsIn(file)}
+			f.opened++
+			r = &router{filters: f, sequence: f.opened, file: file, segments: m.SegmentsIn(file)}
 			fresh = append(fresh, r)
 		}
 		routers[file.File] = r
@@ -190,7 +185,7 @@ type Stats struct {
 func (f *Filters) Stats(routers Routers) Stats {
 	stats := Stats{Reads: f.reads.Load(), ReadBytes: f.readBytes.Load()}
 	for _, r := range routers {
-		if r.warned.Load() {
+		if r.failed() {
 			stats.Failed++
 		}
 		if r.Filter != nil {

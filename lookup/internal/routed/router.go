@@ -4,47 +4,36 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"slices"
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/routing"
+	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/storage"
-	"github.com/skipstone/skipstone/segment"
 )
 
-// maxPassingFailures is how many reads of pages may fail, each sending its lookup
-// to the segments, before their own filters are worth their memory.
+// maxPassingFailures is how many reads of pages may fail in a row, each sending its
+// lookup to the segments, before their own filters are worth their memory.
 const maxPassingFailures = 3
 
 // router is one open routing filter. It is its own candidates.Fallback.
 type router struct {
 	candidates.Router
 	filters  *Filters
+	sequence uint64 // higher for one that was opened later
 	file     manifest.FilterFile
 	segments []*manifest.Segment // that were live when it was opened, oldest first
 	loadErr  error
 	held     storage.Held
 
-	standIn  atomic.Pointer[standIn] // nil until the filter fails
+	standIn  atomic.Pointer[standIn] // nil unless the filter has failed
 	building parallel.Flight
-	warned   atomic.Bool
-	failures atomic.Int64 // of reads of pages, for causes that may pass
-	reserved atomic.Int64 // of the cache's budget, for the stand-in
-}
-
-// standIn answers for the members of a filter that cannot. It has no entry for
-// one that nothing answers for.
-type standIn struct {
-	successors map[int]candidates.Place
-	own        map[int]*filter.Filter
-	ownBytes   int64
-	lost       bool
+	failures atomic.Int64 // since the last read that succeeded
+	warned   atomic.Bool  // of a failure that may pass
+	released atomic.Bool
 }
 
 func (r *router) load(ctx context.Context) {
@@ -54,7 +43,7 @@ func (r *router) load(ctx context.Context) {
 		if r.held.Transient = f.log.File(stored.Name); f.cache != nil {
 			stored.File = &r.held
 		}
-		stored.File = countedFile{stored.File, f}
+		stored.File = watchedFile{stored.File, r}
 	}
 	switch r.loadErr = r.file.Routing.Err; {
 	case r.loadErr != nil:
@@ -68,108 +57,78 @@ func (r *router) load(ctx context.Context) {
 	}
 }
 
-func (r *router) retriable() bool { return MayPass(r.loadErr) }
+// watchedFile counts reads, and notices when failures have passed.
+type watchedFile struct {
+	wire.File
+	router *router
+}
+
+func (f watchedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	r := f.router
+	r.filters.countRead(int64(len(p)))
+	err := f.File.ReadAt(ctx, p, offset)
+	if err == nil {
+		r.failures.Store(0)
+		r.dropTemporary()
+	}
+	return err
+}
+
+func (r *router) dropTemporary() {
+	if s := r.standIn.Load(); s != nil && s.temporary && r.standIn.CompareAndSwap(s, nil) {
+		r.unreserve(s)
+	}
+}
+
+func (r *router) retriable() bool {
+	s := r.standIn.Load()
+	return MayPass(r.loadErr) || s != nil && s.incomplete
+}
+
+// failed is false for a filter that has only been merged away.
+func (r *router) failed() bool {
+	s := r.standIn.Load()
+	return s != nil && !errors.Is(s.cause, fault.ErrExpired)
+}
 
 func (r *router) release() {
+	r.released.Store(true)
 	if r.held.Release(); r.Filter != nil {
 		r.Filter.Drop()
 	}
-	if n := r.reserved.Swap(0); n > 0 {
-		r.filters.cache.Release(n)
-	}
+	r.unreserve(r.standIn.Load())
+}
+
+// mayPass reports whether the next read of a page may well succeed.
+func (r *router) mayPass(cause error) bool {
+	return r.Filter != nil && MayPass(cause) && !errors.Is(cause, fault.ErrExpired)
 }
 
 // fallBack returns the stand-in, which is nil if ctx ends before it is built.
 func (r *router) fallBack(ctx context.Context, cause error) *standIn {
 	for r.standIn.Load() == nil && ctx.Err() == nil {
 		_ = r.building.Share(ctx, func() error {
-			if r.standIn.Load() == nil {
-				if s := r.newStandIn(ctx, cause); ctx.Err() == nil {
-					r.standIn.Store(s)
-				}
+			if r.standIn.Load() != nil {
+				return nil
 			}
-			return ctx.Err()
+			s := r.newStandIn(ctx, cause)
+			err := ctx.Err()
+			if err == nil {
+				r.standIn.Store(s)
+				r.warn(ctx, cause)
+			}
+			if err != nil || r.released.Load() { // nothing would do it later
+				r.unreserve(s)
+			}
+			return err
 		})
 	}
 	return r.standIn.Load()
 }
 
-func (r *router) newStandIn(ctx context.Context, cause error) *standIn {
-	s, left := &standIn{successors: map[int]candidates.Place{}, own: map[int]*filter.Filter{}}, r.segments
-	s.lost = errors.Is(cause, fault.ErrExpired) || errors.Is(cause, fs.ErrNotExist)
-	if errors.Is(cause, fault.ErrExpired) {
-		left = r.findSuccessors(ctx, s)
-	} else {
-		r.warn(ctx, cause)
-	}
-	if r.filters.own != nil {
-		r.readOwn(ctx, s, left)
-	}
-	return s
-}
-
 func (r *router) warn(ctx context.Context, cause error) {
-	if !r.warned.Swap(true) {
+	if !errors.Is(cause, fault.ErrExpired) && (!r.mayPass(cause) || !r.warned.Swap(true)) {
 		r.filters.log.Logger.WarnContext(ctx, "cannot use a routing filter: lookups stay right, but are slower", "file", r.file.File.Name(), "error", cause)
-	}
-}
-
-// findSuccessors follows the segments into the newest manifest, which the failed
-// read has just fetched, and returns those that no routing filter has there.
-func (r *router) findSuccessors(ctx context.Context, s *standIn) (left []*manifest.Segment) {
-	m := r.filters.log.Head()
-	routers, now := r.filters.Open(ctx, m), make(map[segment.ID]*manifest.Segment, m.Segments.Len())
-	for _, seg := range m.Segments.All() {
-		now[seg.Summary.ID] = seg
-	}
-	for _, seg := range r.segments {
-		moved := now[seg.Summary.ID]
-		if moved == nil || !moved.Routed() || moved.Filter.File == r.file.File || !hasPrefixesOf(moved.Filter.Rule, seg) {
-			left = append(left, seg)
-			continue
-		}
-		for member := range seg.Members() {
-			s.successors[seg.Filter.Member+member] = routers.Place(moved, member)
-		}
-	}
-	return left
-}
-
-// hasPrefixesOf reports whether a filter built under rule can answer the scans
-// that the segment's routing filter does.
-func hasPrefixesOf(rule filter.PrefixRule, s *manifest.Segment) bool {
-	return rule == s.Filter.Rule || !s.Filter.Rule.HasPrefixes()
-}
-
-// readOwn reads the segments' own filters, newest first, as far as the budget goes.
-func (r *router) readOwn(ctx context.Context, s *standIn, segments []*manifest.Segment) {
-	var wanted []*manifest.Segment
-	for _, seg := range slices.Backward(segments) {
-		if cache := r.filters.cache; cache == nil {
-			wanted = append(wanted, seg)
-		} else if cache.Reserve(seg.Summary.FilterBytes) {
-			wanted = append(wanted, seg)
-			r.reserved.Add(seg.Summary.FilterBytes)
-		}
-	}
-	filters := make([]*filter.Filter, len(wanted))
-	_ = parallel.Each(ctx, len(wanted), parallel.Requests, func(i int) error {
-		own, err := r.filters.own(ctx, wanted[i])
-		r.filters.reads.Add(1)
-		r.filters.readBytes.Add(uint64(wanted[i].Summary.FilterBytes))
-		switch {
-		case err != nil && ctx.Err() == nil:
-			r.filters.log.Logger.WarnContext(ctx, "filter bypassed: lookups in its key range will read the segment", "segment", wanted[i].Name, "cause", err)
-		case err == nil && hasPrefixesOf(own.Rule, wanted[i]):
-			filters[i] = own.Filter
-		}
-		return nil
-	})
-	for i, own := range filters {
-		if own != nil {
-			s.own[wanted[i].Filter.Member] = own
-			s.ownBytes += int64(own.SizeBytes())
-		}
 	}
 }
 
@@ -177,11 +136,14 @@ func (r *router) readOwn(ctx context.Context, s *standIn, segments []*manifest.S
 func (r *router) Match(ctx context.Context, cause error, hash uint64) func(member int) bool {
 	s := r.standIn.Load()
 	switch cause = cmp.Or(cause, r.loadErr); {
-	case s != nil, cause == nil, ctx.Err() != nil:
-	case r.Filter != nil && MayPass(cause) && !errors.Is(cause, fault.ErrExpired) && r.failures.Add(1) < maxPassingFailures:
-		r.warn(ctx, cause)
-	default:
+	case cause == nil, ctx.Err() != nil:
+	case !r.mayPass(cause):
+		r.dropTemporary()
 		s = r.fallBack(ctx, cause)
+	case r.failures.Add(1) >= maxPassingFailures:
+		s = r.fallBack(ctx, cause)
+	default:
+		r.warn(ctx, cause)
 	}
 	if s == nil {
 		return func(int) bool { return true }

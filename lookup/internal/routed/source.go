@@ -50,7 +50,7 @@ func (s *Source) Add(key []byte) {
 func (s *Source) SetPart(part int64) {
 	if part != s.part {
 		s.flush()
-		s.part = part
+		s.part, s.anyPrefix = part, false
 	}
 }
 
