@@ -12,8 +12,7 @@ import (
 // within one budget. A hit takes no lock. Directories are under a hundredth of a
 // filter and each saves a read for many pages, so no page ever evicts one.
 type Cache struct {
-	budgetBytes      int64
-	reads, readBytes atomic.Int64
+	budgetBytes int64
 
 	mu                 sync.Mutex
 	reservedBytes      int64
@@ -21,19 +20,16 @@ type Cache struct {
 	loads              map[*slot]*sharedLoad
 }
 
-// CacheStats counts a Cache's reads since it was made, and what it holds now.
-type CacheStats struct{ Reads, ReadBytes, HeldBytes int64 }
-
 // NewCache returns an empty cache. What does not fit is read for every probe.
 func NewCache(budgetBytes int64) *Cache {
 	return &Cache{budgetBytes: budgetBytes, loads: map[*slot]*sharedLoad{}}
 }
 
-// Stats returns the present counts.
-func (c *Cache) Stats() CacheStats {
+// HeldBytes is how much of the budget is in use.
+func (c *Cache) HeldBytes() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return CacheStats{c.reads.Load(), c.readBytes.Load(), c.reservedBytes + c.pages.bytes + c.directories.bytes}
+	return c.reservedBytes + c.pages.bytes + c.directories.bytes
 }
 
 // Reserve takes part of the budget for memory that is held elsewhere, if it fits.

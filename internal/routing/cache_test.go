@@ -28,33 +28,34 @@ func TestReadsOnDemand(t *testing.T) {
 				if got := drain(must(f.Find(t.Context(), hash))); !slices.Contains(got, member) {
 					t.Errorf("a key of member %d has numbers %v", member, got)
 				}
-				if held := cache.Stats().HeldBytes; held > budget {
+				if held := cache.HeldBytes(); held > budget {
 					t.Errorf("%d bytes are held, of %d", held, budget)
 				}
 			}
 		})
 	}
 	readers.Wait()
-	if stats := cache.Stats(); stats.Reads != file.reads.Load() || stats.Reads > 2+int64(len(m))*each || stats.HeldBytes < budget/2 {
-		t.Errorf("%+v after %d reads of the file", stats, file.reads.Load())
+	if file.reads.Load() > 2+int64(len(m))*each || cache.HeldBytes() < budget/2 {
+		t.Errorf("%d bytes are held after %d reads of the file", cache.HeldBytes(), file.reads.Load())
 	}
 
 	f.Drop()
-	if got := drain(must(f.Find(t.Context(), m[2][0]))); !slices.Contains(got, 2) || cache.Stats().HeldBytes != 0 {
-		t.Errorf("a dropped filter gives %v, and %d bytes are held", got, cache.Stats().HeldBytes)
+	if got := drain(must(f.Find(t.Context(), m[2][0]))); !slices.Contains(got, 2) || cache.HeldBytes() != 0 {
+		t.Errorf("a dropped filter gives %v, and %d bytes are held", got, cache.HeldBytes())
 	}
 }
 
 func TestACacheTooSmallForAPage(t *testing.T) {
 	m := randomModel(1, 2, 5000)
 	cache := NewCache(1)
-	f := cache.Open(m.write(t, singles(2), 0.001))
+	stored := m.write(t, singles(2), 0.001)
+	f, file := cache.Open(stored), stored.File.(*memFile)
 	for _, hash := range m[1][:50] {
 		if got := drain(must(f.Find(t.Context(), hash))); !slices.Contains(got, 1) {
 			t.Fatalf("numbers %v", got)
 		}
 	}
-	if stats := cache.Stats(); stats.Reads != 100 || stats.HeldBytes != 0 {
-		t.Errorf("%+v", stats)
+	if file.reads.Load() != 100 || cache.HeldBytes() != 0 {
+		t.Errorf("%d bytes are held after %d reads", cache.HeldBytes(), file.reads.Load())
 	}
 }

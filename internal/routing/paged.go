@@ -4,8 +4,6 @@ import (
 	"container/list"
 	"context"
 	"unsafe"
-
-	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // paged is a filter that is read on demand.
@@ -19,19 +17,7 @@ type paged struct {
 // Open returns a filter that reads its pages as probes need them. It does no
 // I/O itself. The file must stay open while the filter is in use.
 func (c *Cache) Open(s Stored) *Filter {
-	s.File = countedFile{s.File, c}
 	return &Filter{salt: s.Shape.salt, shape: s.Shape, paged: &paged{Stored: s, cache: c, directories: make([]slot, len(s.Shape.extents))}}
-}
-
-type countedFile struct {
-	wire.File
-	cache *Cache
-}
-
-func (f countedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	f.cache.reads.Add(1)
-	f.cache.readBytes.Add(int64(len(p)))
-	return f.File.ReadAt(ctx, p, offset)
 }
 
 // Drop takes a filter's pages out of its cache for good. Probes still give

@@ -196,7 +196,7 @@ func (f *Filters) Stats(routers Routers) Stats {
 		}
 	}
 	if stats.MemoryBytes = stats.FilterBytes; f.cache != nil {
-		stats.MemoryBytes = f.cache.Stats().HeldBytes
+		stats.MemoryBytes = f.cache.HeldBytes()
 	}
 	return stats
 }
