@@ -182,7 +182,7 @@ func TestBatchesAndCounts(t *testing.T) {
 }
 
 func TestTheGoldenIndexOpens(t *testing.T) {
-	const golden = "testdata/index-v2"
+	const golden = "testdata/v2"
 	host := numbered(0, 600, 6)
 	if testenv.ShouldWrite(golden) {
 		x := open(t, store.Dir(golden), exact)
