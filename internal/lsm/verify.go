@@ -69,13 +69,13 @@ func (d *Database) Verify(ctx context.Context, progress func(done, total int64))
 		return Report{}, err
 	}
 	var unsupported error
-	isReplaced := d.replacedFiles(ctx)
+	explain := d.Explainer(ctx)
 	for i, f := range found {
 		switch {
 		case f.Err == nil:
 			r.count(checks[i])
-		case errors.Is(f.Err, fs.ErrNotExist) && isReplaced(f.path):
-			f.omit("the running database replaced it during the check")
+		case errors.Is(explain(f.path, f.Err), errReplaced):
+			f.omit("%v", errReplaced)
 		case errors.Is(f.Err, fs.ErrNotExist):
 			r.count(checks[i])
 			f.note(segment.PartSummary, fault.Damaged(f.path, fault.NoOffset, "the manifest lists it, but the file does not exist"))
@@ -174,15 +174,23 @@ func errWrongSize(path string, sizeBytes, listedBytes int64) error {
 	return fault.Damaged(path, fault.NoOffset, "the file has %d bytes, and the manifest says %d", sizeBytes, listedBytes)
 }
 
-// replacedFiles returns a test for the files that the manifest no longer lists.
-// It reads the manifest again when it is first used.
-func (d *Database) replacedFiles(ctx context.Context) func(path string) bool {
+var errReplaced = errors.New("the running database replaced it before it was read")
+
+// Explainer returns a function that tells a file which was compacted away from
+// one that is lost: for the first, its error is no longer an fs.ErrNotExist. It
+// reads the manifest again only once, so use it after all files were tried.
+func (d *Database) Explainer(ctx context.Context) func(path string, err error) error {
 	reread := sync.OnceValues(func() (*Database, error) { return ReadDatabase(ctx, d.Dir) })
-	return func(path string) bool {
-		now, err := reread()
-		return err == nil && now.ManifestErr == nil &&
-			!slices.ContainsFunc(now.Files, func(f *TableFile) bool { return f.Path == path }) &&
-			!slices.ContainsFunc(now.Blobs, func(b manifest.Blob) bool { return now.blobPath(b) == path })
+	return func(path string, err error) error {
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if now, rereadErr := reread(); rereadErr != nil || now.ManifestErr != nil ||
+			slices.ContainsFunc(now.Files, func(f *TableFile) bool { return f.Path == path }) ||
+			slices.ContainsFunc(now.Blobs, func(b manifest.Blob) bool { return now.blobPath(b) == path }) {
+			return err
+		}
+		return fault.IO(path, fault.NoOffset, errReplaced)
 	}
 }
 

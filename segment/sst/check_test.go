@@ -197,6 +197,28 @@ func TestManifestAgainstTheFiles(t *testing.T) {
 	}
 }
 
+func TestATableThatIsCompactedAwayIsNotLost(t *testing.T) {
+	dir := t.TempDir()
+	db := openDB(t, dir, &pebble.Options{})
+	for range 2 {
+		check(t, errors.Join(db.Set([]byte("a"), nil, pebble.NoSync), db.Flush()))
+	}
+	before, err := lsm.ReadDatabase(t.Context(), dir)
+	check(t, errors.Join(err, db.Compact(t.Context(), []byte("a"), []byte("b"), false)))
+	for _, file := range before.Files {
+		check(t, os.RemoveAll(file.Path)) // in case Pebble has yet to
+	}
+	found, err := before.Verify(t.Context(), nil)
+	replaced := slices.DeleteFunc(found.NotChecked, func(o lsm.Omission) bool { return !strings.Contains(o.Reason, "replaced") })
+	if err != nil || len(found.Faults) > 0 || len(replaced) != 2 {
+		t.Errorf("got %v, %v and %v, want two replaced tables", found.Faults, replaced, err)
+	}
+	explain, live := before.Explainer(t.Context()), filesOf(t, dir, "*.sst")[0]
+	if errors.Is(explain(before.Files[0].Path, fs.ErrNotExist), fs.ErrNotExist) || !errors.Is(explain(live, fs.ErrNotExist), fs.ErrNotExist) {
+		t.Error("only a table that the manifest still lists can be lost")
+	}
+}
+
 func TestALostManifestIsNotTakenForLooseTables(t *testing.T) {
 	for _, others := range [][]string{{"OPTIONS-000003"}, {"LOCK", "LOG"}} {
 		dir := filepath.Dir(saved(t, keptTable(t, "leveldb-bloom")))

@@ -51,7 +51,7 @@ func Database(ctx context.Context, dir string, opts Options) (*Report, error) {
 		}
 	}
 	asked := newLookups(keys, tables[0].Comparer)
-	trials, err := tryFiles(ctx, tables, asked.keys, opts.Progress)
+	trials, err := tryFiles(ctx, db, tables, asked.keys, opts.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func sizeOf(files []*lsm.TableFile) (sizeBytes int64) {
 }
 
 // tryFiles goes on past a file that cannot be read, unless none can.
-func tryFiles(ctx context.Context, tables []*lsm.Placement, keys [][]byte, progress func(done, total int64)) (map[*lsm.TableFile]*trial, error) {
+func tryFiles(ctx context.Context, db *lsm.Database, tables []*lsm.Placement, keys [][]byte, progress func(done, total int64)) (map[*lsm.TableFile]*trial, error) {
 	files := filesOf(tables)
 	trials, meter := make([]*trial, len(files)), parallel.NewProgress(progress, sizeOf(files))
 	err := parallel.OnCores(ctx, len(files), func(i int) error {
@@ -123,12 +123,12 @@ func tryFiles(ctx context.Context, tables []*lsm.Placement, keys [][]byte, progr
 	if err != nil {
 		return nil, err
 	}
+	byFile, explain := make(map[*lsm.TableFile]*trial, len(files)), db.Explainer(ctx)
+	for i, file := range files {
+		byFile[file], trials[i].unreadable = trials[i], explain(file.Path, trials[i].unreadable)
+	}
 	if !slices.ContainsFunc(trials, func(t *trial) bool { return t.unreadable == nil }) {
 		return nil, trials[0].unreadable
-	}
-	byFile := make(map[*lsm.TableFile]*trial, len(files))
-	for i, file := range files {
-		byFile[file] = trials[i]
 	}
 	return byFile, nil
 }

@@ -129,10 +129,7 @@ func describeTables(ctx context.Context, db *lsm.Database, keepFilters bool) ([]
 	all, errs := make([]describedTable, len(db.Files)), make([]error, len(db.Files))
 	err := parallel.OnCores(ctx, len(all), func(i int) error {
 		d, err := describeTable(ctx, db.Files[i], lsm.RateProbes(len(all)))
-		if errs[i] = err; err != nil {
-			d.Keys, d.Filter = 0, unreadFilter(d.file, err)
-		}
-		if !keepFilters {
+		if errs[i] = err; !keepFilters {
 			d.filter = nil
 		}
 		if d.File = filepath.Base(d.File); len(d.file.Placements) > 0 {
@@ -146,6 +143,12 @@ func describeTables(ctx context.Context, db *lsm.Database, keepFilters bool) ([]
 	}
 	if err != nil {
 		return nil, err
+	}
+	explain := db.Explainer(ctx)
+	for i, file := range db.Files {
+		if errs[i] != nil {
+			all[i].Keys, all[i].Filter = 0, unreadFilter(file, explain(file.Path, errs[i]))
+		}
 	}
 	slices.SortFunc(all, func(a, b describedTable) int {
 		return cmp.Or(
