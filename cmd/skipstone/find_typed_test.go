@@ -67,15 +67,24 @@ func TestKeysAreFoundAsTypedWhereFilesDisagree(t *testing.T) {
 	}
 }
 
-func TestAHitReadsOnePartOfALargeFile(t *testing.T) {
-	t.Parallel()
+// largeFile has the ids k0 to k19999, in about 8 MB and 20 parts or more.
+func largeFile(t *testing.T, name string) []byte {
 	rows := make([]lakeRow, 20_000)
 	for i := range rows {
 		rows[i] = lakeRow{ID: fmt.Sprint("k", i), Pad: strings.Repeat("x", 400)}
 	}
+	if filepath.Ext(name) != ".parquet" {
+		return encodeRows(name, rows)
+	}
 	var groups bytes.Buffer
 	storagetest.Must(t, parquet.Write(&groups, rows, parquet.MaxRowsPerRowGroup(1000)))
-	for name, data := range map[string][]byte{"a.jsonl": encodeRows("a.jsonl", rows), "a.csv": encodeRows("a.csv", rows), "a.parquet": groups.Bytes()} {
+	return groups.Bytes()
+}
+
+func TestAHitReadsOnePartOfALargeFile(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"a.jsonl", "a.csv", "a.parquet"} {
+		data := largeFile(t, name)
 		path := filepath.Join(t.TempDir(), name)
 		storagetest.Must(t, os.WriteFile(path, data, 0o666))
 		runWith(t, "", exitDone, "index", path+".index", path, "--key", "id", "--wasted-reads", "1e-9")

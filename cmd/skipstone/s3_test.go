@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -36,6 +37,9 @@ func TestBucketScripts(t *testing.T) {
 		bucket, key, _ := strings.Cut(strings.TrimPrefix(args[0], "s3://"), "/")
 		_, err := s3test.Client(endpoint).PutObject(t.Context(), &awss3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(ts.ReadFile(args[1]))})
 		ts.Check(err)
+	})
+	commands["large"] = scriptCommand("FILE", 1, func(ts *testscript.TestScript, args []string) {
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), largeFile(t, args[0]), 0o666))
 	})
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/bucket",

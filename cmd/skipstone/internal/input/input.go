@@ -10,6 +10,7 @@ package input
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -253,10 +254,22 @@ func (r *Reader) finishRow() (err error) {
 		return valueTooLong(row.line)
 	case len(row.key) == 0:
 		r.empty.add(row.line)
-	case !inHex && !r.charset.binary && norm.NFC.QuickSpan(row.key) < len(row.key) && !norm.NFC.IsNormal(row.key):
+	case !inHex && !r.charset.binary && !isASCII(row.key) && !norm.NFC.IsNormal(row.key):
 		r.decomposed.add(row.line)
 	}
 	return nil
+}
+
+// isASCII takes a word at a time, since it sees every key.
+func isASCII(text []byte) bool {
+	var all uint64
+	for ; len(text) >= 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64(text)
+	}
+	for _, c := range text {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
 }
 
 // AppendHex decodes hexadecimal digits, with or without 0x before them.

@@ -182,6 +182,7 @@ func TestKeys(t *testing.T) {
 		"empty file":       {name: "a"},
 		"spaces are kept":  {name: "a", text: "a\n b\nc\u00a0\n", want: []string{"a=", " b=", "c\u00a0="}, warning: "2 keys have spaces around them (the first at line 2)"},
 		"trimmed":          {name: "a", text: " b c\t\n\u200bd\u00a0\n", opts: Options{Trim: true}, want: []string{"b c=", "d="}},
+		"long, decomposed": {name: "a", text: "0123456789abcdef\ncafe\u0301 au lait, to go\n", want: []string{"0123456789abcdef=", "cafe\u0301 au lait, to go="}, warning: "composed form (line 2)"},
 		"never normalised": {name: "a", text: "e\u0301\né\n1.0\n+1\n", want: []string{"e\u0301=", "é=", "1.0=", "+1="}, warning: "composed form (line 1)"},
 		"hex":              {name: "a", text: "00FF\n 0x0a \n0x\n", opts: Options{Hex: true}, want: []string{"\x00\xff=", "\n=", "="}, warning: "empty key (line 3)"},
 		"binary":           {name: "a", text: "\xff\xfe\x00\n\xe9\n", opts: Options{Encoding: "binary"}, want: []string{"\xff\xfe\x00=", "\xe9="}},
