@@ -25,12 +25,12 @@ const traceFileRows = 20_000
 func traceID(row int) string { return fmt.Sprintf("%x", md5.Sum([]byte(strconv.Itoa(row)))) }
 
 // copyTraces has DuckDB write a file with its Bloom filters on. By default it
-// writes none for a unique column.
+// writes none for a unique column, whose dictionary is over its limit.
 func copyTraces(dir string, file int) string {
 	return fmt.Sprintf(`COPY (SELECT md5(i::VARCHAR) AS trace_id, make_timestamp(1700000000000000 + 1000 * i) AS started,
 	'service-' || (hash(i) %% 40) AS service, (hash(i + 1) %% 5000)::INTEGER AS duration_ms FROM range(%d, %d) t(i))
-	TO '%s' (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000000, BLOOM_FILTER_FALSE_POSITIVE_RATIO 0.001);`,
-		file*traceFileRows, (file+1)*traceFileRows, filepath.Join(dir, fmt.Sprintf("%04d.parquet", file)))
+	TO '%s' (FORMAT parquet, DICTIONARY_SIZE_LIMIT %d, BLOOM_FILTER_FALSE_POSITIVE_RATIO 0.001);`,
+		file*traceFileRows, (file+1)*traceFileRows, filepath.Join(dir, fmt.Sprintf("%04d.parquet", file)), traceFileRows+1)
 }
 
 // traces is Parquet files, and the two programs that search them.
