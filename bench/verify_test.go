@@ -21,7 +21,7 @@ func BenchmarkVerifyRocksDB(b *testing.B) {
 	if _, err := exec.LookPath("sst_dump"); err != nil {
 		testenv.Missing(b, "sst_dump")
 	}
-	const tables = 16
+	const tables = 8
 	records := uint64(duel.Scale(250_000))
 	dir := duel.Folder(b, fmt.Sprintf("rocksdb7-%dx%d", tables, records), func(dir string) error {
 		driver := enginetest.Build(b, enginetest.RocksDB7)
