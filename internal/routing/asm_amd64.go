@@ -4,7 +4,7 @@
 
 package routing
 
-// probeBMI is runProbesGo for 1 to maxProbes probes. It prefetches for all before it tests any.
+// probeBMI is runProbesGo for 1 to maxProbes probes. Each pass over them prefetches for the next.
 // It is unsure of those in a wide page or a crowded bucket or slot.
 //
 //go:noescape

@@ -4,192 +4,234 @@
 
 // func probeBMI(probes *byte, count int) (found uint64, unsure uint64)
 // Requires: BMI, BMI2, CMOV, MMX+, POPCNT
-TEXT ·probeBMI(SB), $1536-32
+TEXT ·probeBMI(SB), $2560-32
 	XORL CX, CX
-	XORL BX, BX
 	MOVQ probes+0(FP), SI
+	XORL BX, BX
 	LEAQ (SP), AX
 
 locate:
-	MOVQ    (SI), DI
-	MOVQ    DI, 40(AX)
-	MOVQ    (DI), R8
-	SHLQ    $0x06, R8
-	MOVQ    8(SI), DX
-	MULXQ   R8, DX, R8
-	MULXQ   8(DI), DX, DX
-	IMULQ   16(DI), DX
-	MOVQ    DX, 32(AX)
-	MOVQ    R8, R9
-	SHRQ    $0x06, R9
-	ANDQ    $0x3f, R8
-	MOVQ    R8, 16(AX)
-	MOVQ    $0x08d3dcb08d3dcb09, DX
-	MULXQ   R9, R10, R10
-	IMUL3Q  $0x1d, R10, DX
-	SUBQ    DX, R9
-	SHLQ    $0x06, R10
-	ADDQ    32(DI), R10
-	MOVL    (R10), DX
-	MOVWQZX 4(R10)(R9*2), R11
-	MOVWQZX 6(R10)(R9*2), R12
-	MOVWQZX 62(R10), R10
-	CMPL    DX, $-1
+	MOVQ       (SI), DI
+	MOVQ       DI, (AX)
+	MOVQ       (DI), R8
+	SHLQ       $0x06, R8
+	MOVQ       8(SI), DX
+	MULXQ      R8, DX, R8
+	MULXQ      8(DI), DX, DX
+	IMULQ      16(DI), DX
+	MOVQ       DX, 32(AX)
+	MOVQ       R8, R9
+	SHRQ       $0x06, R9
+	ANDQ       $0x3f, R8
+	MOVQ       R8, 24(AX)
+	MOVQ       $0x08d3dcb08d3dcb09, DX
+	MULXQ      R9, R8, R8
+	IMUL3Q     $0x1d, R8, DX
+	SUBQ       DX, R9
+	SHLQ       $0x06, R8
+	ADDQ       32(DI), R8
+	PREFETCHT0 (R8)
+	MOVQ       R8, 8(AX)
+	MOVQ       R9, 16(AX)
+	ADDQ       $0x10, SI
+	ADDQ       $0x50, AX
+	INCQ       BX
+	CMPQ       BX, count+8(FP)
+	JB         locate
+	XORL       BX, BX
+	LEAQ       (SP), AX
+
+bucket:
+	MOVQ    (AX), DX
+	MOVQ    8(AX), SI
+	MOVQ    16(AX), DI
+	MOVL    (SI), R8
+	MOVWQZX 4(SI)(DI*2), R9
+	MOVWQZX 6(SI)(DI*2), R10
+	MOVWQZX 62(SI), SI
+	CMPL    R8, $-1
 	JNE     narrow
 
 	// A wide page's head has no counts, so its test stays within the table's first bytes.
 	BTSQ BX, CX
-	XORL DX, DX
+	XORL R8, R8
 
 narrow:
-	SHLQ       $0x03, DX
-	ADDQ       56(DI), DX
-	MOVQ       DX, (AX)
-	MOVQ       R11, 24(AX)
-	IMULQ      24(DI), R10
-	ADDQ       $0x07, R10
-	ANDQ       $-8, R10
-	SHLQ       $0x06, R9
-	ADDQ       R11, R9
-	ADDQ       R9, R10
-	MOVQ       R10, 8(AX)
-	SHRQ       $0x03, R10
-	PREFETCHT0 (DX)(R10*1)
-	PREFETCHT0 23(DX)(R10*1)
+	SHLQ       $0x03, R8
+	ADDQ       56(DX), R8
+	MOVQ       R8, 40(AX)
+	MOVQ       R9, 48(AX)
+	IMULQ      24(DX), SI
+	ADDQ       $0x07, SI
+	ANDQ       $-8, SI
+	SHLQ       $0x06, DI
+	ADDQ       R9, DI
+	ADDQ       DI, SI
+	MOVQ       SI, 56(AX)
+	SHRQ       $0x03, SI
+	PREFETCHT0 (R8)(SI*1)
+	PREFETCHT0 23(R8)(SI*1)
 
-	// The slot's values lie near its share of the bucket's.
-	SUBQ       R11, R12
-	IMULQ      R8, R12
-	SHRQ       $0x06, R12
-	ADDQ       R11, R12
-	IMULQ      24(DI), R12
-	SHRQ       $0x03, R12
-	PREFETCHT0 -24(DX)(R12*1)
-	PREFETCHT0 40(DX)(R12*1)
-	ADDQ       $0x10, SI
-	ADDQ       $0x30, AX
-	INCQ       BX
-	CMPQ       BX, count+8(FP)
-	JB         locate
-	XORL       DX, DX
-	XORL       BX, BX
-	LEAQ       (SP), AX
+	// The slot's values lie near its share of the bucket's. The guess saves a wait, and costs a cache line.
+	CMPQ       count+8(FP), $0x08
+	JA         guessed
+	SUBQ       R9, R10
+	IMULQ      24(AX), R10
+	SHRQ       $0x06, R10
+	ADDQ       R9, R10
+	IMULQ      24(DX), R10
+	SHRQ       $0x03, R10
+	PREFETCHT0 -24(R8)(R10*1)
+	PREFETCHT0 40(R8)(R10*1)
+
+guessed:
+	ADDQ $0x50, AX
+	INCQ BX
+	CMPQ BX, count+8(FP)
+	JB   bucket
+	XORL BX, BX
+	LEAQ (SP), AX
+
+slot:
+	MOVQ  40(AX), DX
+	MOVQ  56(AX), SI
+	MOVQ  SI, DI
+	SHRQ  $0x03, DI
+	ANDQ  $0x07, SI
+	ADDQ  40(AX), DI
+	MOVQ  $0x00000038, R8
+	SHRXQ SI, (DI), R9
+	NOTQ  R9
+	BZHIQ R8, R9, R9
+	SHRXQ SI, 7(DI), R10
+	NOTQ  R10
+	BZHIQ R8, R10, R10
+	SHRXQ SI, 14(DI), SI
+	NOTQ  SI
+	BZHIQ R8, SI, SI
+
+	// With one more zero in front, slot k starts at the place of zero number k.
+	LEAQ    1(R9)(R9*1), R9
+	MOVQ    24(AX), DI
+	MOVQ    24(AX), R8
+	XORL    R11, R11
+	POPCNTQ R9, R12
+	SUBQ    R12, R8
+	MOVQ    $0x00000039, R12
+	CMOVQGE R12, R11
+	CMOVQGE R8, DI
+	CMOVQGE R10, R9
+	POPCNTQ R10, R12
+	SUBQ    R12, R8
+	MOVQ    $0x00000071, R12
+	CMOVQGE R12, R11
+	CMOVQGE R8, DI
+	CMOVQGE SI, R9
+	MOVQ    $0x00000001, R12
+	SHLXQ   DI, R12, R12
+	PDEPQ   R9, R12, R12
+	TZCNTQ  R12, R12
+	JCS     crowded
+	ADDQ    R12, R11
+	MOVQ    56(AX), SI
+	ADDQ    R11, SI
+	MOVQ    SI, DI
+	SHRQ    $0x03, DI
+	ANDQ    $0x07, SI
+	SHRXQ   SI, (DX)(DI*1), DI
+	NOTQ    DI
+	TZCNTQ  DI, DI
+	CMPQ    DI, $0x04
+	JA      crowded
+	MOVQ    DI, 72(AX)
+	MOVQ    (AX), SI
+	ADDQ    48(AX), R11
+	SUBQ    24(AX), R11
+	IMULQ   24(SI), R11
+
+	// An empty slot tests the table's first bytes, which stay in the cache.
+	TESTQ      DI, DI
+	CMOVQEQ    DI, R11
+	CMOVQEQ    56(SI), DX
+	MOVQ       DX, 40(AX)
+	MOVQ       R11, 64(AX)
+	SHRQ       $0x03, R11
+	PREFETCHT0 (DX)(R11*1)
+	PREFETCHT0 15(DX)(R11*1)
+
+slotted:
+	ADDQ $0x50, AX
+	INCQ BX
+	CMPQ BX, count+8(FP)
+	JB   slot
+	XORL DX, DX
+	XORL BX, BX
+	LEAQ (SP), AX
 
 test:
 	MOVQ  (AX), SI
-	MOVQ  8(AX), DI
-	MOVQ  DI, R8
-	SHRQ  $0x03, R8
-	ANDQ  $0x07, DI
-	ADDQ  (AX), R8
-	MOVQ  $0x00000038, R9
-	SHRXQ DI, (R8), R10
-	NOTQ  R10
-	BZHIQ R9, R10, R10
-	SHRXQ DI, 7(R8), R11
-	NOTQ  R11
+	MOVQ  40(AX), DI
+	MOVQ  64(AX), R8
+	MOVQ  24(SI), R9
+	XORL  R10, R10
+	LEAQ  (R8)(R9*4), R8
+	SUBQ  R9, R8
+	MOVQ  R8, R11
+	MOVQ  R8, R12
+	SHRQ  $0x03, R11
+	ANDQ  $0x07, R12
+	SHRXQ R12, (DI)(R11*1), R11
 	BZHIQ R9, R11, R11
-	SHRXQ DI, 14(R8), DI
-	NOTQ  DI
-	BZHIQ R9, DI, DI
-
-	// With one more zero in front, slot k starts at the place of zero number k.
-	LEAQ    1(R10)(R10*1), R10
-	MOVQ    16(AX), R8
-	MOVQ    16(AX), R9
-	XORL    R12, R12
-	POPCNTQ R10, R13
-	SUBQ    R13, R9
-	MOVQ    $0x00000039, R13
-	CMOVQGE R13, R12
-	CMOVQGE R9, R8
-	CMOVQGE R11, R10
-	POPCNTQ R11, R13
-	SUBQ    R13, R9
-	MOVQ    $0x00000071, R13
-	CMOVQGE R13, R12
-	CMOVQGE R9, R8
-	CMOVQGE DI, R10
-	MOVQ    $0x00000001, R13
-	SHLXQ   R8, R13, R13
-	PDEPQ   R10, R13, R13
-	TZCNTQ  R13, R13
-	JCS     crowded
-	ADDQ    R13, R12
-	MOVQ    8(AX), DI
-	ADDQ    R12, DI
-	MOVQ    DI, R8
-	SHRQ    $0x03, R8
-	ANDQ    $0x07, DI
-	SHRXQ   DI, (SI)(R8*1), R8
-	NOTQ    R8
-	TZCNTQ  R8, R8
-	CMPQ    R8, $0x04
-	JA      crowded
-	MOVQ    40(AX), DI
-	MOVQ    24(DI), R9
-	XORL    R10, R10
-	ADDQ    24(AX), R12
-	SUBQ    16(AX), R12
-	ADDQ    $0x04, R12
-	IMULQ   R9, R12
-	SUBQ    R9, R12
-	MOVQ    R12, R11
-	MOVQ    R12, R13
-	SHRQ    $0x03, R11
-	ANDQ    $0x07, R13
-	SHRXQ   R13, (SI)(R11*1), R11
-	BZHIQ   R9, R11, R11
-	SUBQ    32(AX), R11
-	CMPQ    R11, 16(DI)
-	ADCQ    R10, R10
-	SUBQ    R9, R12
-	MOVQ    R12, R11
-	MOVQ    R12, R13
-	SHRQ    $0x03, R11
-	ANDQ    $0x07, R13
-	SHRXQ   R13, (SI)(R11*1), R11
-	BZHIQ   R9, R11, R11
-	SUBQ    32(AX), R11
-	CMPQ    R11, 16(DI)
-	ADCQ    R10, R10
-	SUBQ    R9, R12
-	MOVQ    R12, R11
-	MOVQ    R12, R13
-	SHRQ    $0x03, R11
-	ANDQ    $0x07, R13
-	SHRXQ   R13, (SI)(R11*1), R11
-	BZHIQ   R9, R11, R11
-	SUBQ    32(AX), R11
-	CMPQ    R11, 16(DI)
-	ADCQ    R10, R10
-	SUBQ    R9, R12
-	MOVQ    R12, R11
-	SHRQ    $0x03, R11
-	ANDQ    $0x07, R12
-	SHRXQ   R12, (SI)(R11*1), R11
-	BZHIQ   R9, R11, R11
-	SUBQ    32(AX), R11
-	CMPQ    R11, 16(DI)
-	ADCQ    R10, R10
-	XORL    SI, SI
-	BZHIQ   R8, R10, R10
-	SETNE   SI
-	SHLXQ   BX, SI, SI
-	ORQ     SI, DX
-
-tested:
-	ADDQ $0x30, AX
-	INCQ BX
-	CMPQ BX, count+8(FP)
-	JB   test
-	MOVQ DX, found+16(FP)
-	MOVQ CX, unsure+24(FP)
+	SUBQ  32(AX), R11
+	CMPQ  R11, 16(SI)
+	ADCQ  R10, R10
+	SUBQ  R9, R8
+	MOVQ  R8, R11
+	MOVQ  R8, R12
+	SHRQ  $0x03, R11
+	ANDQ  $0x07, R12
+	SHRXQ R12, (DI)(R11*1), R11
+	BZHIQ R9, R11, R11
+	SUBQ  32(AX), R11
+	CMPQ  R11, 16(SI)
+	ADCQ  R10, R10
+	SUBQ  R9, R8
+	MOVQ  R8, R11
+	MOVQ  R8, R12
+	SHRQ  $0x03, R11
+	ANDQ  $0x07, R12
+	SHRXQ R12, (DI)(R11*1), R11
+	BZHIQ R9, R11, R11
+	SUBQ  32(AX), R11
+	CMPQ  R11, 16(SI)
+	ADCQ  R10, R10
+	SUBQ  R9, R8
+	MOVQ  R8, R11
+	SHRQ  $0x03, R11
+	ANDQ  $0x07, R8
+	SHRXQ R8, (DI)(R11*1), R11
+	BZHIQ R9, R11, R11
+	SUBQ  32(AX), R11
+	CMPQ  R11, 16(SI)
+	ADCQ  R10, R10
+	XORL  SI, SI
+	MOVQ  72(AX), DI
+	BZHIQ DI, R10, R10
+	SETNE SI
+	SHLXQ BX, SI, SI
+	ORQ   SI, DX
+	ADDQ  $0x50, AX
+	INCQ  BX
+	CMPQ  BX, count+8(FP)
+	JB    test
+	MOVQ  DX, found+16(FP)
+	MOVQ  CX, unsure+24(FP)
 	RET
 
 crowded:
 	BTSQ BX, CX
-	JMP  tested
+	MOVQ $0x00000000, 64(AX)
+	JMP  slotted
 
 // func unpackSlotsBMI(entries *uint64, count int, unary *byte, slot uint64)
 // Requires: BMI
