@@ -40,15 +40,21 @@ func newRanges(members []Member) *ranges {
 	r := &ranges{extents: make([]extent, len(members))}
 	ends := make([][]byte, len(members))
 	keys := make([][]byte, 0, 2*len(members))
-	for i, m := range members {
-		if !m.Empty {
-			ends[i] = append(slices.Clip(m.Largest), 0) // the very next key
+	endBytes := 0
+	for i := range members {
+		endBytes += len(members[i].Largest) + 1
+	}
+	room := make([]byte, 0, endBytes)
+	for i := range members {
+		if m := &members[i]; !m.Empty {
+			ends[i] = append(append(room, m.Largest...), 0) // the very next key
+			room = ends[i][len(ends[i]):]
 			keys = append(keys, m.Smallest, ends[i])
 		}
 	}
 	r.bounds = newBounds(keys)
-	for i, m := range members {
-		if !m.Empty {
+	for i := range members {
+		if m := &members[i]; !m.Empty {
 			r.extents[i] = extent{int32(r.bounds.interval(m.Smallest)), int32(r.bounds.interval(ends[i]))}
 		}
 	}

@@ -110,6 +110,8 @@ func parseProperties(sealed []byte, offset, sizeBytes int64) (*Properties, error
 	p := &Properties{Summary: Summary{SizeBytes: sizeBytes}}
 	fields := wire.NewDecoder(body)
 	plausible := p.readFacts(fields)
+	// An empty key is nil, so that equal summaries are deeply equal.
+	p.Smallest, p.Largest = append([]byte(nil), p.Smallest...), append([]byte(nil), p.Largest...)
 	p.DecodedBytes = int64(fields.Uint(maxPartBytes))
 	p.BlockBytes = int(fields.Uint(MaxBlockBytes))
 	codec := fields.Take(1)

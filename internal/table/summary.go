@@ -59,8 +59,7 @@ func (s *Summary) readFacts(d *wire.Decoder) bool {
 	s.FilterBytes = int64(d.Uint(maxPartBytes))
 	s.Keys = d.Uint(MaxKeys)
 	s.Tombstones = d.Uint(s.Keys)
-	// An empty key is nil, so that equal summaries are deeply equal.
-	s.Smallest, s.Largest = append([]byte(nil), d.Field(MaxKeyBytes)...), append([]byte(nil), d.Field(MaxKeyBytes)...)
+	s.Smallest, s.Largest = d.Field(MaxKeyBytes), d.Field(MaxKeyBytes)
 	return d.OK() && s.PropertiesOffset() <= s.SizeBytes && bytes.Compare(s.Smallest, s.Largest) <= 0
 }
 
@@ -78,7 +77,7 @@ func (s *Summary) Append(dst, envelope []byte) ([]byte, error) {
 	return wire.Seal(append(dst, envelope...), start), nil
 }
 
-// ParseSummary is the inverse of Append. Only the envelope aliases data.
+// ParseSummary is the inverse of Append. The keys and the envelope alias data.
 func ParseSummary(data []byte) (s Summary, envelope []byte, err error) {
 	body, intact := wire.Unseal(data)
 	body, hasMagic := bytes.CutPrefix(body, []byte(summaryMagic))

@@ -191,7 +191,7 @@ func (m *Manifest) upgrade(unixMilli int64) {
 }
 
 func appendRecent[T uint64 | int](recent []T, newest T, limit int) []T {
-	return append(slices.Clip(recent[max(0, len(recent)-limit+1):]), newest)
+	return slices.Concat(recent[max(0, len(recent)-limit+1):], []T{newest})
 }
 
 // forget looks at the oldest retired files first, and only until it has found all.

@@ -47,10 +47,9 @@ func (l *Log) decode(ctx context.Context, data []byte, known *Manifest) (*Manife
 // a live file that was also retired, and a routing filter's member has one position.
 func (m *Manifest) checkDistinct() error {
 	files := append(m.committedFiles(), m.Kept...)
-	seen := make(map[File]struct{}, len(files))
+	seen := make(map[[4]uint64]struct{}, len(files))
 	for _, f := range files {
-		f.Kind = 0
-		seen[f] = struct{}{}
+		seen[[...]uint64{f.Epoch, f.Writer, f.Sequence, f.Generation}] = struct{}{}
 	}
 	if len(seen) != len(files) {
 		return fault.Damaged(Name, fault.NoOffset, "a file is listed twice")

@@ -210,8 +210,9 @@ func (m *Manifest) retired() []retiredFile {
 
 // committedFiles returns every live or retired file.
 func (m *Manifest) committedFiles() []File {
-	files := slices.Collect(m.liveFiles())
-	for _, r := range m.retired() {
+	retired := m.retired()
+	files := slices.AppendSeq(make([]File, 0, len(m.Filters)+len(m.history.checkpoints)+m.Segments.Len()+len(retired)), m.liveFiles())
+	for _, r := range retired {
 		files = append(files, r.file)
 	}
 	return files
