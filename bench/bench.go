@@ -51,6 +51,9 @@ type Options struct {
 	// is routed. For Store it adds a run, "filters-new", with such filters built in
 	// memory, which reads all of the data once.
 	Filter bloomblock.Options
+	// PerSegment adds a run, "per-segment", in which a routed store asks each
+	// segment's own filter.
+	PerSegment bool
 
 	// CacheBytes is the cache of each run, by default 256 MiB.
 	CacheBytes int64

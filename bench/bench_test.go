@@ -106,7 +106,7 @@ func TestStandardCounts(t *testing.T) {
 
 func TestRoutingBesidePerSegmentFilters(t *testing.T) {
 	const segments, misses = 40, 2000
-	r := must(Standard(t.Context(), Options{Segments: segments, SegmentKeys: 500, Lookups: misses, MissRatio: new(1.0)}))(t)
+	r := must(Standard(t.Context(), Options{Segments: segments, SegmentKeys: 500, Lookups: misses, MissRatio: new(1.0), PerSegment: true}))(t)
 	if len(r.Runs) != 3 || r.Runs[2].Name != perSegment || len(r.Warnings) > 0 {
 		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
 	}

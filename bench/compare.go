@@ -81,7 +81,7 @@ func (b *benchmark) engines(ctx context.Context) ([]rig.Engine, error) {
 		engines = append(engines, engine)
 	}
 	// A user who limits the memory for filters may not have enough for them all.
-	if s.routing != nil && (b.dataset != nil || s.filterCacheBytes == 0) {
+	if b.opts.PerSegment && s.routing != nil && (b.dataset != nil || s.filterCacheBytes == 0) {
 		engine, err := b.perSegmentEngine(ctx)
 		if err != nil {
 			return nil, err

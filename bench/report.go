@@ -15,8 +15,7 @@ import (
 type Report struct {
 	_ [0]func()
 
-	// Runs begins with "filters-on" and "filters-off". A routed store also has
-	// "per-segment", which asks each segment's own filter.
+	// Runs begins with "filters-on" and "filters-off".
 	Runs []Run
 	// Warnings say why the figures may mislead. WriteText leaves them out, for
 	// the caller to show.

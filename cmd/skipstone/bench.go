@@ -21,7 +21,7 @@ import (
 )
 
 func (a *app) benchCommand() *cobra.Command {
-	var opts bench.Options
+	opts := bench.Options{PerSegment: true}
 	var keys keySource
 	var htmlPath, family string
 	c := &cobra.Command{
