@@ -100,7 +100,8 @@ func TestLargePacksLoadInBatches(t *testing.T) {
 
 	counter := storagetest.Count(mem)
 	opened := openStore(t, counter, store.Options{})
-	wantEqual(t, "requests: the manifest and three batches", requestsOf(counter), 4)
+	wantEqual(t, "reads of checkpoints", counter.Calls("checkpoints/", storagetest.Read), 1)
+	wantEqual(t, "requests: the manifest, that and three batches", requestsOf(counter), 5)
 	wantNoError(t, running.Refresh(t.Context()))
 	for _, s := range []*store.Store{opened, running} {
 		wantEqual(t, "filter bytes", s.Stats().FilterBytes, segments*blockBytes)

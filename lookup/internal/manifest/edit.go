@@ -112,6 +112,20 @@ func (m *Manifest) FiltersAfter(e *Edit) []FilterFile {
 	return use
 }
 
+// FiltersLeft returns m's filter files, with the counts that they will have once an
+// edit has removed its segments, and those that isFresh accepts have new filters. It
+// also returns the latter, of which there are at most so many.
+func (m *Manifest) FiltersLeft(e *Edit, most int, isFresh func(*Segment) bool) (left []FilterFile, refiltered []*Segment) {
+	var emptied Edit
+	for _, splice := range e.Splices {
+		emptied.Splices = append(emptied.Splices, Splice{Start: splice.Start, End: splice.End})
+	}
+	for at, s := range m.Survivors(e, most, isFresh) {
+		emptied.Moves, refiltered = append(emptied.Moves, Move{Position: at}), append(refiltered, s)
+	}
+	return m.FiltersAfter(&emptied), refiltered
+}
+
 // apply returns the next generation, at a cost that follows the edit.
 func (m *Manifest) apply(e *Edit) *Manifest {
 	next := *m

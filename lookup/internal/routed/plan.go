@@ -17,22 +17,16 @@ type plan struct {
 
 func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, alone bool) (p plan) {
 	isFresh := func(s *manifest.Segment) bool { return w.Has(s.Summary.ID) }
+	inserted := e.Inserted()
+	left, refiltered := base.FiltersLeft(e, len(w.fresh)-len(inserted), isFresh)
 	var entries int64
-	refreshed := len(w.fresh) // the most of base's segments that have new entries
-	emptied := manifest.Edit{}
-	for _, splice := range e.Splices {
-		emptied.Splices = append(emptied.Splices, manifest.Splice{Start: splice.Start, End: splice.End})
-		for _, s := range splice.Insert {
-			entries, refreshed = entries+w.fresh[s.Summary.ID].entries, refreshed-1
-		}
-	}
-	for at, s := range base.Survivors(e, refreshed, isFresh) {
-		emptied.Moves, entries = append(emptied.Moves, manifest.Move{Position: at}), entries+w.fresh[s.Summary.ID].entries
+	for _, s := range slices.Concat(inserted, refiltered) {
+		entries += w.fresh[s.Summary.ID].entries
 	}
 
 	var mergeable, others []manifest.FilterFile
 	w.filters.mu.Lock()
-	for _, f := range base.FiltersAfter(&emptied) {
+	for _, f := range left {
 		switch {
 		case f.Routing == nil || f.Live == 0:
 		case alone || f.Routing.Err != nil || w.filters.damaged[f.File] || f.Routing.Shape.Salt() != base.Settings.Salt():
@@ -46,7 +40,7 @@ func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, alone bool) (p 
 	if WastedReads(settingsAfter(base, e)) != WastedReads(base.Settings) {
 		merged, stay = mergeable, nil // only a merge changes a filter's rate
 	}
-	count := len(emptied.Moves)
+	count := len(refiltered)
 	for _, f := range merged {
 		count, entries = count+f.Live, entries+f.LiveEntries
 	}
@@ -58,7 +52,7 @@ func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, alone bool) (p 
 			p.segments = append(p.segments, splices[0].Insert...)
 		}
 	}
-	for at, s := range base.Survivors(e, count, func(s *manifest.Segment) bool { return p.input(s) >= 0 || refreshed > 0 && isFresh(s) }) {
+	for at, s := range base.Survivors(e, count, func(s *manifest.Segment) bool { return p.input(s) >= 0 || len(refiltered) > 0 && isFresh(s) }) {
 		insertBefore(at)
 		p.segments = append(p.segments, s)
 	}

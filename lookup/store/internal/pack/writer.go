@@ -62,15 +62,9 @@ func (w *Writer) has(s *manifest.Segment) bool {
 // that the edit brings. It is given how many of base's have fresh ones.
 func (w *Writer) moving(base *manifest.Manifest, e *manifest.Edit, refiltered int) (segments []*manifest.Segment) {
 	isFresh := func(s *manifest.Segment) bool { return w.Fresh[s.Summary.ID] != nil }
-	emptied := manifest.Edit{}
-	for _, splice := range e.Splices {
-		emptied.Splices = append(emptied.Splices, manifest.Splice{Start: splice.Start, End: splice.End})
-	}
-	for at := range base.Survivors(e, refiltered, isFresh) {
-		emptied.Moves = append(emptied.Moves, manifest.Move{Position: at})
-	}
-	count, merged := len(emptied.Moves), map[manifest.File]bool{}
-	for _, p := range packsToMerge(base.FiltersAfter(&emptied), w.Fresh, w.Evacuate) {
+	left, fresh := base.FiltersLeft(e, refiltered, isFresh)
+	count, merged := len(fresh), map[manifest.File]bool{}
+	for _, p := range packsToMerge(left, w.Fresh, w.Evacuate) {
 		count, merged[p.File] = count+p.Live, true
 	}
 	for _, s := range base.Survivors(e, count, func(s *manifest.Segment) bool { return merged[s.Filter.File] || isFresh(s) }) {
