@@ -20,7 +20,10 @@ import (
 // Store is a store, in a directory or a bucket.
 type Store struct{ Location }
 
-const manifestName = "MANIFEST"
+const (
+	manifestName    = "MANIFEST"
+	checkpointMagic = "SKCP"
+)
 
 func recogniseStore(_ context.Context, c clues) Target {
 	if _, err := os.Stat(filepath.Join(c.Path, manifestName)); c.isDir && err == nil {

@@ -3,6 +3,7 @@
 package target
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"path/filepath"
@@ -63,7 +64,7 @@ func Identify(ctx context.Context, l Location) (Target, error) {
 		return indexTarget{l}, nil
 	case !c.isFile:
 		return Store{l}, nil
-	case c.extension == ".pack", filepath.Base(l.Path) == manifestName:
+	case c.extension == ".pack", c.extension == ".route", bytes.HasPrefix(c.head, []byte(checkpointMagic)), filepath.Base(l.Path) == manifestName:
 		return nil, fault.Invalid("%s is only a part of a store: give the store's directory", l.Path)
 	case databasePart.MatchString(filepath.Base(l.Path)):
 		return nil, fault.Invalid("%s is only a part of a database: give the database's directory", l.Path)

@@ -121,3 +121,16 @@ func TestTablesWithoutAFilterOrAKey(t *testing.T) {
 		must(json.Marshal(in))
 	}
 }
+
+func TestAPartOfAStoreIsCalledThat(t *testing.T) {
+	for name, start := range map[string]string{"a.pack": "SKPF", "a.route": "SKRF", "a.log": "SKCP", "MANIFEST": "SKPM"} {
+		path := filepath.Join(t.TempDir(), name)
+		if err := os.WriteFile(path, append([]byte(start), make([]byte, 100)...), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Identify(t.Context(), Location{Place: report.Place{Path: path}})
+		if !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), "part of a store") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
