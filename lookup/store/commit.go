@@ -22,7 +22,7 @@ type CommitInfo struct {
 }
 
 // minHashBytes is the least memory that a commit holds key hashes in.
-const minHashBytes = 16 << 20
+var minHashBytes int64 = 16 << 20
 
 // pendingCommit is a commit in the making, with the filters that it brings. It
 // must end in commit or discard.

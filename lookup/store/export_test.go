@@ -21,6 +21,13 @@ func SetRivalWait(t *testing.T, wait time.Duration) {
 	t.Cleanup(func() { rivalWait = 0 })
 }
 
+// SetMinHashBytes is for a test that runs alone.
+func SetMinHashBytes(t *testing.T, sizeBytes int64) {
+	was := minHashBytes
+	minHashBytes = sizeBytes
+	t.Cleanup(func() { minHashBytes = was })
+}
+
 // DirOn is Dir on another file system.
 func DirOn(fsys vfs.FS, path string) Storage { return dirOn(fsys, path) }
 

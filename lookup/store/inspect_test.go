@@ -137,3 +137,11 @@ func TestInspectShowsTheFilterThatLookupsUse(t *testing.T) {
 	wantKind(t, s, bloomblock.Ribbon)
 	wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 0)
 }
+
+func TestAPlanForNoKeysTakesNoMemory(t *testing.T) {
+	s := openStore(t, storagetest.NewMem(), store.Options{})
+	put(t, s)
+	plan, err := inspectStore(t, s, store.InspectOptions{}).Plan(store.RebuildOptions{})
+	wantNoError(t, err)
+	wantEqual(t, "bytes", plan.FilterBytes, 0)
+}

@@ -36,7 +36,9 @@ func (in *Inspection) planRouting(opts RebuildOptions) (*Plan, error) {
 		return nil, nil
 	}
 	rate, sizeBytes := routing.Predict(entries, len(groups), routed.SoleRate(routed.WastedReads(p.settings)))
-	p.FilterBytes, p.WastedReads = withSlack(sizeBytes), rate
+	if len(segments) > 0 {
+		p.FilterBytes, p.WastedReads = withSlack(sizeBytes), rate
+	}
 	for i := range in.Segments {
 		share := float64(in.Segments[i].entries()) / float64(entries)
 		part := uint64(share * float64(sizeBytes))

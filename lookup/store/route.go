@@ -61,6 +61,9 @@ func (s *Store) gatherKeys(ctx context.Context, p *pendingCommit, segments []*ma
 	_, total := manifest.Totals(segments)
 	progress, errs := parallel.NewProgress(report, total), make([]error, len(segments))
 	err := parallel.OnCores(ctx, len(segments), func(i int) error {
+		if err := p.routes.Err(); err != nil {
+			return err // or, with no room for a temporary file, each commit would read them all
+		}
 		switch errs[i] = s.gatherSegment(ctx, p, segments[i]); {
 		case errors.Is(errs[i], ErrSnapshotExpired): // so it needs no filter
 			errs[i] = nil

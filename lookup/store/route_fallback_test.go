@@ -3,6 +3,7 @@ package store_test
 import (
 	"context"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -117,4 +118,28 @@ func TestARestoreUnderAReaderThatHasFollowedAMerge(t *testing.T) {
 	wantNoError(t, mem.Delete(t.Context(), filesIn(mem, "filters/")[0]))
 	copyFiles(mem, backup, "")
 	wantContents(t, s, modelOf(pairs...))
+}
+
+func TestCommitsWithoutATemporaryFolder(t *testing.T) {
+	const segments, each = 400, 25
+	usable := t.TempDir()
+	setTemporary := func(folder string) {
+		t.Setenv("TMPDIR", folder)
+		t.Setenv("TMP", folder)
+	}
+	setTemporary(filepath.Join(usable, "absent"))
+	store.SetMinHashBytes(t, 0)
+	var logged warnings
+	counter := storagetest.Count(storagetest.NewMem())
+	s := openStore(t, counter, store.Options{BatchBytes: 64 << 10, SegmentKeys: each, Logger: logged.logger()})
+	first := put(t, s, testPairs(0, segments*each)...)
+	wantMention(t, logged.String(), "for a later commit to route")
+	counter.Reset()
+	put(t, s, "a", "1")
+	if read := counter.Bytes("segments/", storagetest.Read); read > first.SizeBytes*3/4 {
+		t.Errorf("a commit that could route nothing read %d bytes of %d", read, first.SizeBytes)
+	}
+	setTemporary(usable)
+	put(t, s)
+	wantWellRouted(t, counter, modelOf(append(testPairs(0, segments*each), "a", "1")...), 1)
 }
