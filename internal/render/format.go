@@ -2,7 +2,9 @@ package render
 
 import (
 	"math"
+	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -107,4 +109,14 @@ func AppendPrintable(dst, text []byte) []byte {
 		text = text[size:]
 	}
 	return dst
+}
+
+var plainWord = regexp.MustCompile(`^[\w+./:@%,=-]+$`)
+
+// ShellWord quotes s so that a printed command can be pasted.
+func ShellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+
+	"github.com/skipstone/skipstone/internal/render"
 )
 
 // jsonRows is the formats JSON and JSONL. A row is an object, an array, or a
@@ -95,9 +97,9 @@ func (j *jsonRows) adviceFor(key []byte) string {
 	case j.kind != '{' || !walk.next():
 		return "choose another with --key"
 	case key[0] == '[':
-		return fmt.Sprintf("choose another with --key or, if its elements are the rows, pass the file through jq '.[%.80q]'", j.key.name)
+		return "choose another with --key or, if its elements are the rows, pass the file through jq " + render.ShellWord(fmt.Sprintf(".[%.80q]", j.key.name))
 	default:
-		return fmt.Sprintf("choose another, or a member of it, as in --key %.80q", j.key.name+"."+string(j.key.memberName(walk.name)))
+		return "choose another, or a member of it, as in --key " + render.ShellWord(fmt.Sprintf("%.80s.%.80s", j.key.name, j.key.memberName(walk.name)))
 	}
 }
 

@@ -76,7 +76,7 @@ func TestJSONInEachLayout(t *testing.T) {
 		"an open string":   {name: "a.json", text: "[{\n\"id\":\"a\n}]", line: 2, mentions: "not JSON"},
 		"two arrays":       {name: "a.json", text: "[\n1]\n[\n2]", line: 3, mentions: "more text"},
 		"Windows-1252":     {name: "a.json", text: "[\n\"\xe9\"]", line: 2, mentions: "--encoding"},
-		"an object as key": {name: "a.json", text: `{"_id":{"$oid":"f0"}}`, line: 1, mentions: `--key "_id.$oid"`},
+		"an object as key": {name: "a.json", text: `{"_id":{"$oid":"f0"}}`, line: 1, mentions: `--key '_id.$oid'`},
 		"a wrapped list":   {name: "a.json", text: `{"data":[{"id":1}]}`, line: 1, mentions: `jq '.["data"]'`},
 	})
 }

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
 )
@@ -16,12 +17,16 @@ type keyList struct {
 	// unless --format says otherwise. These are the signs of one that every
 	// line so far has shown.
 	signs []formatSign
+	// The lines of indented JSON have no sign in common, but its first one tells.
+	opensJSON bool
 }
 
 type formatSign struct {
 	mark, name string
 	format     Format
 }
+
+var jsonOpening = regexp.MustCompile(`^\s*([\[{]\s*$|\[\s*[{"])`)
 
 func newKeyList(lines *lineReader, opts Options) *keyList {
 	lines.maxBytes, lines.tooLong = maxLineBytes, keyTooLong
@@ -42,7 +47,9 @@ func (k *keyList) next() (row, error) {
 			k.lines.skip(line)
 			continue
 		}
-		k.rows++
+		if k.rows++; k.rows == 1 && len(k.signs) > 0 {
+			k.opensJSON = jsonOpening.Match(line)
+		}
 		kept := k.signs[:0]
 		for _, sign := range k.signs {
 			if bytes.Contains(line, []byte(sign.mark)) {
@@ -62,6 +69,9 @@ func (k *keyList) rowAsJSON() ([]byte, error) {
 func (k *keyList) keyColumn() string { return "" }
 
 func (k *keyList) warnings() []string {
+	if k.opensJSON {
+		return []string{"it begins as JSON does, and each whole line was taken as a key; --format json reads its rows, and --format lines silences this"}
+	}
 	if k.rows == 0 || len(k.signs) == 0 {
 		return nil
 	}

@@ -5,8 +5,6 @@ package report
 
 import (
 	"encoding/hex"
-	"regexp"
-	"strings"
 
 	"github.com/skipstone/skipstone/internal/render"
 )
@@ -24,16 +22,6 @@ func keyText(key []byte, inHex bool) string {
 		text = "0x" + hex.EncodeToString(key)
 	}
 	return render.Shorten(text, maxRunes)
-}
-
-var plainWord = regexp.MustCompile(`^[\w+./:@%,=-]+$`)
-
-// shellWord quotes s so that a printed command can be pasted.
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
 type integer interface{ int | int64 | uint64 }

@@ -23,9 +23,9 @@ func (p Place) Command(verb string, flags ...string) string {
 	if strings.HasPrefix(location, "-") {
 		location = "./" + location
 	}
-	line := "skipstone " + verb + " " + shellWord(location)
+	line := "skipstone " + verb + " " + render.ShellWord(location)
 	for _, flag := range slices.Concat(flags, p.Flags) {
-		line += " " + shellWord(flag)
+		line += " " + render.ShellWord(flag)
 	}
 	return line
 }
