@@ -17,7 +17,12 @@ func TestWorkIsLinearInSegments(t *testing.T) {
 	if testing.Short() {
 		t.Skip("skipped: -short leaves out 10,240 segments")
 	}
-	small, large := bytesAllocatedByStep(t, 1024), bytesAllocatedByStep(t, 10_240)
+	t.Run("routed", func(t *testing.T) { wantLinearWork(t, store.Options{}) })
+	t.Run("per_segment", func(t *testing.T) { wantLinearWork(t, perSegment(store.Options{})) })
+}
+
+func wantLinearWork(t *testing.T, opts store.Options) {
+	small, large := bytesAllocatedByStep(t, opts, 1024), bytesAllocatedByStep(t, opts, 10_240)
 	for step, bytes := range large {
 		limit := 20.0
 		if step == "compact" {
@@ -30,7 +35,7 @@ func TestWorkIsLinearInSegments(t *testing.T) {
 	t.Log(small, large)
 }
 
-func bytesAllocatedByStep(t *testing.T, segments int) map[string]uint64 {
+func bytesAllocatedByStep(t *testing.T, opts store.Options, segments int) map[string]uint64 {
 	const segmentKeys = 20
 	ctx, storage, allocated := t.Context(), storagetest.NewMem(), map[string]uint64{}
 	step := func(name string, run func() error) {
@@ -42,7 +47,8 @@ func bytesAllocatedByStep(t *testing.T, segments int) map[string]uint64 {
 	}
 	keys, _ := workload.SortedRecords(0, segments*segmentKeys)
 	step("load", func() error {
-		s, err := store.Open(ctx, storage, store.Options{Create: true, SegmentKeys: segmentKeys})
+		opts.Create, opts.SegmentKeys = true, segmentKeys
+		s, err := store.Open(ctx, storage, opts)
 		if err != nil {
 			return err
 		}
@@ -74,7 +80,7 @@ func bytesAllocatedByStep(t *testing.T, segments int) map[string]uint64 {
 		for cursor.Next() {
 			scanned++
 		}
-		if got := s.Stats().SlicedSegments; scanned != len(keys) || got < segments*9/10 {
+		if got := s.Stats().SlicedSegments; scanned != len(keys) || !s.Routed() && got < segments*9/10 {
 			t.Errorf("scanned %d of %d keys, with %d of %d segments sliced", scanned, len(keys), got, segments)
 		}
 		return cursor.Err()
