@@ -53,7 +53,7 @@ func BenchmarkProbe(b *testing.B) {
 	}
 	b.Run("hit/filters=4", func(b *testing.B) {
 		for i := uint64(0); b.Loop(); i++ {
-			hash := filter.Position(filter.Mix(i), uint64(filters[0].shape.entries))
+			hash := filter.Position(filter.Mix(i), filters[0].shape.entries)
 			i += Probe(filters, hash)
 			m, _ := filters[0].Peek(hash)
 			if _, ok := m.Next(); !ok {

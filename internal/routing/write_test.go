@@ -48,7 +48,7 @@ func TestABuilderThatLosesEntriesWritesNothing(t *testing.T) {
 		t.Setenv(name, filepath.Join(t.TempDir(), "missing"))
 	}
 	full := NewBuilder(testSalt, 1)
-	defer full.Close()
+	defer func() { _ = full.Close() }()
 	for _, hash := range m[0] {
 		_ = full.Add(0, hash)
 	}

@@ -99,7 +99,8 @@ func TestAMergeKeepsToItsMemoryUnderACap(t *testing.T) {
 
 func countRecords(t *testing.T, s *store.Store) (n int) {
 	cursor := s.Scan(t.Context(), lookup.ScanOptions{})
-	for ; cursor.Next(); n++ {
+	for cursor.Next() {
+		n++
 	}
 	wantNoError(t, cursor.Err())
 	return n
