@@ -82,8 +82,8 @@ type RoutingInspection struct {
 	Filters int
 	// Bytes is what lookups use of them. FileBytes includes what only merges read.
 	Bytes, FileBytes uint64
-	// Budget is the most reads that they may waste per miss.
-	Budget float64
+	// MaxWastedReads is their budget, in reads per miss.
+	MaxWastedReads float64
 }
 
 // SegmentInspection describes a segment and its filters.
@@ -224,7 +224,7 @@ func routersOf(m *manifest.Manifest, loaded []atomic.Pointer[routed.Loaded]) (ro
 
 // describeRouting is told which of the manifest's filter files lookups can use.
 func (in *Inspection) describeRouting(inUse []atomic.Bool) {
-	routing := RoutingInspection{Budget: routed.WastedReads(in.settings)}
+	routing := RoutingInspection{MaxWastedReads: routed.WastedReads(in.settings)}
 	for i, f := range in.manifest.Filters {
 		if f.Routing != nil {
 			routing.Filters++

@@ -60,10 +60,10 @@ type StoreFormat struct {
 type Routing struct {
 	Filters int `json:"filters"`
 	// Bytes is what lookups use. FileBytes includes what only merges read.
-	Bytes      uint64  `json:"bytes"`
-	BitsPerKey float64 `json:"bits_per_key"`
-	FileBytes  uint64  `json:"file_bytes"`
-	Budget     float64 `json:"max_wasted_reads"`
+	Bytes          uint64  `json:"bytes"`
+	BitsPerKey     float64 `json:"bits_per_key"`
+	FileBytes      uint64  `json:"file_bytes"`
+	MaxWastedReads float64 `json:"max_wasted_reads"`
 }
 
 func (in *Inspection) routed() bool { return in.StoreFormat != nil && in.Routing != nil }

@@ -115,7 +115,7 @@ func (in *Inspection) totalFigures() []render.Figure {
 		r := in.Routing
 		figures = slices.Insert(figures, 2, render.Figure{
 			Label: "Routing filters", Value: render.Comma(r.Filters),
-			Detail: fmt.Sprintf("%s stored, for at most %s wasted reads per miss", render.Bytes(r.FileBytes), render.Number(r.Budget)),
+			Detail: fmt.Sprintf("%s stored, for at most %s wasted reads per miss", render.Bytes(r.FileBytes), render.Number(r.MaxWastedReads)),
 		})
 	}
 	return append(figures, in.Measured.figures()...)

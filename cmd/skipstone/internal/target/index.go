@@ -62,7 +62,7 @@ func (t indexTarget) Inspect(ctx context.Context, e survey.Experiment) (*report.
 		Keys: uint64(s.Entries), Bytes: s.SizeBytes, FilterBytes: uint64(s.FilterBytes), WastedReads: s.WastedReads,
 		StoreFormat: &report.StoreFormat{Version: indexFormat, Routing: &report.Routing{
 			Filters: s.RoutingFilters, Bytes: uint64(s.FilterBytes), BitsPerKey: 8 * report.Ratio(s.FilterBytes, s.Entries),
-			FileBytes: uint64(s.SizeBytes), Budget: s.MaxWastedReads,
+			FileBytes: uint64(s.SizeBytes), MaxWastedReads: s.MaxWastedReads,
 		}},
 		Index: &report.Index{Paths: []string{}, Parts: s.Parts, Files: []report.IndexedFile{}},
 	}

@@ -71,7 +71,7 @@ func describeStore(place report.Place, found *store.Inspection) *report.Inspecti
 	withCost(in, cost)
 	if in.FilterBytes = found.FilterBytes; found.Routing != nil {
 		r := found.Routing
-		in.Routing = &report.Routing{Filters: r.Filters, Bytes: r.Bytes, BitsPerKey: 8 * report.Ratio(r.Bytes, in.Keys), FileBytes: r.FileBytes, Budget: r.Budget}
+		in.Routing = &report.Routing{Filters: r.Filters, Bytes: r.Bytes, BitsPerKey: 8 * report.Ratio(r.Bytes, in.Keys), FileBytes: r.FileBytes, MaxWastedReads: r.MaxWastedReads}
 	}
 	return in
 }
