@@ -69,6 +69,8 @@ func (c *chunk) take() (*parquet.Value, error) {
 	}
 	if c.at++; v.RepetitionLevel() == 0 {
 		c.row++
+	} else if c.row == 0 {
+		return nil, errors.New("a column starts in the middle of a list")
 	}
 	return v, nil
 }

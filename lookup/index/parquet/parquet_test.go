@@ -330,6 +330,19 @@ func TestAChunkThatEndsEarlyIsDamage(t *testing.T) {
 	}
 }
 
+// Such a value would count as a row of its own, and push the last row's keys out.
+func TestAChunkThatStartsInsideAListIsDamage(t *testing.T) {
+	var file bytes.Buffer
+	w := parquetgo.NewWriter(&file, parquetgo.NewSchema("row", parquetgo.Group{"k": parquetgo.Repeated(parquetgo.Int(32))}), parquetgo.DataPageVersion(1))
+	_, err := w.WriteRows([]parquetgo.Row{{parquetgo.Int32Value(1).Level(1, 1, 0), parquetgo.Int32Value(2).Level(0, 1, 0)}})
+	if err = errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := keys(t.Context(), column(t, file.Bytes(), "k")); !errors.Is(err, parquet.ErrDamaged) {
+		t.Fatal(got, err)
+	}
+}
+
 func FuzzDamageIsAnError(f *testing.F) {
 	data := write(f, traces(5))
 	for i := 0; i < len(data); i += 23 {
