@@ -66,13 +66,29 @@ func (c column) matches(names []string) []int {
 }
 
 // foldName makes "User ID", "user_id" and "userId" one name.
-func foldName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || r == '_' || r == '-' {
-			return -1
+func foldName(name string) string { return strings.Map(foldRune, norm.NFC.String(name)) }
+
+func foldRune(r rune) rune {
+	if unicode.IsSpace(r) || r == '_' || r == '-' {
+		return -1
+	}
+	return unicode.ToLower(r)
+}
+
+// foldsTo reports whether foldName would give folded. For ASCII it allocates nothing.
+func foldsTo(name []byte, folded string) bool {
+	if !isASCII(name) {
+		return foldName(string(name)) == folded
+	}
+	for _, c := range name {
+		if r := foldRune(rune(c)); r >= 0 {
+			if folded == "" || rune(folded[0]) != r {
+				return false
+			}
+			folded = folded[1:]
 		}
-		return unicode.ToLower(r)
-	}, norm.NFC.String(name))
+	}
+	return folded == ""
 }
 
 func listNames(names []string) string {

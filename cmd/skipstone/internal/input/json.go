@@ -136,7 +136,9 @@ func (j *jsonRows) findMembers(line int) (err error) {
 		case m.choice == "":
 		// Where rows may lack the key, so may the first.
 		case j.kind == '{' && (m.isPath(names) || m.many && m.named() && len(m.matches(names)) == 0):
-			m.name = m.choice
+			if m.name = m.choice; m.many {
+				m.folded = foldName(m.choice)
+			}
 		case len(names) == 0:
 			return problem(line, "the row is empty, so it has no key")
 		default:

@@ -12,6 +12,8 @@ type member struct {
 	name  string // or a dotted path
 	index int
 	many  bool // a list stands for its elements
+	// folded is set if the first row lacked the member, and so did not show how it is spelled.
+	folded string
 	// dump and get print "key" and "value" as "key_hex" and "value_hex" where they
 	// are not UTF-8. If the member is named dumpedAs, it is read in either form.
 	dumpedAs string
@@ -34,10 +36,15 @@ func (m *member) pick(row []byte, line int) error {
 		return nil
 	}
 	// The name as it was typed outranks one that only the first row suggested.
-	if typed := m.many && m.name != m.choice && m.named() && m.follow(row, m.choice); !typed {
-		m.follow(row, m.name)
-	}
+	found := m.many && m.name != m.choice && m.named() && m.follow(row, m.choice) || m.follow(row, m.name)
 	m.inHex = len(m.found) == 0 && m.dumpedAs != "" && m.name == m.dumpedAs && m.follow(row, m.name+hexSuffix)
+	if !found && !m.inHex && m.folded != "" {
+		for walk := (jsonWalk{rest: row}); walk.next(); {
+			if walk.value[0] != '{' && foldsTo(m.memberName(walk.name), m.folded) {
+				m.add(walk.value)
+			}
+		}
+	}
 	if m.twice {
 		return problem(line, "the object has %s twice", excerpt(m.name))
 	}

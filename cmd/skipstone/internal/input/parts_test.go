@@ -96,6 +96,8 @@ func TestPathsAndListsOfKeys(t *testing.T) {
 		"lists":              {"f.jsonl", `{"s":[{"id":["\u0061",null,["\u0062"]]},{},{"id":"c"}]}`, anyKeys("s.id"), []string{"a=", "b=", "c="}, ""},
 		"null or absent":     {"f.jsonl", "{\"x\":1}\n{\"id\":null}\n{\"id\":[]}\n{\"id\":7}", anyKeys("id"), []string{"7="}, ""},
 		"the typed name too": {"f.jsonl", "{\"userId\":1}\n{\"user_id\":2}", anyKeys("user_id"), []string{"1=", "2="}, ""},
+		"a name seen late":   {"f.jsonl", "{\"user\":0}\n{\"User ID\":1}\n{\"userId\":2,\"user_id\":3}\n{\"userIds\":4,\"userId\":{}}", anyKeys("user_id"), []string{"1=", "3="}, ""},
+		"a late accent":      {"f.jsonl", "{}\n{\"Cl\\u00c9\":1}", anyKeys("clé"), []string{"1="}, ""},
 		"a short row":        {"f.csv", "a,id\n1\n2,x\n", Options{Key: "id", AnyKeys: true, KeysOnly: true, Ragged: true}, []string{"x="}, ""},
 	})
 	checkRefusals(t, map[string]refusal{
