@@ -197,6 +197,17 @@ func TestFindAgreesWithAScan(t *testing.T) {
 	runWith(t, "", exitDone, "verify", l.index)
 }
 
+func TestAFlagThatCannotBeRememberedIsRefused(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("its arguments are always Unicode")
+	}
+	l := newLake(t, 0)
+	for _, flag := range []string{"--key", "--delimiter"} {
+		runWith(t, "", exitUsage, "index", l.index, l.dir, "--encoding", "binary", flag, "\xfe")
+	}
+}
+
 func TestFilesMayChangeDuringIndex(t *testing.T) {
 	t.Parallel()
 	l := newLake(t, 8)

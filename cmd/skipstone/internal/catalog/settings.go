@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,12 +34,20 @@ type storedSettings struct {
 }
 
 func (s Settings) marshal() ([]byte, error) {
-	for _, text := range slices.Concat(s.Paths, []string{s.Dir, s.Input.Key}) {
-		if !utf8.ValidString(text) {
-			return nil, fault.Invalid("%q is not UTF-8, so the index cannot remember it", text)
-		}
+	if err := checkUTF8(append([]string{s.Dir}, s.Paths...)...); err != nil {
+		return nil, err
 	}
 	return json.Marshal(storedSettings{settingsVersion, s})
+}
+
+// checkUTF8 refuses what JSON would silently change.
+func checkUTF8(texts ...string) error {
+	for _, text := range texts {
+		if !utf8.ValidString(text) {
+			return fault.Invalid("%q is not UTF-8, so the index cannot remember it", text)
+		}
+	}
+	return nil
 }
 
 // parseSettings returns nil for metadata that is not the command's.
@@ -60,6 +67,9 @@ func parseSettings(location string, metadata []byte) (*Settings, error) {
 
 // SetFlags takes the flags that were changed from given, and keeps the others.
 func (s *Settings) SetFlags(given input.Options, changed func(flag string) bool) error {
+	if err := checkUTF8(given.Key, given.Delimiter); err != nil {
+		return err
+	}
 	var kept, typed map[string]json.RawMessage
 	if err := convert(s.Input, &kept); err != nil {
 		return err
