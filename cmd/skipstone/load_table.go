@@ -9,7 +9,6 @@ import (
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment/sst"
 )
 
 // copyTable writes the records of a segment, or of a Pebble, RocksDB or LevelDB
@@ -44,14 +43,5 @@ func openTable(ctx context.Context, file *input.File) (*target.Records, error) {
 	if strings.EqualFold(filepath.Ext(file.Name), ".seg") {
 		return target.Segment(atRest.Name()).Scan(ctx, lookup.ScanOptions{})
 	}
-	table, err := sst.Open(ctx, atRest.Name())
-	if err != nil {
-		return nil, err
-	}
-	cursor, err := table.NewCursor(ctx)
-	if err != nil {
-		_ = table.Close()
-		return nil, err
-	}
-	return &target.Records{Source: cursor, Closer: table, Stored: int64(table.Info().Entries)}, nil
+	return target.Table(atRest.Name()).Scan(ctx, lookup.ScanOptions{})
 }

@@ -73,6 +73,9 @@ func engineOf(ctx context.Context, d *lsm.Database) lsm.Engine {
 	return cmp.Or(engine, "another engine")
 }
 
+// Table returns the target of one table, whatever its name.
+func Table(path string) Target { return tables{path: path} }
+
 // Scan yields deletes too.
 func (t tables) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
 	if t.isDir {
