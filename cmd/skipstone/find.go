@@ -88,6 +88,9 @@ func (f *finder) run(ctx context.Context, location target.Location) error {
 	if err != nil {
 		return err
 	}
+	if len(listing.Files) == 0 {
+		f.warnf("there are no files to search")
+	}
 	uncovered := listing.Uncovered()
 	if len(uncovered) > 0 && !f.options.NoFilters {
 		f.warnf("reading %s whole, which the index does not cover, such as %s (%s); to update the index:\n  %s",
@@ -114,6 +117,9 @@ func (f *finder) run(ctx context.Context, location target.Location) error {
 	}
 	if len(f.failures) > 0 {
 		return f.failFiles(f.failures, "could not be read, so rows may be missing")
+	}
+	if f.absent.n > 0 && cat.Settings.Input.Hex && !f.hex {
+		f.warnf("the files were indexed with --hex, so their keys are bytes; to give one in hexadecimal, pass --hex")
 	}
 	return f.absent.conclude(f.app, &f.keys, int(f.finder.Lookups), f.json)
 }

@@ -70,6 +70,8 @@ type Listing struct {
 	Files []File
 	// Gone are those that only the index still has.
 	Gone []string
+
+	lost bool // no path leads anywhere
 }
 
 // Uncovered returns the files that the index does not answer for.
@@ -77,12 +79,19 @@ func (l *Listing) Uncovered() []File {
 	return slices.DeleteFunc(slices.Clone(l.Files), func(f File) bool { return f.Status == Covered })
 }
 
-// List lists the index's paths again.
+var errLost = errors.New("none of its paths leads anywhere; run index with the files' new path if they have moved, or with none to forget them")
+
+// List lists the index's paths again. It fails if they have all gone, as a scan
+// would: files that were moved, or are on a disk that is away, may have any key.
 func (c *Catalog) List(ctx context.Context) (*Listing, error) {
 	if c.Settings == nil {
 		return nil, c.errForeign()
 	}
-	return c.list(ctx, c.Settings)
+	l, err := c.list(ctx, c.Settings)
+	if err == nil && l.lost && len(l.Gone) > 0 {
+		return nil, fault.IO(c.source.Index, fault.NoOffset, errLost)
+	}
+	return l, err
 }
 
 func (c *Catalog) list(ctx context.Context, s *Settings) (*Listing, error) {
@@ -96,7 +105,9 @@ func (c *Catalog) list(ctx context.Context, s *Settings) (*Listing, error) {
 		}
 		c.logger.WarnContext(ctx, "there is no longer any file at "+s.absolute(path))
 	}
-	return compare(listed, c.Files(), s), nil
+	l := compare(listed, c.Files(), s)
+	l.lost = len(missing) == len(s.Paths)
+	return l, nil
 }
 
 // Recorded is List without the listing: it takes the index's word for the files.

@@ -58,8 +58,10 @@ func (c *Catalog) Update(ctx context.Context, u Update) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := wrongFlags(readings, len(listing.Files)); err != nil {
-		return nil, err
+	if len(readings) == len(listing.Files) {
+		if err := c.wrongFlags(&u, readings); err != nil {
+			return nil, err
+		}
 	}
 	outcome, edited, err := record(batch, listing, readings)
 	if err != nil {
@@ -80,9 +82,10 @@ type reading struct {
 	File
 	digest, shownName string
 
-	keyColumn string
-	warnings  []string
-	err       error
+	keyColumn     string
+	rows, keyless int64
+	warnings      []string
+	err           error
 }
 
 func (c *Catalog) readAll(ctx context.Context, batch *index.Batch, u *Update, listing *Listing) ([]reading, error) {
@@ -143,7 +146,7 @@ func (r *reading) read(ctx context.Context, h *dataset.Handle, batch *index.Batc
 		return nil
 	}
 	r.keyColumn, r.warnings = rows.KeyColumn(), rows.Warnings()
-	if all, keyless := rows.Rows(); all > 0 && keyless == all {
+	if r.rows, r.keyless = rows.Rows(); r.rows > 0 && r.keyless == r.rows {
 		r.warnings = append(r.warnings, fmt.Sprintf("%s: no row has a key in %q", r.shownName, r.keyColumn))
 	}
 	return err
@@ -159,20 +162,25 @@ func blame(h *dataset.Handle, err error) error {
 	return err
 }
 
-// wrongFlags fails a run whose flags suit none of the files, so that a slip of
-// the finger does not replace a good index.
-func wrongFlags(readings []reading, files int) error {
-	ofFlags := func(err error) bool {
-		if e, ok := errors.AsType[*input.Error](err); ok {
+// wrongFlags takes the readings of all files, and fails a run whose flags suit none
+// of them, so that a slip of the finger does not replace a good index.
+func (c *Catalog) wrongFlags(u *Update, readings []reading) error {
+	ofFlags := func(r reading) bool {
+		if e, ok := errors.AsType[*input.Error](r.err); ok {
 			return e.OfColumn
 		}
-		return errors.Is(err, fault.ErrInvalid)
+		return errors.Is(r.err, fault.ErrInvalid)
 	}
-	if files == 0 || len(readings) < files || slices.ContainsFunc(readings, func(r reading) bool { return r.err == nil }) {
+	if slices.ContainsFunc(readings, func(r reading) bool { return r.keyless < r.rows }) {
 		return nil
 	}
-	if i := slices.IndexFunc(readings, func(r reading) bool { return ofFlags(r.err) }); i >= 0 {
+	if i := slices.IndexFunc(readings, ofFlags); i >= 0 {
 		return readings[i].err
+	}
+	// JSON has no list of columns, so there a wrong name shows only as rows without a key.
+	replacesKeys := c.Settings != nil && c.Settings.Input.Key != u.Input.Key && c.Stats().Entries > 0
+	if i := slices.IndexFunc(readings, func(r reading) bool { return r.rows > 0 }); i >= 0 && replacesKeys {
+		return fault.Invalid("no row of any file has a key in %q; check --key", readings[i].keyColumn)
 	}
 	return nil
 }
