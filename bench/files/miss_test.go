@@ -60,12 +60,12 @@ func build(ctx context.Context, dir string, files []generated, perCommit int) er
 	return errors.Join(err, x.Close())
 }
 
-func viewOf(x *index.Index, files []generated) (*index.View, error) {
+func listOf(files []generated) []index.File {
 	list := make([]index.File, len(files))
 	for i, g := range files {
 		list[i] = g.file()
 	}
-	return x.View(list)
+	return list
 }
 
 // reportSize reports bytes per entry, and the bits that lookups use over the least that would do.
@@ -89,7 +89,7 @@ func BenchmarkMiss(b *testing.B) {
 			x, err := index.Open(ctx, store.Dir(dir), index.Options{})
 			duel.Must(b, err)
 			defer func() { duel.Must(b, x.Close()) }()
-			view, err := viewOf(x, files)
+			view, err := x.View(listOf(files))
 			duel.Must(b, err)
 
 			keys, found := duel.NewKeys(data, false), make([]index.Candidate, 0, 16)

@@ -47,11 +47,13 @@ func BenchmarkScale(b *testing.B) {
 				b.ReportMetric(float64(built.Wall)/keys, "build-ns/key")
 				b.ReportMetric(float64(built.CPU)/keys, "build-cpu-ns/key")
 				b.ReportMetric(float64(built.PeakBytes)/(1<<20), "build-MiB")
-				var times, peaks duel.Samples
+				var times, cpus, peaks duel.Samples
 				for range 21 {
 					c := runStep(b, "lookup", dir, files)
 					times, peaks = append(times, c.Wall.Seconds()*1000), append(peaks, float64(c.PeakBytes)/(1<<20))
+					cpus = append(cpus, c.CPU.Seconds()*1000)
 				}
+				b.ReportMetric(cpus.Median(), "lookup-process-cpu-ms")
 				b.ReportMetric(times.Median(), "open-and-lookup-ms")
 				b.ReportMetric(peaks.Quantile(1), "lookup-MiB")
 				x, err := index.Open(b.Context(), store.Dir(dir), index.Options{FilterCacheBytes: 1})
@@ -81,21 +83,22 @@ func TestMain(m *testing.M) {
 	}
 	n, err := strconv.Atoi(os.Args[2])
 	check(err)
-	ctx, files, began := context.Background(), filesOf(slices.Repeat([]int{scaleFileKeys}, n)), time.Now()
+	ctx, files := context.Background(), filesOf(slices.Repeat([]int{scaleFileKeys}, n))
+	list, began := listOf(files), time.Now() // a host has its list already
 	if step == "build" {
 		check(build(ctx, os.Args[1], files, n))
 	} else {
-		check(lookUpOne(ctx, os.Args[1], files))
+		check(lookUpOne(ctx, os.Args[1], list))
 	}
 	check(json.NewEncoder(os.Stdout).Encode(cost{Wall: time.Since(began), PeakBytes: peakBytes()}))
 }
 
-func lookUpOne(ctx context.Context, dir string, files []generated) error {
+func lookUpOne(ctx context.Context, dir string, files []index.File) error {
 	x, err := index.Open(ctx, store.Dir(dir), index.Options{FilterCacheBytes: 32 << 20})
 	if err != nil {
 		return err
 	}
-	view, err := viewOf(x, files)
+	view, err := x.View(files)
 	if err != nil {
 		return err
 	}
