@@ -33,9 +33,10 @@ type listed struct {
 // local returns the package's path within the module, if it is in it.
 func (p listed) local() (string, bool) { return strings.CutPrefix(p.ImportPath, module+"/") }
 
+// public reports whether a user can import it. A package of only tests has no Export.
 func (p listed) public() bool {
 	path, ours := p.local()
-	return ours && p.Name != "main" && !slices.Contains(strings.Split(path, "/"), "internal")
+	return ours && p.Export != "" && p.Name != "main" && !slices.Contains(strings.Split(path, "/"), "internal")
 }
 
 var listOutput = sync.OnceValues(func() ([]byte, error) {
