@@ -27,6 +27,7 @@ func recogniseSegment(_ context.Context, c clues) Target {
 	return nil
 }
 
+// Inspect describes the segment and its filter.
 func (path Segment) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error) {
 	r, err := segment.OpenFile(ctx, string(path))
 	if err != nil {
@@ -67,6 +68,7 @@ func layoutOf(s segment.Summary, l segment.Layout) *report.Layout {
 	}
 }
 
+// Verify checks the whole segment.
 func (path Segment) Verify(ctx context.Context, _ func(done, total int64)) (*report.Verification, error) {
 	f, err := os.Open(string(path))
 	if err != nil {
