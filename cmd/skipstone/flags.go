@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -96,11 +97,11 @@ func parseFraction(text string) (float64, error) {
 	return f, nil
 }
 
-var groupedDigits = regexp.MustCompile(`^\d{1,3}([,_]\d{3})+$`)
+var groupedDigits = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,3}([,_]\d{3})+$`) })
 
 // parseCount reads 1000000, 1,000,000, 1_000_000 or 1e6.
 func parseCount(text string) (uint64, error) {
-	if groupedDigits.MatchString(text) {
+	if groupedDigits().MatchString(text) {
 		text = strings.NewReplacer(",", "", "_", "").Replace(text)
 	}
 	// Where thousands are set off by points, 1.000 is a thousand.

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"regexp"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -34,7 +35,7 @@ import (
 // a writer the lock is the guarantee, and the steps only narrow the window.
 
 // manifestTemp matches the temporary names of this release and of the first.
-var manifestTemp = regexp.MustCompile(`^MANIFEST(\.[0-9a-f]{16})?\.tmp$`)
+var manifestTemp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^MANIFEST(\.[0-9a-f]{16})?\.tmp$`) })
 
 // ReadManifest takes the version from the bytes, because inode numbers are
 // reused and file times are too coarse to tell two quick commits apart.
@@ -154,7 +155,7 @@ func (d *dirStorage) fenceAndCompare(ctx context.Context, own *dirUpload, old Ve
 		return err
 	}
 	for _, name := range names {
-		if name != filepath.Base(own.temp) && manifestTemp.MatchString(name) {
+		if name != filepath.Base(own.temp) && manifestTemp().MatchString(name) {
 			if err := d.unlink(filepath.Join(d.root, name)); err != nil {
 				return err
 			}

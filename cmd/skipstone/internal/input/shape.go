@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // This file judges the first rows of a table: which delimiter it has, and
@@ -63,13 +64,13 @@ func (s sample) names(c column, minCells int) bool {
 	return slices.ContainsFunc(s.rows, func(r sampleRow) bool { return len(r.cells) >= minCells && len(c.matches(r.cells)) > 0 })
 }
 
-var sepLine = regexp.MustCompile(`^"?(?i:sep)=(.)"?[,;\t ]*$`)
+var sepLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^"?(?i:sep)=(.)"?[,;\t ]*$`) })
 
 // readSepLine consumes a first line such as "sep=;", which tells Excel the
 // delimiter, and returns that.
 func readSepLine(lines *lineReader) (string, error) {
 	line, _, err := lines.lookAhead().nextRow()
-	match := sepLine.FindSubmatch(line)
+	match := sepLine().FindSubmatch(line)
 	if err != nil || match == nil || bytes.Equal(match[1], []byte{'"'}) {
 		return "", nil // the real read meets the error again
 	}
@@ -132,7 +133,7 @@ func (r sampleRow) filled() int {
 	return n
 }
 
-var number = regexp.MustCompile(`^[-+]?[0-9]+([-.,:/][0-9]+)*$`) // dates too
+var number = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?[0-9]+([-.,:/][0-9]+)*$`) }) // dates too
 
 // headerNaming returns the index of the row that has the column's name, and
 // more cells filled than any above it. Failing that it is the first row.
@@ -167,7 +168,7 @@ func (s sample) guessHeader() (int, error) {
 	var (
 		titlesAbove = !slices.ContainsFunc(s.rows[:at], func(r sampleRow) bool { return !r.isTitle() })
 		blankAbove  = candidate.line > s.rows[at-1].lastLine+1
-		likeData    = slices.ContainsFunc(candidate.cells, number.MatchString)
+		likeData    = slices.ContainsFunc(candidate.cells, number().MatchString)
 	)
 	switch {
 	case likeData && !titlesAbove: // the first row is a header with gaps

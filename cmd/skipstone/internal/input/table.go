@@ -62,7 +62,7 @@ func newTable(lines *lineReader, format Format, opts Options) (*table, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if name := t.header[t.keyAt]; t.headerAssumed() && number.MatchString(name) {
+	if name := t.header[t.keyAt]; t.headerAssumed() && number().MatchString(name) {
 		return nil, problem(t.headerLine, "the key's column would be named %s, so this line may not be a header; %s", excerpt(name), t.headerAdvice())
 	}
 	return t, nil

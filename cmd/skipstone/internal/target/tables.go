@@ -7,6 +7,7 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
+	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/lsm"
@@ -54,7 +55,7 @@ func IsDatabase(ctx context.Context, l Location) bool {
 }
 
 // databasePart matches the names of a database's files, other than its tables.
-var databasePart = regexp.MustCompile(`^(CURRENT|(MANIFEST|OPTIONS)-\d+|\d+\.(log|blob))$`)
+var databasePart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(CURRENT|(MANIFEST|OPTIONS)-\d+|\d+\.(log|blob))$`) })
 
 func writerOf(ctx context.Context, path string) (lsm.Engine, error) {
 	t, err := lsm.OpenTable(ctx, path)

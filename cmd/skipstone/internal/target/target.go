@@ -66,7 +66,7 @@ func Identify(ctx context.Context, l Location) (Target, error) {
 		return Store{l}, nil
 	case c.extension == ".pack", c.extension == ".route", bytes.HasPrefix(c.head, []byte(checkpointMagic)), filepath.Base(l.Path) == manifestName:
 		return nil, fault.Invalid("%s is only a part of a store: give the store's directory", l.Path)
-	case databasePart.MatchString(filepath.Base(l.Path)):
+	case databasePart().MatchString(filepath.Base(l.Path)):
 		return nil, fault.Invalid("%s is only a part of a database: give the database's directory", l.Path)
 	case isText(c.head) && isText(c.tail):
 		return nil, fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", l.Path)
