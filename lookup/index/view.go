@@ -134,22 +134,23 @@ func (x *Index) readers() int {
 }
 
 func (v *View) appendProbed(ctx context.Context, dst []Candidate, hash uint64, mask candidates.Mask) ([]Candidate, error) {
-	found := append(dst, v.uncovered...)
+	given := len(dst)
+	dst = append(dst, v.uncovered...)
 	if mask == 0 {
-		return found, nil
+		return dst, nil
 	}
 	v.routes.Match(ctx, hash, mask, func(group []candidates.Routed, _ int32) bool {
 		for _, member := range group {
-			found = append(found, v.parts[member.Position])
+			dst = append(dst, v.parts[member.Position])
 		}
 		return true
 	})
 	if err := ctx.Err(); err != nil {
-		return dst, err
+		return dst[:given], err
 	}
-	v.index.candidates.Add(uint64(len(found) - len(dst) - len(v.uncovered)))
-	slices.SortFunc(found[len(dst):], func(a, b Candidate) int {
+	v.index.candidates.Add(uint64(len(dst) - given - len(v.uncovered)))
+	slices.SortFunc(dst[given:], func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(b.File, a.File), cmp.Compare(b.Part, a.Part))
 	})
-	return found, nil
+	return dst, nil
 }
