@@ -21,13 +21,13 @@ func AppendField[T ~[]byte | ~string](dst []byte, data T) []byte {
 // over its limit or refused by Require, every read gives zero, so a parser
 // need only ask for Err at its end.
 type Decoder struct {
-	rest []byte
-	size int
+	data []byte
+	at   int // unlike a slice, it advances without a write barrier
 	err  error
 }
 
 // NewDecoder reads from data, which the results alias.
-func NewDecoder(data []byte) *Decoder { return &Decoder{rest: data, size: len(data)} }
+func NewDecoder(data []byte) *Decoder { return &Decoder{data: data} }
 
 // OK reports whether every read so far succeeded.
 func (d *Decoder) OK() bool { return d.err == nil }
@@ -36,12 +36,12 @@ func (d *Decoder) OK() bool { return d.err == nil }
 func (d *Decoder) Err() error { return d.err }
 
 // Rest returns what has not been read.
-func (d *Decoder) Rest() []byte { return d.rest }
+func (d *Decoder) Rest() []byte { return d.data[d.at:] }
 
 // Require fails the decoder unless ok, and reports whether it is still sound.
 func (d *Decoder) Require(ok bool, problem string) bool {
 	if !ok && d.err == nil {
-		d.Fail(fault.Damaged("", int64(d.size-len(d.rest)), "%s", problem))
+		d.Fail(fault.Damaged("", int64(d.at), "%s", problem))
 	}
 	return d.err == nil
 }
@@ -49,24 +49,24 @@ func (d *Decoder) Require(ok bool, problem string) bool {
 // Fail fails the decoder with the error of a nested parser, unless that is nil.
 func (d *Decoder) Fail(err error) {
 	if err != nil && d.err == nil {
-		d.err, d.rest = err, nil
+		*d = Decoder{err: err}
 	}
 }
 
 // Finish is Err that also refuses bytes left unread.
 func (d *Decoder) Finish() error {
-	d.Require(len(d.rest) == 0, "bytes after the last field")
+	d.Require(d.at == len(d.data), "bytes after the last field")
 	return d.err
 }
 
 // Uint reads a varint of at most limit.
 func (d *Decoder) Uint(limit uint64) uint64 {
-	v, n := binary.Uvarint(d.rest)
+	v, n := binary.Uvarint(d.Rest())
 	if n <= 0 || v > limit {
 		d.Require(false, "a number is out of range")
 		return 0
 	}
-	d.rest = d.rest[n:]
+	d.at += n
 	return v
 }
 
@@ -75,16 +75,16 @@ func (d *Decoder) Size() int64 { return int64(d.Uint(math.MaxInt64 / 2)) }
 
 // Count reads how many entries follow, each of at least entryBytes. So what
 // it makes a parser allocate is bounded by the length of the data.
-func (d *Decoder) Count(entryBytes int) int { return int(d.Uint(uint64(len(d.rest) / entryBytes))) }
+func (d *Decoder) Count(entryBytes int) int { return int(d.Uint(uint64(len(d.Rest()) / entryBytes))) }
 
 // Take reads n bytes.
 func (d *Decoder) Take(n int) []byte {
-	if uint(n) > uint(len(d.rest)) {
+	if uint(n) > uint(len(d.Rest())) {
 		d.Require(false, "a field runs past the end")
 		return nil
 	}
-	data := d.rest[:n:n]
-	d.rest = d.rest[n:]
+	data := d.Rest()[:n:n]
+	d.at += n
 	return data
 }
 

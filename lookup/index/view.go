@@ -38,14 +38,14 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 		return nil, errClosed
 	}
 	g := x.current.Load()
-	covered, parts := make(map[File]*manifest.Segment, g.manifest.Segments.Len()), 0
+	covered, parts := make(map[string]*manifest.Segment, g.manifest.Segments.Len()), 0
 	for _, s := range g.manifest.Segments.All() {
-		covered[fileOf(s)], parts = s, parts+s.Members()
+		covered[s.Name], parts = s, parts+s.Members()
 	}
 	v, places := &View{index: x, parts: make([]Candidate, 0, parts)}, make([]candidates.Place, 0, parts)
 	for i, f := range oldestFirst {
-		s := covered[f]
-		if s == nil {
+		s := covered[f.Name]
+		if s == nil || fileOf(s) != f {
 			v.uncovered = append(v.uncovered, Candidate{i, WholeFile})
 			continue
 		}

@@ -158,9 +158,12 @@ func (m *Manifest) AllSegments() []*Segment { return m.Segments.Slice(0, m.Segme
 // SegmentsIn returns the segments that point into a filter file, oldest first.
 func (m *Manifest) SegmentsIn(file FilterFile) []*Segment {
 	segments := make([]*Segment, 0, file.Live)
-	for _, s := range m.Survivors(new(Edit), file.Live, func(s *Segment) bool { return s.Filter.File == file.File }) {
-		segments = append(segments, s)
+	for at := m.Segments.Len() - 1; at >= 0 && len(segments) < file.Live; at-- {
+		if s := m.Segments.At(at); s.Filter.File == file.File {
+			segments = append(segments, s)
+		}
 	}
+	slices.Reverse(segments)
 	return segments
 }
 
@@ -210,9 +213,8 @@ func (m *Manifest) retired() []retiredFile {
 
 // committedFiles returns every live or retired file.
 func (m *Manifest) committedFiles() []File {
-	retired := m.retired()
-	files := slices.AppendSeq(make([]File, 0, len(m.Filters)+len(m.history.checkpoints)+m.Segments.Len()+len(retired)), m.liveFiles())
-	for _, r := range retired {
+	files := slices.Collect(m.liveFiles())
+	for _, r := range m.retired() {
 		files = append(files, r.file)
 	}
 	return files
