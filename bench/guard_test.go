@@ -37,7 +37,7 @@ func BenchmarkGuard(b *testing.B) {
 		ctx := context.Background()
 		g, err := guard.New(source, guard.Options{})
 		duel.Must(b, err)
-		defer g.Close()
+		defer func() { duel.Must(b, g.Close()) }()
 		duel.Must(b, g.Rebuild(ctx))
 		probes := duel.Side{Name: "filter", Ops: turn, Do: func(int) {
 			for _, key := range absent {

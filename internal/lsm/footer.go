@@ -83,7 +83,7 @@ func (t *Table) readFooter(ctx context.Context) error {
 	}
 	footer := tail[footerAt-tailAt:]
 	if t.Format.Engine == LevelDB {
-		t.Checksum, t.File.LevelDB = blocks.CRC32C, true
+		t.Checksum, t.LevelDB = blocks.CRC32C, true
 		return t.readHandles(footer, footerAt)
 	}
 	if t.Checksum = blocks.Checksum(footer[0]); t.Checksum > blocks.XXH3 {

@@ -21,7 +21,9 @@ type Kind uint8
 
 // The kinds.
 const (
-	kindDelete, kindSet, KindMerge, kindSingleDelete                  Kind = 0, 1, 2, 7
+	KindMerge Kind = 2
+
+	kindDelete, kindSet, kindSingleDelete                             Kind = 0, 1, 7
 	kindSetWithDelete, kindDeleteSized                                Kind = 18, 23         // Pebble's
 	kindBlobReference, kindTimedDelete, kindWideColumns, kindTimedSet Kind = 17, 20, 22, 24 // RocksDB's
 

@@ -137,7 +137,7 @@ func TestHugeClaimsAreErrors(t *testing.T) {
 		"snappy length": {sstable.WriterOptions{}, func(data []byte, l *lsm.Table) {
 			overwrite(data, l.Data[0].Handle, binary.AppendUvarint(nil, 1<<31-1)...)
 		}},
-		"footer handle that overflows": {rows, func(data []byte, l *lsm.Table) {
+		"footer handle that overflows": {rows, func(data []byte, _ *lsm.Table) {
 			binary.AppendUvarint(binary.AppendUvarint(data[:len(data)-rows.TableFormat.FooterSize()+1], 1<<64-huge), huge)
 		}},
 		"index handle": {rows, func(data []byte, l *lsm.Table) {

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -112,7 +113,7 @@ func (s *stream) take(n int) []byte {
 		return nil
 	}
 	data, err := s.reader.Peek(n)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = fault.Damaged(s.path, s.offset, "the blob file is cut short")
 	}
 	s.err, s.offset = fault.IO(s.path, s.offset, err), s.offset+int64(n)

@@ -53,7 +53,7 @@ func (in *Inspection) Page(v View) render.Page {
 		return in.Index.page(in, page, v)
 	}
 	if in.Noun != "" {
-		page.Figures = append(in.totalFigures(), in.Leftovers.figures()...)
+		page.Figures = append(in.totalFigures(), in.figures()...)
 		if v.HTML && len(in.Segments) > 0 {
 			page.Sections = in.chartSections(v)
 		}
@@ -65,7 +65,7 @@ func (in *Inspection) Page(v View) render.Page {
 			}
 			page.Sections = append(page.Sections, render.Section{Heading: "Files", Tables: tables})
 		}
-		page.Sections = append(page.Sections, in.Leftovers.sections(v)...)
+		page.Sections = append(page.Sections, in.sections(v)...)
 		return page
 	}
 	only := in.Segments[0]
