@@ -108,8 +108,8 @@ func TestCommitHappensOnceOrSaysItCannotTell(t *testing.T) {
 				}
 			}
 		}, store.ErrCommitUnknown, true},
-		"no swap gets through": {func(func()) s3test.Rule { return s3test.Times(always, unavailable, swap...) }, store.ErrCommitUnknown, false},
-		"no pack gets through": {func(func()) s3test.Rule { return s3test.Times(always, unavailable, "PUT", ".pack") }, store.ErrIO, false},
+		"no swap gets through":   {func(func()) s3test.Rule { return s3test.Times(always, unavailable, swap...) }, store.ErrCommitUnknown, false},
+		"no filter gets through": {func(func()) s3test.Rule { return s3test.Times(always, unavailable, "PUT", "/filters/") }, store.ErrIO, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
