@@ -86,8 +86,12 @@ func (s *Snapshot) filterChunk(ctx context.Context, set *candidates.Set, keys []
 	}
 	masks := set.Routes().ProbeBatch(hashes[:len(keys)])
 	var room [maxBatchCandidates / maxBatchKeys]int32
-	covering, prefetched := 0, 0
+	covering, prefetched, onlyRouted := 0, 0, !set.Sliceable()
 	for i, key := range keys {
+		if onlyRouted && masks[i] == 0 {
+			covering += set.Covering(key, 0)
+			continue
+		}
 		for ; prefetched < min(len(keys), i+1+prefetchDistance); prefetched++ {
 			set.Prefetch(hashes[prefetched])
 		}
@@ -95,7 +99,7 @@ func (s *Snapshot) filterChunk(ctx context.Context, set *candidates.Set, keys []
 		if found := cursor.Next(ctx, room[:0]); len(found) == 0 {
 			covering += cursor.Covering()
 		} else {
-			pending = append(slices.Grow(pending, len(keys)-i), pendingKey{search{set: set}, key, &results[i], *cursor, slices.Clone(found)})
+			pending = append(pending, pendingKey{search{set: set}, key, &results[i], *cursor, slices.Clone(found)})
 		}
 	}
 	countRuledOut(s.live().Shared(), len(keys)-len(pending), set.Len(), covering)

@@ -2,6 +2,7 @@ package candidates
 
 import (
 	"bytes"
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -21,20 +22,40 @@ type bounds struct {
 	buckets     []int32 // where each starts in keys, and then the end
 }
 
-func newBounds(keys [][]byte) bounds {
-	slices.SortFunc(keys, bytes.Compare)
-	b := bounds{keys: slices.CompactFunc(keys, bytes.Equal), buckets: []int32{0}}
+// newBounds also returns the interval of each key.
+func newBounds(keys [][]byte) (b bounds, intervals []int32) {
+	if b.buckets = []int32{0}; len(keys) == 0 {
+		return b, nil
+	}
+	b.prefix = keys[0]
+	for _, key := range keys {
+		for !bytes.HasPrefix(key, b.prefix) {
+			b.prefix = b.prefix[:min(len(b.prefix)-1, len(key))]
+		}
+	}
+	type sortKey struct {
+		abbreviated uint64
+		index       int
+	}
+	order := make([]sortKey, len(keys))
+	for i, key := range keys {
+		order[i] = sortKey{wire.Abbreviate(key[len(b.prefix):]), i}
+	}
+	compare := func(x, y sortKey) int {
+		if x.abbreviated != y.abbreviated {
+			return cmp.Compare(x.abbreviated, y.abbreviated)
+		}
+		return bytes.Compare(keys[x.index], keys[y.index])
+	}
+	slices.SortFunc(order, compare)
+	b.keys, b.abbreviated, intervals = make([][]byte, 0, len(keys)), make([]uint64, 0, len(keys)), make([]int32, len(keys))
+	for i, k := range order {
+		if i == 0 || compare(order[i-1], k) != 0 {
+			b.keys, b.abbreviated = append(b.keys, keys[k.index]), append(b.abbreviated, k.abbreviated)
+		}
+		intervals[k.index] = int32(len(b.keys))
+	}
 	n := len(b.keys)
-	if n == 0 {
-		return b
-	}
-	for b.prefix = b.keys[0]; !bytes.HasPrefix(b.keys[n-1], b.prefix); {
-		b.prefix = b.prefix[:min(len(b.prefix)-1, len(b.keys[n-1]))]
-	}
-	b.abbreviated = make([]uint64, n)
-	for i, key := range b.keys {
-		b.abbreviated[i] = wire.Abbreviate(key[len(b.prefix):])
-	}
 	b.lowest = b.abbreviated[0]
 	spread := b.abbreviated[n-1] - b.lowest
 	b.shift = uint(max(0, bits.Len64(spread)-max(6, bits.Len(uint(n)))))
@@ -45,7 +66,7 @@ func newBounds(keys [][]byte) bounds {
 	for i := 1; i < len(b.buckets); i++ {
 		b.buckets[i] += b.buckets[i-1]
 	}
-	return b
+	return b, intervals
 }
 
 // interval counts the bounds that are at or below key.

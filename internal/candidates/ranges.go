@@ -38,24 +38,22 @@ type rangeNode struct {
 
 func newRanges(members []Member) *ranges {
 	r := &ranges{extents: make([]extent, len(members))}
-	ends := make([][]byte, len(members))
-	keys := make([][]byte, 0, 2*len(members))
-	endBytes := 0
+	keys, endBytes := make([][]byte, 0, 2*len(members)), 0
 	for i := range members {
 		endBytes += len(members[i].Largest) + 1
 	}
 	room := make([]byte, 0, endBytes)
 	for i := range members {
 		if m := &members[i]; !m.Empty {
-			ends[i] = append(append(room, m.Largest...), 0) // the very next key
-			room = ends[i][len(ends[i]):]
-			keys = append(keys, m.Smallest, ends[i])
+			end := append(append(room, m.Largest...), 0) // the very next key
+			keys, room = append(keys, m.Smallest, end), end[len(end):]
 		}
 	}
-	r.bounds = newBounds(keys)
+	var intervals []int32
+	r.bounds, intervals = newBounds(keys)
 	for i := range members {
-		if m := &members[i]; !m.Empty {
-			r.extents[i] = extent{int32(r.bounds.interval(m.Smallest)), int32(r.bounds.interval(ends[i]))}
+		if !members[i].Empty {
+			r.extents[i], intervals = extent{intervals[0], intervals[1]}, intervals[2:]
 		}
 	}
 	r.intervals = make([]intervalInfo, len(r.bounds.keys)+1)
