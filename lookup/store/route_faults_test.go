@@ -115,6 +115,9 @@ func TestADamagedRoutingFilterGivesRightAnswersAndAWarning(t *testing.T) {
 		"a twin's file": func(mem *storagetest.Mem) { mem.Put(route, other.Bytes(otherRoute)) },
 	} {
 		for _, filterCacheBytes := range []int64{0, 1 << 20, 6 << 10} {
+			if testing.Short() && name != "flipped" {
+				continue
+			}
 			t.Run(fmt.Sprint(name, " with a cache of ", filterCacheBytes), func(t *testing.T) {
 				var logged warnings
 				mem := sound.Clone()

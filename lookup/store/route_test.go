@@ -19,6 +19,9 @@ func TestRoutingKeepsToItsBudgetsAsAStoreGrows(t *testing.T) {
 		"growing":   func(commit int) int { return 1 + commit*commit/100 },
 		"shrinking": func(commit int) int { return 1 + 30_000/(1+commit) },
 	} {
+		if testing.Short() && name != "mixed" {
+			continue
+		}
 		counter := storagetest.Count(storagetest.NewMem())
 		s, keys := openStore(t, counter, withFilterSalt(7)), 0
 		for commit := range commits {

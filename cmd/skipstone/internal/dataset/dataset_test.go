@@ -33,11 +33,16 @@ type place struct {
 	write func(name string, data []byte)
 }
 
+var server s3test.Server
+
+func TestMain(m *testing.M) {
+	defer server.Stop()
+	m.Run()
+}
+
 func eachPlace(t *testing.T, test func(*testing.T, place)) {
 	t.Run("local", func(t *testing.T) { test(t, localPlace(t)) })
 	t.Run("s3", func(t *testing.T) {
-		var server s3test.Server
-		t.Cleanup(server.Stop)
 		client, prefix := s3test.Client(server.Endpoint(t)), s3test.NewPrefix()
 		source := &Source{Client: func(context.Context) (*awss3.Client, error) { return client, nil }}
 		test(t, place{source, "s3://" + s3test.Bucket + "/" + prefix, func(name string, data []byte) {
