@@ -15,6 +15,7 @@ import (
 	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -57,6 +58,9 @@ func TestCopyKeepsDeletesAndPrecedence(t *testing.T) {
 	}
 	defer func() { _ = s.Close() }()
 	keys := [][]byte{{}, []byte("a"), []byte("a\x00"), []byte("b"), []byte("\xff\xff")}
+	if testenv.Race { // turns on an assertion in Pebble 2.1 that takes an empty first key for a repeated one
+		keys[0] = []byte{0}
+	}
 	for round := range 3 {
 		batch := s.NewBatch(t.Context())
 		for i, key := range keys {
