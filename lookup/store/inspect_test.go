@@ -84,7 +84,7 @@ func TestExpectedWasteIsWhatLookupsWaste(t *testing.T) {
 }
 
 func TestStoredAndDeletedKeysAreNoFalsePositives(t *testing.T) {
-	mem, _, pairs := layeredStore(t, withFilterSalt(1))
+	mem, _, pairs := layeredStore(t, store.Options{})
 	keys := [][]byte{[]byte("absent"), []byte("absent")}
 	for pair := range slices.Chunk(pairs, 2) {
 		keys = append(keys, []byte(pair[0]))

@@ -151,7 +151,7 @@ func TestADamagedRoutingFilterGivesRightAnswersAndAWarning(t *testing.T) {
 }
 
 func TestVerifyCatchesARoutingFilterThatSkipsATombstone(t *testing.T) {
-	mem, segments, pairs := layeredStore(t, withFilterSalt(1)) // under some salts the skipped key is a false positive
+	mem, segments, pairs := layeredStore(t, store.Options{})
 	wantNoError(t, openStore(t, mem, store.Options{}).RouteWithout(t.Context(), segments[2].Name, testKey(2)))
 	wantValue(t, openStore(t, mem, store.Options{}), testKey(2), "value 2") // so it is hidden indeed
 	faults := verifyFaults(t, mem)
