@@ -19,8 +19,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -91,7 +91,7 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Baseline is another engine. Package bench/pebble provides one.
+// Baseline is another engine. Package cmd/skipstone/internal/pebblebench provides one.
 type Baseline rig.Baseline
 
 func (o Options) validate() error {

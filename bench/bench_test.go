@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
 )

@@ -3,8 +3,8 @@ package bench_test
 import (
 	"testing"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
-	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/bench/duel"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 

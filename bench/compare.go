@@ -7,9 +7,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/pagecache"
-	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/bench/pagecache"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/render"

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bloomblock/dynamic"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/guard"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
-	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/bench/duel"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/workload"

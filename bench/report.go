@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 )
 
 // Report is the outcome of a benchmark. It marshals to the JSON that

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/bench/internal/rig"
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"

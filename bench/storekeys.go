@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/survey"

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 )

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/test/enginetest"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"

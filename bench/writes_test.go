@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
-	"github.com/skipstone/skipstone/bench/internal/rig"
+	"github.com/skipstone/skipstone/internal/bench/duel"
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/workload"

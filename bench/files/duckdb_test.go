@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/store"
 )

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/index"

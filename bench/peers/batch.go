@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 

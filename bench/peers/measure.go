@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/bench"
-	"github.com/skipstone/skipstone/bench/pebble"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/pebblebench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/replay"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
@@ -91,7 +91,7 @@ memory as they are today, with no filters, and with each of Skipstone's kinds.`,
 		if !strings.EqualFold(text, "pebble") {
 			return errors.New("want pebble")
 		}
-		opts.Baseline = pebble.Baseline()
+		opts.Baseline = pebblebench.Baseline()
 		return nil
 	})
 	_ = c.RegisterFlagCompletionFunc("vs", cobra.FixedCompletions([]string{"pebble"}, cobra.ShellCompDirectiveNoFileComp))

@@ -17,8 +17,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/test/enginetest"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // findingLines has a line for each fault and omission.

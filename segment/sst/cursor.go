@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // Cursor is the segment.Source of a table. Of the versions of a key it gives

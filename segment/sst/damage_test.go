@@ -13,11 +13,11 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
-	"github.com/skipstone/skipstone/internal/lsm"
-	"github.com/skipstone/skipstone/internal/lsm/blocks"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm/blocks"
 )
 
 func partsOf(t *testing.T, data []byte) []segment.Part {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // TableFile is a table on disk.

@@ -17,7 +17,7 @@ import (
 	bloomv1 "github.com/cockroachdb/pebble/bloom"
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/skipstone/skipstone/internal/lsm/blocks"
+	"github.com/skipstone/skipstone/segment/sst/lsm/blocks"
 )
 
 func openV1(t *testing.T, dir string, format pebblev1.FormatMajorVersion) *pebblev1.DB {

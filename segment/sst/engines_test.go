@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/lsm/blocks"
 	"github.com/skipstone/skipstone/internal/test/enginetest"
 	"github.com/skipstone/skipstone/internal/test/testenv"
+	"github.com/skipstone/skipstone/segment/sst/lsm/blocks"
 )
 
 // engineRecords has a key for every branch of the engines' hashes, and keys

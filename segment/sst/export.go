@@ -19,9 +19,9 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 const (

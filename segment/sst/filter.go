@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // FilterInfo describes a table's filter.

@@ -14,9 +14,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/sstable"
 
-	"github.com/skipstone/skipstone/internal/lsm"
-	"github.com/skipstone/skipstone/internal/lsm/blocks"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm/blocks"
 )
 
 type record struct {

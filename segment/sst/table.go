@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // Info is what a table says about itself.

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // CheckOptions adjust Check.

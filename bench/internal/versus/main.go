@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 

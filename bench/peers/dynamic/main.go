@@ -15,8 +15,8 @@ import (
 
 	"github.com/bits-and-blooms/bloom/v3"
 
-	"github.com/skipstone/skipstone/bench/internal/duel"
 	"github.com/skipstone/skipstone/bloomblock/dynamic"
+	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/workload"
 )

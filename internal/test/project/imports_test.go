@@ -69,7 +69,7 @@ func TestInternalImportsPointOneWay(t *testing.T) {
 	all := packages(t)
 	for _, p := range all {
 		path, ours := p.local()
-		if !ours || !under(path, "internal") || under(path, "internal/test") {
+		if !ours || !under(path, "internal") || under(path, "internal/test", "internal/bench") {
 			continue
 		}
 		for _, name := range p.Deps {

@@ -1,5 +1,4 @@
-// Package project_test checks the repository as a whole: its imports, its
-// recorded API and its docs.
+// Package project_test checks the repository as a whole: its imports and its docs.
 package project_test
 
 import (
@@ -40,7 +39,7 @@ func (p listed) public() bool {
 }
 
 var listOutput = sync.OnceValues(func() ([]byte, error) {
-	return goCommand("list", "-deps", "-export", "-json=ImportPath,Name,Doc,Export,Standard,Deps", "./...").Output()
+	return goCommand("list", "-deps", "-export", "-json=ImportPath,Name,Doc,Export,Standard,Deps", "work").Output()
 })
 
 // packages returns the module's packages and all that they import, by path.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/render"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 var ownBloomSetting = map[lsm.Engine]string{

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // lookups are distinct keys in the database's order, with how often each is asked for.

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 const defaultLookups = 100_000

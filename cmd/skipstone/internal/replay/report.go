@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/render"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // Report is the outcome of a replay.

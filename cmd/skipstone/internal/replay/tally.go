@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // The engines' own Bloom filters pass about addedRate of absent keys at this size.

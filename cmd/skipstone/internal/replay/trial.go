@@ -7,7 +7,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/sizing"
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // Filters says which filters a run has.

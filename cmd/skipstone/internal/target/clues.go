@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // clues are what a kind recognises its targets by. A bucket, or a path that

@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
 	"github.com/skipstone/skipstone/segment/sst"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // tables is one table of Pebble, RocksDB or LevelDB, or the live tables of a

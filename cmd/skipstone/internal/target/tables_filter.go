@@ -7,7 +7,7 @@ import (
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 func tableFilter(filter *lsm.Filter, keys uint64, problem error, probes int) report.Filter {

@@ -13,10 +13,10 @@ import (
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/sizing"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/lsm"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
+	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // Inspect reads each table's first and last data block, for its key range.

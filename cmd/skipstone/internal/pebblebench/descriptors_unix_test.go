@@ -1,0 +1,29 @@
+//go:build unix
+
+package pebblebench
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/skipstone/skipstone/bench"
+	"github.com/skipstone/skipstone/internal/test/storagetest"
+)
+
+func TestMoreTablesThanDescriptors(t *testing.T) {
+	var limit unix.Rlimit
+	storagetest.Must(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
+	t.Cleanup(func() { storagetest.Must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) })
+	storagetest.Must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 96, Max: limit.Max}))
+
+	report, err := bench.Standard(t.Context(), bench.Options{Segments: 110, SegmentKeys: 20, Lookups: 4, Baseline: Baseline()})
+	storagetest.Must(t, err)
+	if warnings := strings.Join(report.Warnings, "\n"); strings.Count(warnings, "only 24 of its tables stay open") != 2 {
+		t.Errorf("the warnings are %q", warnings)
+	}
+	if held := heldTables.Load(); held != 0 {
+		t.Errorf("%d tables are still counted as open", held)
+	}
+}
