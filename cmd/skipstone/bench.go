@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/bench"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/pebblebench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/replay"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/render"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/catalog"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
+	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/store"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/dataset"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
+	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index"
 )

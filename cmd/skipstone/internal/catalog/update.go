@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/dataset"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/index"
