@@ -29,9 +29,7 @@ type Options struct {
 	BlockBytes int
 	// PrefixRule is NoPrefix by default.
 	PrefixRule PrefixRule
-	// TwoLevelIndex splits an index of more than 32 KiB into pages under a small
-	// top level, so that a cold hit reads a few KiB of it. Such a segment has
-	// format version 2. A store ignores this, and follows its own version.
+	// TwoLevelIndex is ignored: a large index always has two levels.
 	TwoLevelIndex bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
-var twoLevelOptions = Options{Compression: NoCompression, BlockBytes: 64, TwoLevelIndex: true}
+var twoLevelOptions = Options{Compression: NoCompression, BlockBytes: 64}
 
 // longKeyRecords have just enough of an index for two levels. Its pages have
 // prefixes of their own, unless they span two groups.
@@ -44,14 +45,26 @@ func TestGoldenTwoLevelSegment(t *testing.T) {
 	}
 }
 
-func TestAHostOptsInToVersion2(t *testing.T) {
-	for _, c := range []struct {
-		allowed, want bool
-		records       []record
-	}{{false, false, longKeyRecords()}, {true, false, sampleRecords(40)}, {true, true, longKeyRecords()}} {
-		data, _ := write(t, Options{BlockBytes: 64, TwoLevelIndex: c.allowed}, testID, c.records)
-		if version := data[len(data)-table.FooterBytes+4]; (version == 2) != c.want {
-			t.Errorf("TwoLevelIndex %v, %d records: version %d", c.allowed, len(c.records), version)
+// No writer makes a large index of one level any more, so only the file has one.
+func TestGoldenLargeIndexOfVersion1(t *testing.T) {
+	golden, err := os.ReadFile("testdata/v1/large-index.seg")
+	check(t, err)
+	r := mustOpen(t, golden)
+	if version := footerVersion(golden); version != 1 || r.index.Pages() < 3 {
+		t.Fatalf("the file has version %d, and its index is read as %d pages", version, r.index.Pages())
+	}
+	wantRecords(t, r, longKeyRecords())
+	summary := r.Summary()
+	wantFaults(t, golden, VerifyOptions{Summary: &summary})
+}
+
+func footerVersion(data []byte) int { return int(data[len(data)-table.FooterBytes+4]) }
+
+func TestOnlyALargeIndexMakesVersion2(t *testing.T) {
+	for want, records := range map[int][]record{1: sampleRecords(40), 2: longKeyRecords()} {
+		data, _ := write(t, Options{BlockBytes: 64}, testID, records)
+		if version := footerVersion(data); version != want {
+			t.Errorf("%d records: version %d, want %d", len(records), version, want)
 		}
 	}
 }

@@ -50,7 +50,7 @@ func newWriter(w io.Writer, opts Options, id ID) (*Writer, error) {
 		return nil, err
 	}
 	blocks := table.NewWriter(w, id, p.Codec, p.BlockBytes)
-	blocks.TwoLevel = opts.TwoLevelIndex
+	blocks.TwoLevel = true
 	return &Writer{table: blocks, filter: builder, properties: p}, nil
 }
 
