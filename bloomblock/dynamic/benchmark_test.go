@@ -24,7 +24,8 @@ func BenchmarkKinds(b *testing.B) {
 			var probes, hits uint64
 			b.ReportAllocs()
 			for ; b.Loop(); probes++ {
-				if buf = workload.AbsentKey(buf[:0], probes); s.MayContain(buf) {
+				buf = workload.AbsentKey(buf[:0], probes)
+				if s.MayContain(buf) {
 					hits++
 				}
 			}

@@ -14,8 +14,9 @@ type bitset struct {
 	hashes int
 }
 
-// add returns the number of bits that it was the first to set.
-func (s bitset) add(x uint64) (set int64) {
+// add sets a key's bits, and returns the number of bits that it was the first to set.
+func (s bitset) add(x uint64) int64 {
+	var set int64
 	for range s.hashes {
 		bit := filter.Position(x, s.words.bits())
 		before := s.words[bit/wordBits].Or(1 << (bit % wordBits))
@@ -26,7 +27,8 @@ func (s bitset) add(x uint64) (set int64) {
 }
 
 func (s bitset) mayContain(x uint64) bool {
-	size, all := s.words.bits(), uint64(1)
+	size := s.words.bits()
+	all := uint64(1) // stays 1 while every bit is set
 	for i := range s.hashes {
 		bit := filter.Position(x, size)
 		all &= s.words[bit/wordBits].Load() >> (bit % wordBits)
@@ -38,6 +40,7 @@ func (s bitset) mayContain(x uint64) bool {
 	return all != 0
 }
 
+// ones returns the number of bits that are set.
 func (s bitset) ones() uint64 {
 	var ones uint64
 	for i := range s.words {
@@ -46,6 +49,7 @@ func (s bitset) ones() uint64 {
 	return ones
 }
 
+// rate returns the false-positive rate with so many bits set.
 func (s bitset) rate(ones uint64) float64 {
 	return math.Pow(float64(ones)/float64(s.words.bits()), float64(s.hashes))
 }

@@ -44,16 +44,20 @@ func describe[F interface{ Info() Info }](f F, err error) (Info, error) {
 // unseal checks a block's frame, and that its kind is one of this package.
 func unseal(block []byte) (filter.Header, []byte, error) {
 	header, body, err := filter.Unseal(block)
-	switch kind := Kind(header.Kind); {
-	case err != nil:
-	case header.Kind >= filter.Bloom && header.Kind <= filter.Ribbon:
-		err = fault.Invalid("the block is an immutable filter: open it with package bloomblock")
-	case kind < KindBloom || kind > KindCuckoo:
-		err = &fault.Error{Class: ErrNewerVersion, Offset: fault.NoOffset, Cause: fmt.Errorf("unknown filter kind %d", kind)}
+	if err != nil {
+		return filter.Header{}, nil, err
 	}
-	return header, body, err
+	if header.Kind >= filter.Bloom && header.Kind <= filter.Ribbon {
+		return filter.Header{}, nil, fault.Invalid("the block is an immutable filter: open it with package bloomblock")
+	}
+	if kind := Kind(header.Kind); kind < KindBloom || kind > KindCuckoo {
+		cause := fmt.Errorf("unknown filter kind %d", kind)
+		return filter.Header{}, nil, &fault.Error{Class: ErrNewerVersion, Offset: fault.NoOffset, Cause: cause}
+	}
+	return header, body, nil
 }
 
+// open checks that a block is of the kind wanted, and decodes it.
 func open[F any](block []byte, want Kind, decode func(filter.Header, []byte) (*F, error)) (*F, error) {
 	header, body, err := unseal(block)
 	if err != nil {
@@ -84,8 +88,11 @@ func headerOf(kind Kind, param int, salt, keys uint64) filter.Header {
 	return filter.Header{Kind: filter.Kind(kind), Param: uint8(param), Salt: salt, Keys: keys}
 }
 
+// appendBlock appends a sealed block, whose body of bodyBytes comes from appendBody.
 func appendBlock(dst []byte, header filter.Header, bodyBytes uint64, appendBody func([]byte) []byte) []byte {
 	start := len(dst)
 	dst = slices.Grow(dst, int(frameBytes+bodyBytes))
-	return wire.Seal(appendBody(filter.AppendHeader(dst, header)), start)
+	dst = filter.AppendHeader(dst, header)
+	dst = appendBody(dst)
+	return wire.Seal(dst, start)
 }

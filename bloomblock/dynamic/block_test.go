@@ -105,7 +105,8 @@ func TestImpossibleBlocksWithGoodChecksumsAreRefused(t *testing.T) {
 				checkRefused(t, kind, seal(header, changed), ErrDamaged, "field at", offset)
 			}
 		}
-		for _, header.Param = range []uint8{0, 65, 255} {
+		for _, param := range []uint8{0, 65, 255} {
+			header.Param = param
 			checkRefused(t, kind, seal(header, body), ErrDamaged, "parameter", int(header.Param))
 		}
 	})
@@ -151,7 +152,8 @@ func FuzzOpen(f *testing.F) {
 			t.Fatalf("%+v", info)
 		}
 		for i := range uint64(10) {
-			if add(s, key(1000+i)) == nil && !s.MayContain(key(1000+i)) {
+			refusal := add(s, key(1000+i))
+			if refusal == nil && !s.MayContain(key(1000+i)) {
 				t.Fatal("a key added after loading is hidden")
 			}
 		}

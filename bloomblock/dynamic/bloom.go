@@ -32,10 +32,14 @@ func NewBloom(opts Options) (*Bloom, error) {
 func OpenBloom(block []byte) (*Bloom, error) { return open(block, KindBloom, decodeBloom) }
 
 func decodeBloom(header filter.Header, body []byte) (*Bloom, error) {
-	if header.Param == 0 || header.Param > maxLinesPerKey || len(body) == 0 || len(body)%(lineWords*wordBytes) != 0 {
-		return nil, damaged("%d lines a key in %d bytes", header.Param, len(body))
+	if header.Param == 0 || header.Param > maxLinesPerKey {
+		return nil, damaged("%d lines a key", header.Param)
 	}
-	b := &Bloom{set: lines{decodeWords(body), int(header.Param)}, salt: header.Salt}
+	if len(body) == 0 || len(body)%(lineWords*wordBytes) != 0 {
+		return nil, damaged("a table of %d bytes", len(body))
+	}
+
+	b := &Bloom{set: lines{words: decodeWords(body), perKey: int(header.Param)}, salt: header.Salt}
 	b.keys.Add(header.Keys)
 	return b, nil
 }
@@ -43,7 +47,7 @@ func decodeBloom(header filter.Header, body []byte) (*Bloom, error) {
 // Add puts a key in the filter.
 func (b *Bloom) Add(key []byte) { b.AddHash(filter.Hash(key)) }
 
-// AddHash is Add for a key whose bloomblock.Hash is known.
+// AddHash puts a key in the filter, given its bloomblock.Hash.
 func (b *Bloom) AddHash(hash uint64) {
 	b.set.add(filter.Remix(hash, b.salt))
 	b.keys.Add(1)
@@ -54,7 +58,7 @@ func (b *Bloom) MayContain(key []byte) bool {
 	return b.set.mayContain(filter.Remix(filter.Hash(key), b.salt))
 }
 
-// MayContainHash is MayContain for a key whose bloomblock.Hash is known.
+// MayContainHash is false only if no key with this bloomblock.Hash has been added.
 func (b *Bloom) MayContainHash(hash uint64) bool {
 	return b.set.mayContain(filter.Remix(hash, b.salt))
 }
@@ -83,7 +87,7 @@ func (b *Bloom) Union(other *Bloom) error {
 
 func (b *Bloom) hashes() int { return b.set.perKey * lineWords }
 
-// Info describes the filter.
+// Info describes the filter as it is now.
 func (b *Bloom) Info() Info {
 	keys := b.keys.Load()
 	occupancy, rate := b.set.measure()
@@ -106,5 +110,5 @@ func (b *Bloom) AppendBinary(dst []byte) ([]byte, error) {
 	return appendBlock(dst, header, b.set.words.bytes(), b.set.words.appendTo), nil
 }
 
-// MarshalBinary is AppendBinary(nil).
+// MarshalBinary returns the filter as a new block for [OpenBloom]. The error is always nil.
 func (b *Bloom) MarshalBinary() ([]byte, error) { return b.AppendBinary(nil) }

@@ -43,29 +43,39 @@ func (b *buckets) field(offset, length uint64) uint64 {
 	return low>>shift | high<<1<<(wordBits-1-shift)
 }
 
+// get returns the fingerprint in a slot, or zero if it is empty.
 func (b *buckets) get(slot uint64) uint64 { return b.field(slot*b.width, b.width) & b.fingerprints() }
 
-// set leaves every other slot readable throughout.
+// set puts a fingerprint in a slot, which may lie across two words. Every
+// other slot is readable throughout.
 func (b *buckets) set(slot, fingerprint uint64) {
-	word, shift := slot*b.width/wordBits, slot*b.width%wordBits
-	b.words[word].Store(b.words[word].Load()&^(b.fingerprints()<<shift) | fingerprint<<shift)
+	mask := b.fingerprints()
+	word := slot * b.width / wordBits
+	shift := slot * b.width % wordBits
+
+	low := &b.words[word]
+	low.Store(low.Load()&^(mask<<shift) | fingerprint<<shift)
+
 	if written := wordBits - shift; written < b.width {
-		b.words[word+1].Store(b.words[word+1].Load()&^(b.fingerprints()>>written) | fingerprint>>written)
+		high := &b.words[word+1]
+		high.Store(high.Load()&^(mask>>written) | fingerprint>>written)
 	}
 }
 
 // find returns a slot of the bucket that holds the fingerprint, which may be zero.
 func (b *buckets) find(bucket, fingerprint uint64) (slot uint64, ok bool) {
 	for i := range uint64(bucketSlots) {
-		if slot = bucket*bucketSlots + i; b.get(slot) == fingerprint {
+		slot = bucket*bucketSlots + i
+		if b.get(slot) == fingerprint {
 			return slot, true
 		}
 	}
 	return 0, false
 }
 
-// holds is find for probes. Where a bucket fits a word, it compares the four
-// slots at once: subtracting one from each borrows only from a slot of zero.
+// holds reports whether the bucket has the fingerprint. Where a bucket fits a
+// word, it compares the four slots at once: subtracting one from each borrows
+// only from a slot of zero.
 func (b *buckets) holds(bucket, fingerprint uint64) bool {
 	length := bucketSlots * b.width
 	if length > wordBits {

@@ -25,7 +25,8 @@ func readWhile(read func(), writers ...func()) {
 	var done atomic.Bool
 	for range 2 {
 		reading.Go(func() {
-			for ok := true; ok; ok = !done.Load() {
+			read()
+			for !done.Load() {
 				read()
 			}
 		})
@@ -141,7 +142,8 @@ func TestCuckooTellsProbesOfEveryDeparture(t *testing.T) {
 				held := c.table.holds(bucket, fingerprint)
 				checks = append(checks, func() {
 					if held && !c.table.holds(bucket, fingerprint) {
-						if departures++; c.clearsOf(fingerprint).Load() == before {
+						departures++
+						if c.clearsOf(fingerprint).Load() == before {
 							t.Errorf("key %d left a bucket unannounced", i)
 						}
 					}
@@ -156,8 +158,10 @@ func TestCuckooTellsProbesOfEveryDeparture(t *testing.T) {
 	}
 	var keys uint64
 	var relocations int
-	for err := error(nil); err == nil; keys++ {
-		relocations += watch(keys, func() { err = c.Add(key(keys)) })
+	var refusal error
+	for refusal == nil {
+		relocations += watch(keys, func() { refusal = c.Add(key(keys)) })
+		keys++
 	}
 	removals := watch(keys, func() { _ = c.Remove(key(0)) })
 	if relocations == 0 || removals == 0 {

@@ -59,6 +59,7 @@ func (c *Counting) count(cell uint64) uint64 {
 	return c.cells[cell/cellsPerWord].Load() >> (cell % cellsPerWord * cellBits) & stuck
 }
 
+// unit returns what adding one to a cell adds to its word.
 func unit(cell uint64) uint64 { return 1 << (cell % cellsPerWord * cellBits) }
 
 // distinctCells appends a key's cells, each once. Were a repeated cell counted
@@ -95,9 +96,16 @@ func (c *Counting) Remove(key []byte) error {
 	cells := c.distinctCells(make([]uint64, 0, maxHashes), key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.keys == 0 || slices.ContainsFunc(cells, func(cell uint64) bool { return c.count(cell) == 0 }) {
+
+	if c.keys == 0 {
 		return ErrAbsent
 	}
+	for _, cell := range cells {
+		if c.count(cell) == 0 {
+			return ErrAbsent
+		}
+	}
+
 	for _, cell := range cells {
 		if c.count(cell) != stuck {
 			c.cells[cell/cellsPerWord].Add(-unit(cell))
@@ -121,7 +129,7 @@ func (c *Counting) MayContain(key []byte) bool {
 	return empty <= stuck
 }
 
-// Info describes the filter.
+// Info describes the filter as it is now.
 func (c *Counting) Info() Info {
 	c.mu.Lock()
 	info := Info{Kind: KindCounting, Keys: c.keys, Hashes: c.hashes, Salt: c.salt}
@@ -134,7 +142,9 @@ func (c *Counting) Info() Info {
 		used += uint64(bits.OnesCount64((w | w>>1 | w>>2 | w>>3) & lowBitOfEachCell))
 		info.StuckCells += uint64(bits.OnesCount64(w & (w >> 1) & (w >> 2) & (w >> 3) & lowBitOfEachCell))
 	}
-	info.Bits, info.Bytes = c.cells.bits(), frameBytes+c.cells.bytes()
+
+	info.Bits = c.cells.bits()
+	info.Bytes = frameBytes + c.cells.bytes()
 	info.Occupancy = float64(used) / float64(c.size())
 	info.Rate = withCollisions(math.Pow(info.Occupancy, float64(c.hashes)), info.Keys)
 	return info
@@ -145,8 +155,9 @@ func (c *Counting) Info() Info {
 func (c *Counting) AppendBinary(dst []byte) ([]byte, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return appendBlock(dst, headerOf(KindCounting, c.hashes, c.salt, c.keys), c.cells.bytes(), c.cells.appendTo), nil
+	header := headerOf(KindCounting, c.hashes, c.salt, c.keys)
+	return appendBlock(dst, header, c.cells.bytes(), c.cells.appendTo), nil
 }
 
-// MarshalBinary is AppendBinary(nil).
+// MarshalBinary returns the filter as a new block for [OpenCounting]. The error is always nil.
 func (c *Counting) MarshalBinary() ([]byte, error) { return c.AppendBinary(nil) }

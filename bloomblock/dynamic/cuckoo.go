@@ -46,8 +46,12 @@ type Cuckoo struct {
 // fingerprint in slot, which is in the bucket of search[from].
 type hop struct {
 	bucket, slot uint64
-	from         int // negative for the new key's own buckets
+	from         int
 }
+
+// ownBuckets is how many hops start the search: the new key's own buckets,
+// which no move leads to.
+const ownBuckets = 2
 
 // NewCuckoo returns an empty filter.
 func NewCuckoo(opts Options) (*Cuckoo, error) {
@@ -62,7 +66,8 @@ func NewCuckoo(opts Options) (*Cuckoo, error) {
 		count: 2 * uint64(math.Ceil(slots/bucketSlots/2)),
 		width: max(minFingerprintBits, uint64(math.Ceil(math.Log2(2*bucketSlots*designLoad/rate+1)))),
 	}
-	if table.words, err = newWords(wordsFor(table.slots() * table.width)); err != nil {
+	table.words, err = newWords(wordsFor(table.slots() * table.width))
+	if err != nil {
 		return nil, err
 	}
 	return &Cuckoo{table: table, salt: opts.Salt}, nil
@@ -84,7 +89,9 @@ func decodeCuckoo(header filter.Header, body []byte) (*Cuckoo, error) {
 	table.words = decodeWords(body)
 	var full uint64
 	for slot := range table.slots() {
-		full += min(1, table.get(slot))
+		if table.get(slot) != 0 {
+			full++
+		}
 	}
 	if full != header.Keys {
 		return nil, damaged("%d keys in %d slots", header.Keys, full)
@@ -92,6 +99,7 @@ func decodeCuckoo(header filter.Header, body []byte) (*Cuckoo, error) {
 	return &Cuckoo{table: table, salt: header.Salt, keys: full}, nil
 }
 
+// locate returns a key's two buckets and its fingerprint.
 func (c *Cuckoo) locate(key []byte) (first, second, fingerprint uint64) {
 	first, fingerprint = c.table.locate(filter.Remix(filter.Hash(key), c.salt))
 	return first, c.table.other(first, fingerprint), fingerprint
@@ -101,6 +109,7 @@ func (c *Cuckoo) clearsOf(fingerprint uint64) *atomic.Uint64 {
 	return &c.clears[fingerprint%uint64(len(c.clears))]
 }
 
+// clear empties a slot, having told the probes for its fingerprint.
 func (c *Cuckoo) clear(slot, fingerprint uint64) {
 	c.clearsOf(fingerprint).Add(1)
 	c.table.set(slot, 0)
@@ -129,14 +138,15 @@ func (c *Cuckoo) Add(key []byte) error {
 // of moves before it makes any, so a failure changes nothing. The search is
 // breadth first, and a shortest chain visits no bucket twice.
 func (c *Cuckoo) makeRoom(first, second uint64) (slot uint64, ok bool) {
-	c.search = append(c.search[:0], hop{bucket: first, from: -1}, hop{bucket: second, from: -1})
+	c.search = append(c.search[:0], hop{bucket: first}, hop{bucket: second})
 	for i := 0; i < len(c.search); i++ {
 		bucket := c.search[i].bucket
 		if empty, ok := c.table.find(bucket, 0); ok {
-			return c.shift(c.search[i], empty), true
+			return c.shift(i, empty), true
 		}
 		for slot := bucket * bucketSlots; slot < (bucket+1)*bucketSlots && len(c.search) < maxSearch; slot++ {
-			c.search = append(c.search, hop{c.table.other(bucket, c.table.get(slot)), slot, i})
+			destination := c.table.other(bucket, c.table.get(slot))
+			c.search = append(c.search, hop{bucket: destination, slot: slot, from: i})
 		}
 	}
 	return 0, false
@@ -144,12 +154,13 @@ func (c *Cuckoo) makeRoom(first, second uint64) (slot uint64, ok bool) {
 
 // shift makes a chain's moves from its far end, so that no fingerprint is ever
 // out of the table, and returns the slot freed at its near end.
-func (c *Cuckoo) shift(last hop, empty uint64) uint64 {
-	for h := last; h.from >= 0; h = c.search[h.from] {
-		fingerprint := c.table.get(h.slot)
+func (c *Cuckoo) shift(lastHop int, empty uint64) uint64 {
+	for i := lastHop; i >= ownBuckets; i = c.search[i].from {
+		slot := c.search[i].slot
+		fingerprint := c.table.get(slot)
 		c.table.set(empty, fingerprint)
-		c.clear(h.slot, fingerprint)
-		empty = h.slot
+		c.clear(slot, fingerprint)
+		empty = slot
 	}
 	return empty
 }
@@ -187,7 +198,7 @@ func (c *Cuckoo) MayContain(key []byte) bool {
 	return true
 }
 
-// Info describes the filter.
+// Info describes the filter as it is now.
 func (c *Cuckoo) Info() Info {
 	c.mu.Lock()
 	keys := c.keys
@@ -221,5 +232,5 @@ func (c *Cuckoo) AppendBinary(dst []byte) ([]byte, error) {
 	}), nil
 }
 
-// MarshalBinary is AppendBinary(nil).
+// MarshalBinary returns the filter as a new block for [OpenCuckoo]. The error is always nil.
 func (c *Cuckoo) MarshalBinary() ([]byte, error) { return c.AppendBinary(nil) }

@@ -69,18 +69,16 @@ var kindNames = enum.Names[Kind]{What: "filter kind", ByValue: []string{
 // String returns "dynamic-bloom", "counting", "scalable" or "cuckoo".
 func (k Kind) String() string { return kindNames.String(k) }
 
-// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+// MarshalText returns the kind's name, or [ErrInvalid] for an unknown kind.
 func (k Kind) MarshalText() ([]byte, error) { return kindNames.Marshal(k) }
 
-// UnmarshalText is the inverse of MarshalText.
+// UnmarshalText sets the kind from its name. An unknown name is [ErrInvalid].
 func (k *Kind) UnmarshalText(text []byte) error { return kindNames.Unmarshal(k, text) }
 
 // Options size a new filter.
 type Options struct {
-	_ [0]func()
-
 	// Capacity is the number of keys, from 1 to 2³²−1, up to which the filter
-	// meets its rate. For a Scalable it is that of the first layer.
+	// meets its rate. For a Scalable it sizes the first layer.
 	//
 	// The table is allocated at once, and Go ends a process that asks for more
 	// than the machine has, so bound a capacity that comes from outside. A key
@@ -113,13 +111,14 @@ func validRate(rate float64) bool { return rate >= filter.MinRate && rate < 1 }
 
 // Info describes a filter as it is now. Making one reads the whole filter.
 type Info struct {
-	_ [0]func()
-
+	// Kind is the type of the filter.
 	Kind Kind
 	// Keys is additions less removals. A key added twice counts twice.
 	Keys uint64
-	// Bits is the size of the tables, and Bytes that of the saved block.
-	Bits, Bytes uint64
+	// Bits is the size of the filter's tables in memory.
+	Bits uint64
+	// Bytes is the size of the saved block.
+	Bytes uint64
 	// Hashes is the number of bits, cells or buckets that a key maps to; in a
 	// Scalable, in its newest layer.
 	Hashes int
@@ -128,6 +127,7 @@ type Info struct {
 	Occupancy float64
 	// Rate is the false-positive rate predicted from the present contents.
 	Rate float64
+	// Salt is the one that the filter was made with.
 	Salt uint64
 
 	// Layers is the number of layers of a Scalable.

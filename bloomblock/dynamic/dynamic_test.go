@@ -99,7 +99,8 @@ func checkPrediction(t *testing.T, s set, shape keyShape) {
 	var hits uint64
 	var buf []byte
 	for i := range trials() {
-		if buf = shape(buf[:0], 1<<40+i); s.MayContain(buf) {
+		buf = shape(buf[:0], 1<<40+i)
+		if s.MayContain(buf) {
 			hits++
 		}
 	}
@@ -219,11 +220,16 @@ func TestProbesAndUpdatesDoNotAllocate(t *testing.T) {
 		fill(t, s, 500)
 		present, absent := key(1), workload.AbsentKey(nil, 1)
 		allocations := testing.AllocsPerRun(100, func() {
-			if !s.MayContain(present) || s.MayContain(absent) || add(s, present) != nil {
+			if !s.MayContain(present) || s.MayContain(absent) {
 				t.Fatal("wrong answer")
 			}
-			if r, ok := s.(remover); ok && r.Remove(present) != nil {
-				t.Fatal("could not remove")
+			if err := add(s, present); err != nil {
+				t.Fatal(err)
+			}
+			if r, ok := s.(remover); ok {
+				if err := r.Remove(present); err != nil {
+					t.Fatal(err)
+				}
 			}
 		})
 		if allocations != 0 {
@@ -285,7 +291,8 @@ func TestScalableKeepsItsRateAtAThousandTimesItsCapacity(t *testing.T) {
 	for _, rate := range []float64{0.1, 0.001} {
 		s := must(NewScalable(Options{Capacity: capacity, FalsePositiveRate: rate}))
 		for i := range 1000 * capacity {
-			if s.Add(key(i)); i%(20*capacity) == 0 && s.Info().Rate >= rate {
+			s.Add(key(i))
+			if i%(20*capacity) == 0 && s.Info().Rate >= rate {
 				t.Fatalf("over the target of %v: %+v", rate, s.Info())
 			}
 			if i == 100*capacity { // growth must carry on from a saved filter

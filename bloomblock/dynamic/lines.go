@@ -28,21 +28,29 @@ type lines struct {
 	perKey int
 }
 
+// newLines returns a table that meets a rate with so many keys.
 func newLines(keys uint64, rate float64) (lines, error) {
-	var best lines
-	var bestBits uint64
+	bestBits := uint64(math.MaxUint64)
+	bestPerKey := 1
 	for perKey := 1; perKey <= maxLinesPerKey; perKey++ {
 		// Each of a key's lines is a trial of its own, in a table that is perKey times as full.
 		each := bloomblock.Options{Kind: bloomblock.Blocked, FalsePositiveRate: math.Pow(rate, 1/float64(perKey))}
 		size, err := bloomblock.Estimate(keys*uint64(perKey), each)
+		if err != nil {
+			continue // so few lines cannot reach the rate
+		}
 		// Another cache miss for every operation must save a fifth of the memory.
-		if err == nil && (bestBits == 0 || size.Bits < bestBits-bestBits/5) {
-			best.perKey, bestBits = perKey, size.Bits
+		if size.Bits < bestBits-bestBits/5 {
+			bestBits = size.Bits
+			bestPerKey = perKey
 		}
 	}
-	var err error
-	best.words, err = newWords(bestBits / wordBits)
-	return best, err
+
+	table, err := newWords(bestBits / wordBits)
+	if err != nil {
+		return lines{}, err
+	}
+	return lines{words: table, perKey: bestPerKey}, nil
 }
 
 // pick returns the line of probe word x, six bits for each of its words from
@@ -55,10 +63,10 @@ func (l *lines) pick(x uint64) (line *[lineWords]atomic.Uint64, choices, next ui
 
 func (l *lines) add(x uint64) {
 	for range l.perKey {
-		line, c, next := l.pick(x)
+		line, choices, next := l.pick(x)
 		for i := range line {
-			line[i].Or(1 << (c >> 58))
-			c <<= 6
+			line[i].Or(1 << (choices >> 58))
+			choices <<= 6
 		}
 		x = next
 	}
@@ -66,8 +74,8 @@ func (l *lines) add(x uint64) {
 
 func (l *lines) mayContain(x uint64) bool {
 	for range l.perKey {
-		line, c, next := l.pick(x)
-		bit := func(i uint) uint64 { return line[i].Load() >> (c >> (58 - 6*i) & 63) }
+		line, choices, next := l.pick(x)
+		bit := func(i uint) uint64 { return line[i].Load() >> (choices >> (58 - 6*i) & 63) }
 		// The first four bits decide most misses, on a branch that predicts well.
 		if bit(0)&bit(1)&bit(2)&bit(3)&1 == 0 || bit(4)&bit(5)&bit(6)&bit(7)&1 == 0 {
 			return false
@@ -85,7 +93,8 @@ func (l *lines) measure() (occupancy, rate float64) {
 		choices := uint64(1)
 		for i := range line {
 			set := uint64(bits.OnesCount64(line[i].Load()))
-			ones, choices = ones+set, choices*set
+			ones += set
+			choices *= set
 		}
 		passing += float64(choices)
 	}

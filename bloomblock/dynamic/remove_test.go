@@ -61,7 +61,11 @@ func TestRemovalUndoesAddition(t *testing.T) {
 
 		checkFull := watchBytes(t, s)
 		for i := range uint64(1000) {
-			if k := workload.AbsentKey(nil, i); !s.MayContain(k) && !errors.Is(s.(remover).Remove(k), ErrAbsent) {
+			absent := workload.AbsentKey(nil, i)
+			if s.MayContain(absent) {
+				continue
+			}
+			if err := s.(remover).Remove(absent); !errors.Is(err, ErrAbsent) {
 				t.Fatalf("%v: removed a key that it rules out", kind)
 			}
 		}

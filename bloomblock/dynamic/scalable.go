@@ -24,8 +24,6 @@ const (
 // stays under the target at any size. A probe visits every layer. A repeated
 // key takes no more room.
 type Scalable struct {
-	_ [0]func()
-
 	layers atomic.Pointer[[]bitset] // oldest first; replaced, never changed
 	rate   float64
 	salt   uint64
@@ -49,7 +47,7 @@ func NewScalable(opts Options) (*Scalable, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.publish([]bitset{{table, hashesFor(s.layerRate(0))}})
+	s.publish([]bitset{{words: table, hashes: hashesFor(s.layerRate(0))}})
 	return s, nil
 }
 
@@ -70,7 +68,8 @@ func decodeScalable(header filter.Header, body []byte) (*Scalable, error) {
 		if len(body) < layerHeaderBytes {
 			return nil, damaged("only %d of its %d layers", i, len(layers))
 		}
-		hashes, count := binary.LittleEndian.Uint64(body), binary.LittleEndian.Uint64(body[wordBytes:])
+		hashes := binary.LittleEndian.Uint64(body)
+		count := binary.LittleEndian.Uint64(body[wordBytes:])
 		body = body[layerHeaderBytes:]
 		if count > uint64(len(body)/wordBytes) {
 			return nil, damaged("a layer of %d words in %d bytes", count, len(body))
@@ -79,7 +78,8 @@ func decodeScalable(header filter.Header, body []byte) (*Scalable, error) {
 		if err != nil {
 			return nil, err
 		}
-		layers[i], body = bitset{table, int(hashes)}, body[count*wordBytes:]
+		layers[i] = bitset{words: table, hashes: int(hashes)}
+		body = body[count*wordBytes:]
 	}
 	if len(body) != 0 {
 		return nil, damaged("%d bytes after its last layer", len(body))
@@ -97,6 +97,7 @@ func (s *Scalable) word(hash uint64, layer int) uint64 {
 	return filter.Remix(hash, s.salt+uint64(layer))
 }
 
+// publish gives probes a new list of layers, and works out the room in the newest.
 func (s *Scalable) publish(layers []bitset) {
 	last := len(layers) - 1
 	newest := layers[last]
@@ -115,7 +116,7 @@ func (s *Scalable) grow(layers []bitset) []bitset {
 	if err != nil {
 		return layers
 	}
-	layers = append(slices.Clip(layers), bitset{table, hashesFor(s.layerRate(len(layers)))})
+	layers = append(slices.Clip(layers), bitset{words: table, hashes: hashesFor(s.layerRate(len(layers)))})
 	s.publish(layers)
 	return layers
 }
@@ -151,12 +152,16 @@ func (s *Scalable) mayContain(hash uint64) bool {
 	return false
 }
 
-// Info describes the filter.
-func (s *Scalable) Info() Info {
+// snapshot returns the number of keys, and layers that hold them all.
+func (s *Scalable) snapshot() (keys uint64, layers []bitset) {
 	s.mu.Lock()
-	keys, layers := s.keys, *s.layers.Load()
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	return s.keys, *s.layers.Load()
+}
 
+// Info describes the filter as it is now.
+func (s *Scalable) Info() Info {
+	keys, layers := s.snapshot()
 	info := Info{Kind: KindScalable, Keys: keys, Bytes: frameBytes + layersBytes(layers), Salt: s.salt, Layers: len(layers)}
 	var allOnes uint64
 	for _, layer := range layers {
@@ -171,6 +176,7 @@ func (s *Scalable) Info() Info {
 	return info
 }
 
+// layersBytes returns the size of a saved block's body.
 func layersBytes(layers []bitset) uint64 {
 	size := uint64(wordBytes)
 	for _, layer := range layers {
@@ -182,10 +188,7 @@ func layersBytes(layers []bitset) uint64 {
 // AppendBinary appends a block for [OpenScalable] that holds every key added
 // before the call. Writers carry on meanwhile. The error is always nil.
 func (s *Scalable) AppendBinary(dst []byte) ([]byte, error) {
-	s.mu.Lock()
-	keys, layers := s.keys, *s.layers.Load()
-	s.mu.Unlock()
-
+	keys, layers := s.snapshot()
 	header := headerOf(KindScalable, len(layers), s.salt, keys)
 	return appendBlock(dst, header, layersBytes(layers), func(dst []byte) []byte {
 		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(s.rate))
@@ -198,5 +201,5 @@ func (s *Scalable) AppendBinary(dst []byte) ([]byte, error) {
 	}), nil
 }
 
-// MarshalBinary is AppendBinary(nil).
+// MarshalBinary returns the filter as a new block for [OpenScalable]. The error is always nil.
 func (s *Scalable) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }

@@ -40,7 +40,8 @@ func TestInstallChangesOnlyTheFilters(t *testing.T) {
 			if got.FilterPolicy == nil {
 				t.Errorf("L%d has no filter", i)
 			}
-			if got.FilterPolicy = nil; got != plain.Level(i) {
+			got.FilterPolicy = nil
+			if got != plain.Level(i) {
 				t.Errorf("L%d is %+v, and was %+v", i, got, plain.Level(i))
 			}
 		}

@@ -11,9 +11,9 @@ import (
 // ErrZstd means that this binary's Pebble v1 cannot read tables compressed
 // with zstd, its own included, and would report them as corrupt.
 //
-// Under cgo it needs version 1.4.5 of github.com/DataDog/zstd. Pebble v2
-// requires a later one, so that is what any program gets that depends on this
-// module. Snappy, the default, is not affected.
+// Under cgo, Pebble v1 needs version 1.4.5 of github.com/DataDog/zstd. This
+// module does not raise that version, but a program may, as it does by
+// requiring Pebble v2 too. Snappy, the default, is not affected.
 var ErrZstd = errors.New("in this build Pebble v1 cannot read zstd tables: " +
 	"build with CGO_ENABLED=0, or add `replace github.com/DataDog/zstd => github.com/DataDog/zstd v1.4.5` to go.mod " +
 	"(and build with -tags pebblegozstd if Pebble v2 is linked too)")
@@ -28,26 +28,38 @@ func CheckZstd() error {
 	return nil
 }
 
+// roundTripZstd writes a table of one key, and reads it.
 func roundTripZstd() error {
 	// Pebble stores a block raw unless compression pays.
 	value := bytes.Repeat([]byte("zstd"), 1024)
 	var table memoryTable
 	writer := sstable.NewWriter(&table, sstable.WriterOptions{Compression: sstable.ZstdCompression})
-	if err := errors.Join(writer.Set([]byte("key"), value), writer.Close()); err != nil {
+	err := writer.Set([]byte("key"), value)
+	if err := errors.Join(err, writer.Close()); err != nil {
 		return err
 	}
+
 	reader, err := sstable.NewMemReader(table.data, sstable.ReaderOptions{})
 	if err != nil {
 		return err
 	}
-	iter, err := reader.NewIter(nil, nil)
-	if err == nil {
-		key, _ := iter.First()
-		if err = iter.Close(); err == nil && key == nil {
-			err = errors.New("the table's key is missing")
-		}
-	}
+	err = readFirstKey(reader)
 	return errors.Join(err, reader.Close())
+}
+
+func readFirstKey(reader *sstable.Reader) error {
+	iter, err := reader.NewIter(nil, nil)
+	if err != nil {
+		return err
+	}
+	key, _ := iter.First()
+	if err := iter.Close(); err != nil {
+		return err
+	}
+	if key == nil {
+		return errors.New("the table's key is missing")
+	}
+	return nil
 }
 
 // memoryTable is an objstorage.Writable.

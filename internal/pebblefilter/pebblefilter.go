@@ -53,10 +53,10 @@ type Writer struct {
 // NewWriter returns a writer for options that have been validated.
 func NewWriter(opts bloomblock.Options) Writer {
 	builder, _ := bloomblock.NewBuilder(opts)
-	return Writer{builder}
+	return Writer{builder: builder}
 }
 
-// AddKey keeps no reference to key.
+// AddKey puts a key in the next filter. It keeps no reference to key.
 func (w Writer) AddKey(key []byte) {
 	if w.builder != nil {
 		w.builder.Add(key)
@@ -65,10 +65,12 @@ func (w Writer) AddKey(key []byte) {
 
 // Finish appends the filter and resets the writer.
 func (w Writer) Finish(dst []byte) []byte {
-	if w.builder != nil {
-		if block, err := w.builder.Finish(dst); err == nil {
-			return block
-		}
+	if w.builder == nil {
+		return dst
 	}
-	return dst
+	block, err := w.builder.Finish(dst)
+	if err != nil {
+		return dst
+	}
+	return block
 }

@@ -38,8 +38,6 @@ var (
 // Source is the authority that a guard stands in front of. Its functions are
 // called concurrently. Set either Version or SoleWriter.
 type Source[V any] struct {
-	_ [0]func()
-
 	// Get is the real lookup.
 	Get func(ctx context.Context, key []byte) (value V, found bool, err error)
 
@@ -64,8 +62,6 @@ type Source[V any] struct {
 
 // Options configure a guard.
 type Options struct {
-	_ [0]func()
-
 	// FalsePositiveRate is the share of absent keys that may reach the source:
 	// at least 1e-12 and below 1. Zero means 0.001.
 	FalsePositiveRate float64
@@ -153,7 +149,8 @@ func (g *Guard[V]) Get(ctx context.Context, key []byte) (value V, found bool, er
 	}
 	if gen.filter.MayContain(key) {
 		g.positives.Add(1)
-		if value, found, err = g.source.Get(ctx, key); err == nil && !found {
+		value, found, err = g.source.Get(ctx, key)
+		if err == nil && !found {
 			g.falsePositives.Add(1)
 		}
 		return value, found, err

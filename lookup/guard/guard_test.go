@@ -30,7 +30,10 @@ func TestLookupsAreCountedByWhatDecidedThem(t *testing.T) {
 	checkFinds(t, g, 500) // the source is ahead: two more
 	checkFinds(t, g, 1)
 	s := g.Stats()
-	if s.Lookups != 6 || s.FilterSkips != 1 || s.FilterPositives != 2 || s.FalsePositives != 1 || s.FiltersBypassed != 3 || s.Builds != 1 || s.Current {
+	if s.Lookups != 6 || s.FilterSkips != 1 || s.FilterPositives != 2 || s.FalsePositives != 1 || s.FiltersBypassed != 3 {
+		t.Errorf("%+v", s)
+	}
+	if s.Builds != 1 || s.Current {
 		t.Errorf("%+v", s)
 	}
 }
@@ -99,7 +102,8 @@ func TestAPartialScanIsNeverPublished(t *testing.T) {
 				t.Errorf("after the failure: %+v, log %q", s, &log)
 			}
 			broken = false
-			if check(t, g.Rebuild(t.Context())); !skips(t, g, c) {
+			check(t, g.Rebuild(t.Context()))
+			if !skips(t, g, c) {
 				t.Error("the next build did not restore the filter")
 			}
 		})
@@ -110,21 +114,27 @@ func TestSourceErrors(t *testing.T) {
 	c := newCatalog(10)
 	var getErr, versionErr error
 	source := c.source(true)
-	source.Get = func(context.Context, []byte) (uint64, bool, error) { c.gets.Add(1); return 0, false, getErr }
+	source.Get = func(context.Context, []byte) (uint64, bool, error) {
+		c.gets.Add(1)
+		return 0, false, getErr
+	}
 	source.Version = func(context.Context) (uint64, error) { return c.version.Load(), versionErr }
 	g := built(t, source, manual)
 
-	if versionErr = errSource; skips(t, g, c) {
+	versionErr = errSource
+	if skips(t, g, c) {
 		t.Error("said no with the version unknown")
 	}
-	if versionErr = nil; !skips(t, g, c) {
+	versionErr = nil
+	if !skips(t, g, c) {
 		t.Error("did not recover with the version")
 	}
 	getErr = errSource
 	if _, _, err := g.Get(t.Context(), key(1)); !errors.Is(err, errSource) || g.Stats().FalsePositives != 0 {
 		t.Errorf("a failed lookup gave %v: %+v", err, g.Stats())
 	}
-	if versionErr = errSource; !errors.Is(g.Rebuild(t.Context()), errSource) {
+	versionErr = errSource
+	if !errors.Is(g.Rebuild(t.Context()), errSource) {
 		t.Error("built with the version unknown")
 	}
 }

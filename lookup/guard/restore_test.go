@@ -18,7 +18,8 @@ func TestAWriteThatShowsAFallenVersionDropsTheFilter(t *testing.T) {
 	c.version.Store(10)
 	write(t, g, 20, c.set)
 	checkFinds(t, g, 3)
-	if check(t, g.Rebuild(t.Context())); !skips(t, g, c) {
+	check(t, g.Rebuild(t.Context()))
+	if !skips(t, g, c) {
 		t.Error("the next build did not restore the filter")
 	}
 }

@@ -2,8 +2,6 @@ package guard
 
 // Stats are a guard's counts since New, and the state of its filter.
 type Stats struct {
-	_ [0]func()
-
 	// Lookups is the sum of FilterSkips, FilterPositives and FiltersBypassed.
 	Lookups uint64
 	// FilterSkips are the lookups that never reached the source.

@@ -77,7 +77,8 @@ func (g *Guard[V]) diagnoseSize(h *health) string {
 		return "no filter"
 	}
 	g.mu.Lock()
-	keys, crowded := gen.keys, gen.crowded()
+	keys := gen.keys
+	crowded := gen.crowded()
 	g.mu.Unlock()
 	if crowded {
 		return "growth"
@@ -107,7 +108,8 @@ func (g *Guard[V]) diagnose(h *health) string {
 
 	// Where all lookups are misses, the source rejects every positive of a
 	// healthy filter too. So rejections are weighed against all the misses.
-	skips, falsePositives := g.skips.Load(), g.falsePositives.Load()
+	skips := g.skips.Load()
+	falsePositives := g.falsePositives.Load()
 	rejected := float64(falsePositives - h.falsePositives)
 	misses := rejected + float64(skips-h.skips)
 	h.skips, h.falsePositives = skips, falsePositives

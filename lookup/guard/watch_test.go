@@ -70,7 +70,8 @@ func TestGrowthRebuildsBeforeTheRateIsMissed(t *testing.T) {
 			g := built(t, c.source(false), guard.Options{FalsePositiveRate: rate})
 			for i := range uint64(10_000) {
 				write(t, g, i, c.set)
-				if synctest.Wait(); i%50 == 0 && g.Stats().FilterRate > rate { // no time passes
+				synctest.Wait() // no time passes
+				if i%50 == 0 && g.Stats().FilterRate > rate {
 					t.Fatalf("at %d keys: %+v", i, g.Stats())
 				}
 			}
@@ -118,7 +119,10 @@ func TestAFailingSourceIsRetriedEverLessOften(t *testing.T) {
 		var healed atomic.Bool
 		source := newCatalog(0).source(true)
 		source.Keys = func(context.Context, func([]byte)) error {
-			return map[bool]error{false: errSource}[healed.Load()]
+			if healed.Load() {
+				return nil
+			}
+			return errSource
 		}
 		g := start(t, source, guard.Options{})
 		pass(600)

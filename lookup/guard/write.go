@@ -70,7 +70,8 @@ func (g *Guard[V]) begin(f *flight) {
 	if gen == nil {
 		return
 	}
-	f.gen, f.floor = gen, gen.version.Load()
+	f.gen = gen
+	f.floor = gen.version.Load()
 	for _, hash := range f.hashes {
 		gen.add(hash)
 	}

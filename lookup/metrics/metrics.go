@@ -17,6 +17,7 @@ type collector[S any] struct {
 	series []series[S]
 }
 
+// series is one metric, and how to read it from the stats.
 type series[S any] struct {
 	desc  *prometheus.Desc
 	kind  prometheus.ValueType
@@ -27,12 +28,12 @@ const namespace = "skipstone_"
 
 func counter[S any](name, help string, value func(*S) uint64) series[S] {
 	desc := prometheus.NewDesc(namespace+name+"_total", help, nil, nil)
-	return series[S]{desc, prometheus.CounterValue, func(s *S) float64 { return float64(value(s)) }}
+	return series[S]{desc: desc, kind: prometheus.CounterValue, value: func(s *S) float64 { return float64(value(s)) }}
 }
 
 func gauge[S any, N int | int64 | uint64 | float64](name, help string, value func(*S) N) series[S] {
 	desc := prometheus.NewDesc(namespace+name, help, nil, nil)
-	return series[S]{desc, prometheus.GaugeValue, func(s *S) float64 { return float64(value(s)) }}
+	return series[S]{desc: desc, kind: prometheus.GaugeValue, value: func(s *S) float64 { return float64(value(s)) }}
 }
 
 func (c *collector[S]) Describe(descs chan<- *prometheus.Desc) {

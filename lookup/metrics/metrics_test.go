@@ -36,7 +36,10 @@ func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func(
 		}
 	}
 	calls := 0
-	collector := newCollector(func() S { calls++; return stats })
+	collector := newCollector(func() S {
+		calls++
+		return stats
+	})
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(collector)
 	families, err := registry.Gather()
@@ -45,7 +48,9 @@ func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func(
 	}
 	got := map[string]float64{}
 	for _, family := range families {
-		name, metric := strings.TrimSuffix(strings.TrimSuffix(family.GetName(), "_total"), "_ratio"), family.GetMetric()[0]
+		name := strings.TrimSuffix(family.GetName(), "_total")
+		name = strings.TrimSuffix(name, "_ratio")
+		metric := family.GetMetric()[0]
 		got[name] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
 	}
 	if !reflect.DeepEqual(got, want) {

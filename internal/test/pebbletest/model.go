@@ -45,7 +45,7 @@ func testModel(t *testing.T, disk Disk, versioned bool) {
 	m.open()
 	actions := []func(){
 		m.write, m.write, m.write, m.write, m.write, m.write, m.write, m.write, m.flush, m.flush, m.flush,
-		m.deleteRange, m.compact, m.ingest, m.snapshot, func() { m.close(); m.open() },
+		m.deleteRange, m.compact, m.ingest, m.snapshot, m.reopen,
 	}
 	for range steps {
 		actions[m.random.IntN(len(actions))]()
@@ -87,8 +87,15 @@ func (m *model) close() {
 	}
 	m.snapshots = nil
 	no, maybe := m.db.Answers()
-	m.no, m.maybe = m.no+no, m.maybe+maybe
-	check(m.t, m.db.Flush(), m.db.Close())
+	m.no += no
+	m.maybe += maybe
+	check(m.t, m.db.Flush())
+	check(m.t, m.db.Close())
+}
+
+func (m *model) reopen() {
+	m.close()
+	m.open()
 }
 
 // keysOf returns a stem's possible keys in order.
@@ -117,7 +124,8 @@ func (m *model) span() (start, end int) {
 func (m *model) write() {
 	deleting := m.random.IntN(4) == 0 // so that some tables hold only tombstones
 	for range m.random.IntN(100) {
-		if key := m.keyOf(m.random.IntN(stems)); deleting {
+		key := m.keyOf(m.random.IntN(stems))
+		if deleting {
 			delete(m.want, string(key))
 			check(m.t, m.db.Delete(key))
 		} else {
@@ -147,9 +155,11 @@ func (m *model) compact() {
 func (m *model) ingest() {
 	var keys [][]byte
 	value := m.value()
-	for i, end := m.span(); i < end; i += 1 + m.random.IntN(5) {
+	start, end := m.span()
+	for i := start; i < end; i += 1 + m.random.IntN(5) {
 		key := m.keyOf(i)
-		keys, m.want[string(key)] = append(keys, key), value
+		keys = append(keys, key)
+		m.want[string(key)] = value
 	}
 	check(m.t, m.db.Ingest(keys, []byte(value), m.filter()))
 }

@@ -39,7 +39,8 @@ func Split(key []byte) int {
 // in place of this and WholeKey, v2's prefix seeks now and then miss a key under
 // any filter, Pebble's own included.
 func Compare(a, b []byte) int {
-	i, j := Split(a), Split(b)
+	i := Split(a)
+	j := Split(b)
 	return cmp.Or(bytes.Compare(a[:i], b[:j]), bytes.Compare(a[i:], b[j:]))
 }
 
@@ -85,7 +86,8 @@ func Get(get func([]byte) ([]byte, io.Closer, error), notFound error, key []byte
 	value, closer, err := get(key)
 	if errors.Is(err, notFound) {
 		return "", false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", false, err
 	}
 	copied := string(value)

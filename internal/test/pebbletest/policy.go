@@ -12,13 +12,14 @@ import (
 // storedName is spelled out here because tables in the field have it.
 const storedName = "skipstone.Filter"
 
-// FilterWriter is Pebble's, in either version.
+// FilterWriter is the interface of that name in either version of Pebble.
 type FilterWriter interface {
 	AddKey(key []byte)
 	Finish(dst []byte) []byte
 }
 
-// FilterPolicy is Pebble's, given its version's FilterType and FilterWriter.
+// FilterPolicy is the interface of that name in the version of Pebble whose
+// FilterType is T, and whose FilterWriter is W.
 type FilterPolicy[T ~int, W FilterWriter] interface {
 	Name() string
 	MayContain(filterType T, filter, key []byte) bool
@@ -36,7 +37,8 @@ func Policy[T ~int, W FilterWriter, P FilterPolicy[T, W]](t *testing.T, newPolic
 		if policy.Name() != storedName {
 			t.Errorf("%v: the name is %q", kind, policy.Name())
 		}
-		present, absent := stem(1), stem(2)
+		present := stem(1)
+		absent := stem(2)
 		w := policy.NewWriter(0)
 		w.AddKey(present)
 		block := w.Finish(nil)

@@ -1,31 +1,27 @@
-package pebblev2_test
+package guard_test
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"log"
 	"sync"
 
-	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/skipstone/skipstone/lookup/guard"
 )
 
-// products is a catalog in a Pebble database, with a revision.
+// products stands for a catalog that is slow to ask, and has a revision.
 type products struct {
-	db       *pebble.DB
 	mu       sync.RWMutex // makes a change and its revision one step
+	prices   map[string]uint64
 	revision uint64
 }
 
 func (p *products) put(name []byte, price uint64) (before, after uint64, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.revision++ // even if Set fails, for it may have taken effect
-	return p.revision - 1, p.revision, p.db.Set(name, binary.AppendUvarint(nil, price), pebble.Sync)
+	p.prices[string(name)] = price
+	p.revision++
+	return p.revision - 1, p.revision, nil
 }
 
 func (p *products) version(context.Context) (uint64, error) {
@@ -35,39 +31,31 @@ func (p *products) version(context.Context) (uint64, error) {
 }
 
 func (p *products) get(_ context.Context, name []byte) (price uint64, found bool, err error) {
-	value, closer, err := p.db.Get(name)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return 0, false, nil
-	} else if err != nil {
-		return 0, false, err
-	}
-	price, _ = binary.Uvarint(value)
-	return price, true, closer.Close()
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	price, found = p.prices[string(name)]
+	return price, found, nil
 }
 
-func (p *products) keys(ctx context.Context, add func([]byte)) error {
-	iter, err := p.db.NewIter(nil)
-	if err != nil {
-		return err
+func (p *products) keys(_ context.Context, add func([]byte)) error {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	for name := range p.prices {
+		add([]byte(name))
 	}
-	for iter.First(); iter.Valid() && ctx.Err() == nil; iter.Next() {
-		add(iter.Key())
-	}
-	return errors.Join(ctx.Err(), iter.Close())
+	return nil
 }
 
 // A catalog changes under its cached filter, both through the guard and behind
 // its back. Every answer is right.
-func Example_guard() {
+func Example() {
 	must := func(err error) {
 		if err != nil {
 			log.Fatal(err)
 		}
 	}
 	ctx := context.Background()
-	db, err := pebble.Open("catalog", &pebble.Options{FS: vfs.NewMem()})
-	must(err)
-	catalog := &products{db: db}
+	catalog := &products{prices: map[string]uint64{}}
 
 	g, err := guard.New(guard.Source[uint64]{Get: catalog.get, Keys: catalog.keys, Version: catalog.version}, guard.Options{})
 	must(err)
@@ -96,7 +84,7 @@ func Example_guard() {
 	must(g.Rebuild(ctx))
 	show("blender")
 
-	must(errors.Join(g.Close(), db.Close()))
+	must(g.Close())
 	// Output:
 	// kettle: 30 true (skipped 0, bypassed 0)
 	// toaster: 0 false (skipped 1, bypassed 0)
