@@ -41,12 +41,23 @@ func budgetFlags(c *cobra.Command, budget *bloomblock.Budget) {
 	c.MarkFlagsMutuallyExclusive("fpr", "bits-per-key", "memory", "wasted-reads")
 }
 
-// routingFlag adds --routing, after filterFlags.
-func routingFlag(c *cobra.Command, routing *bool) {
-	c.Flags().BoolVar(routing, "routing", false, "use routing filters, each of which answers for many segments")
-	for _, other := range []string{"filter", "fpr", "bits-per-key"} {
-		c.MarkFlagsMutuallyExclusive("routing", other)
+// routingFlag adds --routing, which asks for what every store has.
+func routingFlag(c *cobra.Command) {
+	c.Flags().Bool("routing", false, "use routing filters, as every store does")
+}
+
+// filterFlagNames are the flags that filterFlags adds.
+var filterFlagNames = []string{"filter", "fpr", "bits-per-key"}
+
+// refuseFilterFlags is the argument check of a command that sizes a store's routing filters.
+func refuseFilterFlags(c *cobra.Command, _ []string) error {
+	for _, name := range filterFlagNames {
+		if c.Flags().Changed(name) {
+			return fault.Invalid("--%s is for a segment's own filter, which load sets; "+
+				"a store's routing filters take a budget: --wasted-reads or --memory", name)
+		}
 	}
+	return nil
 }
 
 // choiceFlag adds a flag that takes one of a few words, in any case, and

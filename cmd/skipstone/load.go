@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -28,8 +27,8 @@ The format follows the extension (.csv, .tsv, .json, .jsonl, .parquet, .sst, wit
 Without --value, a row's value is the whole row as JSON. Keys are never retyped.
 Filter, compression and prefix settings stay with the store for later commits.
 
-A new store gets routing filters, which need no tuning. With --filter, --fpr,
---bits-per-key or --format-version 1 it gets a filter for each segment instead.`,
+Lookups use the store's routing filters, which need no tuning. --filter, --fpr and
+--bits-per-key set each segment's own filter, which stands in if those cannot be used.`,
 		Example: `  skipstone load users.db users.csv --key id
   skipstone load users.db users.csv.gz --key 1 --value email --fpr 0.01%
   skipstone load words.db /usr/share/dict/words --segment-keys 10000
@@ -52,10 +51,6 @@ A new store gets routing filters, which need no tuning. With --filter, --fpr,
 		return segment.PrefixRule.UnmarshalText([]byte(text))
 	})
 	filterFlags(c, &segment.Filter)
-	choiceFlag(c, "format-version", "the `version` of a new store's format, by default 2", func(text []byte) (err error) {
-		l.store.FormatVersion, err = strconv.Atoi(string(text))
-		return err
-	}, "1", "2")
 	return c
 }
 
@@ -85,12 +80,6 @@ func (l *loader) run(ctx context.Context, location target.Location, path string)
 		return err
 	}
 	defer func() { _ = s.Close() }()
-	switch asked, has := l.store.FormatVersion, s.FormatVersion(); {
-	case asked > has:
-		return fault.Invalid("the store is in format %d, and --format-version is for a new one; this changes it:\n  %s", has, location.Command("upgrade"))
-	case asked != 0 && asked < has:
-		return fault.Invalid("the store is in format %d, and cannot go back to format %d", has, asked)
-	}
 
 	info, err := l.commit(ctx, s, func(batch *store.Batch) error {
 		batch.OnDuplicate(l.onDuplicate)

@@ -44,6 +44,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"unescape":    scriptCommand("FILE GO-STRING", 2, scriptUnescape),
 	"glob":        scriptCommand("VARIABLE PATTERN", 2, scriptGlob),
 	"flip":        scriptCommand("FILE OFFSET", 2, scriptFlip),
+	"oldstore":    scriptCommand("RELEASED-STORE DIR", 2, scriptOldStore),
 	"age":         scriptCommand("DIR DURATION", 2, scriptAge),
 	"fingerprint": scriptCommand("DIR FILE", 2, scriptFingerprint),
 }
@@ -116,6 +117,12 @@ func scriptFlip(ts *testscript.TestScript, args []string) {
 	}
 	data[offset] ^= 0xff
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o666))
+}
+
+// scriptOldStore copies a store that an earlier release wrote, such as v1/store.
+func scriptOldStore(ts *testscript.TestScript, args []string) {
+	released := filepath.Join("..", "..", "lookup", "store", "testdata", args[0])
+	ts.Check(os.CopyFS(ts.MkAbs(args[1]), os.DirFS(released)))
 }
 
 // scriptAge makes every file of a tree look that old.

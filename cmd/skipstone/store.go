@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/dataset"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -17,7 +16,7 @@ import (
 // that a printed command needs to reach the same place.
 func (a *app) locate(c *cobra.Command, path string) target.Location {
 	l := target.Location{Place: report.Place{Path: path}, Client: a.s3.client, Logger: a.logger}
-	if dataset.IsBucket(path) {
+	if strings.HasPrefix(strings.ToLower(path), "s3://") {
 		l.Bucket = a.s3.storage
 	}
 	c.Flags().Visit(func(f *pflag.Flag) {

@@ -13,17 +13,28 @@ import (
 func (a *app) upgradeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "upgrade STORE",
-		Short: "Move a store to format 2, and give it routing filters",
-		Long: `Move a store from format 1 to format 2, in one atomic commit and without rewriting
-a segment. Unless the store was given a filter kind, rate, size or budget, this reads
-every key and gives it routing filters. Readers and writers may carry on meanwhile.
+		Short: "Move a store of an earlier release to the current format",
+		Long: `Move a store to the current format, in one atomic commit and without rewriting a
+segment. It reads the keys of the segments that no routing filter covers, and routes
+them. Readers and writers of this release may carry on meanwhile.
 
-There is no way back, and a release that knows only format 1 refuses the store from
-then on, so replace those first. A store that is in format 2 is left as it is.`,
+Any other commit, such as a load, does the same on its way; this lets you choose the
+moment. There is no way back, and earlier releases refuse the store from then on, so
+replace those first. A store that is up to date is left as it is.`,
 		Example: `  skipstone upgrade users.db`,
 		Args:    arguments("STORE"),
-		RunE:    func(c *cobra.Command, args []string) error { return a.upgrade(c.Context(), a.locate(c, args[0])) },
+		RunE: func(c *cobra.Command, args []string) error {
+			return a.upgrade(c.Context(), a.locate(c, args[0]))
+		},
 	}
+}
+
+// upgradeSummary is the JSON form of upgrade's output.
+type upgradeSummary struct {
+	Upgraded      bool   `json:"upgraded"`
+	FormatVersion int    `json:"format_version"`
+	Routed        bool   `json:"routed"` // true of every store in the current format
+	Generation    uint64 `json:"generation"`
 }
 
 func (a *app) upgrade(ctx context.Context, location target.Location) error {
@@ -32,33 +43,30 @@ func (a *app) upgrade(ctx context.Context, location target.Location) error {
 		return err
 	}
 	defer func() { _ = s.Close() }()
-	before, bar := s.FormatVersion(), a.byteProgress("upgrading")
+	formatBefore := s.FormatVersion()
+
+	bar := a.byteProgress("upgrading")
 	_, err = s.Upgrade(ctx, store.UpgradeOptions{Progress: bar.update})
 	bar.finish()
-	if err == nil && s.FormatVersion() == before {
-		err = s.Refresh(ctx) // another process may just have done it
-	}
 	if err != nil {
 		return err
 	}
+	if s.FormatVersion() == formatBefore {
+		// Another process may just have done it.
+		if err := s.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+
 	format := s.FormatVersion()
-	if a.json {
-		return a.printJSON(struct {
-			Upgraded      bool   `json:"upgraded"`
-			FormatVersion int    `json:"format_version"`
-			Routed        bool   `json:"routed"`
-			Generation    uint64 `json:"generation"`
-		}{format != before, format, s.Routed(), s.Generation()})
-	}
-	outcome := "upgraded to"
-	if format == before {
-		outcome = "already in"
-	}
-	if s.Routed() {
-		fmt.Fprintf(a.stdout, "%s format %d, with routing filters\n", outcome, format)
-	} else {
-		fmt.Fprintf(a.stdout, "%s format %d, with the per-segment filters that it was given; this routes it:\n  %s\n",
-			outcome, format, location.RebuildCommand(store.RebuildOptions{Routing: true}))
+	summary := upgradeSummary{Upgraded: format != formatBefore, FormatVersion: format, Routed: true, Generation: s.Generation()}
+	switch {
+	case a.json:
+		return a.printJSON(summary)
+	case summary.Upgraded:
+		fmt.Fprintf(a.stdout, "upgraded to format %d\n", format)
+	default:
+		fmt.Fprintf(a.stdout, "already in format %d\n", format)
 	}
 	return nil
 }

@@ -33,17 +33,8 @@ func (p Place) Command(verb string, flags ...string) string {
 // RebuildCommand is the command line for opts.
 func (p Place) RebuildCommand(opts store.RebuildOptions) string {
 	var flags []string
-	if opts.Filter.Kind != 0 {
-		flags = append(flags, "--filter", opts.Filter.Kind.String())
-	}
-	if opts.Routing {
-		flags = append(flags, "--routing")
-	}
-	names := []string{"--fpr", "--bits-per-key", "--wasted-reads"}
-	for i, value := range []float64{opts.Filter.FalsePositiveRate, opts.Filter.BitsPerKey, opts.Budget.WastedReads} {
-		if value != 0 {
-			flags = append(flags, names[i], strconv.FormatFloat(value, 'g', -1, 64))
-		}
+	if reads := opts.Budget.WastedReads; reads != 0 {
+		flags = append(flags, "--wasted-reads", strconv.FormatFloat(reads, 'g', -1, 64))
 	}
 	if n := opts.Budget.MemoryBytes; n != 0 {
 		flags = append(flags, "--memory", exactSize(n))
@@ -72,8 +63,14 @@ func (p Place) Hint(a *store.Advice) render.Note {
 	return render.Note{Text: text, Command: p.RebuildCommand(a.Rebuild), Warning: true}
 }
 
-// UpgradeHint recommends format 2.
-func (p Place) UpgradeHint() render.Note {
-	return render.Note{Command: p.Command("upgrade"), Text: "Routing filters would make misses cheaper, and spare readers from loading every filter. " +
-		"Once no reader needs format 1, this adds them without rewriting a segment:"}
+// UnroutedHint says how many segments no routing filter covers, and gives the command that routes them.
+func (p Place) UnroutedHint(segments int, oldFormat bool) render.Note {
+	text := fmt.Sprintf("No routing filter covers %s, so lookups ask each one's own filter. ", render.Counted(segments, "segment"))
+	if oldFormat {
+		return render.Note{
+			Text:    text + "Once no earlier release reads this store, this routes them without rewriting any, as would any other commit:",
+			Command: p.Command("upgrade"),
+		}
+	}
+	return render.Note{Text: text + "The next commit routes them, and so does this:", Command: p.Command("rebuild")}
 }

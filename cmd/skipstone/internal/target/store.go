@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
@@ -23,6 +22,7 @@ type Store struct{ Location }
 const (
 	manifestName    = "MANIFEST"
 	checkpointMagic = "SKCP"
+	currentFormat   = 2
 )
 
 func recogniseStore(_ context.Context, c clues) Target {
@@ -76,20 +76,28 @@ func describeStore(place report.Place, found *store.Inspection) *report.Inspecti
 	return in
 }
 
-// advise puts a repair before an upgrade, and an upgrade before stronger filters.
+// advise adds the one command that would help most: a repair, or else routing
+// for the unrouted segments, or else a tighter budget.
 func advise(in *report.Inspection, place report.Place, found *store.Inspection) {
-	var hints []render.Note
-	if found.Advice != nil {
-		hints = append(hints, place.Hint(found.Advice))
-	}
-	if found.UpgradePays {
-		if hints = append(hints, place.UpgradeHint()); found.Advice != nil && !found.Advice.Rebuild.DamagedOnly {
-			slices.Reverse(hints)
+	unrouted := 0
+	for _, s := range found.Segments {
+		if !s.Routed {
+			unrouted++
 		}
 	}
-	if len(hints) > 0 {
-		in.Hint, in.Notes = hints[0].Command, append(in.Notes, hints...)
+	needsRepair := found.Advice != nil && found.Advice.Rebuild.DamagedOnly
+
+	var hint render.Note
+	switch {
+	case unrouted > 0 && !needsRepair:
+		hint = place.UnroutedHint(unrouted, found.FormatVersion < currentFormat)
+	case found.Advice != nil:
+		hint = place.Hint(found.Advice)
+	default:
+		return
 	}
+	in.Hint = hint.Command
+	in.Notes = append(in.Notes, hint)
 }
 
 func settingsOf(o segment.Options) *report.Settings {
