@@ -31,7 +31,10 @@ func TestSizes(t *testing.T) {
 }
 
 func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
-	manual := string(must(os.ReadFile("../../docs/cli.md")))
+	var manual string
+	for _, page := range []string{"cli.md", "input.md", "find.md"} {
+		manual += string(must(os.ReadFile("../../docs/" + page)))
+	}
 	for _, c := range newApp().commands() {
 		c.Flags().VisitAll(func(f *pflag.Flag) {
 			if !strings.Contains(manual, "`--"+f.Name+"`") && !strings.Contains(manual, "`--"+f.Name+" ") {

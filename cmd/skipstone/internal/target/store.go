@@ -81,7 +81,7 @@ func describeStore(place report.Place, found *store.Inspection) *report.Inspecti
 func advise(in *report.Inspection, place report.Place, found *store.Inspection) {
 	unrouted := 0
 	for _, s := range found.Segments {
-		if !s.Routed {
+		if !s.Routed && (found.Routing != nil || found.FormatVersion < currentFormat) {
 			unrouted++
 		}
 	}
