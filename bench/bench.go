@@ -47,13 +47,9 @@ type Options struct {
 	// Mixed, in place of SegmentKeys, commits each segment by itself, with 1,000
 	// to 100,000 keys.
 	Mixed bool
-	// Filter gives Standard's store such a filter for each segment. By default it
-	// is routed. For Store it adds a run, "filters-new", with such filters built in
-	// memory, which reads all of the data once.
+	// Filter adds a run, "filters-new", with such a filter for each segment, built
+	// in memory. That reads all of the data once.
 	Filter bloomblock.Options
-	// PerSegment adds a run, "per-segment", in which a routed store asks each
-	// segment's own filter.
-	PerSegment bool
 
 	// CacheBytes is the cache of each run, by default 256 MiB.
 	CacheBytes int64
@@ -131,7 +127,7 @@ func Standard(ctx context.Context, opts Options) (_ *Report, err error) {
 	if opts.Mixed {
 		dataset = rig.Mixed(dataset.Segments)
 	}
-	dataset.Filter, b.dataset = opts.Filter, &dataset
+	b.dataset = &dataset
 	dir, err := b.scratch("store")
 	if err != nil {
 		return nil, err

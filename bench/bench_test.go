@@ -67,10 +67,10 @@ func TestStandardCounts(t *testing.T) {
 	wantClean := privateTempDir(t)
 	r := must(Standard(t.Context(), Options{Segments: 6, SegmentKeys: 5000, Lookups: 400, MissRatio: new(0.75), Filter: exact}))(t)
 	wantClean()
-	if len(r.Runs) != 2 || len(r.Warnings) > 0 {
+	if len(r.Runs) != 3 || len(r.Warnings) > 0 {
 		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
 	}
-	on, off := r.Runs[0], r.Runs[1]
+	routed, off, on := r.Runs[0], r.Runs[1], r.Runs[2]
 	for _, c := range []struct {
 		what      string
 		got, want uint64
@@ -84,7 +84,8 @@ func TestStandardCounts(t *testing.T) {
 		{"opens by misses without filters", off.Absent.SegmentsOpened, 6},
 		{"searches", on.filters.Searched, 100},
 		{"reads", on.BlockReads, on.Present.BlockReads},
-		{"filter bytes", uint64(on.FilterBytes), uint64(r.setup.FilterBytes)},
+		{"searches with routing", routed.filters.Searched, 100 + routed.filters.FalsePositives},
+		{"filter bytes", uint64(routed.FilterBytes), uint64(r.setup.FilterBytes)},
 		{"filter bytes without filters", uint64(off.FilterBytes), 0},
 	} {
 		if c.got != c.want {
@@ -104,10 +105,10 @@ func TestStandardCounts(t *testing.T) {
 	wantText(t, text(t, r), "6 segments, 30,000 keys", "75% for absent keys", "Absent keys mean", "Present keys mean", "Mixed mean", "Every answer was checked")
 }
 
-func TestRoutingBesidePerSegmentFilters(t *testing.T) {
+func TestRoutingBesideAFilterForEachSegment(t *testing.T) {
 	const segments, misses = 40, 2000
-	r := must(Standard(t.Context(), Options{Segments: segments, SegmentKeys: 500, Lookups: misses, MissRatio: new(1.0), PerSegment: true}))(t)
-	if len(r.Runs) != 3 || r.Runs[2].Name != perSegment || len(r.Warnings) > 0 {
+	r := must(Standard(t.Context(), Options{Segments: segments, SegmentKeys: 500, Lookups: misses, MissRatio: new(1.0), Filter: bloomblock.Options{Kind: bloomblock.Bloom}}))(t)
+	if len(r.Runs) != 3 || r.Runs[2].Name != filtersNew || len(r.Warnings) > 0 {
 		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
 	}
 	// Routing wastes at most 0.002 reads per miss, and each segment's filter about 0.001.
@@ -206,7 +207,7 @@ func TestSweeps(t *testing.T) {
 	for _, p := range r.sweeps.BySegments {
 		got = append(got, fmt.Sprint(p.Name, " ", p.Segments, " ", math.Round(p.Searched)))
 	}
-	want := []string{"per-segment 1 0", "per-segment 2 0", "per-segment 4 0", "filters-off 1 1", "filters-off 2 2", "filters-off 4 4", "filters-on 4 0"}
+	want := []string{"filters-new 1 0", "filters-new 2 0", "filters-new 4 0", "filters-off 1 1", "filters-off 2 2", "filters-off 4 4", "filters-on 4 0"}
 	if !slices.Equal(got, want) {
 		t.Errorf("name, segments and reads are %q, want %q", got, want)
 	}

@@ -22,7 +22,6 @@ const (
 	filtersOn  = "filters-on"
 	filtersOff = "filters-off"
 	filtersNew = "filters-new"
-	perSegment = "per-segment"
 
 	// runLimit bounds each run, unless the number of lookups was chosen.
 	runLimit  = 3 * time.Second
@@ -66,23 +65,15 @@ func (b *benchmark) run(ctx context.Context, storage store.Storage) (_ *Report, 
 func (b *benchmark) engines(ctx context.Context) ([]rig.Engine, error) {
 	s := b.subject
 	about := "Skipstone"
-	if s.routing != nil {
+	if s.routingFilters > 0 {
 		about += ", with routing filters"
 	}
 	engines := []rig.Engine{
 		s.storeEngine(filtersOn, about, false),
 		s.storeEngine(filtersOff, "the same store, pruned by key ranges alone", true),
 	}
-	if f := b.opts.Filter; b.dataset == nil && (f.Kind != 0 || isSized(f)) {
+	if f := b.opts.Filter; f.Kind != 0 || isSized(f) {
 		engine, err := b.trialEngine(ctx)
-		if err != nil {
-			return nil, err
-		}
-		engines = append(engines, engine)
-	}
-	// A user who limits the memory for filters may not have enough for them all.
-	if b.opts.PerSegment && s.routing != nil && (b.dataset != nil || s.filterCacheBytes == 0) {
-		engine, err := b.perSegmentEngine(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -111,19 +102,6 @@ func (b *benchmark) engines(ctx context.Context) ([]rig.Engine, error) {
 		}
 	}
 	return append(engines, more...), err
-}
-
-// perSegmentEngine is a routed store without its routing filters.
-func (b *benchmark) perSegmentEngine(ctx context.Context) (rig.Engine, error) {
-	s := b.subject
-	segments := make([]lookup.Segment, len(s.segments))
-	step := b.progress.Steps("reading the segments' own filters", len(segments))
-	err := parallel.Each(ctx, len(segments), parallel.Requests, func(i int) (err error) {
-		defer step()
-		segments[i], err = s.withOwnFilter(ctx, s.segments[i])
-		return err
-	})
-	return s.segmentsEngine(perSegment, "each segment's own filter, read beforehand", segments, false), err
 }
 
 // trialEngine is the store as it would be after a rebuild with Options.Filter.
@@ -208,11 +186,7 @@ func (b *benchmark) describe(lookups []rig.Lookup, existing int) {
 		CacheBytes: s.cacheBytes, Cold: b.opts.Cold, SimulatedLatency: b.opts.Latency,
 		givenKeys: len(b.opts.Keys) > 0, mixed: b.opts.Mixed,
 	}
-	if s.routing != nil {
-		b.report.setup.RoutingFilters, b.report.setup.FilterCacheBytes = s.routing.Filters, s.filterCacheBytes
-	} else if s.filterCacheBytes > 0 {
-		b.report.warnf("the filter cache has no effect: the store is not routed, so all its filters are loaded")
-	}
+	b.report.setup.RoutingFilters, b.report.setup.FilterCacheBytes = s.routingFilters, s.filterCacheBytes
 	if b.dataset == nil {
 		b.report.setup.Store = s.storage.String()
 	}

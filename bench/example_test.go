@@ -17,10 +17,10 @@ func ExampleStandard() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, run := range report.Runs {
+	for _, run := range report.Runs[1:] {
 		fmt.Printf("%s: %d misses opened %d segments\n", run.Name, run.Lookups, run.SegmentsOpened)
 	}
 	// Output:
-	// filters-on: 100 misses opened 0 segments
 	// filters-off: 100 misses opened 8 segments
+	// filters-new: 100 misses opened 0 segments
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/lookup/store/s3"
-	"github.com/skipstone/skipstone/segment"
 )
 
 // The folders of a store.
@@ -49,7 +48,7 @@ func BenchmarkWastedReads(b *testing.B) {
 	})
 }
 
-// BenchmarkWriteMixed writes the mixed workload with and without routing, a
+// BenchmarkWriteMixed writes the mixed workload, a
 // commit at a time. Times are per record, and leave out making it up. Run it with
 // -benchtime 1x.
 func BenchmarkWriteMixed(b *testing.B) {
@@ -82,12 +81,9 @@ func BenchmarkWriteMixed(b *testing.B) {
 		}
 		counter := storagetest.Count(store.Dir(b.TempDir()))
 		routed := duel.OpenStore(b, counter, store.Options{Create: true})
-		plain := duel.OpenStore(b, storagetest.Count(store.Dir(b.TempDir())), store.Options{Create: true, Segment: segment.Options{Filter: perSegment}})
-		times := duel.Time(nextCommit, writer(routed), writer(plain))
+		times := duel.Time(nextCommit, writer(routed))
 		commitsPerRecord := float64(len(data.Commits)) / float64(data.Records())
 		b.ReportMetric(times[0].Mean()*commitsPerRecord, "routed-ns")
-		b.ReportMetric(times[1].Mean()*commitsPerRecord, "per-segment-ns")
-		b.ReportMetric(times[0].Mean()/times[1].Mean(), "routed/per-segment")
 		b.ReportMetric(times[0].Quantile(1)/1e6, "slowest-commit-ms")
 
 		_, err := routed.Clean(b.Context(), store.CleanOptions{Grace: -1})

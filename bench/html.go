@@ -58,7 +58,7 @@ func (r *Report) runsSection() render.Section {
 		bars := render.Bars{Title: g.title, Axis: timeAxis}
 		for i, run := range g.runs {
 			colour := i
-			if !strings.HasPrefix(run.Name, "filters-") && run.Name != perSegment {
+			if !strings.HasPrefix(run.Name, "filters-") {
 				colour = 5 // grey
 			}
 			bars.Bars = append(bars.Bars, render.Bar{Label: run.Name, Value: run.NsPerLookup, Colour: colour})
@@ -108,9 +108,7 @@ func (s *sweeps) segmentsSection(storeSegments int) render.Section {
 		}
 	}
 	text := fmt.Sprintf("Absent keys, looked up in more and more of the store's newest segments, with %s.", s.filter)
-	if s.BySegments[0].Name == perSegment {
-		text += " The lone point is the whole store, with its routing filters."
-	}
+	text += " The lone point is the whole store, with the filters that it has."
 	if s.segments < storeSegments {
 		text += fmt.Sprintf(" To save time, these charts stop at %s of the %s segments.", render.Comma(s.segments), render.Comma(storeSegments))
 	}

@@ -37,31 +37,6 @@ func liveHeap() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-// BenchmarkFilterMemory weighs all that an open store adds to the heap, its
-// manifest included, against its filter blocks.
-func BenchmarkFilterMemory(b *testing.B) {
-	duel.EachSize(b, func(b *testing.B, data rig.Dataset) {
-		dir := duel.StoreFolder(b, "random", data)
-		for b.Loop() {
-			before := liveHeap()
-			var s *store.Store
-			_, allocated := duel.Side{Do: func(int) {
-				var err error
-				s, err = store.Open(b.Context(), store.Dir(dir), store.Options{})
-				duel.Must(b, err)
-			}}.Allocations(1)
-			blockBytes := float64(s.Stats().FilterBytes)
-			b.ReportMetric(allocated/blockBytes, "allocated/blocks")
-			b.ReportMetric(blockBytes, "block-bytes")
-			b.ReportMetric((liveHeap()-before)/blockBytes, "unsliced-heap/blocks")
-			s.Slice()
-			b.ReportMetric((liveHeap()-before)/blockBytes, "sliced-heap/blocks")
-			duel.Must(b, s.Close())
-		}
-		b.ReportMetric(0, "ns/op")
-	})
-}
-
 // BenchmarkDisjoint compares a miss among segments that divide the key space
 // with a miss in one segment: one of the same size, and one with all the keys.
 func BenchmarkDisjoint(b *testing.B) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/bench/duel"
 	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
@@ -16,15 +15,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-// perSegment is the default filter of a store that is not routed.
-var perSegment = bloomblock.Options{Kind: bloomblock.Bloom}
-
 var onDemand = store.Options{FilterCacheBytes: 1 << 20}
-
-func perSegmentFolder(b *testing.B, data rig.Dataset) string {
-	data.Filter = perSegment
-	return duel.StoreFolder(b, "per-segment", data)
-}
 
 // wastedReads returns the mean over n misses.
 func wastedReads(b *testing.B, s *store.Store, n int) float64 {
@@ -45,23 +36,6 @@ func BenchmarkRouted(b *testing.B) {
 		count, _ := gets.Allocations(100_000)
 		b.ReportMetric(count, "allocations")
 		b.ReportMetric(float64(s.Stats().RoutingFilters), "routing-filters")
-	})
-}
-
-// BenchmarkPerSegment times the mixed workload with and without routing.
-func BenchmarkPerSegment(b *testing.B) {
-	data := duel.Mixed()
-	routed, routedDir := duel.OpenWarm(b, data)
-	dir := perSegmentFolder(b, data)
-	s := duel.Open(b, store.Dir(dir), data, workload.CacheBytes)
-	duel.Gets(b, "warm-up", s, duel.NewKeys(data, true)).Warm(duel.CacheFill)
-	duel.MissAndHit(b, func(b *testing.B, present bool) {
-		duel.FillPageCache(b, routedDir, dir)
-		duel.Run(b, duel.Gets(b, "routed", routed, duel.NewKeys(data, present)), duel.Gets(b, "per-segment", s, duel.NewKeys(data, present)))
-		if !present {
-			b.ReportMetric(wastedReads(b, s, 20_000), "per-segment-wasted-reads")
-			b.ReportMetric(8*float64(s.Stats().FilterMemoryBytes)/float64(data.Records()), "per-segment-bits/key")
-		}
 	})
 }
 
@@ -174,8 +148,7 @@ func BenchmarkOpenAndMiss(b *testing.B) {
 			}
 		}}
 	}
-	duel.Run(b, oneShot("on-demand", store.Dir(dir), onDemand), oneShot("loaded", store.Dir(dir), store.Options{}),
-		oneShot("per-segment", store.Dir(perSegmentFolder(b, data)), store.Options{}))
+	duel.Run(b, oneShot("on-demand", store.Dir(dir), onDemand), oneShot("loaded", store.Dir(dir), store.Options{}))
 
 	counter := storagetest.Count(store.Dir(dir))
 	oneShot("counted", counter, onDemand).Do(1)

@@ -10,7 +10,6 @@ import (
 	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 func numbered(format string, first, step, n int) [][]byte {
@@ -24,7 +23,7 @@ func numbered(format string, first, step, n int) [][]byte {
 // commit adds one segment. A nil value deletes the keys.
 func commit(t *testing.T, storage store.Storage, keys [][]byte, value []byte) {
 	t.Helper()
-	s := must(store.Open(t.Context(), storage, store.Options{Create: true, Segment: segment.Options{Filter: exact}}))(t)
+	s := must(store.Open(t.Context(), storage, store.Options{Create: true}))(t)
 	defer func() { _ = s.Close() }()
 	batch := s.NewBatch(t.Context())
 	for _, key := range keys {
@@ -93,8 +92,8 @@ func TestGeneratedKeysResembleTheStore(t *testing.T) {
 func TestExistingKeysAreCountedApart(t *testing.T) {
 	storage := storagetest.NewMem()
 	commit(t, storage, numbered("%05d", 0, 1, 20000), []byte{})
-	r := must(Store(t.Context(), storage, Options{Lookups: 500, MissRatio: new(1.0)}))(t)
-	if on := r.Runs[0]; r.setup.AbsentKeysFound == 0 || on.Lookups != 500 || on.filters.Skips != 500 || on.BlockReads != 0 {
+	r := must(Store(t.Context(), storage, Options{Lookups: 500, MissRatio: new(1.0), Filter: exact}))(t)
+	if on := r.Runs[2]; r.setup.AbsentKeysFound == 0 || on.Lookups != 500 || on.filters.Skips != 500 || on.BlockReads != 0 {
 		t.Errorf("%d keys existed, and the run is %+v", r.setup.AbsentKeysFound, on)
 	}
 	wantText(t, text(t, r), "turned out to exist")

@@ -13,7 +13,6 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -31,7 +30,7 @@ type subject struct {
 	keys                   uint64 // tombstones and older versions included
 	sizeBytes, filterBytes int64
 	unfiltered             int
-	routing                *store.RoutingInspection // nil unless the store is routed
+	routingFilters         int
 	kinds                  []bloomblock.Kind
 	filter                 bloomblock.Options // the store's setting
 }
@@ -56,7 +55,7 @@ func (s *subject) survey(ctx context.Context) error {
 		return err
 	}
 	s.segments, s.filter, s.filterBytes = s.store.Segments(), inspection.Settings.Filter, int64(inspection.FilterBytes)
-	s.routing = inspection.Routing
+	s.routingFilters = s.store.Stats().RoutingFilters
 	s.filter.MaxBytes = 0 // it suits only a segment of the mean size
 	for _, seg := range inspection.Segments {
 		s.keys += seg.Summary.Keys
@@ -92,7 +91,6 @@ func isSized(filter bloomblock.Options) bool {
 // reader is what a store and a lookup.Reader have in common.
 type reader interface {
 	AppendGet(ctx context.Context, dst, key []byte) ([]byte, bool, error)
-	Slice()
 	Stats() lookup.Stats
 	Close() error
 }
@@ -115,7 +113,6 @@ func (s *subject) engine(name, about string, open func(context.Context, *rig.Fro
 			if err != nil {
 				return nil, err
 			}
-			r.Slice() // now, or it would compete with the lookups
 			return session{r}, nil
 		},
 	}
@@ -143,6 +140,7 @@ func (s *subject) segmentsEngine(name, about string, segments []lookup.Segment, 
 		if err := r.Update(segments); err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
+		r.Slice() // now, or it would compete with the lookups
 		return r, nil
 	})
 }
@@ -176,15 +174,6 @@ func (s *subject) records(ctx context.Context, seg lookup.Segment, visit rig.Vis
 		}
 		return cursor.Err()
 	})
-}
-
-// withOwnFilter returns seg with the filter that is inside its file.
-func (s *subject) withOwnFilter(ctx context.Context, seg lookup.Segment) (lookup.Segment, error) {
-	err := s.withFile(ctx, seg, func(f segment.File) (err error) {
-		seg.Summary.Filter, err = wire.ReadRange(ctx, f, seg.Name, seg.Summary.DataBytes+seg.Summary.IndexBytes, seg.Summary.FilterBytes)
-		return err
-	})
-	return seg, err
 }
 
 // keyHashes returns what a segment's filter is built from, prefixes apart.

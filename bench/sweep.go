@@ -117,10 +117,7 @@ func (s sweeper) bySegments(ctx context.Context, filter bloomblock.Options) ([]s
 	}
 	var points []sweepPoint
 	step := s.progress.Steps("sweeping the number of segments", 2*len(counts))
-	names := []string{filtersOn, filtersOff}
-	if s.subject.routing != nil {
-		names[0] = perSegment
-	}
+	names := []string{filtersNew, filtersOff}
 	for _, name := range names {
 		for _, n := range counts {
 			point, err := s.point(ctx, name, segments[len(segments)-n:])
@@ -130,9 +127,6 @@ func (s sweeper) bySegments(ctx context.Context, filter bloomblock.Options) ([]s
 			points = append(points, point)
 			step()
 		}
-	}
-	if s.subject.routing == nil {
-		return points, nil
 	}
 	// Routing filters answer for the whole store, so they have only that point.
 	point, err := s.pointOf(ctx, s.subject.storeEngine(filtersOn, "", false), s.subject.segments)

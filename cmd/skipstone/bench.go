@@ -21,21 +21,20 @@ import (
 )
 
 func (a *app) benchCommand() *cobra.Command {
-	opts := bench.Options{PerSegment: true}
+	var opts bench.Options
 	var keys keySource
 	var htmlPath, family string
 	c := &cobra.Command{
 		Use:   "bench [STORE|INDEX|DATABASE]",
 		Short: "Measure lookups with filters on and off",
 		Long: `Make the same lookups with filters on and off, check every answer, and
-print latency, reads, bytes and opens side by side. A routed store is also
-run on each segment's own filter, to show what routing saves.
+print latency, reads, bytes and opens side by side.
 
 Without STORE it builds the standard workload in a temporary folder, about
 200 MB, and removes it afterwards. A STORE is never changed: its present keys
 are sampled, and absent ones are made to look like them, unless --keys gives
-your own. There, --filter, --fpr and --bits-per-key add a run with such filters
-built in memory, to show what a rebuild would bring.
+your own. --filter, --fpr and --bits-per-key add a run with such a filter for
+each segment, built in memory.
 
 Each run stops after a few seconds, and says so, unless --lookups is given.
 

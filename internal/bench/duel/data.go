@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/bench/pagecache"
 	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/workload"
@@ -19,20 +18,19 @@ import (
 // CacheFill is enough hits to fill the standard cache with blocks.
 const CacheFill = 200_000
 
-// EachSize runs a benchmark on the standard workload at each standard size, with
-// per-segment filters.
+// EachSize runs a benchmark on the standard workload at each standard size.
 func EachSize(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
 	for _, segments := range []int{16, 128, 1024} {
 		b.Run(fmt.Sprintf("segments=%d", segments), func(b *testing.B) {
 			if testing.Short() && segments > 16 {
 				b.Skip("its data is too large for -short")
 			}
-			run(b, rig.Dataset{Segments: segments, SegmentKeys: workload.SegmentKeys, Filter: bloomblock.Options{BitsPerKey: workload.BitsPerKey}})
+			run(b, rig.Dataset{Segments: segments, SegmentKeys: workload.SegmentKeys})
 		})
 	}
 }
 
-// EachDataset runs a benchmark on a routed store, and then on per-segment ones.
+// EachDataset runs a benchmark on the mixed workload, and then on the standard one at each size.
 func EachDataset(b *testing.B, run func(b *testing.B, data rig.Dataset)) {
 	b.Run("mixed", func(b *testing.B) { run(b, Mixed()) })
 	EachSize(b, run)
@@ -139,13 +137,12 @@ func OpenStore(b *testing.B, storage store.Storage, opts store.Options) *store.S
 	return s
 }
 
-// Open is OpenStore for a dataset's store, which it checks and slices.
+// Open is OpenStore for a dataset's store, which it checks.
 func Open(b *testing.B, storage store.Storage, data rig.Dataset, cacheBytes int64) *store.Store {
 	s := OpenStore(b, storage, store.Options{CacheBytes: cacheBytes})
 	if stats := s.Stats(); stats.Segments < data.Segments+len(data.Commits) || stats.UnfilteredSegments > 0 {
 		b.Fatalf("%v has %d segments, %d with no filter: remove it, to have it built again", storage, stats.Segments, stats.UnfilteredSegments)
 	}
-	s.Slice()
 	return s
 }
 

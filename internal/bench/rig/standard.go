@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 // Dataset is a store of generated records, numbered from 0 in the order in
@@ -17,7 +15,6 @@ type Dataset struct {
 	Segments, SegmentKeys int
 	// Commits, in place of those, has the number of records in each commit.
 	Commits []int
-	Filter  bloomblock.Options
 	// Key appends the key of a record. Nil means workload.Key.
 	Key func(dst []byte, record uint64) []byte
 }
@@ -36,7 +33,7 @@ func (d Dataset) Records() uint64 {
 
 // Write creates the store.
 func (d Dataset) Write(ctx context.Context, storage store.Storage, progress Progress) (err error) {
-	opts := store.Options{Create: true, Segment: segment.Options{Filter: d.Filter}}
+	opts := store.Options{Create: true}
 	if d.Commits == nil {
 		// Enough for two segments, so that none is cut short. A batch takes only
 		// what it uses.

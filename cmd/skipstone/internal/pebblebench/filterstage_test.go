@@ -42,7 +42,7 @@ func filterStage(b *testing.B, sizes []int) {
 		theirs = append(theirs, w.Finish(nil))
 		records, theirBytes = records+size, theirBytes+len(theirs[i])
 	}
-	sliced, unsliced := readerOf(b, segments, true), readerOf(b, segments, false)
+	sliced := readerOf(b, segments)
 
 	absent := duel.NewKeys(rig.Dataset{}, false)
 	ours := func(name string, snapshot *lookup.Snapshot) duel.Side {
@@ -53,7 +53,7 @@ func filterStage(b *testing.B, sizes []int) {
 		}}
 	}
 	var probes, maybes int
-	duel.Run(b, ours("sliced", sliced.Snapshot()), ours("unsliced", unsliced.Snapshot()), duel.Side{Name: "pebble", Do: func(n int) {
+	duel.Run(b, ours("sliced", sliced.Snapshot()), duel.Side{Name: "pebble", Do: func(n int) {
 		for probes += n; n > 0; n-- {
 			key := absent.Next()
 			for _, filter := range theirs {
@@ -81,9 +81,9 @@ func summaryOf(b *testing.B, keys [][]byte) segment.Summary {
 	return summary
 }
 
-func readerOf(b *testing.B, segments []lookup.Segment, slicing bool) *lookup.Reader {
+func readerOf(b *testing.B, segments []lookup.Segment) *lookup.Reader {
 	noFiles := func(context.Context, string) (segment.File, error) { return nil, fs.ErrNotExist }
-	r, err := lookup.New(noFiles, lookup.Options{DisableSlicing: !slicing})
+	r, err := lookup.New(noFiles, lookup.Options{})
 	if err == nil {
 		err = r.Update(segments)
 	}
