@@ -13,10 +13,11 @@ type Builder struct {
 	builder filter.Builder
 }
 
-// NewBuilder returns an empty builder, or the error of [Options.Validate].
+// NewBuilder returns an empty builder, or an [ErrInvalid] if the options cannot
+// be used.
 func NewBuilder(opts Options) (*Builder, error) {
 	b := new(Builder)
-	if err := b.builder.Init(opts.spec()); err != nil {
+	if err := b.builder.Init(opts); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -27,7 +28,7 @@ func NewBuilder(opts Options) (*Builder, error) {
 // only Ribbon leaves them out of the count that it is sized for.
 func (b *Builder) Add(key []byte) { b.builder.Add(key) }
 
-// AddHash is Add for a key whose [Hash] is known.
+// AddHash adds a key by its [Hash], for a caller that has worked that out already.
 func (b *Builder) AddHash(hash uint64) { b.builder.AddHash(hash) }
 
 // Finish appends the block to dst and resets the builder, which keeps its

@@ -1,7 +1,6 @@
 package bloomblock
 
 import (
-	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 )
@@ -17,59 +16,40 @@ var (
 )
 
 // Kind is a filter's data structure. Zero is "not set", which means Bloom
-// unless a store has a kind to inherit.
-type Kind uint8
+// unless a store has a kind to inherit. Its String, MarshalText and UnmarshalText
+// methods use the names "bloom", "blocked" and "ribbon", and "" for zero.
+type Kind = filter.Kind
 
 const (
 	// Bloom is the classic Bloom filter. It suits many overlapping segments,
 	// because a lookup can probe hundreds of them at once.
-	Bloom Kind = 1 + iota
+	Bloom Kind = filter.Bloom
 	// Blocked is a Bloom filter that keeps each key in one cache line: the
 	// fastest to build and to probe alone. It takes rates from 1e-6 up.
-	Blocked
+	Blocked Kind = filter.Blocked
 	// Ribbon is the smallest, within a few percent of log2(1/rate) bits per key,
 	// and the slowest to build.
-	Ribbon
+	Ribbon Kind = filter.Ribbon
 )
 
-var kindNames = enum.Names[Kind]{What: "filter kind", ByValue: []string{Bloom: "bloom", Blocked: "blocked", Ribbon: "ribbon"}}
-
-// String returns "bloom", "blocked" or "ribbon", and "" for the zero Kind.
-func (k Kind) String() string { return kindNames.String(k) }
-
-// MarshalText returns what String does, or an ErrInvalid for an unknown value.
-func (k Kind) MarshalText() ([]byte, error) { return kindNames.Marshal(k) }
-
-// UnmarshalText is the inverse of MarshalText.
-func (k *Kind) UnmarshalText(text []byte) error { return kindNames.Unmarshal(k, text) }
-
-// Options describe a filter. The zero value is a Bloom filter at 0.1%.
-type Options struct {
-	_ [0]func()
-
-	Kind Kind
-
-	// FalsePositiveRate is the fraction of absent keys that may pass: at least
-	// 1e-12 and below 1. BitsPerKey, from 1 to 64, sets the size instead. Give
-	// at most one of them.
-	FalsePositiveRate, BitsPerKey float64
-
-	// Salt chooses which absent keys pass. It is stored in the block, and is
-	// no secret. Bloom filters can be probed together only if they share it.
-	Salt uint64
-
-	// MaxBytes, if not zero, caps the size of the block. The rate gives way to
-	// it; no key is ever left out.
-	MaxBytes uint64
-}
-
-// Validate returns an error of class [ErrInvalid] if the options cannot be
-// used. Options that it accepts suit any number of keys.
-func (o Options) Validate() error { return o.spec().Validate() }
-
-func (o Options) spec() filter.Spec {
-	return filter.Spec{
-		Kind: filter.Kind(o.Kind), Rate: o.FalsePositiveRate, BitsPerKey: o.BitsPerKey,
-		Salt: o.Salt, MaxBytes: o.MaxBytes,
-	}
-}
+// Options describe a filter. The zero value is a Bloom filter at 0.1%. The
+// fields are:
+//
+//	Kind Kind
+//
+//	// FalsePositiveRate is the fraction of absent keys that may pass: at least
+//	// 1e-12 and below 1. BitsPerKey, from 1 to 64, sets the size instead. Give
+//	// at most one of them.
+//	FalsePositiveRate, BitsPerKey float64
+//
+//	// Salt chooses which absent keys pass. It is stored in the block, and is
+//	// no secret. Bloom filters can be probed together only if they share it.
+//	Salt uint64
+//
+//	// MaxBytes, if not zero, caps the size of the block. The rate gives way to
+//	// it; no key is ever left out.
+//	MaxBytes uint64
+//
+// The method Validate() returns an [ErrInvalid] if the options cannot be used.
+// Options that it accepts suit any number of keys.
+type Options = filter.Options

@@ -29,7 +29,8 @@ func effort(short, usual, long uint64) uint64 {
 func passes(f *bloomblock.Filter, key keyFunc, first, trials uint64) (n uint64) {
 	var buffer []byte
 	for i := range trials {
-		if buffer = key(buffer[:0], first+i); f.MayContain(buffer) {
+		buffer = key(buffer[:0], first+i)
+		if f.MayContain(buffer) {
 			n++
 		}
 	}
@@ -134,7 +135,8 @@ func TestSaltsHaveUnrelatedFalsePositives(t *testing.T) {
 		var found [][]byte
 		var key [8]byte
 		for i := uint64(n); uint64(len(found)) < effort(3000, 30_000, 500_000); i++ {
-			if binary.BigEndian.PutUint64(key[:], i); first.MayContain(key[:]) {
+			binary.BigEndian.PutUint64(key[:], i)
+			if first.MayContain(key[:]) {
 				found = append(found, slices.Clone(key[:]))
 			}
 		}

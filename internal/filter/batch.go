@@ -10,52 +10,70 @@ const batchKeys = 128
 // memory of all of them before it reads that of any.
 type batch struct{ words [batchKeys]uint64 }
 
-// MayContainBatch appends MayContain's answer for each key to results.
+// MayContainBatch appends to results, for each key, whether the filter may hold
+// it. It overlaps the keys' cache misses.
 func (f *Filter) MayContainBatch(keys [][]byte, results []bool) []bool {
 	results = slices.Grow(results, len(keys))
 	var b batch
 	for some := range slices.Chunk(keys, batchKeys) {
-		answers := results[len(results):][:len(some)]
-		results = results[:len(results)+len(some)]
-		switch {
-		case f != nil && f.header.Kind == Bloom:
-			b.probeBloom(f, some, answers)
-		case f != nil && f.header.Kind == Blocked:
-			b.probeBlocked(f, some, answers)
-		case f != nil && f.header.Kind == Ribbon && f.body[layersOffset] > 0:
-			b.probeRibbon(f, some, answers)
-		default:
-			for i, key := range some {
-				answers[i] = f.MayContain(key)
-			}
-		}
+		start := len(results)
+		results = results[:start+len(some)]
+		b.probe(f, some, results[start:])
 	}
 	return results
+}
+
+// probe sets the answers for up to batchKeys keys.
+func (b *batch) probe(f *Filter, keys [][]byte, answers []bool) {
+	var kind Kind
+	if f != nil {
+		kind = f.header.Kind
+	}
+	switch {
+	case kind == Bloom:
+		b.probeBloom(f, keys, answers)
+	case kind == Blocked:
+		b.probeBlocked(f, keys, answers)
+	case kind == Ribbon && f.body[layersOffset] > 0:
+		b.probeRibbon(f, keys, answers)
+	default: // no filter, or a ribbon too small to miss the cache
+		for i, key := range keys {
+			answers[i] = f.MayContain(key)
+		}
+	}
 }
 
 // probeBloom tests one bit of every key that is still alive in each round, so
 // an absent key costs two lines on average.
 func (b *batch) probeBloom(f *Filter, keys [][]byte, answers []bool) {
-	var owners [batchKeys]uint8
-	body, m := f.body, f.Bits()
+	var owners [batchKeys]uint8 // which key each of b.words belongs to
+	body := f.body
+	m := f.Bits()
 	for i, key := range keys {
 		x := Remix(Hash(key), f.header.Salt)
-		b.words[i], owners[i] = x, uint8(i)
+		b.words[i] = x
+		owners[i] = uint8(i)
 		prefetch(&body[Position(x, m)/8])
 	}
+
 	alive := len(keys)
-	for round := f.header.Param; round > 0 && alive > 0; round-- {
+	for roundsLeft := f.header.Param; roundsLeft > 0 && alive > 0; roundsLeft-- {
+		// Keys whose bit is set move to the front. The next key overwrites any other.
 		kept := 0
 		for i, x := range b.words[:alive] {
-			b.words[kept], owners[kept] = Next(x), owners[i]
+			b.words[kept] = Next(x)
+			owners[kept] = owners[i]
 			kept += int(bloomBit(body, x) & 1)
 		}
-		if alive = kept; round > 1 {
+		alive = kept
+
+		if roundsLeft > 1 {
 			for _, x := range b.words[:alive] {
 				prefetch(&body[Position(x, m)/8])
 			}
 		}
 	}
+
 	clear(answers)
 	for _, owner := range owners[:alive] {
 		answers[owner] = true

@@ -24,22 +24,23 @@ func (blockedDesign) minBody() uint64 { return lineBytes }
 
 func (blockedDesign) floorBody(n uint64) uint64 { return n &^ (lineBytes - 1) }
 
-func (blockedDesign) shape(keys uint64, s Spec, maxBody uint64) Shape {
+func (blockedDesign) size(keys uint64, opts Options, maxBody uint64) dimensions {
 	var lines uint64
-	if s.BitsPerKey != 0 {
-		lines = max(1, ceil(mul(float64(keys), s.BitsPerKey)/(8*lineBytes)))
+	if opts.BitsPerKey != 0 {
+		lines = max(1, ceil(mul(float64(keys), opts.BitsPerKey)/(8*lineBytes)))
 	} else {
-		lines = linesFor(keys, s.bodyRate(keys))
+		lines = linesFor(keys, opts.bodyRate(keys))
 	}
 	lines = min(lines, maxBody/lineBytes)
-	return Shape{lines * lineBytes, lineWords, blockedRate(keys, lines)}
+	return dimensions{bodyBytes: lines * lineBytes, param: lineWords, rate: blockedRate(keys, lines)}
 }
 
 // linesFor gives the fewest lines that reach the rate.
 func linesFor(keys uint64, rate float64) uint64 {
 	low, high := uint64(1), keys/4+1 // four keys a line are far below MinBlockedRate
 	for low < high {
-		if middle := (low + high) / 2; blockedRate(keys, middle) <= rate {
+		middle := (low + high) / 2
+		if blockedRate(keys, middle) <= rate {
 			high = middle
 		} else {
 			low = middle + 1
@@ -64,13 +65,14 @@ func blockedRate(keys, lines uint64) float64 {
 	return min(max(sum, 0), 1)
 }
 
-func (blockedDesign) appendBlock(dst []byte, hashes *hashList, s Spec, shape Shape) []byte {
-	block, body := startBlock(dst, Header{Blocked, lineWords, s.Salt, hashes.count()}, int(shape.BodyBytes))
+func (blockedDesign) appendBlock(dst []byte, hashes *hashList, opts Options, dims dimensions) []byte {
+	h := Header{Kind: Blocked, Param: lineWords, Salt: opts.Salt, Keys: hashes.count()}
+	block, body := startBlock(dst, h, int(dims.bodyBytes))
 	for run := range hashes.runs() {
 		if hasAVX2 {
-			fillBlockedAVX2(&body[0], len(body), Mix(s.Salt), &run[0], len(run))
+			fillBlockedAVX2(&body[0], len(body), Mix(opts.Salt), &run[0], len(run))
 		} else {
-			fillBlockedGo(body, Mix(s.Salt), run)
+			fillBlockedGo(body, Mix(opts.Salt), run)
 		}
 	}
 	return block
@@ -87,8 +89,9 @@ func fillBlockedGo(body []byte, mixedSalt uint64, run []uint64) {
 	for _, hash := range run {
 		at, choices := placeInLine(body, hash^mixedSalt)
 		line := (*[lineBytes]byte)(body[at:])
-		for i := 0; i < lineBytes; i, choices = i+8, choices>>8 {
+		for i := 0; i < lineBytes; i += 8 {
 			le.PutUint64(line[i:], le.Uint64(line[i:])|1<<(choices&63))
+			choices >>= 8
 		}
 	}
 }
@@ -104,6 +107,7 @@ func probeBlocked(body []byte, salted uint64) bool {
 func probeBlockedGo(body []byte, salted uint64) bool {
 	at, choices := placeInLine(body, salted)
 	line := (*[lineBytes]byte)(body[at:])
+	// Word i starts at byte 8i of the line, and its choice at bit 8i of choices.
 	bit := func(at uint) uint64 { return le.Uint64(line[at:]) >> (choices >> at & 63) }
 	return bit(0)&bit(8)&bit(16)&bit(24)&bit(32)&bit(40)&bit(48)&bit(56)&1 != 0
 }
@@ -114,6 +118,8 @@ func (blockedDesign) wellFormed(h Header, body []byte) bool {
 
 func (blockedDesign) occupancy(_ Header, body []byte) float64 { return setFraction(body) }
 
+// predictedRate is the mean over the lines of the share of the 2^48 choices of
+// eight bits that find them all set.
 func (blockedDesign) predictedRate(_ Header, body []byte) float64 {
 	sum := 0.0
 	for line := body; len(line) > 0; line = line[lineBytes:] {

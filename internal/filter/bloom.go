@@ -5,7 +5,9 @@ import (
 	"math/bits"
 )
 
-// A classic Bloom filter's body is its m bits and nothing else.
+// A classic Bloom filter's body is its m bits and nothing else. A key sets k of
+// them, at the Position of its probe word and of each Next one. An absent key
+// passes if others happen to have set all k of its bits.
 
 // minBloomBytes keeps tiny filters near their predicted rate.
 const minBloomBytes = 64
@@ -19,8 +21,12 @@ func (bloomDesign) minBody() uint64 { return minBloomBytes }
 // counts share a shape and can be sliced together.
 func classStep(n uint64) uint64 { return 1 << (bits.Len64(n) - 4) }
 
+// isSizeClass reports whether a body may have n bytes.
+func isSizeClass(n uint64) bool { return n >= minBloomBytes && n&(classStep(n)-1) == 0 }
+
 func (bloomDesign) floorBody(n uint64) uint64 { return n &^ (classStep(n) - 1) }
 
+// ceilBody is the smallest size class of at least n bytes.
 func (d bloomDesign) ceilBody(n uint64) uint64 {
 	n = max(n, minBloomBytes)
 	return d.floorBody(n + classStep(n) - 1)
@@ -32,21 +38,21 @@ func hashesForBits(bitsPerKey float64) int { return clampParam(math.Round(mul(bi
 
 func clampParam(k float64) int { return int(min(max(k, 1), maxParam)) }
 
-func (d bloomDesign) shape(keys uint64, s Spec, maxBody uint64) Shape {
+func (d bloomDesign) size(keys uint64, opts Options, maxBody uint64) dimensions {
 	var size uint64
 	var k int
-	if s.BitsPerKey != 0 {
-		k = hashesForBits(s.BitsPerKey)
-		size = d.ceilBody(ceil(mul(float64(keys), s.BitsPerKey) / 8))
+	if opts.BitsPerKey != 0 {
+		k = hashesForBits(opts.BitsPerKey)
+		size = d.ceilBody(ceil(mul(float64(keys), opts.BitsPerKey) / 8))
 	} else {
-		k = hashesForRate(s.Rate)
-		size = d.bodyFor(keys, k, s.bodyRate(keys))
+		k = hashesForRate(opts.FalsePositiveRate)
+		size = d.bodyFor(keys, k, opts.bodyRate(keys))
 	}
 	if size > maxBody {
 		size = d.floorBody(maxBody)
 		k = bestHashes(keys, size)
 	}
-	return Shape{size, k, bloomRate(keys, size, k)}
+	return dimensions{bodyBytes: size, param: k, rate: bloomRate(keys, size, k)}
 }
 
 // bodyFor gives the smallest class that reaches the rate with k hashes. The
@@ -61,10 +67,13 @@ func (d bloomDesign) bodyFor(keys uint64, k int, rate float64) uint64 {
 	return size
 }
 
+// bestHashes is the k that gives a body of that size its lowest rate.
 func bestHashes(keys, bodyBytes uint64) int {
 	return hashesForBits(float64(8*bodyBytes) / float64(max(keys, 1)))
 }
 
+// rateAt allows for a request's k, which follows from its rate and so may not be
+// the best one for the size.
 func (bloomDesign) rateAt(keys, bodyBytes uint64) float64 {
 	k := bestHashes(keys, bodyBytes)
 	rate := bloomRate(keys, bodyBytes, k)
@@ -89,10 +98,11 @@ func bloomRate(keys, bodyBytes uint64, k int) float64 {
 	return min(1, mul(pow(full, k), exp(mul(pairs, variance)/mul(full, full))))
 }
 
-func (bloomDesign) appendBlock(dst []byte, hashes *hashList, s Spec, shape Shape) []byte {
-	block, body := startBlock(dst, Header{Bloom, uint8(shape.Param), s.Salt, hashes.count()}, int(shape.BodyBytes))
+func (bloomDesign) appendBlock(dst []byte, hashes *hashList, opts Options, dims dimensions) []byte {
+	h := Header{Kind: Bloom, Param: uint8(dims.param), Salt: opts.Salt, Keys: hashes.count()}
+	block, body := startBlock(dst, h, int(dims.bodyBytes))
 	for run := range hashes.runs() {
-		fillBloom(body, shape.Param, s.Salt, run)
+		fillBloom(body, dims.param, opts.Salt, run)
 	}
 	return block
 }
@@ -137,9 +147,8 @@ func probeBloom(body []byte, k int, x uint64) bool {
 	return all != 0
 }
 
-func (d bloomDesign) wellFormed(h Header, body []byte) bool {
-	size := uint64(len(body))
-	return h.Param >= 1 && h.Param <= maxParam && size == d.ceilBody(size)
+func (bloomDesign) wellFormed(h Header, body []byte) bool {
+	return h.Param >= 1 && h.Param <= maxParam && isSizeClass(uint64(len(body)))
 }
 
 func (bloomDesign) occupancy(_ Header, body []byte) float64 { return setFraction(body) }
@@ -148,6 +157,7 @@ func (bloomDesign) predictedRate(h Header, body []byte) float64 {
 	return pow(setFraction(body), int(h.Param))
 }
 
+// setFraction is the share of bits that are ones, in a whole number of words.
 func setFraction(words []byte) float64 {
 	var set uint64
 	for rest := words; len(rest) >= 8; rest = rest[8:] {

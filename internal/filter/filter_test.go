@@ -23,7 +23,7 @@ func randomHashes(seed uint64, n int) []uint64 {
 	return hashes
 }
 
-func build(t testing.TB, s Spec, hashes []uint64) []byte {
+func build(t testing.TB, s Options, hashes []uint64) []byte {
 	t.Helper()
 	var b Builder
 	if err := b.Init(s); err != nil {
@@ -61,7 +61,7 @@ func TestProbeBlockAgreesWithOpenAtAnyAlignment(t *testing.T) {
 	for _, kind := range kinds {
 		for shift, n := range []int{0, 1, 150, 5000} {
 			hashes := randomHashes(1, n)
-			block := append(make([]byte, shift), build(t, Spec{Kind: kind, Rate: 0.2, Salt: 9}, hashes)...)[shift:]
+			block := append(make([]byte, shift), build(t, Options{Kind: kind, FalsePositiveRate: 0.2, Salt: 9}, hashes)...)[shift:]
 			f := openHolding(t, block, hashes)
 			for _, hash := range randomHashes(2, 5000) {
 				if ProbeBlock(block, hash) != f.MayContainHash(hash) {
@@ -93,7 +93,7 @@ func TestUnknownHeadersMeanMaybe(t *testing.T) {
 			{reservedOffset, 1, fault.ErrDamaged},
 		} {
 			t.Run(fmt.Sprintf("kind %d byte %d=%d", kind, c.offset, c.value), func(t *testing.T) {
-				block := build(t, Spec{Kind: kind}, randomHashes(1, 500))
+				block := build(t, Options{Kind: kind}, randomHashes(1, 500))
 				block[c.offset] = c.value
 				block = reseal(block)
 				if _, err := Open(block); !errors.Is(err, c.want) {
@@ -123,14 +123,14 @@ func TestStoredLengthsAreNotTrusted(t *testing.T) {
 		}
 	}
 	for _, kind := range kinds {
-		block := build(t, Spec{Kind: kind}, randomHashes(1, 1000))
+		block := build(t, Options{Kind: kind}, randomHashes(1, 1000))
 		refused("a body one word short", block[:len(block)-8])
 		refused("no body", block[:FrameBytes])
 		le.PutUint64(block[keysOffset:], 1<<60)
 		refused("2^60 keys", block)
 	}
 	for _, offset := range []int{narrowOffset + 3, groupsOffset + 3, lastLayerOffset + 1, layersOffset, ribbonHeaderBytes + 3} {
-		block := build(t, Spec{Kind: Ribbon}, randomHashes(1, 1000))
+		block := build(t, Options{Kind: Ribbon}, randomHashes(1, 1000))
 		block[HeaderBytes+offset] = 0xff
 		refused(fmt.Sprint("ribbon byte ", offset), block)
 	}
@@ -138,10 +138,10 @@ func TestStoredLengthsAreNotTrusted(t *testing.T) {
 
 func TestBloomBitsAreTheDocumentedOnes(t *testing.T) {
 	hashes := randomHashes(1, 300)
-	f := openHolding(t, build(t, Spec{Salt: 5}, hashes), hashes)
+	f := openHolding(t, build(t, Options{Salt: 5}, hashes), hashes)
 	want := make([]byte, f.Bits()/8)
 	for _, hash := range hashes {
-		for i, x := 0, Remix(hash, 5); i < f.Hashes(); i, x = i+1, Next(x) {
+		for i, x := 0, Remix(hash, 5); i < f.Info().Hashes; i, x = i+1, Next(x) {
 			bit := Position(x, f.Bits())
 			want[bit/8] |= 1 << (bit % 8)
 		}
@@ -153,7 +153,7 @@ func TestBloomBitsAreTheDocumentedOnes(t *testing.T) {
 
 func TestBlockedLinesAreCacheLines(t *testing.T) {
 	for n := 0; n < 3000; n += 37 {
-		if f := openHolding(t, build(t, Spec{Kind: Blocked}, randomHashes(1, n)), nil); bytesTo(lineBytes, f.body) != 0 {
+		if f := openHolding(t, build(t, Options{Kind: Blocked}, randomHashes(1, n)), nil); bytesTo(lineBytes, f.body) != 0 {
 			t.Errorf("the body for %d keys is not aligned", n)
 		}
 	}
@@ -164,7 +164,7 @@ func TestHugePagesKeepAFilterWhole(t *testing.T) {
 		t.Skip("builds a filter of 17 MB")
 	}
 	hashes := randomHashes(1, hugeBytes/8+100_000)
-	openHolding(t, build(t, Spec{Kind: Blocked, BitsPerKey: 64}, hashes), hashes[:100_000])
+	openHolding(t, build(t, Options{Kind: Blocked, BitsPerKey: 64}, hashes), hashes[:100_000])
 }
 
 // FuzzBlock takes any bytes as a block, both as they are and with the checksum
@@ -172,7 +172,7 @@ func TestHugePagesKeepAFilterWhole(t *testing.T) {
 func FuzzBlock(f *testing.F) {
 	for _, kind := range kinds {
 		for _, n := range []int{0, 3, 400} {
-			f.Add(build(f, Spec{Kind: kind, Rate: 0.1}, randomHashes(1, n)), []byte("key"))
+			f.Add(build(f, Options{Kind: kind, FalsePositiveRate: 0.1}, randomHashes(1, n)), []byte("key"))
 		}
 	}
 	f.Fuzz(func(t *testing.T, block, key []byte) {
@@ -196,7 +196,7 @@ func checkOpen(t *testing.T, block []byte, keys [][]byte) {
 		}
 		return
 	}
-	rate, occupancy := f.PredictedRate(), f.Occupancy()
+	rate, occupancy := f.Info().Rate, f.Occupancy()
 	if !(rate >= 0 && rate <= 1 && occupancy >= 0 && occupancy <= 1) || f.SizeBytes() != len(block) {
 		t.Fatalf("rate %g, occupancy %g, %d bytes of %d", rate, occupancy, f.SizeBytes(), len(block))
 	}

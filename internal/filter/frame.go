@@ -8,17 +8,6 @@ import (
 	"github.com/skipstone/skipstone/internal/wire"
 )
 
-// Kind says how a block's body is laid out. Kinds from 16 up belong to the
-// dynamic filters.
-type Kind uint8
-
-// The kinds that this package builds and probes.
-const (
-	Bloom Kind = 1 + iota
-	Blocked
-	Ribbon
-)
-
 // Every block is a header, a body, and a checksum of both.
 const (
 	HeaderBytes   = 24
@@ -26,6 +15,16 @@ const (
 	FrameBytes    = HeaderBytes + ChecksumBytes
 )
 
+// The header is:
+//
+//	offset  bytes  field
+//	     0      4  magic
+//	     4      1  version
+//	     5      1  kind
+//	     6      1  the kind's parameter
+//	     7      1  reserved, zero
+//	     8      8  salt
+//	    16      8  number of keys
 const (
 	magic   = "SKFB"
 	version = 1
@@ -42,12 +41,14 @@ var le = binary.LittleEndian
 
 // Header is what the frame says of a body.
 type Header struct {
-	Kind       Kind
-	Param      uint8 // bits probed for a key; for a ribbon, its columns
-	Salt, Keys uint64
+	Kind  Kind
+	Param uint8 // bits probed for a key; for a ribbon, its columns
+	Salt  uint64
+	Keys  uint64 // the count that the filter was sized for
 }
 
-// AppendHeader starts a block. The body follows, and then wire.Seal.
+// AppendHeader starts a block. The caller appends the body, and ends the block
+// with wire.Seal.
 func AppendHeader(dst []byte, h Header) []byte {
 	dst = append(dst, magic...)
 	dst = append(dst, version, byte(h.Kind), h.Param, 0)
@@ -55,8 +56,9 @@ func AppendHeader(dst []byte, h Header) []byte {
 	return le.AppendUint64(dst, h.Keys)
 }
 
-// Unseal checks a block's frame. The body aliases block. The checksum comes
-// before the version, so that a flipped bit is never taken for a newer format.
+// Unseal checks a block's frame, and returns its header and its body, which
+// aliases block. The checksum is checked before the version, so that a flipped
+// bit is never taken for a newer format.
 func Unseal(block []byte) (Header, []byte, error) {
 	if len(block) < FrameBytes {
 		return Header{}, nil, fault.Damaged("", 0, "a filter block of %d bytes is too short", len(block))

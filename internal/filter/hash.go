@@ -1,7 +1,3 @@
-// Package filter holds the one mapping from keys to bit positions, and the
-// encoding, building and probing of filter blocks. The public filters, the
-// bit-sliced slabs and the Pebble adapters all go through it, so that writers
-// and readers cannot disagree.
 package filter
 
 import (
@@ -11,7 +7,7 @@ import (
 )
 
 const (
-	golden = 0x9e3779b97f4a7c15
+	golden = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
 	// Step is the multiplier of the generator behind Next.
 	Step = 0xd1342543de82ef95
 )
@@ -28,7 +24,7 @@ func Mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// Unmix is the inverse of Mix.
+// Unmix returns the number that Mix turned into x.
 func Unmix(x uint64) uint64 {
 	x = (x ^ x>>31 ^ x>>62) * 0x319642b2d24d8ec3
 	x = (x ^ x>>27 ^ x>>54) * 0x96de1b173f119089

@@ -28,7 +28,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 	for _, kind := range []Kind{Blocked, Ribbon} {
 		for _, n := range []int{1, 200, 1025, 17_000} {
 			for _, bitsPerKey := range []float64{1, 3.5, 8.1, 16.5, 41} {
-				s, hashes := Spec{Kind: kind, BitsPerKey: bitsPerKey, Salt: uint64(n)}, randomHashes(1, n)
+				s, hashes := Options{Kind: kind, BitsPerKey: bitsPerKey, Salt: uint64(n)}, randomHashes(1, n)
 				buildAndProbe := func() (block []byte, answers []bool) {
 					block = build(t, s, hashes)
 					for _, hash := range absent {
@@ -58,7 +58,7 @@ func TestBlockedKernelHashesKeysOfEveryLength(t *testing.T) {
 		for start := range 16 {
 			hashes = append(hashes, Hash(text[start:start+size]))
 		}
-		f, err := Open(build(t, Spec{Kind: Blocked, BitsPerKey: 64, Salt: uint64(size)}, hashes))
+		f, err := Open(build(t, Options{Kind: Blocked, BitsPerKey: 64, Salt: uint64(size)}, hashes))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -75,7 +75,7 @@ func TestBlockedKernelHashesKeysOfEveryLength(t *testing.T) {
 // Go twin, which cannot read out of bounds, must decide the same way.
 func TestRibbonKernelStaysInsideAMangledBody(t *testing.T) {
 	needKernels(t)
-	block := build(t, Spec{Kind: Ribbon, Rate: 0.01}, randomHashes(1, 5000))
+	block := build(t, Options{Kind: Ribbon, FalsePositiveRate: 0.01}, randomHashes(1, 5000))
 	random, decidedCount := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20_000 {
 		body := slices.Clone(block[HeaderBytes:])

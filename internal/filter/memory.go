@@ -19,10 +19,13 @@ func allocate(n int) []byte {
 // are many. They are on the Go heap, so they last while any reader has them.
 func Allocate(n int) []byte {
 	// The heap aligns whole lines already, but it does not promise to.
-	if b := allocate((n + lineBytes - 1) &^ (lineBytes - 1)); bytesTo(lineBytes, b) == 0 {
+	wholeLines := (n + lineBytes - 1) &^ (lineBytes - 1)
+	b := allocate(wholeLines)
+	if bytesTo(lineBytes, b) == 0 {
 		return b[:n]
 	}
-	b := allocate(n + lineBytes - 1)
+
+	b = allocate(n + lineBytes - 1)
 	return b[bytesTo(lineBytes, b):][:n]
 }
 

@@ -22,76 +22,106 @@ var strides = [...]float64{4, 1, 1.0 / 4, 1.0 / 32}
 // maxPlannedRate stands in for a rate of 1, which cannot be requested.
 const maxPlannedRate = 0.999
 
+// swampedRate is the rate above which a filter's next bits may gain more than
+// its last ones did.
+const swampedRate = 0.4
+
+// Budget is a limit on a whole set of filters, with exactly one field set. Users
+// know the type as bloomblock.Budget, whose comment must list every field.
+type Budget struct {
+	// MemoryBytes caps the sum of the blocks' sizes.
+	MemoryBytes uint64
+	// WastedReads caps the sum of the filters' rates.
+	WastedReads float64
+}
+
+func (b Budget) validate() error {
+	if b.WastedReads < 0 || math.IsNaN(b.WastedReads) || math.IsInf(b.WastedReads, 0) {
+		return fault.Invalid("wasted reads per miss must be a number above 0, not %g", b.WastedReads)
+	}
+	if (b.MemoryBytes == 0) == (b.WastedReads == 0) {
+		return fault.Invalid("a budget is either memory or wasted reads per miss: give one of them, above 0")
+	}
+	return nil
+}
+
 // sized is a body size and the rate that it reaches.
 type sized struct {
 	body uint64
 	rate float64
 }
 
+// An allotment is one filter's share of the budget.
 type allotment struct {
-	keys              uint64
-	before, now, next sized
-	gain              float64 // of going from now to next, for a byte
-	fixed             bool    // whether it may not grow
+	keys   uint64
+	before sized // what stepBack returns to
+	now    sized
+	next   sized   // what propose found
+	gain   float64 // the fall in rate from now to next, for each byte
+	fixed  bool    // whether it may not grow
 }
 
 type planner struct {
 	kind       Kind
 	design     design
-	lowestRate float64
-	spare      uint64 // bytes not yet allotted
-	target     float64
+	lowestRate float64 // that the kind can be asked for
+	spare      uint64  // bytes not yet allotted
+	target     float64 // wasted reads at which to stop; zero under a memory budget
 	filters    []allotment
 	latest     *allotment // the one that grew last
 }
 
-// Plan gives each of a set of filters its request: those that waste the fewest
-// reads in memoryBytes, or else the smallest that waste at most wastedReads.
-func Plan(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads float64) ([]Spec, error) {
-	p, err := newPlanner(keyCounts, kind, memoryBytes, wastedReads)
+// Plan returns options for each of a set of filters: those that waste the fewest
+// reads in the budget's memory, or the smallest that keep to its wasted reads.
+func Plan(keyCounts []uint64, kind Kind, budget Budget) ([]Options, error) {
+	p, err := newPlanner(keyCounts, kind, budget)
 	if err != nil {
 		return nil, err
 	}
+
 	p.refine()
-	if least := p.wasted(); wastedReads != 0 && least > wastedReads {
-		return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads per miss on %d segments, and %g was asked for",
-			least, len(keyCounts), wastedReads)
-	}
-	if wastedReads != 0 {
+	if budget.WastedReads != 0 {
+		if least := p.wasted(); least > budget.WastedReads {
+			return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads per miss on %d segments, and %g was asked for",
+				least, len(keyCounts), budget.WastedReads)
+		}
 		p.cheapenFinish()
 	}
-	specs := make([]Spec, len(keyCounts))
+
+	plan := make([]Options, len(keyCounts))
 	for i, a := range p.filters {
-		specs[i] = Spec{Kind: p.kind, Rate: min(max(a.now.rate, p.lowestRate), maxPlannedRate)}
-		if memoryBytes != 0 {
-			specs[i].MaxBytes = a.now.body + FrameBytes
+		rate := min(max(a.now.rate, p.lowestRate), maxPlannedRate)
+		plan[i] = Options{Kind: p.kind, FalsePositiveRate: rate}
+		if budget.MemoryBytes != 0 {
+			plan[i].MaxBytes = a.now.body + FrameBytes
 		}
 	}
-	return specs, nil
+	return plan, nil
 }
 
-func newPlanner(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads float64) (*planner, error) {
-	s := Spec{Kind: kind}.withDefaults()
-	if err := s.Validate(); err != nil {
+// newPlanner starts every filter at its smallest size.
+func newPlanner(keyCounts []uint64, kind Kind, budget Budget) (*planner, error) {
+	opts := Options{Kind: kind}.withDefaults()
+	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	if !(wastedReads >= 0) || math.IsInf(wastedReads, 0) {
-		return nil, fault.Invalid("wasted reads per miss must be a number above 0, not %g", wastedReads)
+	if err := budget.validate(); err != nil {
+		return nil, err
 	}
-	if (memoryBytes == 0) == (wastedReads == 0) {
-		return nil, fault.Invalid("a budget is either memory or wasted reads per miss: give one of them, above 0")
-	}
-	p := &planner{kind: s.Kind, design: designOf(s.Kind), lowestRate: MinRate, spare: 1 << 62, target: wastedReads}
-	if s.Kind == Blocked {
+
+	const unlimited = 1 << 62
+	p := &planner{kind: opts.Kind, design: designOf(opts.Kind), lowestRate: MinRate, spare: unlimited, target: budget.WastedReads}
+	if opts.Kind == Blocked {
 		p.lowestRate = MinBlockedRate
 	}
-	if memoryBytes != 0 {
+	if budget.MemoryBytes != 0 {
 		least := uint64(len(keyCounts)) * (FrameBytes + p.design.minBody())
-		if memoryBytes < least {
-			return nil, fault.Invalid("a budget of %d bytes is below the %d that the smallest filters would take", memoryBytes, least)
+		if budget.MemoryBytes < least {
+			return nil, fault.Invalid("a budget of %d bytes is below the %d that the smallest filters would take", budget.MemoryBytes, least)
 		}
-		p.spare = min(p.spare, memoryBytes-least)
+		p.spare = min(p.spare, budget.MemoryBytes-least)
 	}
+
 	p.filters = make([]allotment, len(keyCounts))
 	for i, keys := range keyCounts {
 		if err := checkKeys(keys); err != nil {
@@ -103,6 +133,7 @@ func newPlanner(keyCounts []uint64, kind Kind, memoryBytes uint64, wastedReads f
 	return p, nil
 }
 
+// at returns a body size with the rate that can be requested of it.
 func (p *planner) at(keys, body uint64) sized {
 	if keys == 0 {
 		return sized{body, 0}
@@ -112,6 +143,7 @@ func (p *planner) at(keys, body uint64) sized {
 	return sized{body, min(max(rate, p.lowestRate), 1)}
 }
 
+// wasted is the sum of the filters' present rates.
 func (p *planner) wasted() (sum float64) {
 	for i := range p.filters {
 		sum += p.filters[i].now.rate
@@ -119,6 +151,7 @@ func (p *planner) wasted() (sum float64) {
 	return sum
 }
 
+// refine grows the filters by each stride in turn, from coarse to fine.
 func (p *planner) refine() {
 	for _, stride := range strides {
 		p.stepBack()
@@ -126,6 +159,7 @@ func (p *planner) refine() {
 	}
 }
 
+// stepBack undoes each filter's last step.
 func (p *planner) stepBack() {
 	for i := range p.filters {
 		p.resize(&p.filters[i], p.filters[i].before)
@@ -138,29 +172,37 @@ func (p *planner) resize(a *allotment, to sized) {
 	a.before, a.now = to, to
 }
 
+// grow takes the step with the best gain, again and again, until the target is
+// met or no filter can grow.
 func (p *planner) grow(stride float64) {
 	var queue byGain
 	for i := range p.filters {
-		if a := &p.filters[i]; p.propose(a, stride) {
+		a := &p.filters[i]
+		if p.propose(a, stride) {
 			queue = append(queue, a)
 		}
 	}
 	heap.Init(&queue)
-	wasted := p.wasted()
-	exact := wasted
+
+	exact := p.wasted()
+	running := exact
 	for len(queue) > 0 {
 		// A running sum keeps the rounding errors of its larger past.
-		if wasted <= p.target || wasted < exact/1024 {
-			if exact = p.wasted(); exact <= p.target {
+		if running <= p.target || running < exact/1024 {
+			exact = p.wasted()
+			if exact <= p.target {
 				return
 			}
-			wasted = exact
+			running = exact
 		}
+
 		a := queue[0]
 		if cost := a.next.body - a.now.body; cost <= p.spare {
 			p.spare -= cost
-			wasted -= a.now.rate - a.next.rate
-			a.before, a.now, p.latest = a.now, a.next, a
+			running -= a.now.rate - a.next.rate
+			a.before = a.now
+			a.now = a.next
+			p.latest = a
 		}
 		if p.propose(a, stride) {
 			heap.Fix(&queue, 0)
@@ -177,26 +219,32 @@ func (p *planner) cheapenFinish() {
 	if p.latest == nil || p.wasted() > 0.99*p.target {
 		return
 	}
-	best, bestSpare := slices.Clone(p.filters), p.spare
+	best := slices.Clone(p.filters)
+	bestSpare := p.spare
 	keepIfBetter := func() {
 		if p.spare > bestSpare && p.wasted() <= p.target {
-			best, bestSpare = slices.Clone(p.filters), p.spare
+			best = slices.Clone(p.filters)
+			bestSpare = p.spare
 		}
 	}
-	a, step := p.latest, *p.latest
-	a.fixed = true
+	overshot := p.latest
+	without, with := overshot.before, overshot.now
+	overshot.fixed = true
 
-	p.resize(a, step.before)
+	// Undo the step, and let the others make up for it.
+	p.resize(overshot, without)
 	p.grow(strides[len(strides)-1])
 	keepIfBetter()
 
+	// Keep the step, and plan the others afresh.
 	for i := range p.filters {
-		other := &p.filters[i]
-		p.resize(other, p.at(other.keys, p.design.minBody()))
+		a := &p.filters[i]
+		p.resize(a, p.at(a.keys, p.design.minBody()))
 	}
-	p.resize(a, step.now)
+	p.resize(overshot, with)
 	p.refine()
 	keepIfBetter()
+
 	p.filters = best
 }
 
@@ -208,21 +256,26 @@ func (p *planner) propose(a *allotment, stride float64) bool {
 	if a.fixed || a.now.rate <= p.lowestRate {
 		return false
 	}
+
 	limit := min(p.spare, 16*a.keys+1024) // past any useful size
-	for extra := max(8, ceil(mul(float64(a.keys), stride)/8)); ; extra *= 2 {
-		if body := p.design.floorBody(a.now.body + min(extra, limit)); body > a.now.body {
+	extra := max(8, ceil(mul(float64(a.keys), stride)/8))
+	for {
+		body := p.design.floorBody(a.now.body + min(extra, limit))
+		if body > a.now.body {
 			next := p.at(a.keys, body)
 			gain := (a.now.rate - next.rate) / float64(body-a.now.body)
 			if gain > a.gain {
-				a.next, a.gain = next, gain
+				a.next = next
+				a.gain = gain
 			}
-			if a.gain > 0 && next.rate < 0.4 {
+			if a.gain > 0 && next.rate < swampedRate {
 				return true
 			}
 		}
 		if extra >= limit {
 			return a.gain > 0
 		}
+		extra *= 2
 	}
 }
 

@@ -15,10 +15,10 @@ type RuleKind uint8
 
 // The kinds. The zero kind is "not set": it acts as None and is stored as None.
 const (
-	None RuleKind = iota + 1
-	Fixed
-	Delimiter
-	Suffix
+	None      RuleKind = iota + 1 // no prefix
+	Fixed                         // a key's first bytes
+	Delimiter                     // a key up to its first delimiter, and including it
+	Suffix                        // a key without its last bytes
 )
 
 // RuleBytes is the length of a stored rule.
@@ -55,13 +55,14 @@ func (r PrefixRule) Validate() error {
 	return nil
 }
 
-// ParsePrefixRule is the inverse of String.
+// ParsePrefixRule reads "none", "fixed:LENGTH", "delimiter:BYTE" or
+// "suffix:LENGTH". Empty text gives the rule that is not set.
 func ParsePrefixRule(text string) (PrefixRule, error) {
 	name, param, _ := strings.Cut(text, ":")
 	length, lengthErr := strconv.Atoi(param)
 	var rule PrefixRule
 	switch {
-	case text == "":
+	case text == "": // not set
 	case text == "none":
 		rule = PrefixRule{None, 0}
 	case name == "fixed" && lengthErr == nil:
@@ -104,12 +105,34 @@ func (r PrefixRule) String() string {
 	return ""
 }
 
-// AppendRule appends a valid rule in RuleBytes bytes.
-func AppendRule(dst []byte, r PrefixRule) []byte {
-	return le.AppendUint16(append(dst, byte(max(r.kind, None))), uint16(r.param))
+// MarshalText returns the rule as ParsePrefixRule reads it, or an ErrInvalid if
+// it cannot be stored.
+func (r PrefixRule) MarshalText() ([]byte, error) {
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	return []byte(r.String()), nil
 }
 
-// DecodeRule is the inverse of AppendRule. Its errors have no place.
+// UnmarshalText sets the rule from text such as "fixed:8". An error leaves the
+// rule as it was.
+func (r *PrefixRule) UnmarshalText(text []byte) error {
+	rule, err := ParsePrefixRule(string(text))
+	if err != nil {
+		return err
+	}
+	*r = rule
+	return nil
+}
+
+// AppendRule appends a valid rule in RuleBytes bytes.
+func AppendRule(dst []byte, r PrefixRule) []byte {
+	kind := max(r.kind, None) // a rule that is not set is stored as None
+	dst = append(dst, byte(kind))
+	return le.AppendUint16(dst, uint16(r.param))
+}
+
+// DecodeRule reads a rule that AppendRule wrote. Its errors name no file.
 func DecodeRule(data [RuleBytes]byte) (PrefixRule, error) {
 	rule := PrefixRule{RuleKind(data[0]), int(le.Uint16(data[1:]))}
 	if rule.kind > Suffix {
@@ -129,21 +152,25 @@ func prefixHash(prefix []byte) uint64 { return Mix(Hash(prefix) ^ prefixDomain) 
 
 // KeyHash returns the hash that the rule adds to a filter for key, if any.
 func (r PrefixRule) KeyHash(key []byte) (hash uint64, ok bool) {
-	n := -1
+	var length int
 	switch r.kind {
 	case Fixed:
-		n = r.param
+		length = r.param
 	case Suffix:
-		n = len(key) - r.param
+		length = len(key) - r.param
 	case Delimiter:
-		if i := bytes.IndexByte(key, byte(r.param)); i >= 0 {
-			n = i + 1
+		at := bytes.IndexByte(key, byte(r.param))
+		if at < 0 {
+			return 0, false
 		}
-	}
-	if n < 0 || n > len(key) {
+		length = at + 1
+	default:
 		return 0, false
 	}
-	return prefixHash(key[:n]), true
+	if length < 0 || length > len(key) {
+		return 0, false
+	}
+	return prefixHash(key[:length]), true
 }
 
 // ScanHash returns the one hash that every key of a scan put in a filter built

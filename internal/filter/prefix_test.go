@@ -44,3 +44,24 @@ func TestWhichScansAreCovered(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesRoundTripAsText(t *testing.T) {
+	for _, want := range []PrefixRule{{}, {None, 0}, {Fixed, 8}, {Suffix, 65535}, {Delimiter, '/'}, {Delimiter, 0}} {
+		text, err := want.MarshalText()
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := PrefixRule{Fixed, 1}
+		if err := got.UnmarshalText(text); err != nil || got != want {
+			t.Errorf("%q is read as %v, %v", text, got, err)
+		}
+	}
+
+	if text, err := NewPrefixRule(Fixed, 0).MarshalText(); err == nil {
+		t.Errorf("a prefix of no bytes is written as %q", text)
+	}
+	kept := PrefixRule{Fixed, 1}
+	if err := kept.UnmarshalText([]byte("fixed:0")); err == nil || kept != (PrefixRule{Fixed, 1}) {
+		t.Errorf("bad text leaves %v, %v", kept, err)
+	}
+}

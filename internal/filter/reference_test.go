@@ -72,7 +72,7 @@ func TestProbesMatchTheFormatPage(t *testing.T) {
 		for _, bitsPerKey := range []float64{1, 2.5, 9.3, 17, 40} {
 			for _, n := range []int{0, 100, 4000} {
 				hashes := randomHashes(3, n)
-				block := build(t, Spec{Kind: kind, BitsPerKey: bitsPerKey, Salt: 11}, hashes)
+				block := build(t, Options{Kind: kind, BitsPerKey: bitsPerKey, Salt: 11}, hashes)
 				f := openHolding(t, block, hashes)
 				for _, hash := range append(randomHashes(4, 2000), hashes[:n/20]...) {
 					if got := f.MayContainHash(hash); got != referenceProbe(block, hash) {

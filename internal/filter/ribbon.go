@@ -17,6 +17,9 @@ import "math/bits"
 //
 // Slots are stored 64 to a group, as one word for each column. The first
 // groups are narrow, a column short, which gives fractional bits per key.
+//
+// This file probes. Building has three steps: ribbon_build.go gives each equation
+// a slot, ribbon_size.go chooses the columns, and ribbon_solve.go solves them.
 
 const (
 	groupSlots  = 64
@@ -40,12 +43,16 @@ const (
 	coefficientFactor = 0xa0761d6478bd642f
 	fingerprintFactor = 0xe7037ed1a0b428db
 
-	// A bucket's two bits choose a byte of cuts. Starts below it are bumped.
-	cuts = 0 | 17<<8 | 38<<16 | bucketSlots<<24
+	// A bucket's code, of two bits, chooses a byte of cuts. Starts below that cut
+	// are bumped: none for code 0, and all for bumpAll.
+	bumpAll = 3
+	cuts    = 0 | 17<<8 | 38<<16 | bucketSlots<<24
 )
 
+// cutOf returns the cut that the lowest two bits of code choose.
 func cutOf(code uint8) uint64 { return uint64(cuts) >> (8 * (code & 3)) & 0xff }
 
+// fold XORs the two halves of a 128-bit product, so that all its bits are strong.
 func fold(x, factor uint64) uint64 {
 	hi, lo := bits.Mul64(x, factor)
 	return hi ^ lo
@@ -54,8 +61,9 @@ func fold(x, factor uint64) uint64 {
 // row is an equation. Its lowest coefficient is that of its first slot.
 type row struct{ coefficients, fingerprint uint64 }
 
+// rowOf returns the equation of a probe word.
 func rowOf(x uint64) row {
-	return row{fold(x, coefficientFactor) | 1, fold(x, fingerprintFactor)}
+	return row{coefficients: fold(x, coefficientFactor) | 1, fingerprint: fold(x, fingerprintFactor)}
 }
 
 // lastLayerWord rehashes a probe word for the last layer.
@@ -68,34 +76,41 @@ func locate(body []byte, x uint64) (start, word uint64, ok bool) {
 	if codesAt > uint64(len(body)) {
 		return 0, 0, false
 	}
-	var base uint64
+
+	var base uint64 // the first slot of the layer, and then of the next
 	for at := uint64(ribbonHeaderBytes); at < codesAt; at += 4 {
 		span := uint64(le.Uint32(body[at:at+4])) * unitSlots
 		start = base + Position(x, span)
 		base += span &^ (bucketSlots - 1)
 		if start < base {
 			bucket := start / bucketSlots
-			if codesAt+bucket/4 >= uint64(len(body)) {
+			codeAt := codesAt + bucket/4
+			if codeAt >= uint64(len(body)) {
 				return 0, 0, false
 			}
-			if start%bucketSlots >= cutOf(body[codesAt+bucket/4]>>(bucket%4*2)) {
+			code := body[codeAt] >> (bucket % 4 * 2)
+			if start%bucketSlots >= cutOf(code) {
 				return start, x, true
 			}
 		}
-		x = Mix(x)
+		x = Mix(x) // bumped
 	}
+
 	x = lastLayerWord(x, body[seedOffset])
-	return base + Position(x, uint64(le.Uint16(body[lastLayerOffset:]))*groupSlots), x, true
+	starts := uint64(le.Uint16(body[lastLayerOffset:])) * groupSlots
+	return base + Position(x, starts), x, true
 }
 
-// groupAt gives a group's first word and its width.
+// groupAt gives a group's first word and its width, where the first narrow groups
+// are a column short.
 func groupAt(group, columns, narrow uint64) (word, width uint64) {
-	return group*columns - min(group, narrow), columns - (group-narrow)>>63
+	isNarrow := (group - narrow) >> 63 // 1 if group < narrow, without a branch
+	return group*columns - min(group, narrow), columns - isNarrow
 }
 
 // probeRibbon is safe on any bytes, and answers true where they make no sense.
 func probeRibbon(body []byte, columns, x uint64) bool {
-	if columns-1 >= maxParam || len(body) < ribbonHeaderBytes {
+	if columns == 0 || columns > maxParam || len(body) < ribbonHeaderBytes {
 		return true
 	}
 	if le.Uint16(body[lastLayerOffset:]) == 0 {
@@ -133,20 +148,28 @@ const emptyRibbon = "\x00\x00\x00\x00\x0c\x00\x00\x00\x00\x00\x00\x00"
 func satisfies(groups []byte, width, slot, x uint64) bool {
 	r := rowOf(x)
 	first, second := groups[:8*width], groups[8*width:16*width]
-	low, high := r.coefficients<<(slot&63), r.coefficients>>1>>(^slot&63)
+	low := r.coefficients << (slot & 63)        // the coefficients that fall in the first group
+	high := r.coefficients >> 1 >> (^slot & 63) // and those in the second
 	parity := func(at int) uint64 {
-		return uint64(bits.OnesCount64(le.Uint64(first[at:])&low^le.Uint64(second[at:])&high) & 1)
+		selected := le.Uint64(first[at:])&low ^ le.Uint64(second[at:])&high
+		return uint64(bits.OnesCount64(selected) & 1)
 	}
+
+	// Each column is a coin toss, so five go to a branch.
 	want := r.fingerprint
-	// Each column is a coin toss, so several go to a branch.
-	for ; len(first) >= 40 && len(second) >= 40; first, second, want = first[40:], second[40:], want>>5 {
+	for len(first) >= 40 && len(second) >= 40 {
 		if parity(0)|parity(8)<<1|parity(16)<<2|parity(24)<<3|parity(32)<<4 != want&31 {
 			return false
 		}
+		first, second = first[40:], second[40:]
+		want >>= 5
 	}
+
 	var wrong uint64
-	for ; len(first) >= 8 && len(second) >= 8; first, second, want = first[8:], second[8:], want>>1 {
+	for len(first) >= 8 && len(second) >= 8 {
 		wrong |= parity(0) ^ want
+		first, second = first[8:], second[8:]
+		want >>= 1
 	}
 	return wrong&1 == 0
 }

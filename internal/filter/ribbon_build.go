@@ -7,6 +7,16 @@ import (
 	"unsafe"
 )
 
+// Banding is Gaussian elimination, one key at a time. Each slot holds at most one
+// row, whose first coefficient is that slot's. A new row that finds its slot taken
+// is XORed with the row there, which clears its first coefficient, and moves on to
+// the slot of its next one. It ends in an empty slot, or it cancels out and so does
+// not fit.
+//
+// Keys are sorted by start, and banded a bucket at a time. A bucket's keys go in
+// as three ranges of starts, the highest first. When a range does not fit, it is
+// taken out again, and the bucket's cut bumps it and those below it.
+
 const (
 	// lastLayerKeys is few enough for some seed to fill nearly every slot.
 	lastLayerKeys = 192
@@ -36,36 +46,41 @@ type bander struct {
 	layout   ribbonLayout
 	window   window
 	filled   [len(window{})]uint8 // the slots that the latest keys took
-	rows     []*page
-	slots    int
+	rows     []*page              // the finished rows
+	slots    int                  // how many rows are finished
 	free     []*page
 }
 
-func (ribbonDesign) appendBlock(dst []byte, hashes *hashList, s Spec, _ Shape) []byte {
+func (d ribbonDesign) appendBlock(dst []byte, hashes *hashList, opts Options, _ dimensions) []byte {
 	for run := range hashes.runs() {
-		remixAll(run, s.Salt)
+		remixAll(run, opts.Salt)
 	}
 	words := sortDistinct(hashes.runs(), int(hashes.count()))
+
+	// The size is worked out again, now that repeats are gone.
 	keys := uint64(len(words))
-	shape := ribbonDesign{}.shape(keys, s, s.maxBody())
+	dims := d.size(keys, opts, opts.maxBody())
+	h := Header{Kind: Ribbon, Param: uint8(dims.param), Salt: opts.Salt, Keys: keys}
 	if keys == 0 {
-		return append(AppendHeader(dst, Header{Ribbon, uint8(shape.Param), s.Salt, 0}), emptyRibbon...)
+		return append(AppendHeader(dst, h), emptyRibbon...)
 	}
 
 	b := bandTightly(words, hashes.pages)
 	l := &b.layout
-	if !l.chooseWidths(ribbonRate(keys, s), shape.BodyBytes) {
+	if !l.chooseWidths(ribbonRate(keys, opts), dims.bodyBytes) {
 		// Groups of no columns, which every key passes.
 		l = &ribbonLayout{lastGroups: 1, columns: 1, narrow: 2}
 	}
-	block, body := startBlock(dst, Header{Ribbon, uint8(l.columns), s.Salt, keys}, int(l.bodyBytes()))
+
+	h.Param = uint8(l.columns)
+	block, body := startBlock(dst, h, int(l.bodyBytes()))
 	l.put(body)
 	solve(body[l.groupsAt():], l, b.rows)
 	return block
 }
 
-// bandTightly tries other loads for a small ribbon that comes out with a group
-// too many. It overwrites the pages, and the words of a large ribbon.
+// bandTightly bands the words, and tries other loads for a small ribbon that comes
+// out with a group too many. It overwrites the pages, and the words of a large ribbon.
 func bandTightly(words []uint64, pages []*page) *bander {
 	keys := uint64(len(words))
 	if keys > smallRibbonKeys {
@@ -73,11 +88,13 @@ func bandTightly(words []uint64, pages []*page) *bander {
 		b.band(words)
 		return b
 	}
+
 	usualGroups := max(2, ceilDiv(keys+keys/512+20, groupSlots))
 	b := &bander{free: pages}
 	for _, load := range smallLoads {
 		*b = bander{load: load, free: slices.Concat(b.free, b.rows)}
-		if b.band(words); b.layout.groups() <= usualGroups {
+		b.band(words)
+		if b.layout.groups() <= usualGroups {
 			break
 		}
 	}
@@ -93,41 +110,59 @@ func (b *bander) band(words []uint64) {
 	b.bandLastLayer(words)
 }
 
-// bandLayer returns the words of the bumped keys, for the next layer.
-func (b *bander) bandLayer(words []uint64) (bumped []uint64) {
-	span, first := uint64(len(words))*bucketUnits/b.load, b.layout.buckets()
+// bandLayer adds a bumping layer. It returns the words of the bumped keys, for
+// the next layer.
+func (b *bander) bandLayer(words []uint64) []uint64 {
+	span := uint64(len(words)) * bucketUnits / b.load
 	buckets := span / bucketUnits
+	earlier := b.layout.buckets() // those of the layers before
 	b.layout.spans = append(b.layout.spans, span)
-	b.layout.codes = append(b.layout.codes, make([]byte, ceilDiv(first+buckets, 4)-ceilDiv(first, 4))...)
-	bumped = make([]uint64, 0, len(words)/14+2*bucketSlots)
-	next, recycled := 0, 0
+	moreCodeBytes := ceilDiv(earlier+buckets, 4) - ceilDiv(earlier, 4)
+	b.layout.codes = append(b.layout.codes, make([]byte, moreCodeBytes)...)
+
+	starts := span * unitSlots
+	bumped := make([]uint64, 0, len(words)/14+2*bucketSlots)
+	next := 0     // the first word of the coming bucket
+	recycled := 0 // how many words have become free pages
 	for bucket := range buckets {
-		// The keys that cut i+1 is the first to bump lie from bounds[i] to bounds[i+1].
-		bounds := [4]int{next}
-		for code := range uint8(3) {
-			next = firstFrom(words, next, span*unitSlots, bucket*bucketSlots+cutOf(code+1))
-			bounds[code+1] = next
+		// A code bumps the words from bounds[0] to bounds[code].
+		bounds := [bumpAll + 1]int{next}
+		for code := uint8(1); code <= bumpAll; code++ {
+			next = firstFrom(words, next, starts, bucket*bucketSlots+cutOf(code))
+			bounds[code] = next
 		}
+
 		// The lowest starts go last, since they compete with the previous spill.
-		code := uint8(3)
-		for code > 0 && b.insertOrUndo(words[bounds[code-1]:bounds[code]], span*unitSlots) {
-			code--
+		code := uint8(bumpAll)
+		for ; code > 0; code-- {
+			if !b.insertOrUndo(words[bounds[code-1]:bounds[code]], starts) {
+				break
+			}
 		}
-		b.layout.codes[(first+bucket)/4] |= code << ((first + bucket) % 4 * 2)
+		index := earlier + bucket
+		b.layout.codes[index/4] |= code << (index % 4 * 2)
 		bumped = append(bumped, words[bounds[0]:bounds[code]]...)
 
-		for ; b.recycles && recycled+pageWords <= next; recycled += pageWords {
+		for b.recycles && recycled+pageWords <= next {
 			b.free = append(b.free, (*page)(words[recycled:]))
+			recycled += pageWords
 		}
-		b.keep(b.window[:bucketSlots])
-		copy(b.window[:], b.window[bucketSlots:])
-		clear(b.window[groupSlots:])
+		b.slideWindow()
 	}
+
 	bumped = append(bumped, words[next:]...)
 	for i, x := range bumped {
 		bumped[i] = Mix(x)
 	}
 	return bumped
+}
+
+// slideWindow keeps the finished bucket's rows, and moves those that spilled from
+// it to the window's start.
+func (b *bander) slideWindow() {
+	b.keep(b.window[:bucketSlots])
+	copy(b.window[:], b.window[bucketSlots:])
+	clear(b.window[groupSlots:])
 }
 
 // firstFrom finds the first word, from index i on, that starts at or after slot.
@@ -170,8 +205,9 @@ const insertLanes = 3
 // solution that is zero in all other slots depend only on the set of equations.
 func insertWordsGo(w *window, filled *[len(window{})]uint8, words []uint64, starts uint64) int {
 	for i, x := range words {
-		slot := insert(w[:], int(Position(x, starts)%bucketSlots), rowOf(x))
-		if slot < 0 {
+		start := int(Position(x, starts) % bucketSlots)
+		slot, fits := insert(w[:], start, rowOf(x))
+		if !fits {
 			return i
 		}
 		filled[i] = uint8(slot)
@@ -180,17 +216,19 @@ func insertWordsGo(w *window, filled *[len(window{})]uint8, words []uint64, star
 }
 
 // insert reduces r by the rows in its way until it reaches an empty slot, which
-// it returns. It returns −1 if r depends on earlier rows.
-func insert(rows []row, slot int, r row) int {
+// it takes and returns. It does not fit if it depends on earlier rows.
+func insert(rows []row, slot int, r row) (taken int, fits bool) {
 	for {
-		in := &rows[slot]
-		if in.coefficients == 0 {
-			*in = r
-			return slot
+		occupant := &rows[slot]
+		if occupant.coefficients == 0 {
+			*occupant = r
+			return slot, true
 		}
-		r = row{r.coefficients ^ in.coefficients, r.fingerprint ^ in.fingerprint}
+
+		r.coefficients ^= occupant.coefficients
+		r.fingerprint ^= occupant.fingerprint
 		if r.coefficients == 0 {
-			return -1
+			return 0, false
 		}
 		skip := bits.TrailingZeros64(r.coefficients)
 		r.coefficients >>= skip
@@ -201,15 +239,19 @@ func insert(rows []row, slot int, r row) int {
 // bandLastLayer tries seeds at ever larger sizes. Each is a fresh draw, and
 // failure soon becomes vanishingly unlikely.
 func (b *bander) bandLastLayer(words []uint64) {
+	spilled := b.window[:groupSlots] // from the layer before
 	needed := len(words)
-	for _, r := range b.window[:groupSlots] {
+	for _, r := range spilled {
 		needed += int(r.coefficients & 1)
 	}
+
 	var rows []row
 	for groups := max(1, needed/groupSlots); ; groups++ {
-		rows = slices.Grow(rows[:0], (groups+1)*groupSlots)[:(groups+1)*groupSlots]
+		slots := (groups + 1) * groupSlots
+		rows = slices.Grow(rows[:0], slots)[:slots]
 		for range seedsPerSize {
-			clear(rows[copy(rows, b.window[:groupSlots]):])
+			copy(rows, spilled)
+			clear(rows[len(spilled):])
 			if insertAll(rows, words, b.layout.seed) {
 				b.layout.lastGroups = uint64(groups)
 				b.keep(rows)
@@ -220,10 +262,12 @@ func (b *bander) bandLastLayer(words []uint64) {
 	}
 }
 
+// insertAll reports whether every word fits the last layer under a seed.
 func insertAll(rows []row, words []uint64, seed uint8) bool {
+	starts := uint64(len(rows) - groupSlots)
 	for _, x := range words {
 		x = lastLayerWord(x, seed)
-		if insert(rows, int(Position(x, uint64(len(rows)-groupSlots))), rowOf(x)) < 0 {
+		if _, fits := insert(rows, int(Position(x, starts)), rowOf(x)); !fits {
 			return false
 		}
 	}
@@ -250,8 +294,10 @@ func (b *bander) takePage() *page {
 	return p
 }
 
-// keptGroup views part of a page as rows, each of which is two words.
+// keptGroup views part of a page as rows, each of which is two words. Reusing the
+// hashes' memory in this way is what keeps a build within 24 bytes a key.
 func keptGroup(pages []*page, group uint64) *[groupSlots]row {
 	const groupsPerPage = pageRows / groupSlots
-	return &(*[groupsPerPage][groupSlots]row)(unsafe.Pointer(pages[group/groupsPerPage]))[group%groupsPerPage]
+	groups := (*[groupsPerPage][groupSlots]row)(unsafe.Pointer(pages[group/groupsPerPage]))
+	return &groups[group%groupsPerPage]
 }

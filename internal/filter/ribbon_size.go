@@ -31,12 +31,12 @@ func rateOfWidth(width float64) float64 {
 }
 
 // ribbonRate turns a request into the rate that the body must reach.
-func ribbonRate(keys uint64, s Spec) float64 {
-	if s.BitsPerKey == 0 {
-		return s.bodyRate(keys)
+func ribbonRate(keys uint64, opts Options) float64 {
+	if opts.BitsPerKey == 0 {
+		return opts.bodyRate(keys)
 	}
 	const cutBits, slotsPerKey = 2.0 / bucketSlots, 1.005
-	return rateOfWidth(s.BitsPerKey/slotsPerKey - cutBits)
+	return rateOfWidth(opts.BitsPerKey/slotsPerKey - cutBits)
 }
 
 // spareWords allows for groups that take unequal shares of the probes, so that
@@ -47,20 +47,21 @@ func (ribbonDesign) minBody() uint64 { return ribbonHeaderBytes }
 
 func (ribbonDesign) floorBody(n uint64) uint64 { return n }
 
-func (d ribbonDesign) shape(keys uint64, s Spec, maxBody uint64) Shape {
-	rate := ribbonRate(keys, s)
+func (d ribbonDesign) size(keys uint64, opts Options, maxBody uint64) dimensions {
+	rate := ribbonRate(keys, opts)
 	columns, narrowShare := columnsFor(rate)
 	if keys == 0 {
-		return Shape{ribbonHeaderBytes, int(columns), 0}
+		return dimensions{bodyBytes: ribbonHeaderBytes, param: int(columns)}
 	}
 	groups, groupsAt := ribbonBound(keys)
 	narrow := uint64(mul(float64(groups), narrowShare))
 	size := groupsAt + 8*(groups*columns-narrow+spareWords(groups))
 	if size > maxBody {
-		size, rate = maxBody, max(rate, d.rateAt(keys, maxBody))
+		size = maxBody
+		rate = max(rate, d.rateAt(keys, maxBody))
 		columns, _ = columnsFor(rate)
 	}
-	return Shape{size, max(int(columns), 1), max(rate, rateOfWidth(maxParam))}
+	return dimensions{bodyBytes: size, param: max(int(columns), 1), rate: max(rate, rateOfWidth(maxParam))}
 }
 
 func (ribbonDesign) rateAt(keys, bodyBytes uint64) float64 {
@@ -78,11 +79,12 @@ func (ribbonDesign) rateAt(keys, bodyBytes uint64) float64 {
 // chooseWidths narrows as many groups as the rate allows, and then as many more
 // as maxBody demands. It fails if not even the cuts fit.
 func (l *ribbonLayout) chooseWidths(rate float64, maxBody uint64) bool {
-	var spare float64
-	l.columns, spare = columnsFor(rate)
+	columns, shareLeft := columnsFor(rate)
+	l.columns = columns
 	l.narrow = 0
 	for group, share := range l.shares {
-		if spare -= share; spare < 0 {
+		shareLeft -= share
+		if shareLeft < 0 {
 			break
 		}
 		l.narrow = group + 1
@@ -90,6 +92,7 @@ func (l *ribbonLayout) chooseWidths(rate float64, maxBody uint64) bool {
 	if l.bodyBytes() <= maxBody {
 		return true
 	}
+
 	if l.groupsAt() > maxBody {
 		return false
 	}

@@ -19,12 +19,12 @@ func TestRibbonAtEveryKeyCount(t *testing.T) {
 		step = func(n int) int { return 1 + n/12 }
 	}
 	for n := 0; n <= len(hashes); n += step(n) {
-		s := Spec{Kind: Ribbon, Rate: []float64{0.01, 0.99, 0.3, 1e-5, 0x1p-8}[n%5], Salt: uint64(n)}
+		s := Options{Kind: Ribbon, FalsePositiveRate: []float64{0.01, 0.99, 0.3, 1e-5, 0x1p-8}[n%5], Salt: uint64(n)}
 		f := openHolding(t, build(t, s, hashes[:n]), hashes[max(0, n-1000):n])
 		shape, err := Estimate(uint64(n), s)
-		if err != nil || f.Bits() > 8*shape.BodyBytes || f.PredictedRate() > s.Rate*(1+1e-9) {
+		if err != nil || f.Bits() > shape.Bits || f.Info().Rate > s.FalsePositiveRate*(1+1e-9) {
 			t.Errorf("%d keys at %g: %d bits of an estimated %d, rate %g, %v",
-				n, s.Rate, f.Bits(), 8*shape.BodyBytes, f.PredictedRate(), err)
+				n, s.FalsePositiveRate, f.Bits(), shape.Bits, f.Info().Rate, err)
 		}
 	}
 }
@@ -33,8 +33,8 @@ func TestRibbonAtEveryWidth(t *testing.T) {
 	hashes := randomHashes(1, 1500)
 	for columns := 1; columns <= maxParam; columns++ {
 		rate := math.Ldexp(1.4, -columns)
-		if f := openHolding(t, build(t, Spec{Kind: Ribbon, Rate: rate}, hashes), hashes); f.Hashes() != columns {
-			t.Errorf("rate %g: %d columns, want %d", rate, f.Hashes(), columns)
+		if f := openHolding(t, build(t, Options{Kind: Ribbon, FalsePositiveRate: rate}, hashes), hashes); f.Info().Hashes != columns {
+			t.Errorf("rate %g: %d columns, want %d", rate, f.Info().Hashes, columns)
 		}
 	}
 }
@@ -42,7 +42,7 @@ func TestRibbonAtEveryWidth(t *testing.T) {
 func TestRibbonIsNearTheBound(t *testing.T) {
 	for n, limit := range map[int]float64{1000: 1.15, 10_000: 1.03, 100_000: 1.02} {
 		for _, rate := range []float64{1e-2, 5.6e-3, 1e-3, 1e-4, 1e-6} {
-			block := build(t, Spec{Kind: Ribbon, Rate: rate}, randomHashes(uint64(1/rate), n))
+			block := build(t, Options{Kind: Ribbon, FalsePositiveRate: rate}, randomHashes(uint64(1/rate), n))
 			if over := 8 * float64(len(block)) / float64(n) / -math.Log2(rate); over > limit {
 				t.Errorf("%d keys at %g take %.4f of the bound, want at most %g", n, rate, over, limit)
 			}
@@ -55,7 +55,7 @@ func TestRibbonDependsOnlyOnTheSetOfKeys(t *testing.T) {
 		hashes := randomHashes(1, n)
 		repeated := slices.Repeat(hashes, 30_000/n)
 		rand.New(rand.NewPCG(1, 2)).Shuffle(len(repeated), func(i, j int) { repeated[i], repeated[j] = repeated[j], repeated[i] })
-		if s := (Spec{Kind: Ribbon}); !bytes.Equal(build(t, s, repeated), build(t, s, hashes)) {
+		if s := (Options{Kind: Ribbon}); !bytes.Equal(build(t, s, repeated), build(t, s, hashes)) {
 			t.Errorf("%d keys, repeated and shuffled, give another block", n)
 		}
 	}
@@ -64,7 +64,7 @@ func TestRibbonDependsOnlyOnTheSetOfKeys(t *testing.T) {
 func TestRibbonBuildMemory(t *testing.T) {
 	const n = 100_000
 	hashes := randomHashes(1, n)
-	total := testenv.AllocatedBytes(func() { build(t, Spec{Kind: Ribbon, Rate: MinRate}, hashes) })
+	total := testenv.AllocatedBytes(func() { build(t, Options{Kind: Ribbon, FalsePositiveRate: MinRate}, hashes) })
 	if perKey := float64(total) / n; perKey > 24 && !testenv.Race {
 		t.Errorf("allocated %.1f bytes per key, want at most 24", perKey)
 	}
@@ -88,10 +88,10 @@ func TestRibbonOfCrowdedKeys(t *testing.T) {
 			for i, x := range hashes {
 				hashes[i] = unmix(x >> (64 - spreadBits))
 			}
-			s := Spec{Kind: Ribbon}
+			s := Options{Kind: Ribbon}
 			f := openHolding(t, build(t, s, hashes), hashes)
-			if shape, err := Estimate(uint64(n), s); err != nil || f.Bits() > 8*shape.BodyBytes {
-				t.Errorf("%d keys take %d bits, over the estimate of %d (%v)", n, f.Bits(), 8*shape.BodyBytes, err)
+			if shape, err := Estimate(uint64(n), s); err != nil || f.Bits() > shape.Bits {
+				t.Errorf("%d keys take %d bits, over the estimate of %d (%v)", n, f.Bits(), shape.Bits, err)
 			}
 		}
 	}

@@ -18,13 +18,15 @@ const (
 // one pass splits them into parts, and another spreads each part over cells.
 func sortDistinct(runs iter.Seq[[]uint64], n int) []uint64 {
 	partBits := uint(bits.Len(uint(n / partWords)))
-	next := make([]int, 1<<partBits)
+	next := make([]int, 1<<partBits) // each part's size, then where its next word goes, and so at last its end
 	for run := range runs {
 		countParts(next, run)
 	}
 	sum, largest := 0, 0
 	for part, count := range next {
-		next[part], sum, largest = sum, sum+count, max(largest, count)
+		next[part] = sum
+		sum += count
+		largest = max(largest, count)
 	}
 	words := make([]uint64, n)
 	for run := range runs {
@@ -35,7 +37,12 @@ func sortDistinct(runs iter.Seq[[]uint64], n int) []uint64 {
 	cells := make([]uint16, 2*len(scratch))
 	from := 0
 	for _, end := range next {
-		if part := words[from:end]; len(part) > len(scratch) || !sortPart(part, partBits, scratch, cells) {
+		part := words[from:end]
+		sorted := false
+		if len(part) <= len(scratch) {
+			sorted = sortPart(part, partBits, scratch, cells)
+		}
+		if !sorted {
 			slices.Sort(part)
 		}
 		from = end
@@ -53,12 +60,15 @@ func countParts(counts []int, run []uint64) {
 	}
 }
 
+// scatter copies each word of a run to the next free place of its part.
+//
 //go:noinline
 func scatter(words []uint64, next []int, run []uint64) {
 	for _, x := range run {
 		at := &next[Position(x, uint64(len(next)))]
 		i := *at
-		words[i], *at = x, i+1
+		words[i] = x
+		*at = i + 1
 	}
 }
 
@@ -76,13 +86,18 @@ func sortPart(part []uint64, partBits uint, scratch []uint64, cells []uint16) bo
 		if count > crowdedCell {
 			return false
 		}
-		cells[i], sum = sum, sum+count
+		cells[i] = sum
+		sum += count
 	}
+
 	for _, x := range part {
 		at := &cells[cellOf(x)]
 		i := *at
-		scratch[i], *at = x, i+1
+		scratch[i] = x
+		*at = i + 1
 	}
+
+	// Only the words within a cell can still be out of order.
 	for i, x := range scratch {
 		for ; i > 0 && part[i-1] > x; i-- {
 			part[i] = part[i-1]

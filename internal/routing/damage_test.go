@@ -31,7 +31,8 @@ func (m model) checkDamaged(t *testing.T, s Stored, inPages bool) {
 	for member, hashes := range m {
 		for _, hash := range hashes {
 			matches, err := f.Find(ctx, hash)
-			if failed = failed || err != nil; err == nil && !slices.Contains(drain(matches), member) || Probe([]*Filter{f}, hash) == 0 {
+			failed = failed || err != nil
+			if err == nil && !slices.Contains(drain(matches), member) || Probe([]*Filter{f}, hash) == 0 {
 				t.Fatalf("a key of member %d is hidden", member)
 			}
 		}

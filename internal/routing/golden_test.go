@@ -33,7 +33,8 @@ func TestGoldenFile(t *testing.T) {
 		for _, hash := range m[member] {
 			want = append(want, filter.Remix(hash, testSalt))
 		}
-		if slices.Sort(salted); !slices.Equal(salted, slices.Sorted(slices.Values(want))) {
+		slices.Sort(salted)
+		if !slices.Equal(salted, slices.Sorted(slices.Values(want))) {
 			t.Errorf("by docs/format.md, member %d has other hashes", member)
 		}
 	}
@@ -85,7 +86,8 @@ func readAsDocumented(t *testing.T, shape, file []byte) model {
 		offset += uint64(len(page)) + 8
 		for i, slot := uint64(0), uint64(0); slot < 64*b; {
 			if field(page[2*b+valueBytes:], slot+i, 1) == 0 {
-				if slot++; slot%64 == 0 && uint64(le.Uint16(page[2*(slot/64-1):])) != i {
+				slot++
+				if slot%64 == 0 && uint64(le.Uint16(page[2*(slot/64-1):])) != i {
 					t.Fatalf("the count before slot %d of page %d", slot, p)
 				}
 				continue

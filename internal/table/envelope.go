@@ -54,7 +54,7 @@ func OpenFilter(envelope []byte, id [16]byte) (Filter, error) {
 }
 
 // Info describes the filter. The zero Filter has a Rate of 1.
-func (f Filter) Info() bloomblock.Info { return (*bloomblock.Filter)(f.Filter).Info() }
+func (f Filter) Info() bloomblock.Info { return f.Filter.Info() }
 
 // FilterBlock returns the block in an envelope that OpenFilter accepts.
 func FilterBlock(envelope []byte) []byte {

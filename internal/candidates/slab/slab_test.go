@@ -85,7 +85,8 @@ func (f *fixture) check(t *testing.T) {
 		set.Prefetch(hash)
 		var got []int32
 		set.Match(hash, func(id int32) { got = append(got, id) })
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%d filters, hash %#x: got %v, want %v", len(f.columns), hash, got, want)
 		}
 	}

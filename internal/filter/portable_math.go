@@ -15,7 +15,8 @@ func mul(a, b float64) float64 { return float64(a * b) }
 func ln(x float64) float64 {
 	fraction, exponent := math.Frexp(x)
 	if fraction < math.Sqrt2/2 {
-		fraction, exponent = mul(fraction, 2), exponent-1
+		fraction = mul(fraction, 2)
+		exponent--
 	}
 	return mul(float64(exponent), math.Ln2) + lnRatio((fraction-1)/(fraction+1))
 }
@@ -30,7 +31,8 @@ func ln1p(x float64) float64 {
 
 // lnRatio is ln((1+z)/(1−z)) for |z| < 0.18, by its power series.
 func lnRatio(z float64) float64 {
-	square, sum := mul(z, z), 0.0
+	square := mul(z, z)
+	sum := 0.0
 	for d := 23.0; d >= 1; d -= 2 {
 		sum = mul(sum, square) + 1/d
 	}
@@ -54,6 +56,7 @@ func expm1(x float64) float64 {
 	return expm1Series(x)
 }
 
+// expm1Series is exp(x) − 1 for |x| ≤ 0.35, by its power series.
 func expm1Series(x float64) float64 {
 	sum := 0.0
 	for d := 14.0; d >= 1; d-- {
@@ -65,10 +68,11 @@ func expm1Series(x float64) float64 {
 // pow is x to the power of k ≥ 0.
 func pow(x float64, k int) float64 {
 	result := 1.0
-	for ; k > 0; k, x = k>>1, mul(x, x) {
+	for ; k > 0; k >>= 1 {
 		if k&1 != 0 {
 			result = mul(result, x)
 		}
+		x = mul(x, x)
 	}
 	return result
 }
