@@ -23,7 +23,8 @@ import (
 	"github.com/skipstone/skipstone/internal/tally"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
+	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -99,10 +100,8 @@ func (noIndex) Unwrap() error   { return store.ErrNoStore }
 // Open reads the manifest, and the filters unless they are read on demand. Without
 // [Options.Create], a storage that holds no index is [store.ErrNoStore]. One that
 // holds a store is that and [store.ErrInvalid].
-func Open(ctx context.Context, in store.Storage, opts Options) (*Index, error) {
-	files, err := storage.New(in, func(f store.FileInfo) storage.FileInfo {
-		return storage.FileInfo{Name: f.Name, SizeBytes: f.SizeBytes, ModTime: f.ModTime}
-	})
+func Open(ctx context.Context, in storage.Storage, opts Options) (*Index, error) {
+	files, err := stored.New(in)
 	if err = cmp.Or(err, opts.validate()); err != nil {
 		return nil, err
 	}

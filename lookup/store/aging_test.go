@@ -64,14 +64,14 @@ func (m *readMeter) ReadFile(path string) ([]byte, error) {
 
 func TestAStrictMissReadsNoMoreInALargeStore(t *testing.T) {
 	disk := storagetest.NewDisk()
-	writer := openStore(t, store.DirOn(disk.Mount(nil), "store"), store.Options{SegmentKeys: 1})
+	writer := openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), store.Options{SegmentKeys: 1})
 	put(t, writer, testPairs(0, 2400)...)
 	var calls atomic.Int64
 	meter := &readMeter{FS: disk.Mount(func(call *storagetest.Call) error {
 		calls.Add(1)
 		return call.Do()
 	})}
-	reader := openStore(t, store.DirOn(meter, "store"), store.Options{Strict: true})
+	reader := openStore(t, storagetest.DirOn(meter, "store"), store.Options{Strict: true})
 	for i := range 100 {
 		putEach(t, writer, 2400+i, 1)
 		wantValue(t, reader, testKey(2400+i), testPairs(2400+i, 1)[1])

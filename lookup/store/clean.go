@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 // CleanOptions configure [Store.Clean].

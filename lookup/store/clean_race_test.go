@@ -76,7 +76,7 @@ func TestAWriterThatCleanOvertakesGetsAConflict(t *testing.T) {
 			"rebuild":    func(s *store.Store) error { _, err := s.Rebuild(t.Context(), store.RebuildOptions{}); return err },
 		} {
 			start := storagetest.NewDisk()
-			put(t, openStore(t, store.DirOn(start.Mount(nil), "store"), opts), testPairs(0, 4)...)
+			put(t, openStore(t, storagetest.DirOn(start.Mount(nil), "store"), opts), testPairs(0, 4)...)
 			conflicts := 0
 			for step := int64(1); ; step++ {
 				disk := start.Clone()
@@ -91,8 +91,8 @@ func TestAWriterThatCleanOvertakesGetsAConflict(t *testing.T) {
 				} else if name == "batch" {
 					records = 7
 				}
-				wantContents(t, openStore(t, store.DirOn(disk.Mount(nil), "store"), opts), modelOf(testPairs(0, records)...))
-				wantNoFaults(t, store.DirOn(disk.Mount(nil), "store"))
+				wantContents(t, openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts), modelOf(testPairs(0, records)...))
+				wantNoFaults(t, storagetest.DirOn(disk.Mount(nil), "store"))
 			}
 			if conflicts == 0 && name != "rebuild" { // which writes its filters again
 				t.Errorf("no %s was overtaken", name)
@@ -102,10 +102,10 @@ func TestAWriterThatCleanOvertakesGetsAConflict(t *testing.T) {
 }
 
 func overtakeAt(t *testing.T, disk *storagetest.Disk, step int64, opts store.Options, write func(*store.Store) error) (overtaken bool, err error) {
-	cleaner := openStore(t, store.DirOn(disk.Mount(nil), "store"), opts)
+	cleaner := openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts)
 	var calls atomic.Int64
 	var locked atomic.Bool
-	writer := openStore(t, store.DirOn(disk.Mount(func(call *storagetest.Call) error {
+	writer := openStore(t, storagetest.DirOn(disk.Mount(func(call *storagetest.Call) error {
 		if !locked.Load() && strings.Contains(call.Name, "store") && calls.Add(1) == step {
 			if _, err := cleaner.Clean(t.Context(), store.CleanOptions{Grace: -1}); err != nil {
 				t.Error(err)
@@ -124,7 +124,7 @@ func TestCleanFreesAFullDisk(t *testing.T) {
 	inEachMode(t, func(t *testing.T, opts store.Options) {
 		for _, failing := range []storagetest.Op{storagetest.Create, storagetest.Write, storagetest.Sync, storagetest.Rename} {
 			disk := storagetest.NewDisk()
-			s := openStore(t, store.DirOn(disk.Mount(nil), "store"), opts)
+			s := openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts)
 			put(t, s, "a", "1")
 			put(t, s, "b", "2")
 			compactStore(t, s, store.CompactOptions{})
@@ -132,7 +132,7 @@ func TestCleanFreesAFullDisk(t *testing.T) {
 			wantNoError(t, err)
 
 			var freed atomic.Bool
-			full := store.DirOn(disk.Mount(func(call *storagetest.Call) error {
+			full := storagetest.DirOn(disk.Mount(func(call *storagetest.Call) error {
 				if call.Op == failing && !freed.Load() {
 					return &fs.PathError{Op: string(call.Op), Path: call.Name, Err: syscall.ENOSPC}
 				}

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -42,7 +44,7 @@ func wantKeys(t *testing.T, s *store.Store, keys ...string) {
 
 func openDirStore(t *testing.T, fsys vfs.FS, root string) *store.Store {
 	t.Helper()
-	s, err := store.Open(t.Context(), store.DirOn(fsys, root), store.Options{Create: true})
+	s, err := store.Open(t.Context(), storagetest.DirOn(fsys, root), store.Options{Create: true})
 	storagetest.Must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
@@ -189,5 +191,40 @@ func TestProcessesCommitWhileTheLockKeepsBeingRemoved(t *testing.T) {
 	wantKeys(t, openDirStore(t, vfs.OS, root), acknowledged...)
 	if left, err := filepath.Glob(filepath.Join(root, "*.tmp")); err != nil || len(left) > 0 {
 		t.Errorf("temporary files are left: %q, %v", left, err)
+	}
+}
+
+// staleDisk answers as NFS does for a file that another machine has removed.
+func staleDisk(disk *storagetest.Disk) vfs.FS {
+	return disk.Mount(func(call *storagetest.Call) error {
+		if call.Op == storagetest.Read {
+			if _, err := disk.Mount(nil).Open(call.Name); err != nil {
+				return &fs.PathError{Op: "read", Path: call.Name, Err: syscall.ESTALE}
+			}
+		}
+		return call.Do()
+	})
+}
+
+func TestAStaleSegmentMovesAReaderOn(t *testing.T) {
+	ctx, disk := t.Context(), storagetest.NewDisk()
+	writer, err := store.Open(ctx, storagetest.DirOn(disk.Mount(nil), "store"), store.Options{Create: true})
+	storagetest.Must(t, err)
+	defer func() { _ = writer.Close() }()
+	for _, key := range []string{"a", "b"} {
+		storagetest.Must(t, commitKey(ctx, writer, key))
+	}
+	reader, err := store.Open(ctx, storagetest.DirOn(staleDisk(disk), "store"), store.Options{CacheBytes: -1})
+	storagetest.Must(t, err)
+	defer func() { _ = reader.Close() }()
+	wantKeys(t, reader, "a", "b") // and now holds both files open
+
+	_, err = writer.Compact(ctx, store.CompactOptions{})
+	storagetest.Must(t, err)
+	_, err = writer.Clean(ctx, store.CleanOptions{Grace: -1})
+	storagetest.Must(t, err)
+	wantKeys(t, reader, "a", "b")
+	if got, want := reader.Generation(), writer.Generation(); got != want {
+		t.Errorf("the reader is at generation %d, want %d", got, want)
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
@@ -27,9 +26,6 @@ func SetMinHashBytes(t *testing.T, sizeBytes int64) {
 	minHashBytes = sizeBytes
 	t.Cleanup(func() { minHashBytes = was })
 }
-
-// DirOn is Dir on another file system.
-func DirOn(fsys vfs.FS, path string) Storage { return dirOn(fsys, path) }
 
 // RecentCommits is how many commit IDs a manifest remembers.
 const RecentCommits = manifest.RecentCommits

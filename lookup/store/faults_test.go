@@ -167,7 +167,7 @@ func (d diskMedium) futures() []faultMedium {
 }
 
 func (d diskMedium) connect(hook storagetest.Hook) store.Storage {
-	return store.DirOn(d.Mount(hook), "data/store")
+	return storagetest.DirOn(d.Mount(hook), "data/store")
 }
 
 func TestEveryStorageCallFails(t *testing.T) { failEveryCall(t, memMedium{storagetest.NewMem()}) }

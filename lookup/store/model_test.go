@@ -108,7 +108,7 @@ func newModelRun(seed uint64, counts *modelCounts) *modelRun {
 	if mem, disk := storagetest.NewMem(), storagetest.NewDisk(); seed%2 == 0 {
 		r.connect = func() store.Storage { return mem }
 	} else {
-		r.connect = func() store.Storage { return store.DirOn(disk.Mount(nil), "store") }
+		r.connect = func() store.Storage { return storagetest.DirOn(disk.Mount(nil), "store") }
 	}
 	return r
 }

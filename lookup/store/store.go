@@ -18,7 +18,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
@@ -138,8 +138,8 @@ type Store struct {
 // Open reads the manifest and the filters. It opens no segment unless a filter
 // file is damaged, and changes nothing. Without [Options.Create], a storage that
 // holds no store is ErrNoStore.
-func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
-	files, err := wrap(storage)
+func Open(ctx context.Context, in Storage, opts Options) (*Store, error) {
+	files, err := stored.New(in)
 	if err = cmp.Or(err, opts.validate()); err != nil {
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func Open(ctx context.Context, storage Storage, opts Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) load(ctx context.Context, files *storage.Storage) (err error) {
+func (s *Store) load(ctx context.Context, files *stored.Files) (err error) {
 	open := manifest.Options{Logger: s.opts.Logger, Format: s.opts.FormatVersion, RivalWait: rivalWait}
 	if s.opts.Create {
 		open.Create = &manifest.Settings{Routed: s.opts.FormatVersion != 1 && !(manifest.Settings{Segment: s.opts.Segment}).HasFilterOptions()}

@@ -12,7 +12,8 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
+	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -70,8 +71,8 @@ const maxRestarts = 4
 //
 // Damage is never an error. An error means that something could not be checked,
 // and comes with the faults that were found elsewhere.
-func Verify(ctx context.Context, storage Storage, opts VerifyOptions) (Verification, error) {
-	files, err := wrap(storage)
+func Verify(ctx context.Context, in Storage, opts VerifyOptions) (Verification, error) {
+	files, err := stored.New(in)
 	if err != nil {
 		return Verification{}, err
 	}
@@ -107,7 +108,7 @@ func Verify(ctx context.Context, storage Storage, opts VerifyOptions) (Verificat
 var errConflicted = fmt.Errorf("%w: the store kept changing", ErrConflict)
 
 // verifyUnlisted checks the segment files of a store without a usable manifest.
-func verifyUnlisted(ctx context.Context, from *storage.Storage, manifestErr error, opts VerifyOptions) (Verification, error) {
+func verifyUnlisted(ctx context.Context, from *stored.Files, manifestErr error, opts VerifyOptions) (Verification, error) {
 	v := Verification{Faults: []Fault{{File: manifest.Name, Err: manifestErr}}}
 	if placed, ok := errors.AsType[*fault.Error](manifestErr); ok { // perhaps in a checkpoint
 		v.Faults[0].File = placed.File

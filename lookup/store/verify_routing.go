@@ -11,7 +11,7 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
 // packedSegments returns those whose filters are in packs, and their positions.
@@ -33,7 +33,7 @@ type routedSegment struct {
 }
 
 // eachRouted visits the routed segments on every core, with one filter loaded at a time.
-func eachRouted(ctx context.Context, from *storage.Storage, m *manifest.Manifest, visit func(routedSegment) error) error {
+func eachRouted(ctx context.Context, from *stored.Files, m *manifest.Manifest, visit func(routedSegment) error) error {
 	for i, file := range m.Filters {
 		if file.Routing == nil {
 			continue

@@ -8,7 +8,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -55,7 +55,7 @@ func (c segmentCheck) hasSourceForCopy() bool {
 }
 
 // listSizes returns the real lengths of the segment files, which a read cannot.
-func listSizes(ctx context.Context, from *storage.Storage) (map[string]int64, error) {
+func listSizes(ctx context.Context, from *stored.Files) (map[string]int64, error) {
 	files, err := from.List(ctx, manifest.SegmentDir)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func listSizes(ctx context.Context, from *storage.Storage) (map[string]int64, er
 }
 
 // checkSegment checks a live segment against its entry.
-func checkSegment(ctx context.Context, from *storage.Storage, e *manifest.Segment, sizes map[string]int64, opts segment.VerifyOptions) (segmentCheck, error) {
+func checkSegment(ctx context.Context, from *stored.Files, e *manifest.Segment, sizes map[string]int64, opts segment.VerifyOptions) (segmentCheck, error) {
 	sizeBytes, listed := sizes[e.Name]
 	if !listed {
 		sizeBytes = e.Summary.SizeBytes // a read will say whether it is really gone
@@ -76,14 +76,14 @@ func checkSegment(ctx context.Context, from *storage.Storage, e *manifest.Segmen
 	opts.Summary = &e.Summary
 	c, err := checkFile(ctx, from, e.Name, sizeBytes, opts)
 	if errors.Is(err, fs.ErrNotExist) {
-		missing := segment.Fault{Part: segment.PartSummary, File: e.Name, Err: storage.Missing(e.Name)}
+		missing := segment.Fault{Part: segment.PartSummary, File: e.Name, Err: stored.Missing(e.Name)}
 		return segmentCheck{faults: []segment.Fault{missing}}, nil
 	}
 	c.dataSound = err == nil && !c.otherFile() && !c.damaged(segment.PartData, segment.PartIndex) && c.keys == e.Summary.Keys
 	return c, err
 }
 
-func checkFile(ctx context.Context, from *storage.Storage, name string, sizeBytes int64, opts segment.VerifyOptions) (c segmentCheck, err error) {
+func checkFile(ctx context.Context, from *stored.Files, name string, sizeBytes int64, opts segment.VerifyOptions) (c segmentCheck, err error) {
 	f, err := from.Open(ctx, name)
 	if err != nil {
 		return c, fault.IO(name, fault.NoOffset, err)

@@ -15,16 +15,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 // Conformance checks what a store relies on. Each call of place makes a new,
 // empty location, and returns a function that connects to it afresh, as another
 // process would.
-func Conformance(t *testing.T, place func(t *testing.T) (connect func() store.Storage)) {
+func Conformance(t *testing.T, place func(t *testing.T) (connect func() storage.Storage)) {
 	for _, c := range []struct {
 		name string
-		run  func(*testing.T, func() store.Storage)
+		run  func(*testing.T, func() storage.Storage)
 	}{
 		{"Empty", checkEmpty},
 		{"Ranges", checkRanges},
@@ -64,7 +65,7 @@ func Noise(n int) []byte {
 }
 
 // WriteFile stores a whole file.
-func WriteFile(ctx context.Context, s store.Storage, name string, data []byte) error {
+func WriteFile(ctx context.Context, s storage.Storage, name string, data []byte) error {
 	u, err := s.Create(ctx, name)
 	if err != nil {
 		return err
@@ -76,7 +77,7 @@ func WriteFile(ctx context.Context, s store.Storage, name string, data []byte) e
 }
 
 // ReadRange opens a file for one read.
-func ReadRange(ctx context.Context, s store.Storage, name string, off int64, n int) ([]byte, error) {
+func ReadRange(ctx context.Context, s storage.Storage, name string, off int64, n int) ([]byte, error) {
 	f, err := s.Open(ctx, name)
 	if err != nil {
 		return nil, err
@@ -85,20 +86,20 @@ func ReadRange(ctx context.Context, s store.Storage, name string, off int64, n i
 	return data, errors.Join(f.ReadAt(ctx, data, off), f.Close())
 }
 
-func wantNames(t *testing.T, s store.Storage, dir string, want ...string) []store.FileInfo {
+func wantNames(t *testing.T, s storage.Storage, dir string, want ...string) []storage.FileInfo {
 	t.Helper()
 	files, err := s.List(t.Context(), dir)
 	Must(t, err)
-	slices.SortFunc(files, func(a, b store.FileInfo) int { return strings.Compare(a.Name, b.Name) })
-	if !slices.EqualFunc(files, want, func(f store.FileInfo, name string) bool { return f.Name == name }) {
+	slices.SortFunc(files, func(a, b storage.FileInfo) int { return strings.Compare(a.Name, b.Name) })
+	if !slices.EqualFunc(files, want, func(f storage.FileInfo, name string) bool { return f.Name == name }) {
 		t.Fatalf("%s holds %v, want %v", dir, files, want)
 	}
 	return files
 }
 
-func checkEmpty(t *testing.T, connect func() store.Storage) {
+func checkEmpty(t *testing.T, connect func() storage.Storage) {
 	ctx, s := t.Context(), connect()
-	for _, known := range []store.Version{"", `"1"`} {
+	for _, known := range []storage.Version{"", `"1"`} {
 		_, _, err := s.ReadManifest(ctx, known)
 		WantError(t, "manifest", err, fs.ErrNotExist)
 	}
@@ -108,7 +109,7 @@ func checkEmpty(t *testing.T, connect func() store.Storage) {
 	WantError(t, "delete", s.Delete(ctx, "segments/none"), nil)
 }
 
-func checkRanges(t *testing.T, connect func() store.Storage) {
+func checkRanges(t *testing.T, connect func() storage.Storage) {
 	const size = 10_000
 	ctx, data := t.Context(), Noise(size)
 	Must(t, WriteFile(ctx, connect(), "segments/a", data))
@@ -138,7 +139,7 @@ func checkRanges(t *testing.T, connect func() store.Storage) {
 	WantError(t, "empty file", err, io.ErrUnexpectedEOF)
 }
 
-func checkLargeFile(t *testing.T, connect func() store.Storage) {
+func checkLargeFile(t *testing.T, connect func() storage.Storage) {
 	ctx, data := t.Context(), Noise(11<<20+13)
 	u, err := connect().Create(ctx, "segments/large")
 	Must(t, err)
@@ -157,13 +158,13 @@ func checkLargeFile(t *testing.T, connect func() store.Storage) {
 	}
 }
 
-func checkUploadIsAllOrNothing(t *testing.T, connect func() store.Storage) {
+func checkUploadIsAllOrNothing(t *testing.T, connect func() storage.Storage) {
 	ctx, s := t.Context(), connect()
 	kept, err := s.Create(ctx, "segments/kept")
 	Must(t, err)
 	dropped, err := s.Create(ctx, "segments/dropped")
 	Must(t, err)
-	for _, u := range []store.Upload{kept, dropped} {
+	for _, u := range []storage.Upload{kept, dropped} {
 		_, err = u.Write([]byte("data"))
 		Must(t, err)
 	}
@@ -171,18 +172,18 @@ func checkUploadIsAllOrNothing(t *testing.T, connect func() store.Storage) {
 	WantError(t, "before the commit", err, fs.ErrNotExist)
 
 	Must(t, kept.Commit(ctx))
-	for _, u := range []store.Upload{kept, dropped} {
+	for _, u := range []storage.Upload{kept, dropped} {
 		Must(t, u.Abort())
 		Must(t, u.Abort())
 		if _, err := u.Write([]byte("more")); err == nil {
 			t.Error("a finished upload took more bytes")
 		}
-		WantError(t, "commit of a finished upload", u.Commit(ctx), store.ErrClosed)
+		WantError(t, "commit of a finished upload", u.Commit(ctx), fault.ErrClosed)
 	}
 	wantNames(t, connect(), "segments", "segments/kept")
 }
 
-func checkListAndDelete(t *testing.T, connect func() store.Storage) {
+func checkListAndDelete(t *testing.T, connect func() storage.Storage) {
 	ctx, s := t.Context(), connect()
 	for _, name := range []string{"segments/a", "segments/b c+d%20", "segments/deeper/c", "segments2/d", "filters/e"} {
 		Must(t, WriteFile(ctx, s, name, []byte(name)))
@@ -201,7 +202,7 @@ func checkListAndDelete(t *testing.T, connect func() store.Storage) {
 }
 
 // A directory comes with its first file, whenever that is written.
-func checkDirectories(t *testing.T, connect func() store.Storage) {
+func checkDirectories(t *testing.T, connect func() storage.Storage) {
 	ctx, s := t.Context(), connect()
 	_, err := s.SwapManifest(ctx, "", []byte("one"))
 	Must(t, err)
@@ -215,23 +216,23 @@ func checkDirectories(t *testing.T, connect func() store.Storage) {
 	}
 }
 
-func checkSwap(t *testing.T, connect func() store.Storage) {
+func checkSwap(t *testing.T, connect func() storage.Storage) {
 	ctx, a, b := t.Context(), connect(), connect()
 	_, err := a.SwapManifest(ctx, `"1"`, []byte("zero"))
-	WantError(t, "replacing a manifest that is not there", err, store.ErrConflict)
+	WantError(t, "replacing a manifest that is not there", err, storage.ErrConflict)
 	first, err := a.SwapManifest(ctx, "", []byte("one"))
 	Must(t, err)
 	_, err = b.SwapManifest(ctx, "", []byte("uno"))
-	WantError(t, "creating it again", err, store.ErrConflict)
+	WantError(t, "creating it again", err, storage.ErrConflict)
 	_, _, err = b.ReadManifest(ctx, first)
-	WantError(t, "reading the known version", err, store.ErrUnchanged)
+	WantError(t, "reading the known version", err, storage.ErrUnchanged)
 
 	// The same length, and straight away: neither size nor time tells them apart.
 	second, err := b.SwapManifest(ctx, first, []byte("two"))
 	Must(t, err)
 	_, err = a.SwapManifest(ctx, first, []byte("dos"))
-	WantError(t, "replacing an old version", err, store.ErrConflict)
-	for _, known := range []store.Version{"", first} {
+	WantError(t, "replacing an old version", err, storage.ErrConflict)
+	for _, known := range []storage.Version{"", first} {
 		if data, version, err := a.ReadManifest(ctx, known); string(data) != "two" || version != second {
 			t.Errorf("read %q, version %s, error %v; want two, version %s", data, version, err, second)
 		}
@@ -239,7 +240,7 @@ func checkSwap(t *testing.T, connect func() store.Storage) {
 }
 
 // checkRacingSwaps has several writers add to a number, starting with no manifest.
-func checkRacingSwaps(t *testing.T, connect func() store.Storage) {
+func checkRacingSwaps(t *testing.T, connect func() storage.Storage) {
 	const writers, each = 3, 4
 	ctx := t.Context()
 	var group sync.WaitGroup
@@ -254,7 +255,7 @@ func checkRacingSwaps(t *testing.T, connect func() store.Storage) {
 				}
 				if err == nil {
 					done++
-				} else if !errors.Is(err, store.ErrConflict) {
+				} else if !errors.Is(err, storage.ErrConflict) {
 					t.Error(err)
 					return
 				}
@@ -267,7 +268,7 @@ func checkRacingSwaps(t *testing.T, connect func() store.Storage) {
 	}
 }
 
-func checkCancelled(t *testing.T, connect func() store.Storage) {
+func checkCancelled(t *testing.T, connect func() storage.Storage) {
 	s := connect()
 	Must(t, WriteFile(t.Context(), s, "segments/a", []byte("data")))
 	version, err := s.SwapManifest(t.Context(), "", []byte("one"))
@@ -288,5 +289,5 @@ func checkCancelled(t *testing.T, connect func() store.Storage) {
 
 	wantNames(t, s, "segments", "segments/a")
 	_, _, err = s.ReadManifest(t.Context(), version)
-	WantError(t, "the manifest afterwards", err, store.ErrUnchanged)
+	WantError(t, "the manifest afterwards", err, storage.ErrUnchanged)
 }

@@ -4,20 +4,20 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 func TestDirConforms(t *testing.T) {
-	Conformance(t, func(t *testing.T) func() store.Storage {
+	Conformance(t, func(t *testing.T) func() storage.Storage {
 		path := filepath.Join(t.TempDir(), "not", "made", "yet")
-		return func() store.Storage { return store.Dir(path) }
+		return func() storage.Storage { return storage.Dir(path) }
 	})
 }
 
 func TestCountedMemConforms(t *testing.T) {
-	Conformance(t, func(*testing.T) func() store.Storage {
+	Conformance(t, func(*testing.T) func() storage.Storage {
 		mem := NewMem()
-		return func() store.Storage { return Count(mem) }
+		return func() storage.Storage { return Count(mem) }
 	})
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -62,10 +62,10 @@ func (h Hook) transfer(op Op, name string, p []byte, do func([]byte) (int, error
 }
 
 // Intercept passes every call to storage, and to its files, through hook.
-func Intercept(storage store.Storage, hook Hook) store.Storage { return intercepted{storage, hook} }
+func Intercept(next storage.Storage, hook Hook) storage.Storage { return intercepted{next, hook} }
 
 type intercepted struct {
-	next store.Storage
+	next storage.Storage
 	hook Hook
 }
 
@@ -84,8 +84,8 @@ func (s intercepted) Open(ctx context.Context, name string) (segment.File, error
 	return interceptedFile{f, name, s.hook}, nil
 }
 
-func (s intercepted) Create(ctx context.Context, name string) (store.Upload, error) {
-	var u store.Upload
+func (s intercepted) Create(ctx context.Context, name string) (storage.Upload, error) {
+	var u storage.Upload
 	err := s.hook.run(Create, name, func() (err error) {
 		u, err = s.next.Create(ctx, name)
 		return err
@@ -99,9 +99,9 @@ func (s intercepted) Create(ctx context.Context, name string) (store.Upload, err
 	return interceptedUpload{u, name, s.hook}, nil
 }
 
-func (s intercepted) ReadManifest(ctx context.Context, known store.Version) ([]byte, store.Version, error) {
+func (s intercepted) ReadManifest(ctx context.Context, known storage.Version) ([]byte, storage.Version, error) {
 	var data []byte
-	var version store.Version
+	var version storage.Version
 	err := s.hook.run(ReadManifest, ManifestName, func() (err error) {
 		data, version, err = s.next.ReadManifest(ctx, known)
 		return err
@@ -112,13 +112,13 @@ func (s intercepted) ReadManifest(ctx context.Context, known store.Version) ([]b
 	return data, version, nil
 }
 
-func (s intercepted) SwapManifest(ctx context.Context, old store.Version, data []byte) (store.Version, error) {
+func (s intercepted) SwapManifest(ctx context.Context, old storage.Version, data []byte) (storage.Version, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
 	// A request that is on its way outlives its caller's context and buffer.
 	ctx, data = context.WithoutCancel(ctx), bytes.Clone(data)
-	var version store.Version
+	var version storage.Version
 	err := s.hook(&Call{Op: SwapManifest, Name: ManifestName, Data: data, Do: func() (err error) {
 		version, err = s.next.SwapManifest(ctx, old, data)
 		return err
@@ -129,8 +129,8 @@ func (s intercepted) SwapManifest(ctx context.Context, old store.Version, data [
 	return version, nil
 }
 
-func (s intercepted) List(ctx context.Context, dir string) ([]store.FileInfo, error) {
-	var files []store.FileInfo
+func (s intercepted) List(ctx context.Context, dir string) ([]storage.FileInfo, error) {
+	var files []storage.FileInfo
 	err := s.hook.run(List, dir, func() (err error) {
 		files, err = s.next.List(ctx, dir)
 		return err
@@ -159,7 +159,7 @@ func (f interceptedFile) ReadAt(ctx context.Context, p []byte, off int64) error 
 func (f interceptedFile) Close() error { return f.hook.run(Close, f.name, f.next.Close) }
 
 type interceptedUpload struct {
-	next store.Upload
+	next storage.Upload
 	name string
 	hook Hook
 }
@@ -176,7 +176,7 @@ func (u interceptedUpload) Abort() error { return u.hook.run(Abort, u.name, u.ne
 
 // Counter is a storage that records the calls made to another.
 type Counter struct {
-	store.Storage
+	storage.Storage
 	mu    sync.Mutex
 	calls []countedCall
 }
@@ -188,9 +188,9 @@ type countedCall struct {
 }
 
 // Count wraps storage in a Counter.
-func Count(storage store.Storage) *Counter {
+func Count(next storage.Storage) *Counter {
 	c := &Counter{}
-	c.Storage = Intercept(storage, func(call *Call) error {
+	c.Storage = Intercept(next, func(call *Call) error {
 		c.mu.Lock()
 		c.calls = append(c.calls, countedCall{call.Op, call.Name, len(call.Data)})
 		c.mu.Unlock()

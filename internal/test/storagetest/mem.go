@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -35,7 +35,7 @@ type Mem struct {
 type memFile struct {
 	data    []byte // never changed in place
 	modTime time.Time
-	version store.Version
+	version storage.Version
 }
 
 // NewMem returns an empty storage.
@@ -68,9 +68,9 @@ func (m *Mem) Put(name string, data []byte) {
 	m.put(name, data)
 }
 
-func (m *Mem) put(name string, data []byte) store.Version {
+func (m *Mem) put(name string, data []byte) storage.Version {
 	m.writes++
-	version := store.Version(strconv.Itoa(m.writes))
+	version := storage.Version(strconv.Itoa(m.writes))
 	m.files[name] = memFile{bytes.Clone(data), time.Now(), version}
 	return version
 }
@@ -95,7 +95,7 @@ func (m *Mem) find(ctx context.Context, name string) (memFile, error) {
 	return f, ctx.Err()
 }
 
-// Open implements [store.Storage].
+// Open implements [storage.Storage].
 func (m *Mem) Open(ctx context.Context, name string) (segment.File, error) {
 	return memReader{m, name}, ctx.Err()
 }
@@ -118,8 +118,8 @@ func (r memReader) ReadAt(ctx context.Context, p []byte, off int64) error {
 	return nil
 }
 
-// Create implements [store.Storage].
-func (m *Mem) Create(ctx context.Context, name string) (store.Upload, error) {
+// Create implements [storage.Storage].
+func (m *Mem) Create(ctx context.Context, name string) (storage.Upload, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -158,45 +158,45 @@ func (u *memUpload) Abort() error {
 	return nil
 }
 
-// ReadManifest implements [store.Storage].
-func (m *Mem) ReadManifest(ctx context.Context, known store.Version) ([]byte, store.Version, error) {
+// ReadManifest implements [storage.Storage].
+func (m *Mem) ReadManifest(ctx context.Context, known storage.Version) ([]byte, storage.Version, error) {
 	f, err := m.find(ctx, ManifestName)
 	switch {
 	case err != nil:
 		return nil, "", err
 	case f.version == known:
-		return nil, known, store.ErrUnchanged
+		return nil, known, storage.ErrUnchanged
 	}
 	return bytes.Clone(f.data), f.version, nil
 }
 
-// SwapManifest implements [store.Storage].
-func (m *Mem) SwapManifest(ctx context.Context, old store.Version, data []byte) (store.Version, error) {
+// SwapManifest implements [storage.Storage].
+func (m *Mem) SwapManifest(ctx context.Context, old storage.Version, data []byte) (storage.Version, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.files[ManifestName].version != old {
-		return "", fmt.Errorf("%s: %w", ManifestName, store.ErrConflict)
+		return "", fmt.Errorf("%s: %w", ManifestName, storage.ErrConflict)
 	}
 	return m.put(ManifestName, data), nil
 }
 
-// List implements [store.Storage].
-func (m *Mem) List(ctx context.Context, dir string) ([]store.FileInfo, error) {
+// List implements [storage.Storage].
+func (m *Mem) List(ctx context.Context, dir string) ([]storage.FileInfo, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	var files []store.FileInfo
+	var files []storage.FileInfo
 	for name, f := range m.files {
 		if path.Dir(name) == path.Clean(dir) {
-			files = append(files, store.FileInfo{Name: name, SizeBytes: int64(len(f.data)), ModTime: f.modTime})
+			files = append(files, storage.FileInfo{Name: name, SizeBytes: int64(len(f.data)), ModTime: f.modTime})
 		}
 	}
 	return files, ctx.Err()
 }
 
-// Delete implements [store.Storage].
+// Delete implements [storage.Storage].
 func (m *Mem) Delete(ctx context.Context, name string) error {
 	if err := ctx.Err(); err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/internal/vfs"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 // DefaultGrace is how long a file stays after it has left the store.

@@ -14,12 +14,12 @@ import (
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
 func tryOpen(t testing.TB, in store.Storage) (*manifest.Log, error) {
-	files, err := storage.New(in, func(f store.FileInfo) storage.FileInfo { return storage.FileInfo{Name: f.Name, ModTime: f.ModTime} })
+	files, err := stored.New(in)
 	if err != nil {
 		t.Fatal(err)
 	}

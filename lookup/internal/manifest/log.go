@@ -13,7 +13,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
+	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -31,7 +32,7 @@ type Options struct {
 
 // Log is the succession of manifests in one storage. It is safe for concurrent use.
 type Log struct {
-	Storage *storage.Storage
+	Storage *stored.Files
 	Logger  *slog.Logger
 	Now     func() time.Time // dates segments and retired files
 
@@ -47,7 +48,7 @@ var ErrClosed = fmt.Errorf("store: %w", fault.ErrClosed)
 
 // Open reads the manifest. If there is none, it fails with ErrNoStore, or starts
 // from generation 0. One of another role is both ErrNoStore and fault.ErrInvalid.
-func Open(ctx context.Context, s *storage.Storage, opts Options) (*Log, error) {
+func Open(ctx context.Context, s *stored.Files, opts Options) (*Log, error) {
 	s.Logger = opts.Logger
 	l := &Log{Storage: s, Logger: opts.Logger, Now: time.Now, role: opts.Role, committing: semaphore.NewWeighted(1)}
 	m, err := l.read(ctx, nil)
@@ -80,7 +81,7 @@ func (e otherRole) Unwrap() []error { return []error{e.error, ErrNoStore} }
 // read returns ErrUnchanged if known, which may be nil, is current, and ErrNoStore
 // if there is no manifest.
 func (l *Log) read(ctx context.Context, known *Manifest) (*Manifest, error) {
-	var seen string
+	var seen storage.Version
 	if known != nil && known.version != unknownVersion {
 		seen = known.version
 	}
@@ -146,8 +147,8 @@ func (l *Log) OpenFile(ctx context.Context, name string) (segment.File, error) {
 }
 
 // File is OpenFile for a file that is opened at each read.
-func (l *Log) File(name string) storage.Transient {
-	return storage.Transient{Open: l.OpenFile, Name: name}
+func (l *Log) File(name string) stored.Transient {
+	return stored.Transient{Open: l.OpenFile, Name: name}
 }
 
 type listedFile struct {
@@ -171,7 +172,7 @@ func (l *Log) explainMissing(ctx context.Context, name string, err error) error 
 	case err != nil:
 		return fmt.Errorf("%s is missing, and: %w", name, err)
 	case m.Lists(name):
-		return storage.Missing(name)
+		return stored.Missing(name)
 	}
 	return fmt.Errorf("%w: %s has left the store", fault.ErrExpired, name)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/immutable"
 	"github.com/skipstone/skipstone/lookup/internal/tablecache"
+	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -27,8 +28,8 @@ import (
 var (
 	ErrNoStore       = errors.New("no store there")
 	ErrCommitUnknown = errors.New("it is unknown whether the commit took effect")
-	ErrConflict      = errors.New("conflict with another writer")
-	ErrUnchanged     = errors.New("the manifest is unchanged")
+	ErrConflict      = storage.ErrConflict
+	ErrUnchanged     = storage.ErrUnchanged
 )
 
 const (
@@ -59,10 +60,10 @@ type Manifest struct {
 	// Kept belong to a manifest that was lost or rolled back, and may be all that is left of it.
 	Kept []File
 
-	version string   // the storage's token for it; not stored
-	durable bool     // this process has seen its swap succeed; not stored
-	epoch   uint64   // only files named with it can be committed
-	commits []uint64 // IDs; the last made this generation, the one before it the previous
+	version storage.Version // the storage's token for it; not stored
+	durable bool            // this process has seen its swap succeed; not stored
+	epoch   uint64          // only files named with it can be committed
+	commits []uint64        // IDs; the last made this generation, the one before it the previous
 	// untouched has, for some of the last commits, how many of the oldest
 	// segments each left as they were. It is not stored.
 	untouched []int

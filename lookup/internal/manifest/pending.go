@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
 // Detach returns a context for work that must go on after its caller has
@@ -50,7 +50,7 @@ func (l *Log) BeginFrom(base *Manifest) *Pending {
 }
 
 // Create starts one of the commit's files.
-func (p *Pending) Create(ctx context.Context, kind Kind) (File, *storage.Upload, error) {
+func (p *Pending) Create(ctx context.Context, kind Kind) (File, *stored.Upload, error) {
 	p.last.Kind = kind
 	p.last.Sequence++
 	upload, err := p.Log.Storage.Create(ctx, p.last.Name())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/vfs"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 // maxResolveFailures is how many calls may fail before an outcome is unknown.
@@ -80,9 +81,9 @@ type resolution struct {
 	base, next *Manifest
 	data       []byte
 
-	tookEffect bool   // next has been seen to be part of the store
-	seen       string // at the last read
-	moved      bool   // since the read before that
+	tookEffect bool            // next has been seen to be part of the store
+	seen       storage.Version // at the last read
+	moved      bool            // since the read before that
 }
 
 // step returns nil or errLostRace once the outcome is certain.

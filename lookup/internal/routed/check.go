@@ -5,16 +5,16 @@ import (
 
 	"github.com/skipstone/skipstone/internal/routing"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
-func listed(s *storage.Storage, file manifest.FilterFile) routing.Stored {
+func listed(s *stored.Files, file manifest.FilterFile) routing.Stored {
 	name := file.File.Name()
 	return routing.Stored{Name: name, File: s.File(name), Shape: file.Routing.Shape}
 }
 
 // Check checks every byte of a routing filter, those that lookups never read too.
-func Check(ctx context.Context, s *storage.Storage, file manifest.FilterFile) error {
+func Check(ctx context.Context, s *stored.Files, file manifest.FilterFile) error {
 	if file.Routing.Err != nil {
 		return file.Routing.Err
 	}
@@ -30,7 +30,7 @@ type Loaded struct {
 }
 
 // Load reads what lookups would of a routing filter.
-func Load(ctx context.Context, s *storage.Storage, file manifest.FilterFile) (*Loaded, error) {
+func Load(ctx context.Context, s *stored.Files, file manifest.FilterFile) (*Loaded, error) {
 	if file.Routing.Err != nil {
 		return nil, file.Routing.Err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/skipstone/skipstone/internal/routing"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
 // maxPassingFailures is how many reads of pages may fail in a row, each sending its
@@ -27,7 +27,7 @@ type router struct {
 	file     manifest.FilterFile
 	segments []*manifest.Segment // that were live when it was opened, oldest first
 	loadErr  error
-	held     storage.Held
+	held     stored.Held
 
 	standIn  atomic.Pointer[standIn] // nil unless the filter has failed
 	building parallel.Flight

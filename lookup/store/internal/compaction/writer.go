@@ -6,7 +6,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -20,7 +20,7 @@ type Filters struct {
 type Writer struct {
 	segment *segment.Writer
 	file    manifest.File
-	upload  *storage.Upload
+	upload  *stored.Upload
 	filters Filters
 	keys    *routed.Source
 }

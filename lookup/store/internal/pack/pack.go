@@ -15,7 +15,7 @@ import (
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
 // A pack is a header and then filter envelopes, back to back. Its index is in
@@ -67,7 +67,7 @@ func checkHeader(name string, header []byte) error {
 }
 
 // Check checks every byte of a pack, those of retired filters too.
-func Check(ctx context.Context, s *storage.Storage, pack manifest.FilterFile) error {
+func Check(ctx context.Context, s *stored.Files, pack manifest.FilterFile) error {
 	name := pack.File.Name()
 	f, hash := s.File(name), xxhash.New()
 	header := make([]byte, manifest.PackHeaderBytes)

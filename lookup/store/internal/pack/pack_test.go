@@ -14,7 +14,6 @@ import (
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
 	"github.com/skipstone/skipstone/segment"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/storage"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
 const (
@@ -51,7 +51,7 @@ type span struct {
 
 // Read is ReadCopies that falls back on a segment's own filter wherever its pack
 // fails. It warns once of each such pack.
-func Read(ctx context.Context, s *storage.Storage, logger *slog.Logger, m *manifest.Manifest, segments []*manifest.Segment, use func([]Filter) error) error {
+func Read(ctx context.Context, s *stored.Files, logger *slog.Logger, m *manifest.Manifest, segments []*manifest.Segment, use func([]Filter) error) error {
 	warned := map[manifest.File]bool{}
 	return ReadCopies(ctx, s, m, segments, func(batch []Filter) error {
 		var failed []*Filter
@@ -73,7 +73,7 @@ func Read(ctx context.Context, s *storage.Storage, logger *slog.Logger, m *manif
 }
 
 // ReadOwn reads and checks the envelope inside a segment.
-func ReadOwn(ctx context.Context, s *storage.Storage, seg *manifest.Segment) ([]byte, error) {
+func ReadOwn(ctx context.Context, s *stored.Files, seg *manifest.Segment) ([]byte, error) {
 	offset := seg.Summary.DataBytes + seg.Summary.IndexBytes
 	envelope, err := wire.ReadRange(ctx, s.File(seg.Name), seg.Name, offset, seg.Summary.FilterBytes)
 	if err == nil {
@@ -86,7 +86,7 @@ func ReadOwn(ctx context.Context, s *storage.Storage, seg *manifest.Segment) ([]
 }
 
 // OpenOwn is ReadOwn for a filter to probe.
-func OpenOwn(ctx context.Context, s *storage.Storage, seg *manifest.Segment) (table.Filter, error) {
+func OpenOwn(ctx context.Context, s *stored.Files, seg *manifest.Segment) (table.Filter, error) {
 	offset := seg.Summary.DataBytes + seg.Summary.IndexBytes
 	envelope, err := wire.ReadRange(ctx, s.File(seg.Name), seg.Name, offset, seg.Summary.FilterBytes)
 	if err != nil {
@@ -99,7 +99,7 @@ func OpenOwn(ctx context.Context, s *storage.Storage, seg *manifest.Segment) (ta
 // ReadCopies reads some of m's filters from their packs in few requests. It
 // hands them to use in batches that share one buffer, so that its memory stays a
 // fraction of the filters' size. It fails only if use does.
-func ReadCopies(ctx context.Context, s *storage.Storage, m *manifest.Manifest, segments []*manifest.Segment, use func([]Filter) error) error {
+func ReadCopies(ctx context.Context, s *stored.Files, m *manifest.Manifest, segments []*manifest.Segment, use func([]Filter) error) error {
 	filters := make([]Filter, len(segments))
 	for i := range segments {
 		filters[i] = Filter{Segment: segments[i], Index: i}
@@ -178,7 +178,7 @@ func planSpans(filters []Filter) []span {
 }
 
 // read reads into room, or allocates if that is nil.
-func (s span) read(ctx context.Context, from *storage.Storage, packs []manifest.FilterFile, room []byte) {
+func (s span) read(ctx context.Context, from *stored.Files, packs []manifest.FilterFile, room []byte) {
 	name := s.pack.Name()
 	var err error
 	if room == nil {

@@ -1,4 +1,4 @@
-package storage
+package stored
 
 import (
 	"context"
@@ -17,7 +17,7 @@ type Held struct {
 	released bool
 }
 
-// ReadAt is as that of a segment.File.
+// ReadAt fills p from an offset, and keeps the file open until Release.
 func (h *Held) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	for {
 		h.mu.RLock()
@@ -52,7 +52,8 @@ func (h *Held) keep(file segment.File) {
 func (h *Held) Release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.released = true; h.file != nil {
+	h.released = true
+	if h.file != nil {
 		_ = h.file.Close()
 		h.file = nil
 	}

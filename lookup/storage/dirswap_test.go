@@ -1,4 +1,4 @@
-package store_test
+package storage_test
 
 import (
 	"errors"
@@ -6,13 +6,12 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/vfs"
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 const swapRoot = "store"
@@ -50,39 +49,19 @@ func pauseWriter(disk *storagetest.Disk, step int, write func(vfs.FS) error) pau
 	return pausedWriter{<-paused, func() error { close(resumed); return <-done }}
 }
 
-func swapTo(t *testing.T, old store.Version, text string) func(vfs.FS) error {
+func swapTo(t *testing.T, old storage.Version, text string) func(vfs.FS) error {
 	return func(fsys vfs.FS) error {
-		_, err := store.DirOn(fsys, swapRoot).SwapManifest(t.Context(), old, []byte(text))
+		_, err := storagetest.DirOn(fsys, swapRoot).SwapManifest(t.Context(), old, []byte(text))
 		return err
 	}
 }
 
-// firstReleaseSwap makes the calls that the first release does.
-func firstReleaseSwap(t *testing.T, old, text string) func(vfs.FS) error {
-	return func(fsys vfs.FS) error {
-		lock, err := fsys.Lock(t.Context(), swapLock)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = lock.Close() }()
-		if data, err := fsys.ReadFile(swapManifest); err != nil || string(data) != old {
-			return errors.Join(err, store.ErrConflict)
-		}
-		w, err := fsys.Create(swapManifest + ".tmp")
-		if err != nil {
-			return err
-		}
-		_, err = w.Write([]byte(text))
-		return errors.Join(err, w.Sync(), w.Close(), fsys.Rename(swapManifest+".tmp", swapManifest), fsys.SyncDir(swapRoot))
-	}
-}
-
-func diskWithManifest(t *testing.T, text string) (*storagetest.Disk, store.Version) {
+func diskWithManifest(t *testing.T, text string) (*storagetest.Disk, storage.Version) {
 	disk := storagetest.NewDisk()
 	if text == "" {
 		return disk, ""
 	}
-	version, err := store.DirOn(disk.Mount(nil), swapRoot).SwapManifest(t.Context(), "", []byte(text))
+	version, err := storagetest.DirOn(disk.Mount(nil), swapRoot).SwapManifest(t.Context(), "", []byte(text))
 	storagetest.Must(t, err)
 	return disk, version
 }
@@ -127,7 +106,7 @@ func TestRemovingTheLockLosesNoSwap(t *testing.T) {
 
 				when := fmt.Sprintf("paused before %q and %q", first.before, second.before)
 				for _, err := range outcomes {
-					if err != nil && !errors.Is(err, store.ErrConflict) {
+					if err != nil && !errors.Is(err, storage.ErrConflict) {
 						t.Fatalf("%s: got %v, want a conflict", when, err)
 					}
 				}
@@ -143,31 +122,6 @@ func TestRemovingTheLockLosesNoSwap(t *testing.T) {
 	}
 }
 
-// Nothing can stop a writer of the first release that has compared and has no
-// file yet, and it does not fence off one that is about to rename.
-func TestRemovingTheLockBesideTheFirstRelease(t *testing.T) {
-	for name, c := range map[string]struct {
-		oldIsPaused bool
-		unsafeAt    storagetest.Op
-	}{"it is paused": {true, storagetest.Create}, "it overtakes": {false, storagetest.Rename}} {
-		t.Run(name, func(t *testing.T) {
-			for step, paused := 0, true; paused; step++ {
-				disk, version := diskWithManifest(t, "base")
-				slow, fast := swapTo(t, version, "slow"), firstReleaseSwap(t, "base", "fast")
-				if c.oldIsPaused {
-					slow, fast = firstReleaseSwap(t, "base", "slow"), swapTo(t, version, "fast")
-				}
-				writer := pauseWriter(disk, step, slow)
-				storagetest.Must(t, disk.Mount(nil).Remove(swapLock))
-				outcomes := map[string]error{"fast": fast(disk.Mount(nil)), "slow": writer.resume()}
-				if paused = writer.before != ""; !strings.HasPrefix(writer.before, string(c.unsafeAt)) {
-					wantOneWinner(t, "paused before "+writer.before, disk, outcomes)
-				}
-			}
-		})
-	}
-}
-
 func TestASwapRemovesOnlyDeadWritersFiles(t *testing.T) {
 	for step, paused := 0, true; paused; step++ {
 		live, version := diskWithManifest(t, "base")
@@ -176,11 +130,11 @@ func TestASwapRemovesOnlyDeadWritersFiles(t *testing.T) {
 		storagetest.Must(t, writer.resume())
 		paused = writer.before != ""
 
-		for _, name := range []string{"MANIFEST.tmp", "MANIFEST.backup.tmp"} {
+		for _, name := range []string{"MANIFEST.00000000000000ab.tmp", "MANIFEST.backup.tmp"} {
 			_, err := disk.Mount(nil).Create(filepath.Join(swapRoot, name))
 			storagetest.Must(t, err)
 		}
-		_, version, err := store.DirOn(disk.Mount(nil), swapRoot).ReadManifest(t.Context(), "")
+		_, version, err := storagetest.DirOn(disk.Mount(nil), swapRoot).ReadManifest(t.Context(), "")
 		storagetest.Must(t, err)
 		storagetest.Must(t, swapTo(t, version, "next")(disk.Mount(func(call *storagetest.Call) error {
 			if call.Op == storagetest.List && call.Name != swapRoot {
@@ -192,45 +146,10 @@ func TestASwapRemovesOnlyDeadWritersFiles(t *testing.T) {
 	}
 }
 
-// staleDisk answers as NFS does for a file that another machine has removed.
-func staleDisk(disk *storagetest.Disk) vfs.FS {
-	return disk.Mount(func(call *storagetest.Call) error {
-		if call.Op == storagetest.Read {
-			if _, err := disk.Mount(nil).Open(call.Name); err != nil {
-				return &fs.PathError{Op: "read", Path: call.Name, Err: syscall.ESTALE}
-			}
-		}
-		return call.Do()
-	})
-}
-
-func TestAStaleSegmentMovesAReaderOn(t *testing.T) {
-	ctx, disk := t.Context(), storagetest.NewDisk()
-	writer, err := store.Open(ctx, store.DirOn(disk.Mount(nil), swapRoot), store.Options{Create: true})
-	storagetest.Must(t, err)
-	defer func() { _ = writer.Close() }()
-	for _, key := range []string{"a", "b"} {
-		storagetest.Must(t, commitKey(ctx, writer, key))
-	}
-	reader, err := store.Open(ctx, store.DirOn(staleDisk(disk), swapRoot), store.Options{CacheBytes: -1})
-	storagetest.Must(t, err)
-	defer func() { _ = reader.Close() }()
-	wantKeys(t, reader, "a", "b") // and now holds both files open
-
-	_, err = writer.Compact(ctx, store.CompactOptions{})
-	storagetest.Must(t, err)
-	_, err = writer.Clean(ctx, store.CleanOptions{Grace: -1})
-	storagetest.Must(t, err)
-	wantKeys(t, reader, "a", "b")
-	if got, want := reader.Generation(), writer.Generation(); got != want {
-		t.Errorf("the reader is at generation %d, want %d", got, want)
-	}
-}
-
 func TestAStaleManifestIsNotAMissingOne(t *testing.T) {
 	disk, _ := diskWithManifest(t, "base")
 	read := func(staleReads int) ([]byte, error) {
-		data, _, err := store.DirOn(disk.Mount(func(call *storagetest.Call) error {
+		data, _, err := storagetest.DirOn(disk.Mount(func(call *storagetest.Call) error {
 			if staleReads--; staleReads >= 0 {
 				return syscall.ESTALE
 			}

@@ -1,4 +1,4 @@
-package store
+package storage
 
 import (
 	"context"
@@ -42,6 +42,10 @@ func dirOn(fsys vfs.FS, root string) *dirStorage {
 	}
 	return &dirStorage{fs: fsys, root: root, durable: map[string]bool{}}
 }
+
+// On returns the same directory on another file system, such as one that a test
+// can crash. Only this module can name the argument's type.
+func (d *dirStorage) On(fsys vfs.FS) Storage { return dirOn(fsys, d.root) }
 
 func (d *dirStorage) String() string { return d.root }
 
@@ -154,7 +158,7 @@ func (u *dirUpload) Commit(ctx context.Context) error {
 // finish makes the bytes durable under the temporary name.
 func (u *dirUpload) finish(ctx context.Context) error {
 	if u.closed {
-		return ErrClosed
+		return fault.ErrClosed
 	}
 	if err := ctx.Err(); err != nil {
 		return err

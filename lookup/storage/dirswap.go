@@ -1,4 +1,4 @@
-package store
+package storage
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"path/filepath"
-	"regexp"
-	"sync"
+	"strconv"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -30,12 +30,18 @@ import (
 // Of two writers that are both between steps 1 and 4, the later to begin finds
 // the other's file in step 2. Either it removes that file, and the other's
 // rename fails, or that rename came first, and its own comparison fails.
-//
-// The first release skips step 2, and always writes MANIFEST.tmp. Against such
-// a writer the lock is the guarantee, and the steps only narrow the window.
 
-// manifestTemp matches the temporary names of this release and of the first.
-var manifestTemp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^MANIFEST(\.[0-9a-f]{16})?\.tmp$`) })
+// manifestTemp returns a writer's temporary name for the manifest.
+func manifestTemp(writer uint64) string {
+	return fmt.Sprintf("%s.%016x%s", manifestName, writer, tempSuffix)
+}
+
+// isManifestTemp tells those names from whatever else a user keeps in the directory.
+func isManifestTemp(name string) bool {
+	digits := strings.TrimSuffix(strings.TrimPrefix(name, manifestName+"."), tempSuffix)
+	writer, err := strconv.ParseUint(digits, 16, 64)
+	return err == nil && name == manifestTemp(writer)
+}
 
 // ReadManifest takes the version from the bytes, because inode numbers are
 // reused and file times are too coarse to tell two quick commits apart.
@@ -99,7 +105,7 @@ func (d *dirStorage) SwapManifest(ctx context.Context, old Version, data []byte)
 	}
 	defer func() { _ = lock.Close() }()
 
-	upload := &dirUpload{dir: d, file: file, temp: fmt.Sprintf("%s.%016x%s", file, rand.Uint64(), tempSuffix)}
+	upload := &dirUpload{dir: d, file: file, temp: filepath.Join(d.root, manifestTemp(rand.Uint64()))}
 	if err := d.beginSwap(ctx, upload, old); err != nil {
 		return "", fault.NotBegun(err)
 	}
@@ -155,7 +161,7 @@ func (d *dirStorage) fenceAndCompare(ctx context.Context, own *dirUpload, old Ve
 		return err
 	}
 	for _, name := range names {
-		if name != filepath.Base(own.temp) && manifestTemp().MatchString(name) {
+		if name != filepath.Base(own.temp) && isManifestTemp(name) {
 			if err := d.unlink(filepath.Join(d.root, name)); err != nil {
 				return err
 			}
