@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io"
 	"testing"
-
-	"github.com/skipstone/skipstone/internal/table"
 )
 
 // Taken for a source that has ended, a nil one would end the whole merge.
@@ -21,9 +19,9 @@ func TestMergeRefusesANilSource(t *testing.T) {
 
 func TestANewerCompressionIsNotDamage(t *testing.T) {
 	sound, s := write(t, Options{}, testID, sampleRecords(30))
-	p := mustOpen(t, sound).properties
-	p.Codec = table.Zstd + 1
-	if _, err := open(p.AppendTail(sound[:s.stored().PropertiesOffset()])); !errors.Is(err, ErrNewerVersion) {
+	p := layoutOf(t, sound).Properties
+	p.Compression = Zstd + 1
+	if _, err := open(withTail(sound, s, p)); !errors.Is(err, ErrNewerVersion) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,28 +3,23 @@ package segment
 import (
 	"context"
 
+	"github.com/skipstone/skipstone/internal/merge"
 	"github.com/skipstone/skipstone/internal/table"
 )
 
 // Source gives records in strictly ascending key order, tombstones included.
-// It starts before the first.
-type Source interface {
-	// Next moves to the next record. It returns false at the end or on an error.
-	Next() bool
-	// Key and Value are valid until the next call of Next, and must not be changed.
-	Key() []byte
-	Value() []byte
-	// Deleted reports whether the record is a tombstone, which has no value.
-	Deleted() bool
-	// Err returns the error that made Next return false, if any.
-	Err() error
-}
+// It starts before the first. It is an interface with these methods:
+//
+//	Next() bool    // moves to the next record; false at the end or on an error
+//	Key() []byte   // valid until the next call of Next, and not to be changed
+//	Value() []byte // likewise
+//	Deleted() bool // whether the record is a tombstone, which has no value
+//	Err() error    // the error that made Next return false, if any
+type Source = merge.Source
 
 // Cursor is the Source of one segment. It needs no closing, and is not safe
 // for concurrent use.
 type Cursor struct {
-	_ [0]func()
-
 	reader *Reader
 	cursor *table.Cursor
 	err    error
@@ -58,7 +53,8 @@ func (c *Cursor) Next() bool {
 // Seek, and must not be changed.
 func (c *Cursor) Key() []byte { return c.cursor.Key() }
 
-// Value returns the record's value, on the same terms as Key.
+// Value returns the record's value. It is valid until the next call of Next or
+// Seek, and must not be changed.
 func (c *Cursor) Value() []byte { return c.cursor.Value() }
 
 // Deleted reports whether the record is a tombstone.

@@ -4,13 +4,18 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/skipstone/skipstone/internal/wire"
 )
 
-// File is the stored bytes of one segment, on any medium.
+// File is the stored bytes of one segment, on any medium. Besides Close, it has:
+//
+//	ReadAt(ctx context.Context, p []byte, off int64) error
+//
+// ReadAt fills p from offset off, or fails: with io.ErrUnexpectedEOF if the file
+// ends first. It is called from many goroutines at once.
 type File interface {
-	// ReadAt fills p from offset off, or fails: with io.ErrUnexpectedEOF if
-	// the file ends first. It is called from many goroutines at once.
-	ReadAt(ctx context.Context, p []byte, off int64) error
+	wire.File
 	Close() error
 }
 

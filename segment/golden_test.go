@@ -30,10 +30,10 @@ func TestGoldenSegments(t *testing.T) {
 			defer func() { check(t, r.Close()) }()
 			wantRecords(t, r, records)
 			wantFaults(t, golden, VerifyOptions{})
-			layout, err := r.Layout(t.Context())
-			check(t, err)
-			if layout.Compression != opts.Compression || layout.BlockBytes != opts.BlockBytes || layout.PrefixRule != opts.PrefixRule ||
-				(r.Summary().DataBytes < layout.UncompressedBytes) != (opts.Compression != NoCompression) {
+			layout := layoutOf(t, golden)
+			stored := Options{Compression: layout.Compression, BlockBytes: layout.BlockBytes, PrefixRule: layout.PrefixRule}
+			shrank := r.Summary().DataBytes < layout.UncompressedBytes
+			if !reflect.DeepEqual(stored, opts) || shrank != (opts.Compression != NoCompression) {
 				t.Errorf("Layout = %+v", layout)
 			}
 		})
@@ -46,7 +46,8 @@ func TestGoldenSummary(t *testing.T) {
 	check(t, err)
 	golden := testenv.Golden(t, "testdata/v1/summary.bin", func() []byte { return today })
 	var got Summary
-	if check(t, got.UnmarshalBinary(golden)); !reflect.DeepEqual(got, want) || !bytes.Equal(today, golden) {
+	check(t, got.UnmarshalBinary(golden))
+	if !reflect.DeepEqual(got, want) || !bytes.Equal(today, golden) {
 		t.Errorf("the file holds %+v, and today's summary is %+v", got, want)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/skipstone/skipstone/internal/table"
 )
 
 // tester is what testing.T and rapid.T share.
@@ -79,6 +81,18 @@ func mustOpen(t tester, data []byte) *Reader {
 	return r
 }
 
+func layoutOf(t tester, data []byte) *table.Layout {
+	t.Helper()
+	layout, err := table.ReadLayout(context.Background(), "t.seg", NewFile(bytes.NewReader(data)), int64(len(data)))
+	check(t, err)
+	return layout
+}
+
+// withTail returns the segment with other properties, under right checksums.
+func withTail(data []byte, s Summary, p table.Properties) []byte {
+	return p.AppendTail(bytes.Clone(data[:table.PropertiesOffset(&s)]))
+}
+
 func drain(s Source) ([]record, error) {
 	var records []record
 	for s.Next() {
@@ -125,7 +139,8 @@ type watchedFile struct {
 func watch(data []byte) *watchedFile { return &watchedFile{File: NewFile(bytes.NewReader(data))} }
 
 func (f *watchedFile) ReadAt(ctx context.Context, p []byte, off int64) error {
-	if f.reads++; f.reads == f.failAt {
+	f.reads++
+	if f.reads == f.failAt {
 		return f.err
 	}
 	return f.File.ReadAt(ctx, p, off)

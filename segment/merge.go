@@ -9,12 +9,14 @@ import (
 
 // MergeOptions adjust Merge.
 type MergeOptions struct {
-	_ [0]func()
-
 	// DropTombstone may return true only if no segment older than the sources
 	// can hold key; otherwise that segment's value would come back. Nil keeps
 	// every tombstone.
 	DropTombstone func(key []byte) bool
+}
+
+func (o MergeOptions) keepsTombstone(key []byte) bool {
+	return o.DropTombstone == nil || !o.DropTombstone(key)
 }
 
 // Merge streams the newest record of each key into w, whose Finish then builds
@@ -37,14 +39,18 @@ func Merge(ctx context.Context, w *Writer, oldestFirst []Source, opts MergeOptio
 
 func copyRecords(ctx context.Context, w *Writer, records *merge.Cursor, opts MergeOptions) error {
 	for {
-		err := ctx.Err()
-		switch {
-		case err != nil:
-		case !records.Next():
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !records.Next() {
 			return records.Err()
+		}
+
+		var err error
+		switch {
 		case !records.Deleted():
 			err = w.Set(records.Key(), records.Value())
-		case opts.DropTombstone == nil || !opts.DropTombstone(records.Key()):
+		case opts.keepsTombstone(records.Key()):
 			err = w.Delete(records.Key())
 		}
 		if err != nil {

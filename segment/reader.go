@@ -7,69 +7,36 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/internal/wire"
 )
-
-// State is what a segment says about a key.
-type State uint8
-
-// The states. Only Absent leaves the question to older segments.
-const (
-	Absent State = iota
-	Present
-	Deleted
-)
-
-var stateNames = enum.Names[State]{What: "state", ByValue: []string{Absent: "absent", Present: "present", Deleted: "deleted"}}
-
-// String returns "absent", "present" or "deleted".
-func (s State) String() string { return stateNames.String(s) }
-
-// MarshalText returns what String does, or an ErrInvalid for an unknown value.
-func (s State) MarshalText() ([]byte, error) { return stateNames.Marshal(s) }
-
-// UnmarshalText is the inverse of MarshalText.
-func (s *State) UnmarshalText(text []byte) error { return stateNames.Unmarshal(s, text) }
 
 // Reader reads one segment. It holds the whole index and the filter, and caches no
 // data. It is safe for concurrent use.
 type Reader struct {
-	name       string
-	file       File
-	properties *table.Properties
-	index      *table.Index
-	closed     atomic.Bool
-
-	envelope, filterBlock []byte // nil if the filter is bypassed
-	filterErr             error
+	name        string
+	file        File
+	summary     Summary
+	index       *table.Index
+	filterBlock []byte // within summary.Filter; nil if the filter is bypassed
+	closed      atomic.Bool
 }
 
 // NewReader opens the segment in f, which is sizeBytes long and is called name
 // in errors. If it succeeds, the Reader's Close closes f.
 //
-// A filter that is damaged or too new is no error: it is bypassed, and Layout
+// A filter that is damaged or too new is no error: it is bypassed, and [Verify]
 // says why.
 func NewReader(ctx context.Context, name string, f File, sizeBytes int64) (*Reader, error) {
-	p, err := table.ReadProperties(ctx, name, f, sizeBytes)
+	metadata, err := table.ReadMetadata(ctx, name, f, sizeBytes)
 	if err != nil {
 		return nil, err
 	}
-	index, err := table.LoadIndex(ctx, f, p.Ref(name))
-	if err != nil {
-		return nil, err
-	}
-	envelope, err := wire.ReadRange(ctx, f, name, p.FilterOffset(), p.FilterBytes)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reader{name: name, file: f, properties: p, index: index}
-	_, err = table.OpenFilter(envelope, p.ID) // only to check it: its copy would double the memory
-	if r.filterErr = fault.At(name, p.FilterOffset(), err); err == nil {
-		r.envelope, r.filterBlock = envelope, table.FilterBlock(envelope)
+	r := &Reader{name: name, file: f, summary: metadata.Summary, index: metadata.Index}
+	if metadata.FilterErr == nil {
+		// It is probed where it lies, since keeping the opened copy would double the memory.
+		r.filterBlock = table.FilterBlock(r.summary.Filter)
 	}
 	return r, nil
 }
@@ -80,36 +47,41 @@ func OpenFile(ctx context.Context, path string) (*Reader, error) {
 	if err != nil {
 		return nil, fault.IO(path, fault.NoOffset, err)
 	}
-	var r *Reader
 	info, err := f.Stat()
-	if err == nil {
-		r, err = NewReader(ctx, path, NewFile(f), info.Size())
-	}
 	if err != nil {
 		_ = f.Close()
 		return nil, fault.IO(path, fault.NoOffset, err)
+	}
+	r, err := NewReader(ctx, path, NewFile(f), info.Size())
+	if err != nil {
+		_ = f.Close()
+		return nil, err
 	}
 	return r, nil
 }
 
 // Summary returns a copy of what the segment's Writer returned. Its Filter is
 // nil if the filter is bypassed.
-func (r *Reader) Summary() Summary {
-	return summaryOf(&r.properties.Summary, cloneOrNil(r.envelope))
-}
+func (r *Reader) Summary() Summary { return table.CloneSummary(&r.summary) }
 
 var buffers = sync.Pool{New: func() any { return new(table.Buffer) }}
 
 // maxPooledBytes keeps the buffer of one huge value from living on.
 const maxPooledBytes = 4 << 20
 
+func recycle(buf *table.Buffer) {
+	if buf.MemoryBytes() <= maxPooledBytes {
+		buffers.Put(buf)
+	}
+}
+
 // Get looks key up, in at most one read. The caller owns the value.
 func (r *Reader) Get(ctx context.Context, key []byte) (value []byte, state State, err error) {
 	return r.AppendGet(ctx, nil, key)
 }
 
-// AppendGet is Get, but appends the value to dst. Unless the key is Present,
-// it returns dst as it was.
+// AppendGet looks key up, in at most one read, and appends its value to dst.
+// Unless the key is Present, it returns dst as it was.
 func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) ([]byte, State, error) {
 	if r.closed.Load() {
 		return dst, Absent, r.errClosed()
@@ -117,27 +89,28 @@ func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) ([]byte, State,
 	if r.filterBlock != nil && !filter.ProbeBlock(r.filterBlock, filter.Hash(key)) {
 		return dst, Absent, nil
 	}
-	number, inRange := r.index.Find(key)
-	page := r.index.Held(number)
-	i, inPage := page.Find(key)
-	if !inRange || !inPage {
+
+	pageNumber, inSegment := r.index.Find(key)
+	if !inSegment {
 		return dst, Absent, nil
 	}
+	page := r.index.Held(pageNumber)
+	blockNumber, inPage := page.Find(key)
+	if !inPage {
+		return dst, Absent, nil
+	}
+
 	buf := buffers.Get().(*table.Buffer)
-	defer func() {
-		if buf.MemoryBytes() <= maxPooledBytes {
-			buffers.Put(buf)
-		}
-	}()
-	block, err := page.ReadBlock(ctx, r.file, i, buf)
+	defer recycle(buf)
+	block, err := page.ReadBlock(ctx, r.file, blockNumber, buf)
 	if err != nil {
 		return dst, Absent, err
 	}
 	value, state, err := block.Get(key)
 	if err != nil {
-		return dst, Absent, page.Place(i, err)
+		return dst, Absent, page.Place(blockNumber, err)
 	}
-	return append(dst, value...), State(state), nil
+	return append(dst, value...), state, nil
 }
 
 func (r *Reader) errClosed() error { return fmt.Errorf("%s: %w", r.name, ErrClosed) }

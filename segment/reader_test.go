@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/skipstone/skipstone/bloomblock"
+	"github.com/skipstone/skipstone/internal/table"
 )
 
 // anyKey gives keys that share prefixes, and differ in trailing zeros or only
@@ -80,13 +81,22 @@ func TestReadsAreCounted(t *testing.T) {
 	f := watch(data)
 	r, err := NewReader(t.Context(), "t.seg", f, summary.SizeBytes)
 	check(t, err)
-	layout, err := r.Layout(t.Context())
-	check(t, err)
 	if _, state, _ := r.Get(t.Context(), []byte("t100/absent")); state != Absent || f.reads != 3 {
-		t.Errorf("opening, Layout and a miss took %d reads, want the tail, the index and the filter", f.reads)
+		t.Errorf("opening and a miss took %d reads, want the tail, the index and the filter", f.reads)
 	}
-	if value, state, _ := r.AppendGet(t.Context(), []byte("value "), nil); state != Present || string(value) != "value of the empty key" || f.reads != 4 {
+	value, state, _ := r.AppendGet(t.Context(), []byte("value "), nil)
+	if state != Present || string(value) != "value of the empty key" || f.reads != 4 {
 		t.Errorf("a hit gave %q, %v in %d reads", value, state, f.reads-3)
+	}
+}
+
+func TestLayoutAccountsForEveryByte(t *testing.T) {
+	data, summary := write(t, Options{Compression: Zstd}, testID, sampleRecords(2000))
+	f := watch(data)
+	layout, err := table.ReadLayout(t.Context(), "t.seg", f, summary.SizeBytes)
+	check(t, err)
+	if f.reads != 3 {
+		t.Errorf("%d reads, want the tail, the index and the filter", f.reads)
 	}
 
 	var end int64
@@ -117,7 +127,8 @@ func TestEveryFailedReadIsAnError(t *testing.T) {
 			}
 			c := r.NewCursor(t.Context())
 			_, err = drain(c)
-			if c.Seek(nil); err != nil && c.Next() {
+			c.Seek(nil)
+			if err != nil && c.Next() {
 				t.Error("a failed cursor went on")
 			}
 			return err
@@ -135,7 +146,9 @@ func TestEveryFailedReadIsAnError(t *testing.T) {
 		for n := 1; n <= sound.reads; n++ {
 			f := watch(data)
 			f.failAt, f.err = n, fs.ErrPermission
-			if err := use(f); !errors.Is(err, ErrIO) || !errors.Is(err, fs.ErrPermission) || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "t.seg") {
+			err := use(f)
+			classed := errors.Is(err, ErrIO) && errors.Is(err, fs.ErrPermission) && !errors.Is(err, ErrDamaged)
+			if !classed || !strings.Contains(err.Error(), "t.seg") {
 				t.Errorf("%s, read %d: %v", name, n, err)
 			}
 		}
@@ -160,9 +173,8 @@ func TestCloseAndCancel(t *testing.T) {
 	check(t, errors.Join(r.Close(), r.Close()))
 	_, _, getErr = r.Get(t.Context(), []byte("absent"))
 	_, scanErr = drain(c)
-	_, layoutErr := r.Layout(t.Context())
-	if !errors.Is(getErr, ErrClosed) || !errors.Is(scanErr, ErrClosed) || !errors.Is(layoutErr, ErrClosed) || f.closes != 1 {
-		t.Errorf("after %d closes: %v, %v, %v", f.closes, getErr, scanErr, layoutErr)
+	if !errors.Is(getErr, ErrClosed) || !errors.Is(scanErr, ErrClosed) || f.closes != 1 {
+		t.Errorf("after %d closes: %v, %v", f.closes, getErr, scanErr)
 	}
 }
 
@@ -187,7 +199,8 @@ func TestConcurrentReaders(t *testing.T) {
 	for range 8 {
 		group.Go(func() {
 			for _, want := range records {
-				if value, state, err := r.Get(t.Context(), []byte(want.key)); err != nil || state != want.state() || string(value) != want.value {
+				value, state, err := r.Get(t.Context(), []byte(want.key))
+				if err != nil || state != want.state() || string(value) != want.value {
 					t.Errorf("Get(%q) = %q, %v, %v", want.key, value, state, err)
 				}
 			}

@@ -14,15 +14,14 @@
 package segment
 
 import (
-	"encoding/hex"
-
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/table"
 )
 
 // Limits of a record. A segment holds at most 2³²−1 records.
 const (
-	MaxKeyBytes   = 64 << 10
-	MaxValueBytes = 64 << 20
+	MaxKeyBytes   = table.MaxKeyBytes   // 64 KiB
+	MaxValueBytes = table.MaxValueBytes // 64 MiB
 )
 
 // Classes of error, shared by all of this module's packages.
@@ -39,22 +38,35 @@ var (
 	ErrClosed = fault.ErrClosed
 )
 
-// ID tells a segment from every other. It is drawn at random, and ties the
-// segment's blocks and each copy of its filter to it.
-type ID [16]byte
+// ID tells a segment from every other. It is 16 random bytes, which tie the
+// segment's blocks and each copy of its filter to it. As a string or as text, it
+// is 32 hexadecimal digits.
+type ID = table.ID
 
-// String returns the ID in hexadecimal.
-func (id ID) String() string { return hex.EncodeToString(id[:]) }
+// Summary is all that a lookup needs to know of a segment before opening it. A
+// host keeps it in its own manifest, as the versioned and checksummed bytes of
+// its MarshalBinary or AppendBinary. UnmarshalBinary reads those, or fails with
+// ErrDamaged or ErrNewerVersion. Its fields are:
+//
+//	ID                ID
+//	SizeBytes         int64  // the length of the file
+//	DataBytes         int64  // its first part: the blocks, and the pages of a large index
+//	IndexBytes        int64  // its second: the index, or the top level of a large one
+//	FilterBytes       int64  // its third: the filter
+//	Keys, Tombstones  uint64 // Keys counts the tombstones too
+//	Smallest, Largest []byte // the first and last keys, if Keys is not 0
+//	Filter            []byte // the filter, tied to ID and to its prefix rule
+//
+// Filter may be nil: lookups then read the segment.
+type Summary = table.Summary
 
-// MarshalText returns what String does.
-func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+// State is what a segment says about a key. As a string or as text, it is
+// "absent", "present" or "deleted".
+type State = table.State
 
-// UnmarshalText is the inverse of MarshalText.
-func (id *ID) UnmarshalText(text []byte) error {
-	data, err := hex.AppendDecode(nil, text)
-	if err != nil || len(data) != len(id) {
-		return fault.Invalid("segment ID %.64q: want %d hexadecimal digits", text, 2*len(id))
-	}
-	*id = ID(data)
-	return nil
-}
+// The states. Only Absent leaves the question to older segments.
+const (
+	Absent  State = table.Absent
+	Present State = table.Present
+	Deleted State = table.Deleted
+)

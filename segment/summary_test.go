@@ -24,13 +24,16 @@ func TestSummaryAsBytes(t *testing.T) {
 			flipped := bytes.Clone(data)
 			flipped[i] ^= 1 << (i % 8)
 			got := want
-			if !errors.Is(got.UnmarshalBinary(flipped), ErrDamaged) || !errors.Is(got.UnmarshalBinary(data[:i]), ErrDamaged) || !reflect.DeepEqual(got, want) {
+			flippedErr := got.UnmarshalBinary(flipped)
+			cutErr := got.UnmarshalBinary(data[:i])
+			if !errors.Is(flippedErr, ErrDamaged) || !errors.Is(cutErr, ErrDamaged) || !reflect.DeepEqual(got, want) {
 				t.Fatalf("damage at %d went unnoticed, or changed the summary", i)
 			}
 		}
 		var got Summary
 		check(t, got.UnmarshalBinary(data))
-		if clear(data); !reflect.DeepEqual(got, want) {
+		clear(data)
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -52,12 +55,14 @@ func FuzzSummary(f *testing.F) {
 	f.Add(data[:len(data)-wire.ChecksumBytes])
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var first, second Summary
-		if err := first.UnmarshalBinary(wire.Seal(bytes.Clone(body), 0)); errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion) {
+		err := first.UnmarshalBinary(wire.Seal(bytes.Clone(body), 0))
+		if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerVersion) {
 			return
 		}
 		data, err := first.MarshalBinary()
 		check(t, err)
-		if check(t, second.UnmarshalBinary(data)); !reflect.DeepEqual(first, second) {
+		check(t, second.UnmarshalBinary(data))
+		if !reflect.DeepEqual(first, second) {
 			t.Fatalf("%+v came back as %+v", first, second)
 		}
 	})
@@ -67,7 +72,8 @@ func TestIDText(t *testing.T) {
 	data, err := json.Marshal(ID{0xab, 15: 1})
 	check(t, err)
 	var id ID
-	if check(t, json.Unmarshal(data, &id)); string(data) != `"ab000000000000000000000000000001"` || id != (ID{0xab, 15: 1}) {
+	check(t, json.Unmarshal(data, &id))
+	if string(data) != `"ab000000000000000000000000000001"` || id != (ID{0xab, 15: 1}) {
 		t.Errorf("%s comes back as %v", data, id)
 	}
 	for _, bad := range []string{"", "cd", strings.Repeat("c", 34), strings.Repeat("c", 31) + "x"} {

@@ -37,8 +37,7 @@ func TestGoldenTwoLevelSegment(t *testing.T) {
 	r := mustOpen(t, golden)
 	wantRecords(t, r, records)
 	wantFaults(t, golden, VerifyOptions{Summary: &summary})
-	layout, err := r.Layout(t.Context())
-	check(t, err)
+	layout := layoutOf(t, golden)
 	last := layout.Blocks[len(layout.Blocks)-1]
 	if r.index.Pages() < 3 || len(layout.Blocks) != len(records) || last.Offset+last.SizeBytes+layout.IndexPageBytes != summary.DataBytes {
 		t.Errorf("%d pages of %d bytes, after %d blocks", r.index.Pages(), layout.IndexPageBytes, len(layout.Blocks))
@@ -81,6 +80,7 @@ func TestVerifyGoesOnPastADamagedPage(t *testing.T) {
 		t.Errorf("opening gave %v", err)
 	}
 
-	r.properties.TwoLevel = false
-	wantFaults(t, r.properties.AppendTail(bytes.Clone(sound[:r.properties.PropertiesOffset()])), VerifyOptions{}, PartFooter)
+	p := layoutOf(t, sound).Properties
+	p.TwoLevel = false
+	wantFaults(t, withTail(sound, summary, p), VerifyOptions{}, PartFooter)
 }

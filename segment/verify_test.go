@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/wire"
 )
@@ -19,12 +18,16 @@ func wantRightOrDamaged(t *testing.T, data []byte, records []record) {
 	t.Helper()
 	judge := func(right bool, err error) {
 		t.Helper()
-		if err == nil && !right || err != nil && (!errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "t.seg at offset")) {
-			t.Fatalf("a wrong answer, or an error that is not placed damage: %v", err)
+		switch {
+		case err == nil && !right:
+			t.Fatal("a wrong answer")
+		case err != nil && (!errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "t.seg at offset")):
+			t.Fatalf("an error that is not placed damage: %v", err)
 		}
 	}
 	r, err := open(data)
-	if judge(true, err); err != nil {
+	judge(true, err)
+	if err != nil {
 		return
 	}
 	got, err := drain(r.NewCursor(t.Context()))
@@ -44,7 +47,7 @@ func TestEveryFlipAndCut(t *testing.T) {
 	}
 	for _, codec := range codecs {
 		sound, s := write(t, Options{Compression: codec, BlockBytes: 300, PrefixRule: DelimitedPrefix('/')}, testID, records)
-		partEnds := []int64{s.DataBytes, s.stored().FilterOffset(), s.stored().PropertiesOffset()}
+		partEnds := []int64{s.DataBytes, table.FilterOffset(&s), table.PropertiesOffset(&s)}
 		for i := range sound {
 			part, _ := slices.BinarySearch(partEnds, int64(i+1))
 			for _, mask := range []byte{1 << (i % 8), 0xff} {
@@ -72,24 +75,27 @@ func TestADamagedFilterIsBypassed(t *testing.T) {
 	_, other := write(t, Options{PrefixRule: FixedPrefix(4)}, ID{1}, records)
 	newer := bytes.Clone(s.Filter[:len(s.Filter)-wire.ChecksumBytes])
 	newer[4]++
+	noBlock := make([]byte, len(s.Filter)-table.EnvelopeBytes)
 	for name, c := range map[string]struct {
 		envelope []byte
 		want     error
 	}{
 		"zeroed":            {make([]byte, s.FilterBytes), ErrDamaged},
 		"another segment's": {other.Filter, ErrDamaged},
-		"no block inside":   {table.SealFilter(nil, s.ID, filter.PrefixRule{}, make([]byte, len(s.Filter)-table.EnvelopeBytes)), ErrDamaged},
+		"no block inside":   {table.SealFilter(nil, s.ID, PrefixRule{}, noBlock), ErrDamaged},
 		"newer":             {wire.Seal(newer, 0), ErrNewerVersion},
 	} {
 		data := bytes.Clone(sound)
-		copy(data[s.stored().FilterOffset():], c.envelope)
+		copy(data[table.FilterOffset(&s):], c.envelope)
 		r := mustOpen(t, data)
 		wantRecords(t, r, records)
-		layout, err := r.Layout(t.Context())
-		check(t, err)
+		layout := layoutOf(t, data)
 		faults := wantFaults(t, data, VerifyOptions{}, PartFilter)
-		if !errors.Is(layout.FilterErr, c.want) || !errors.Is(faults[0].Err, c.want) || r.Summary().Filter != nil || layout.PrefixRule != FixedPrefix(4) {
+		if !errors.Is(layout.FilterErr, c.want) || !errors.Is(faults[0].Err, c.want) {
 			t.Errorf("%s: %v, %v", name, layout.FilterErr, faults)
+		}
+		if r.Summary().Filter != nil || layout.PrefixRule != FixedPrefix(4) {
+			t.Errorf("%s: the summary has a filter, or the rule %q is wrong", name, layout.PrefixRule)
 		}
 	}
 }
@@ -106,7 +112,7 @@ func TestAWrongFilterWithARightChecksum(t *testing.T) {
 		{File: "same", Filter: s.Filter},
 		{File: "lacks a key", Filter: lacking.Filter},
 		{File: "rebuilt", Filter: rebuilt.Filter},
-		{File: "lacks its prefixes", Filter: table.SealFilter(nil, s.ID, filter.PrefixRule(FixedPrefix(2)), block)},
+		{File: "lacks its prefixes", Filter: table.SealFilter(nil, s.ID, FixedPrefix(2), block)},
 		{File: "missing"},
 	}}, PartFilterCopy, PartFilterCopy, PartFilterCopy)
 	for i, want := range []string{"lacks a key", "lacks its prefixes", "missing"} {
@@ -115,7 +121,8 @@ func TestAWrongFilterWithARightChecksum(t *testing.T) {
 		}
 	}
 
-	if copy(data[s.stored().FilterOffset():], lacking.Filter); lacking.FilterBytes != s.FilterBytes {
+	copy(data[table.FilterOffset(&s):], lacking.Filter)
+	if lacking.FilterBytes != s.FilterBytes {
 		t.Fatal("the two filters are not of one size class")
 	}
 	wantFaults(t, data, VerifyOptions{Filters: []FilterCopy{{Filter: lacking.Filter}}}, PartFilter, PartFilterCopy)
@@ -123,9 +130,8 @@ func TestAWrongFilterWithARightChecksum(t *testing.T) {
 
 func TestVerifyFindsAllFaults(t *testing.T) {
 	data, s := write(t, Options{BlockBytes: 100}, testID, sampleRecords(400))
-	layout, err := mustOpen(t, data).Layout(t.Context())
-	check(t, err)
-	for _, offset := range []int64{layout.Blocks[3].Offset, layout.Blocks[4].Offset, s.stored().FilterOffset(), s.SizeBytes - 1} {
+	layout := layoutOf(t, data)
+	for _, offset := range []int64{layout.Blocks[3].Offset, layout.Blocks[4].Offset, table.FilterOffset(&s), s.SizeBytes - 1} {
 		data[offset] ^= 1
 	}
 	wantFaults(t, data, VerifyOptions{Summary: &s}, PartFooter, PartData, PartData, PartFilter)
@@ -157,16 +163,16 @@ func TestPropertiesAreNotTrusted(t *testing.T) {
 		change func(*table.Properties)
 		opens  bool
 	}{
-		"count":         {func(p *table.Properties) { p.Keys++ }, true},
-		"range":         {func(p *table.Properties) { p.Largest = []byte("t") }, true},
-		"decoded bytes": {func(p *table.Properties) { p.DecodedBytes++ }, true},
-		"huge filter":   {func(p *table.Properties) { p.FilterBytes = 1 << 60 }, false},
-		"huge index":    {func(p *table.Properties) { p.IndexBytes = 1 << 30 }, false},
-		"negative data": {func(p *table.Properties) { p.DataBytes = -1 }, false},
+		"count":         {func(p *table.Properties) { p.Summary.Keys++ }, true},
+		"range":         {func(p *table.Properties) { p.Summary.Largest = []byte("t") }, true},
+		"decoded bytes": {func(p *table.Properties) { p.UncompressedBytes++ }, true},
+		"huge filter":   {func(p *table.Properties) { p.Summary.FilterBytes = 1 << 60 }, false},
+		"huge index":    {func(p *table.Properties) { p.Summary.IndexBytes = 1 << 30 }, false},
+		"negative data": {func(p *table.Properties) { p.Summary.DataBytes = -1 }, false},
 	} {
-		p := mustOpen(t, sound).properties
-		c.change(p)
-		data := p.AppendTail(bytes.Clone(sound[:s.stored().PropertiesOffset()]))
+		p := layoutOf(t, sound).Properties
+		c.change(&p)
+		data := withTail(sound, s, p)
 		wantFaults(t, data, VerifyOptions{}, PartFooter)
 		if _, err := open(data); c.opens != (err == nil) || err != nil && !errors.Is(err, ErrDamaged) {
 			t.Errorf("%s: %v", name, err)
@@ -199,10 +205,10 @@ func TestANewerVersionIsRefusedByName(t *testing.T) {
 func FuzzProperties(f *testing.F) {
 	records := sampleRecords(10)
 	sound, s := write(f, Options{BlockBytes: 200}, testID, records)
-	f.Add(sound[s.stored().PropertiesOffset() : len(sound)-table.FooterBytes-wire.ChecksumBytes])
+	f.Add(sound[table.PropertiesOffset(&s) : len(sound)-table.FooterBytes-wire.ChecksumBytes])
 	f.Fuzz(func(t *testing.T, body []byte) {
 		sealed := wire.Seal(bytes.Clone(body), 0)
-		data := withFooter(slices.Concat(sound[:s.stored().PropertiesOffset()], sealed), uint32(len(sealed)), table.Version)
+		data := withFooter(slices.Concat(sound[:table.PropertiesOffset(&s)], sealed), uint32(len(sealed)), table.Version)
 		faults, verifyErr := verify(data, VerifyOptions{})
 		r, openErr := open(data)
 		for _, err := range []error{verifyErr, openErr} {

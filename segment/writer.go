@@ -40,22 +40,24 @@ func newWriter(w io.Writer, opts Options, id ID) (*Writer, error) {
 		return nil, err
 	}
 	p := table.Properties{
-		Summary:    table.Summary{ID: id},
-		BlockBytes: cmp.Or(opts.BlockBytes, defaultBlockBytes),
-		Codec:      cmp.Or(opts.Compression, S2).codec(),
-		Rule:       filter.PrefixRule(opts.PrefixRule),
+		Summary:     Summary{ID: id},
+		BlockBytes:  cmp.Or(opts.BlockBytes, defaultBlockBytes),
+		Compression: cmp.Or(opts.Compression, S2),
+		PrefixRule:  opts.PrefixRule,
 	}
-	builder, err := table.NewFilterBuilder(opts.Filter, p.Rule)
+	builder, err := table.NewFilterBuilder(opts.Filter, p.PrefixRule)
 	if err != nil {
 		return nil, err
 	}
-	blocks := table.NewWriter(w, id, p.Codec, p.BlockBytes)
-	blocks.TwoLevel = true
-	return &Writer{table: blocks, filter: builder, properties: p}, nil
+	return &Writer{
+		table:      table.NewWriter(w, id, p.Compression, p.BlockBytes),
+		filter:     builder,
+		properties: p,
+	}, nil
 }
 
 // EstimatedBytes returns the length of the finished data blocks and of their
-// index, which is less than that of the segment. A host that starts a new segment
+// index, so it is less than the segment's length. A host that starts a new segment
 // at a limit on it also bounds the Writer's memory for the index. It is zero after Finish.
 func (w *Writer) EstimatedBytes() int64 {
 	if w.table == nil {
@@ -74,25 +76,31 @@ func (w *Writer) add(key, value []byte, deleted bool) error {
 	summary := &w.properties.Summary
 	switch {
 	case w.err != nil:
+		return w.err
 	case len(key) > MaxKeyBytes:
-		w.err = fault.Invalid("a key of %d bytes is over the limit of 64 KiB", len(key))
+		return w.fail(fault.Invalid("a key of %d bytes is over the limit of 64 KiB", len(key)))
 	case len(value) > MaxValueBytes:
-		w.err = fault.Invalid("a value of %d bytes is over the limit of 64 MiB", len(value))
+		return w.fail(fault.Invalid("a value of %d bytes is over the limit of 64 MiB", len(value)))
 	case summary.Keys == table.MaxKeys:
-		w.err = fault.Invalid("the segment is at the limit of %d keys", summary.Keys)
-	default:
-		hash := filter.Hash(key)
-		if err := w.table.Add(key, value, hash, deleted); err != nil {
-			w.err = err
-			break
-		}
-		w.filter.AddHashed(key, hash)
-		summary.Keys++
-		if deleted {
-			summary.Tombstones++
-		}
+		return w.fail(fault.Invalid("the segment is at the limit of %d keys", summary.Keys))
 	}
-	return w.err
+
+	hash := filter.Hash(key)
+	if err := w.table.Add(key, value, hash, deleted); err != nil {
+		return w.fail(err)
+	}
+	w.filter.AddHashed(key, hash)
+	summary.Keys++
+	if deleted {
+		summary.Tombstones++
+	}
+	return nil
+}
+
+// fail makes err the answer to this call and every later one.
+func (w *Writer) fail(err error) error {
+	w.err = err
+	return err
 }
 
 // Finish builds the filter from all of the keys and writes the rest of the
@@ -102,31 +110,36 @@ func (w *Writer) Finish() (Summary, error) {
 		return Summary{}, w.err
 	}
 	summary, err := w.finish()
-	*w = Writer{err: cmp.Or(err, fmt.Errorf("segment writer: %w", ErrClosed))}
-	return summary, err
+	*w = Writer{} // frees the hashes, the index and the buffers
+	if err != nil {
+		return Summary{}, w.fail(err)
+	}
+	w.err = fmt.Errorf("segment writer: %w", ErrClosed)
+	return summary, nil
 }
 
 func (w *Writer) finish() (Summary, error) {
-	s := &w.properties.Summary
-	written, err := w.table.Finish()
+	if err := w.table.Finish(&w.properties); err != nil {
+		return Summary{}, err
+	}
+
+	summary := &w.properties.Summary
+	envelope, err := w.filter.Finish(summary.ID)
 	if err != nil {
 		return Summary{}, err
 	}
-	envelope, err := w.filter.Finish(s.ID)
-	if err != nil {
+	summary.Filter = envelope
+	summary.FilterBytes = int64(len(envelope))
+	if err := w.table.Append(envelope); err != nil {
 		return Summary{}, err
 	}
-	s.DataBytes, s.IndexBytes, s.FilterBytes = written.DataBytes, written.IndexBytes, int64(len(envelope))
-	s.Smallest, s.Largest = written.Smallest, written.Largest
-	w.properties.DecodedBytes, w.properties.TwoLevel = written.DecodedBytes, written.TwoLevel
-	for _, part := range [][]byte{envelope, w.properties.AppendTail(nil)} {
-		if err := w.table.Append(part); err != nil {
-			return Summary{}, err
-		}
+
+	if err := w.table.Append(w.properties.AppendTail(nil)); err != nil {
+		return Summary{}, err
 	}
 	if err := w.table.Flush(); err != nil {
 		return Summary{}, err
 	}
-	s.SizeBytes = w.table.Offset()
-	return summaryOf(s, envelope), nil
+	summary.SizeBytes = w.table.Offset()
+	return *summary, nil
 }

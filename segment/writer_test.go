@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock"
-	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/internal/workload"
 )
@@ -35,9 +34,6 @@ func TestEmptySegment(t *testing.T) {
 }
 
 func TestRecordsAtTheLimits(t *testing.T) {
-	if MaxKeyBytes != table.MaxKeyBytes || MaxValueBytes != table.MaxValueBytes {
-		t.Fatal("the exported limits are not those of the format")
-	}
 	long := strings.Repeat("k", MaxKeyBytes-1)
 	records := []record{{key: long + "a"}, {key: long + "b", value: strings.Repeat("v", MaxValueBytes)}, {key: long + "c", deleted: true}}
 	if testing.Short() {
@@ -63,7 +59,7 @@ func TestARefusedRecordFailsTheSegment(t *testing.T) {
 		"long key":        func(w *Writer) error { return w.Delete(bytes.Repeat([]byte("n"), MaxKeyBytes+1)) },
 		"long value":      func(w *Writer) error { return w.Set([]byte("n"), make([]byte, MaxValueBytes+1)) },
 		"too many keys": func(w *Writer) error {
-			w.properties.Keys = math.MaxUint32
+			w.properties.Summary.Keys = math.MaxUint32
 			return w.Set([]byte("n"), nil)
 		},
 	} {
@@ -98,7 +94,8 @@ type flakyWriter struct {
 }
 
 func (w *flakyWriter) Write(p []byte) (int, error) {
-	if w.writes++; w.writes == w.failAt {
+	w.writes++
+	if w.writes == w.failAt {
 		return len(p) / 2, w.err
 	}
 	return len(p), nil
@@ -117,7 +114,8 @@ func TestEveryFailedWriteFailsTheSegment(t *testing.T) {
 		return err
 	}
 	var sound flakyWriter
-	if check(t, finish(&sound)); sound.writes < 4 || sound.writes > 10 {
+	check(t, finish(&sound))
+	if sound.writes < 4 || sound.writes > 10 {
 		t.Fatalf("%d writes", sound.writes)
 	}
 	for n := 1; n <= sound.writes; n++ {
@@ -166,7 +164,8 @@ func TestBadOptionsAreRefusedUpFront(t *testing.T) {
 func TestOptionsAsText(t *testing.T) {
 	for text, want := range map[string]PrefixRule{
 		"": {}, "none": NoPrefix(), "fixed:4": FixedPrefix(4), "suffix:65535": WithoutSuffix(65535),
-		"delimiter:/": DelimitedPrefix('/'), "delimiter::": DelimitedPrefix(':'), "delimiter:0x00": DelimitedPrefix(0), "delimiter:0xff": DelimitedPrefix(0xff),
+		"delimiter:/": DelimitedPrefix('/'), "delimiter::": DelimitedPrefix(':'),
+		"delimiter:0x00": DelimitedPrefix(0), "delimiter:0xff": DelimitedPrefix(0xff),
 	} {
 		got := FixedPrefix(9)
 		check(t, got.UnmarshalText([]byte(text)))
@@ -174,7 +173,10 @@ func TestOptionsAsText(t *testing.T) {
 			t.Errorf("%q is read as %q, and written as %q, %v", text, got, back, err)
 		}
 	}
-	for _, text := range []string{"fixed", "fixed:0", "fixed:-1", "fixed:65536", "suffix:x", "delimiter:", "delimiter:ab", "delimiter:é", "delimiter:0x100", "none:1", "prefix:4"} {
+	for _, text := range []string{
+		"fixed", "fixed:0", "fixed:-1", "fixed:65536", "suffix:x",
+		"delimiter:", "delimiter:ab", "delimiter:é", "delimiter:0x100", "none:1", "prefix:4",
+	} {
 		if _, err := ParsePrefixRule(text); !errors.Is(err, ErrInvalid) {
 			t.Errorf("%q: %v", text, err)
 		}

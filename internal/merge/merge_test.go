@@ -27,7 +27,8 @@ type source struct {
 
 func (s *source) Next() bool {
 	clear(s.key)
-	if s.next++; s.next > len(s.records) {
+	s.next++
+	if s.next > len(s.records) {
 		return false
 	}
 	s.key = append(s.key[:0], s.records[s.next-1].key...)
@@ -86,6 +87,34 @@ func TestAgainstAMap(t *testing.T) {
 	})
 }
 
+func TestLazyInputsAreAskedForAtTheirBound(t *testing.T) {
+	asked := 0
+	c := NewLazy(func() ([]Input, []byte, bool) {
+		asked++
+		if asked == 1 {
+			return []Input{{Source: sourceOf("a", "m", "z")}}, []byte("m"), false
+		}
+		newer := &source{records: []record{{key: "m", value: "newer"}}}
+		return []Input{{Source: newer, Smallest: []byte("m"), Rank: 1}}, nil, true
+	})
+	var shadowed []string
+	c.OnShadowed = func(key []byte) error {
+		shadowed = append(shadowed, string(key))
+		return nil
+	}
+
+	if !c.Next() || string(c.Key()) != "a" || asked != 1 {
+		t.Fatalf("at %q, inputs have been asked for %d times", c.Key(), asked)
+	}
+	want := []record{{key: "m", value: "newer"}, {key: "z"}}
+	if got := drain(c); !slices.Equal(got, want) || c.Err() != nil || asked != 2 {
+		t.Errorf("got %v, %v, after asking %d times", got, c.Err(), asked)
+	}
+	if !slices.Equal(shadowed, []string{"m"}) {
+		t.Errorf("the shadowed keys are %q", shadowed)
+	}
+}
+
 func TestSourcesStartAtTheirBounds(t *testing.T) {
 	early, late := sourceOf("a", "b"), sourceOf("x")
 	c := New([]Input{{late, []byte("x"), 0}, {early, []byte("a"), 1}})
@@ -120,7 +149,8 @@ func TestDisorderIsAnError(t *testing.T) {
 		"below its bound":    {{Source: sourceOf("a")}, {sourceOf("a"), []byte("b"), 1}},
 	} {
 		c := New(inputs)
-		if drain(c); !errors.Is(c.Err(), fault.ErrInvalid) {
+		drain(c)
+		if !errors.Is(c.Err(), fault.ErrInvalid) {
 			t.Errorf("%s: %v", name, c.Err())
 		}
 	}

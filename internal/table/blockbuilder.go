@@ -23,28 +23,35 @@ func (c *columnBuilder) item(i int) []byte {
 	return c.data[c.ends[i-1]:c.ends[i]]
 }
 
-// width returns how wide the ends must be once every item loses cut bytes.
-func (c *columnBuilder) width(cut int) int {
-	uniform := true
+// uniform reports whether all the items have one length.
+func (c *columnBuilder) uniform() bool {
 	for i, end := range c.ends {
-		uniform = uniform && uint64(end) == uint64(i+1)*uint64(c.ends[0])
+		if uint64(end) != uint64(i+1)*uint64(c.ends[0]) {
+			return false
+		}
 	}
-	switch {
-	case uniform:
-		return 0
-	case len(c.data)-cut*len(c.ends) <= math.MaxUint16:
-		return 2
-	}
-	return 4
+	return true
 }
 
-func (c *columnBuilder) appendEnds(dst []byte, width, cut int) []byte {
-	if width == 0 {
+// width returns how wide the ends must be once every item loses its first prefixBytes.
+func (c *columnBuilder) width(prefixBytes int) int {
+	switch {
+	case c.uniform():
+		return noEnds
+	case len(c.data)-prefixBytes*len(c.ends) <= math.MaxUint16:
+		return narrowEnds
+	}
+	return wideEnds
+}
+
+// appendEnds appends the ends that the items have without their first prefixBytes.
+func (c *columnBuilder) appendEnds(dst []byte, width, prefixBytes int) []byte {
+	if width == noEnds {
 		return dst
 	}
 	for i, end := range c.ends {
-		end -= uint32((i + 1) * cut)
-		if width == 2 {
+		end -= uint32((i + 1) * prefixBytes)
+		if width == narrowEnds {
 			dst = le.AppendUint16(dst, uint16(end))
 		} else {
 			dst = le.AppendUint32(dst, end)
@@ -53,7 +60,10 @@ func (c *columnBuilder) appendEnds(dst []byte, width, cut int) []byte {
 	return dst
 }
 
-func (c *columnBuilder) reset() { c.data, c.ends = c.data[:0], c.ends[:0] }
+func (c *columnBuilder) reset() {
+	c.data = c.data[:0]
+	c.ends = c.ends[:0]
+}
 
 // blockBuilder collects the records of one Block.
 type blockBuilder struct {
@@ -65,12 +75,18 @@ type blockBuilder struct {
 
 func (b *blockBuilder) records() int { return len(b.tags) }
 
+// firstKey and lastKey need a record, and are valid until the next add.
+func (b *blockBuilder) firstKey() []byte { return b.keys.item(0) }
+func (b *blockBuilder) lastKey() []byte  { return b.keys.item(b.records() - 1) }
+
 // fits reports whether one more record keeps the block within limitBytes. An
 // empty block takes any record, so a large value is never read for the sake
 // of its neighbours.
 func (b *blockBuilder) fits(recordBytes, limitBytes int) bool {
-	n := b.records()
-	return n == 0 || b.sizeBytes()+recordOverheadBytes+recordBytes <= limitBytes && n < maxBlockRecords
+	if b.records() == 0 {
+		return true
+	}
+	return b.sizeBytes()+recordOverheadBytes+recordBytes <= limitBytes && b.records() < maxBlockRecords
 }
 
 // sizeBytes returns about the length of the finished block.
@@ -95,30 +111,40 @@ func (b *blockBuilder) add(key, value []byte, hash uint64, deleted bool) {
 // finish appends the block, which must have a record, and resets the builder.
 func (b *blockBuilder) finish(dst []byte) Block {
 	count := b.records()
-	first := b.keys.item(0)
-	prefixBytes := commonPrefix(first, b.keys.item(count-1))
-	keyWidth, valueWidth := b.keys.width(prefixBytes), b.values.width(0)
+	prefixBytes := commonPrefix(b.firstKey(), b.lastKey())
+	suffixBytes := len(b.keys.data) - count*prefixBytes
+	keyWidth := b.keys.width(prefixBytes)
+	valueWidth := b.values.width(0)
 	flags := byte(valueWidth)
 	if b.anyTombstone {
 		flags |= hasTombstones
 	}
-	dst = append(le.AppendUint16(dst, uint16(count)), byte(keyWidth), flags)
+
+	dst = le.AppendUint16(dst, uint16(count))
+	dst = append(dst, byte(keyWidth), flags)
 	dst = le.AppendUint32(dst, uint32(prefixBytes))
-	dst = le.AppendUint32(dst, uint32(len(b.keys.data)-count*prefixBytes))
+	dst = le.AppendUint32(dst, uint32(suffixBytes))
+
 	dst = append(dst, b.tags...)
 	dst = b.keys.appendEnds(dst, keyWidth, prefixBytes)
 	dst = b.values.appendEnds(dst, valueWidth, 0)
 	if b.anyTombstone {
 		dst = append(dst, b.tombstones...)
 	}
-	dst = append(dst, first[:prefixBytes]...)
+	dst = append(dst, b.firstKey()[:prefixBytes]...)
 	for i := range count {
 		dst = append(dst, b.keys.item(i)[prefixBytes:]...)
 	}
 	dst = append(dst, b.values.data...)
 
-	b.tags, b.tombstones, b.anyTombstone = b.tags[:0], b.tombstones[:0], false
+	b.reset()
+	return dst
+}
+
+func (b *blockBuilder) reset() {
+	b.tags = b.tags[:0]
+	b.tombstones = b.tombstones[:0]
+	b.anyTombstone = false
 	b.keys.reset()
 	b.values.reset()
-	return dst
 }

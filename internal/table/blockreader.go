@@ -24,21 +24,29 @@ func (w *window) read(ctx context.Context, offset int64, length, limitBytes int)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	var have []byte
+
+	var have []byte // what the window already holds from offset on
 	size := length
-	if skip := offset - w.start; skip >= 0 && skip <= int64(len(w.data)) {
-		if have = w.data[skip:]; len(have) >= length {
+	skip := offset - w.start
+	if sequential := skip >= 0 && skip <= int64(len(w.data)); sequential {
+		have = w.data[skip:]
+		if len(have) >= length {
 			return have[:length], nil
 		}
-		size = max(length, int(min(2*int64(w.lastBytes), int64(limitBytes), w.end-offset)))
+		ahead := min(2*int64(w.lastBytes), int64(limitBytes), w.end-offset)
+		size = max(length, int(ahead))
 	}
-	data := w.data[:0]
+
+	data := w.data
 	if cap(data) < size {
-		data = make([]byte, max(size, min(size+size/4, limitBytes)))
+		withRoomToGrow := min(size+size/4, limitBytes)
+		data = make([]byte, max(size, withRoomToGrow))
 	}
 	data = data[:size]
 	copy(data, have)
-	w.start, w.data, w.lastBytes = offset, data[:0], size
+
+	w.start, w.lastBytes = offset, size
+	w.data = data[:0] // a read that fails leaves the window empty
 	if err := wire.ReadAt(ctx, w.file, w.name, data[len(have):], offset+int64(len(have))); err != nil {
 		return nil, err
 	}
@@ -56,53 +64,69 @@ type blockReader struct {
 	readAheadBytes int
 
 	page          *Page // nil before the first turnTo
-	number        int   // of page
+	pageNumber    int
 	pages, blocks window
 	buf           Buffer
 }
 
 func newBlockReader(f wire.File, index *Index, readAheadBytes int) blockReader {
 	return blockReader{
-		index: index, readAheadBytes: readAheadBytes,
-		pages:  window{file: f, name: index.ref.Name, end: index.top.end()},
-		blocks: window{file: f, name: index.ref.Name, end: index.dataEnd()},
+		index:          index,
+		readAheadBytes: readAheadBytes,
+		pages:          index.pageWindow(f),
+		blocks:         window{file: f, name: index.ref.Name, end: index.dataEnd()},
 	}
 }
 
 // turnTo makes a page the one whose blocks are read.
-func (r *blockReader) turnTo(ctx context.Context, number int) (err error) {
-	if r.page != nil && r.number == number {
+func (r *blockReader) turnTo(ctx context.Context, number int) error {
+	if r.page != nil && r.pageNumber == number {
 		return nil
 	}
-	r.page, r.number = nil, number
-	if r.index.held != nil {
-		r.page = r.index.held[number]
-	} else if r.cached != nil {
-		r.page = r.cached(number)
+	r.pageNumber = number
+	r.page = r.pageInMemory(number)
+	if r.page != nil {
+		return nil
 	}
-	if r.page == nil {
-		r.page, err = r.index.readPage(ctx, &r.pages, number, r.readAheadBytes/pageReadAheadShare)
-	}
+	var err error
+	r.page, err = r.index.readPage(ctx, &r.pages, number, r.readAheadBytes/pageReadAheadShare)
 	return err
 }
 
+// pageInMemory returns nil if the page has to be read.
+func (r *blockReader) pageInMemory(number int) *Page {
+	switch {
+	case r.index.held != nil:
+		return r.index.held[number]
+	case r.cached != nil:
+		return r.cached(number)
+	}
+	return nil
+}
+
 // stored returns a block of the page as it is in the file, valid until the next call.
-func (r *blockReader) stored(ctx context.Context, i int) ([]byte, error) {
-	return r.blocks.read(ctx, r.page.Offset(i), r.page.StoredBytes(i), r.readAheadBytes)
+func (r *blockReader) stored(ctx context.Context, block int) ([]byte, error) {
+	return r.blocks.read(ctx, r.page.Offset(block), r.page.StoredBytes(block), r.readAheadBytes)
 }
 
 // block returns a block of the page, valid until the next call.
-func (r *blockReader) block(ctx context.Context, i int) (Block, error) {
-	stored, err := r.stored(ctx, i)
+func (r *blockReader) block(ctx context.Context, block int) (Block, error) {
+	stored, err := r.stored(ctx, block)
 	if err != nil {
 		return nil, err
 	}
-	return r.page.decode(i, stored, &r.buf)
+	return r.page.decode(block, stored, &r.buf)
 }
 
-func (r *blockReader) releaseBlocks() { r.blocks.data, r.buf = nil, Buffer{} }
+// releaseBlocks lets go of the memory that holds blocks.
+func (r *blockReader) releaseBlocks() {
+	r.blocks.data = nil
+	r.buf = Buffer{}
+}
 
+// release lets go of the memory that holds blocks and pages.
 func (r *blockReader) release() {
 	r.releaseBlocks()
-	r.page, r.pages.data = nil, nil
+	r.page = nil
+	r.pages.data = nil
 }

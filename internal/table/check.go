@@ -15,10 +15,14 @@ const checkReadBytes = 1 << 20
 // Checker looks in data blocks for what no checksum shows: whatever would make
 // a lookup miss a key that a scan finds.
 type Checker struct {
-	reader blockReader
-	iter   blockIter
-	last   []byte
+	reader   blockReader
+	iter     blockIter
+	previous []byte // the key before the iterator's
 }
+
+// VisitFunc is given a record's key, which is valid during the call, the key's
+// filter.Hash, and whether the record is a tombstone.
+type VisitFunc func(key []byte, hash uint64, deleted bool)
 
 // NewChecker returns a checker of the blocks of index.
 func NewChecker(f wire.File, index *Index) *Checker {
@@ -29,54 +33,74 @@ func NewChecker(f wire.File, index *Index) *Checker {
 // of the page's blocks.
 func (c *Checker) CheckPage(ctx context.Context, page int) error { return c.reader.turnTo(ctx, page) }
 
-// Check visits the sound records of a block, numbered within the segment, up to
-// its first fault, and returns the block's decoded length. Each block is judged
-// by itself.
-func (c *Checker) Check(ctx context.Context, block int, visit func(key []byte, hash uint64, deleted bool)) (decodedBytes int, err error) {
-	r := &c.reader
-	if err := r.turnTo(ctx, r.index.pageOf(block)); err != nil {
+// Check visits the records of a block up to its first fault, and returns the
+// block's decoded length. Blocks are numbered within the segment, and each is
+// judged by itself.
+func (c *Checker) Check(ctx context.Context, block int, visit VisitFunc) (decodedBytes int, err error) {
+	reader, it := &c.reader, &c.iter
+	if err := reader.turnTo(ctx, reader.index.pageOf(block)); err != nil {
 		return 0, err
 	}
-	block -= r.index.FirstBlock(r.number)
-	data, err := r.block(ctx, block)
+	page := reader.page
+	inPage := block - reader.index.FirstBlock(reader.pageNumber)
+	data, err := reader.block(ctx, inPage)
 	if err != nil {
 		return 0, err
 	}
-	page, it := r.page, &c.iter
-	for ok := it.reset(data); ok && it.step(); {
-		i, hash := it.next-1, filter.Hash(it.key)
-		if problem := c.problem(block, i, hash); problem != "" {
-			return 0, fault.Damaged(page.name, page.offsets[block], "key %.64q %s", it.key, problem)
+
+	it.reset(data)
+	for it.step() {
+		hash := filter.Hash(it.key)
+		if problem := c.problem(inPage, hash); problem != "" {
+			return 0, fault.Damaged(page.name, page.Offset(inPage), "key %.64q %s", it.key, problem)
 		}
-		c.last = append(c.last[:0], it.key...)
-		visit(it.key, hash, it.isTomb)
+		c.previous = append(c.previous[:0], it.key...)
+		visit(it.key, hash, it.deleted)
 	}
 	if it.damaged {
-		return 0, page.Place(block, errMalformedBlock())
+		return 0, page.Place(inPage, errMalformedBlock())
 	}
 	return len(data), nil
 }
 
-func (c *Checker) problem(block, i int, hash uint64) string {
-	r, it := &c.reader, &c.iter
-	if i > 0 && bytes.Compare(it.key, c.last) <= 0 {
+// problem says what is wrong with the iterator's key, or returns "". The key has
+// the given hash, and is in the given block of the reader's page.
+func (c *Checker) problem(block int, hash uint64) string {
+	it := &c.iter
+	record := it.next - 1
+	if record > 0 && bytes.Compare(it.key, c.previous) <= 0 {
 		return "is out of order"
 	}
-	if it.tags[i] != tagOf(hash) {
+	if it.tags[record] != tagOf(hash) {
 		return "has the wrong tag"
 	}
-	first, last := i == 0, i == len(it.tags)-1
+
+	// The keys ascend, so the index is right for all if it is for the first and last.
+	first := record == 0
+	last := record == it.records()-1
 	if !first && !last {
 		return ""
 	}
-	page, inSegment := r.index.Find(it.key)
-	if found, inPage := r.page.Find(it.key); !inSegment || page != r.number || !inPage || found != block {
+	if !c.indexLeadsTo(block, it.key) {
 		return "is not where the index puts it"
 	}
-	block += r.index.FirstBlock(page)
-	if first && block == 0 && !bytes.Equal(it.key, r.index.Smallest()) ||
-		last && block == r.index.Blocks()-1 && !bytes.Equal(it.key, r.index.Largest()) {
+
+	index := c.reader.index
+	inSegment := index.FirstBlock(c.reader.pageNumber) + block
+	wrongSmallest := first && inSegment == 0 && !bytes.Equal(it.key, index.Smallest())
+	wrongLargest := last && inSegment == index.Blocks()-1 && !bytes.Equal(it.key, index.Largest())
+	if wrongSmallest || wrongLargest {
 		return "is not the end of the index's range"
 	}
 	return ""
+}
+
+// indexLeadsTo reports whether a lookup of key would read this block of the reader's page.
+func (c *Checker) indexLeadsTo(block int, key []byte) bool {
+	page, inSegment := c.reader.index.Find(key)
+	if !inSegment || page != c.reader.pageNumber {
+		return false
+	}
+	found, inPage := c.reader.page.Find(key)
+	return inPage && found == block
 }

@@ -18,13 +18,14 @@ type Cursor struct {
 	iter   blockIter
 	err    error
 
-	page, block int // to read next
+	page, block int  // to read next
+	seeking     bool // the next block is to be entered at target
 	target      []byte
-	seeking     bool
 
-	group           *Group
-	record, records int  // how many of a block that is too large have been taken, of how many
-	deferred        bool // the value is not in memory until Load
+	// These are used only in a Group.
+	group         *Group
+	large         largeBlock
+	valueDeferred bool // the record's value is not in memory until LazyCursor.Load
 }
 
 // NewCursor returns a cursor that reads f under ctx.
@@ -32,7 +33,7 @@ func NewCursor(ctx context.Context, f wire.File, index *Index) *Cursor {
 	return &Cursor{ctx: ctx, reader: newBlockReader(f, index, defaultReadAheadBytes)}
 }
 
-// OpenCursor reads a segment's index, and returns a cursor as NewCursor does.
+// OpenCursor reads a segment's index, and returns a cursor that reads f under ctx.
 // It needs neither the segment's filter nor its footer.
 func OpenCursor(ctx context.Context, f wire.File, ref Ref) (*Cursor, error) {
 	index, err := ReadIndex(ctx, f, ref)
@@ -48,33 +49,35 @@ func (c *Cursor) SetReadAhead(limitBytes int) { c.reader.readAheadBytes = limitB
 // SetPageCache makes the cursor read only the pages for which cached returns nil.
 func (c *Cursor) SetPageCache(cached func(page int) *Page) { c.reader.cached = cached }
 
-// Seek makes the next Next land on the first key at or above key.
+// Seek makes the next call of Next land on the first key at or above key.
 func (c *Cursor) Seek(key []byte) {
 	index := c.reader.index
 	page, inRange := index.Find(key)
 	if !inRange && bytes.Compare(key, index.Largest()) > 0 {
-		page = index.Pages()
+		page = index.Pages() // past the end
 	}
-	c.page, c.block, c.record, c.seeking = page, 0, 0, inRange
+	c.page, c.block = page, 0
+	c.large = largeBlock{}
+	c.seeking = inRange
 	c.target = append(c.target[:0], key...)
-	c.iter.tags = nil
+	c.iter.exhaust()
 }
 
 // Next moves to the next record, and reports whether there is one.
 func (c *Cursor) Next() bool {
-	return c.iter.step() || c.nextInLaterBlock()
+	if c.iter.step() {
+		return true
+	}
+	return c.nextInLaterBlock()
 }
 
+// nextInLaterBlock is Next once the iterator has no more records.
 func (c *Cursor) nextInLaterBlock() bool {
-	for c.deferred = false; c.err == nil; {
-		if c.iter.damaged {
-			c.err = c.reader.page.Place(c.block-1, errMalformedBlock())
-			break
-		}
-		if !c.findBlock() {
-			break
-		}
-		if c.err = c.enterBlock(); c.err == nil && (c.deferred || c.iter.step()) {
+	c.valueDeferred = false
+	if c.err == nil {
+		var found bool
+		found, c.err = c.findRecord()
+		if found {
 			return true
 		}
 	}
@@ -84,47 +87,77 @@ func (c *Cursor) nextInLaterBlock() bool {
 	return false
 }
 
-// findBlock turns to the page of the next block, and reports whether there is one.
-func (c *Cursor) findBlock() bool {
-	for r := &c.reader; c.page < r.index.Pages(); c.page, c.block = c.page+1, 0 {
-		if c.err = r.turnTo(c.ctx, c.page); c.err != nil {
-			break
+// findRecord enters blocks until it is on a record, or there are no more.
+func (c *Cursor) findRecord() (bool, error) {
+	for !c.iter.damaged {
+		more, err := c.findBlock()
+		if !more {
+			return false, err
 		}
-		if c.seeking {
-			c.block, _ = r.page.Find(c.target)
+		if err := c.enterBlock(); err != nil {
+			return false, err
 		}
-		if c.block < r.page.Blocks() {
-			return true
+		if c.valueDeferred {
+			return true, nil // the group has put the cursor on the record
+		}
+		if c.iter.step() {
+			return true, nil
 		}
 	}
-	return false
+	return false, c.reader.page.Place(c.block-1, errMalformedBlock())
+}
+
+// findBlock turns to the page of the next block, and reports whether there is one.
+func (c *Cursor) findBlock() (bool, error) {
+	for c.page < c.reader.index.Pages() {
+		if err := c.reader.turnTo(c.ctx, c.page); err != nil {
+			return false, err
+		}
+		if c.seeking {
+			c.block, _ = c.reader.page.Find(c.target)
+		}
+		if c.block < c.reader.page.Blocks() {
+			return true, nil
+		}
+		c.page++
+		c.block = 0
+	}
+	return false, nil
 }
 
 // enterBlock makes the iterator's next step land on the cursor's next record.
 func (c *Cursor) enterBlock() error {
 	if c.group != nil {
-		if large, err := c.group.tooLarge(c); err != nil {
+		tooLarge, err := c.group.tooLarge(c)
+		if err != nil {
 			return err
-		} else if large {
+		}
+		if tooLarge {
 			return c.group.takePart(c)
 		}
 	}
+
 	block, err := c.reader.block(c.ctx, c.block)
-	if err == nil && c.iter.reset(block) && c.seeking {
-		c.iter.seek(c.target)
+	if err != nil {
+		return err
 	}
-	c.block, c.seeking = c.block+1, false
-	return err
+	c.iter.reset(block)
+	if c.seeking {
+		c.iter.seek(c.target)
+		c.seeking = false
+	}
+	c.block++
+	return nil
 }
 
 // Key returns the record's key, valid until the next call of Next or Seek.
 func (c *Cursor) Key() []byte { return c.iter.key }
 
-// Value returns the record's value, valid as long as its key.
+// Value returns the record's value, valid until the next call of Next or Seek.
 func (c *Cursor) Value() []byte { return c.iter.value }
 
 // Deleted reports whether the record is a tombstone.
-func (c *Cursor) Deleted() bool { return c.iter.isTomb }
+func (c *Cursor) Deleted() bool { return c.iter.deleted }
 
 // Err returns the error that stopped the cursor for good, if any.
 func (c *Cursor) Err() error { return c.err }
@@ -132,33 +165,39 @@ func (c *Cursor) Err() error { return c.err }
 // LazyCursor is a Cursor that is opened at its first Next, and keeps nothing
 // after its last. So a merge holds only the segments that it is within.
 type LazyCursor struct {
-	*Cursor
-	open func() (*Cursor, error)
-	err  error
+	*Cursor                         // nil before the first record and after the last
+	open    func() (*Cursor, error) // nil once it has been called
+	err     error
 }
 
-// NewLazyCursor calls open at most once.
+// NewLazyCursor returns a cursor that calls open at its first Next.
 func NewLazyCursor(open func() (*Cursor, error)) *LazyCursor { return &LazyCursor{open: open} }
 
-// Next is as Cursor.Next.
+// Next moves to the next record, and reports whether there is one.
 func (l *LazyCursor) Next() bool {
 	if l.open != nil {
 		l.Cursor, l.err = l.open()
 		l.open = nil
 	}
-	if l.Cursor != nil && !l.Cursor.Next() {
-		l.Cursor, l.err = nil, l.Cursor.Err()
+	if l.Cursor == nil {
+		return false
 	}
-	return l.Cursor != nil
+	if l.Cursor.Next() {
+		return true
+	}
+	l.err = l.Cursor.Err()
+	l.Cursor = nil
+	return false
 }
 
-// Load must come between Next and Value if the cursor is in a Group.
+// Load reads the record's value if its Group has put that off. In a group, it
+// must be called between Next and Value.
 func (l *LazyCursor) Load() error {
-	if !l.deferred {
+	if !l.valueDeferred {
 		return nil
 	}
 	return l.group.loadValue(l.Cursor)
 }
 
-// Err is as Cursor.Err.
+// Err returns the error of opening or reading that stopped the cursor, if any.
 func (l *LazyCursor) Err() error { return l.err }

@@ -24,16 +24,22 @@ const (
 	EnvelopeBytes = envelopeHeaderBytes + wire.ChecksumBytes
 )
 
-func appendEnvelopeHeader(dst []byte, id [16]byte, rule filter.PrefixRule) []byte {
-	return append(filter.AppendRule(append(append(dst, envelopeMagic...), Version), rule), id[:]...)
+func appendEnvelopeHeader(dst []byte, id ID, rule filter.PrefixRule) []byte {
+	dst = append(dst, envelopeMagic...)
+	dst = append(dst, Version)
+	dst = filter.AppendRule(dst, rule)
+	return append(dst, id[:]...)
 }
 
 // SealFilter appends the envelope of a filter block.
-func SealFilter(dst []byte, id [16]byte, rule filter.PrefixRule, block []byte) []byte {
-	return wire.Seal(append(appendEnvelopeHeader(dst, id, rule), block...), len(dst))
+func SealFilter(dst []byte, id ID, rule filter.PrefixRule, block []byte) []byte {
+	start := len(dst)
+	dst = appendEnvelopeHeader(dst, id, rule)
+	dst = append(dst, block...)
+	return wire.Seal(dst, start)
 }
 
-// Digest tells a filter envelope from a segment's other ones, wherever it is kept.
+// Digest returns a hash that tells a filter envelope from the segment's other ones.
 func Digest(envelope []byte) uint64 { return xxhash.Sum64(envelope) }
 
 // Filter is a segment's filter, and the prefix rule that it was built under.
@@ -44,13 +50,16 @@ type Filter struct {
 
 // OpenFilter checks that an envelope and its block are intact and belong to the
 // segment id. It keeps no reference to the envelope. Errors have no place.
-func OpenFilter(envelope []byte, id [16]byte) (Filter, error) {
+func OpenFilter(envelope []byte, id ID) (Filter, error) {
 	block, rule, err := openEnvelope(envelope, id)
 	if err != nil {
 		return Filter{}, err
 	}
 	f, err := filter.Open(block)
-	return Filter{f, rule}, err
+	if err != nil {
+		return Filter{}, err
+	}
+	return Filter{Filter: f, Rule: rule}, nil
 }
 
 // Info describes the filter. The zero Filter has a Rate of 1.
@@ -61,24 +70,28 @@ func FilterBlock(envelope []byte) []byte {
 	return envelope[envelopeHeaderBytes : len(envelope)-wire.ChecksumBytes]
 }
 
-func openEnvelope(envelope []byte, id [16]byte) (block []byte, rule filter.PrefixRule, err error) {
-	body, ok := wire.Unseal(envelope)
-	switch {
-	case len(envelope) == 0:
+func openEnvelope(envelope []byte, id ID) (block []byte, rule filter.PrefixRule, err error) {
+	if len(envelope) == 0 {
 		return nil, rule, fault.Damaged("", 0, "the filter is missing")
-	case !ok || len(body) < envelopeRuleAt || !bytes.HasPrefix(body, []byte(envelopeMagic)):
+	}
+	body, intact := wire.Unseal(envelope)
+	if !intact || len(body) < envelopeRuleAt || !bytes.HasPrefix(body, []byte(envelopeMagic)) {
 		return nil, rule, fault.Damaged("", 0, "the filter fails its checksum")
 	}
-	switch version := body[len(envelopeMagic)]; {
-	case version > Version:
+
+	version := body[len(envelopeMagic)]
+	if version > Version {
 		return nil, rule, fault.Newer("", 0, "filter envelope", uint64(version), Version)
-	case version != Version || len(body) < envelopeHeaderBytes:
+	}
+	if version != Version || len(body) < envelopeHeaderBytes {
 		return nil, rule, fault.Damaged("", 0, "the filter's envelope is malformed")
 	}
-	if owner := [16]byte(body[envelopeIDAt:]); owner != id {
-		return nil, rule, fault.Damaged("", 0, "the filter belongs to segment %x, not to %x", owner, id)
+	if owner := ID(body[envelopeIDAt:]); owner != id {
+		return nil, rule, fault.Damaged("", 0, "the filter belongs to segment %s, not to %s", owner, id)
 	}
-	if rule, err = filter.DecodeRule([filter.RuleBytes]byte(body[envelopeRuleAt:])); err != nil {
+
+	rule, err = filter.DecodeRule([filter.RuleBytes]byte(body[envelopeRuleAt:]))
+	if err != nil {
 		return nil, rule, err
 	}
 	return body[envelopeHeaderBytes:], rule, nil
@@ -88,11 +101,11 @@ func openEnvelope(envelope []byte, id [16]byte) (block []byte, rule filter.Prefi
 type FilterBuilder struct {
 	builder    *bloomblock.Builder
 	rule       filter.PrefixRule
-	lastPrefix uint64
+	lastPrefix uint64 // the hash of the last prefix added, if anyPrefix
 	anyPrefix  bool
 }
 
-// NewFilterBuilder refuses bad options and a bad rule.
+// NewFilterBuilder returns an empty builder, or an ErrInvalid for bad options or a bad rule.
 func NewFilterBuilder(opts bloomblock.Options, rule filter.PrefixRule) (*FilterBuilder, error) {
 	if err := rule.Validate(); err != nil {
 		return nil, err
@@ -108,20 +121,22 @@ func NewFilterBuilder(opts bloomblock.Options, rule filter.PrefixRule) (*FilterB
 // prefix that many keys share is counted once.
 func (b *FilterBuilder) Add(key []byte) { b.AddHashed(key, filter.Hash(key)) }
 
-// AddHashed is Add for a caller that has the key's hash.
+// AddHashed adds a key whose filter.Hash the caller already has.
 func (b *FilterBuilder) AddHashed(key []byte, hash uint64) {
 	b.builder.AddHash(hash)
 	if !b.rule.HasPrefixes() {
 		return
 	}
-	if prefix, ok := b.rule.KeyHash(key); ok && (!b.anyPrefix || prefix != b.lastPrefix) {
+	prefix, hasPrefix := b.rule.KeyHash(key)
+	repeated := b.anyPrefix && prefix == b.lastPrefix
+	if hasPrefix && !repeated {
 		b.builder.AddHash(prefix)
 		b.lastPrefix, b.anyPrefix = prefix, true
 	}
 }
 
 // Finish returns the envelope for the segment id, and resets the builder.
-func (b *FilterBuilder) Finish(id [16]byte) ([]byte, error) {
+func (b *FilterBuilder) Finish(id ID) ([]byte, error) {
 	b.anyPrefix = false
 	envelope, err := b.builder.Finish(appendEnvelopeHeader(nil, id, b.rule))
 	if err != nil {

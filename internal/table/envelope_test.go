@@ -34,7 +34,8 @@ func TestFilterBuilder(t *testing.T) {
 		}
 		for _, tenant := range tenants {
 			hash, _ := rule.ScanHash([]byte(tenant), 0)
-			if !f.MayContainHash(hash) || !f.MayContainHash(filter.Hash([]byte(tenant+"07"))) || f.MayContainHash(filter.Hash([]byte(tenant))) {
+			keyHash, tenantHash := filter.Hash([]byte(tenant+"07")), filter.Hash([]byte(tenant))
+			if !f.MayContainHash(hash) || !f.MayContainHash(keyHash) || f.MayContainHash(tenantHash) {
 				t.Errorf("%s must pass as a prefix, and not as a key", tenant)
 			}
 		}
@@ -46,7 +47,7 @@ func TestOpenFilterRefusals(t *testing.T) {
 	if block, rule, err := openEnvelope(sound, testID); err != nil || string(block) != "block" || rule.String() != "none" {
 		t.Fatalf("OpenFilter = %q, %q, %v", block, rule, err)
 	}
-	if _, _, err := openEnvelope(sound, [16]byte{9}); !errors.Is(err, fault.ErrDamaged) {
+	if _, _, err := openEnvelope(sound, ID{9}); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("another segment's filter: %v", err)
 	}
 	for _, at := range []int{len(envelopeMagic), envelopeRuleAt} {

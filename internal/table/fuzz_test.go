@@ -23,24 +23,27 @@ func FuzzBlock(f *testing.F) {
 	var b blockBuilder
 	b.add([]byte("gone"), nil, 0, true)
 	for _, block := range []Block{blockOf("key-a", "key-bb", "key-c"), blockOf("a", "b"), b.finish(nil)} {
-		for _, codec := range []Codec{Raw, S2, Zstd} {
-			stored, err := appendStored(nil, block, codec, testID, 0)
+		for _, method := range []Compression{NoCompression, S2, Zstd} {
+			stored, err := appendStored(nil, block, method, testID, 0)
 			check(f, err)
 			f.Add(stored[:len(stored)-trailerBytes], uint16(len(block)), stored[len(stored)-wire.ChecksumBytes-1])
 		}
 	}
-	f.Fuzz(func(t *testing.T, payload []byte, decodedBytes uint16, codec byte) {
-		if Codec(codec) == Raw {
+	f.Fuzz(func(t *testing.T, payload []byte, decodedBytes uint16, number byte) {
+		method := NoCompression + Compression(number)
+		if method == NoCompression {
 			decodedBytes = uint16(len(payload))
 		}
-		block, err := new(Buffer).decode(sealBlock(payload, uint32(decodedBytes), Codec(codec)), testID, 0)
-		if wantClassed(t, err); err != nil {
+		block, err := new(Buffer).decode(sealBlock(payload, uint32(decodedBytes), method), testID, 0)
+		wantClassed(t, err)
+		if err != nil {
 			return
 		}
 		_, _, err = block.Get([]byte("key-a"))
 		wantClassed(t, err)
 		var it blockIter
-		if !it.reset(block) || !it.step() {
+		it.reset(block)
+		if !it.step() {
 			return
 		}
 		smallest, largest := string(it.key), string(it.key)
@@ -49,12 +52,13 @@ func FuzzBlock(f *testing.F) {
 		}
 		file, ref := forge(t, largest, []string{smallest}, block)
 		index := mustIndex(t, file, ref)
-		verdict := checkAll(t, file, index, func([]byte, uint64, bool) {})
+		verdict := checkAll(t, file, index)
 		wantClassed(t, verdict)
 		c := NewCursor(t.Context(), file, index)
 		for c.Seek([]byte(smallest)); c.Next(); {
 			value, state, err := block.Get(c.Key())
-			if verdict == nil && (err != nil || state == Absent || (state == Deleted) != c.Deleted() || !bytes.Equal(value, c.Value())) {
+			agrees := err == nil && state != Absent && (state == Deleted) == c.Deleted() && bytes.Equal(value, c.Value())
+			if verdict == nil && !agrees {
 				t.Fatalf("Get(%q) = %q, %v, %v; the scan has %q", c.Key(), value, state, err, c.Value())
 			}
 		}
@@ -71,13 +75,15 @@ func FuzzIndex(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, dataBytes uint8, key []byte) {
 		file, ref := sealIndex(make([]byte, dataBytes), body)
 		index, err := LoadIndex(t.Context(), file, ref)
-		if wantClassed(t, err); err == nil {
+		wantClassed(t, err)
+		if err == nil {
 			wantLinearSearch(t, index, key)
 		}
 		// An outline must accept what the parser of a whole index does, but for an empty one.
 		if len(body) > 0 && body[0] == Version {
 			outline, pages, outlineErr := readOutline(t.Context(), file, ref, bytes.Clone(file.data[dataBytes:]), 1<<30)
-			if wantClassed(t, outlineErr); (outlineErr == nil) != (err == nil && index.Blocks() > 0) {
+			wantClassed(t, outlineErr)
+			if (outlineErr == nil) != (err == nil && index.Blocks() > 0) {
 				t.Fatalf("as a whole: %v; in outline: %v", err, outlineErr)
 			}
 			if outlineErr == nil {
@@ -94,13 +100,14 @@ func FuzzTwoLevelIndex(f *testing.F) {
 	f.Fuzz(func(t *testing.T, top, first, second, key []byte) {
 		file, ref := forgedPages{top, first, second}.seal()
 		index, err := LoadIndex(t.Context(), file, ref)
-		if wantClassed(t, err); err == nil {
+		wantClassed(t, err)
+		if err == nil {
 			wantLinearSearch(t, index, key)
 		}
 	})
 }
 
-// wantLinearSearch holds Find to one, in an index whose pages are held.
+// wantLinearSearch checks Find against a linear search, in an index whose pages are held.
 func wantLinearSearch(t *testing.T, index *Index, key []byte) {
 	t.Helper()
 	find := func(key []byte) int {
@@ -133,7 +140,8 @@ func FuzzEnvelope(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		envelope := wire.Seal(bytes.Clone(body), 0)
 		block, rule, err := openEnvelope(envelope, testID)
-		if wantClassed(t, err); err != nil {
+		wantClassed(t, err)
+		if err != nil {
 			return
 		}
 		parsed, err := filter.ParsePrefixRule(rule.String())

@@ -35,9 +35,9 @@ func TestTheCursorsOfAGroupKeepToTheirShare(t *testing.T) {
 			group := NewGroup(0, readAheadBytes)
 			var cursors []*LazyCursor
 			var keys, values [2][][]byte
-			for i, codec := range []Codec{Raw, S2} {
+			for i, method := range []Compression{NoCompression, S2} {
 				keys[i], values[i] = mixedRecords(byte(i), records)
-				f, ref := write(t, codec, blockBytes, keys[i], values[i])
+				f, ref := write(t, method, blockBytes, keys[i], values[i])
 				c := NewCursor(t.Context(), f, mustIndex(t, f, ref))
 				group.Add(c)
 				c.Seek(keys[i][first])
@@ -48,12 +48,14 @@ func TestTheCursorsOfAGroupKeepToTheirShare(t *testing.T) {
 					if !c.Next() || !bytes.Equal(c.Key(), keys[i][n]) {
 						t.Fatalf("blocks of %d: record %d is missing: %v", blockBytes, n, c.Err())
 					}
-					if held := cap(c.reader.blocks.data) + c.reader.buf.MemoryBytes() + cap(c.iter.key); held > readAheadBytes+MinHeldBytes+minHoldBytes/2 {
+					held := cap(c.reader.blocks.data) + c.reader.buf.MemoryBytes() + cap(c.iter.key)
+					if held > readAheadBytes+MinHeldBytes+minHoldBytes/2 {
 						t.Fatalf("blocks of %d: %d bytes are held at record %d", blockBytes, held, n)
 					}
 				}
 				for i, c := range cursors {
-					if check(t, c.Load()); !bytes.Equal(c.Value(), values[i][n]) {
+					check(t, c.Load())
+					if !bytes.Equal(c.Value(), values[i][n]) {
 						t.Fatalf("blocks of %d: record %d has another value", blockBytes, n)
 					}
 				}
@@ -72,7 +74,7 @@ func TestAValueThatIsReadAgainIsCheckedAgain(t *testing.T) {
 	var files []*memFile
 	var cursors []*LazyCursor
 	for range 2 {
-		f, ref := write(t, Raw, 4096, [][]byte{{'k'}}, [][]byte{make([]byte, 100_000)})
+		f, ref := write(t, NoCompression, 4096, [][]byte{{'k'}}, [][]byte{make([]byte, 100_000)})
 		c := NewLazyCursor(func() (*Cursor, error) {
 			c := NewCursor(t.Context(), f, mustIndex(t, f, ref))
 			group.Add(c)
@@ -83,7 +85,8 @@ func TestAValueThatIsReadAgainIsCheckedAgain(t *testing.T) {
 		}
 		files, cursors = append(files, f), append(cursors, c)
 	}
-	if check(t, cursors[1].Load()); files[1].reads != 2 {
+	check(t, cursors[1].Load())
+	if files[1].reads != 2 {
 		t.Errorf("the index and the block that the group still had took %d reads", files[1].reads)
 	}
 	files[0].data[5000]++

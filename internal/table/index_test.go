@@ -72,12 +72,14 @@ func groupedKeys(n, group, stemBytes int) (keys [][]byte) {
 }
 
 func eachKindOfLargeIndex(t *testing.T, keys [][]byte, test func(t *testing.T, f *memFile, ref Ref)) {
-	for name, twoLevel := range map[string]bool{"flat": false, "two-level": true} {
-		t.Run(name, func(t *testing.T) {
-			f, ref := writeLevels(t, twoLevel, S2, 64, keys, keys)
-			test(t, f, ref)
-		})
-	}
+	t.Run("flat", func(t *testing.T) {
+		f, ref := writeFlat(t, S2, 64, keys, keys)
+		test(t, f, ref)
+	})
+	t.Run("two-level", func(t *testing.T) {
+		f, ref := write(t, S2, 64, keys, keys)
+		test(t, f, ref)
+	})
 }
 
 func TestALargeIndexIsReadAPageAtATime(t *testing.T) {
@@ -89,7 +91,7 @@ func TestALargeIndexIsReadAPageAtATime(t *testing.T) {
 		"random":       {random, pageBytes + 64},
 		"small groups": {groupedKeys(12_000, 7, 200), 8 << 10}, // a flat index of two chunks
 		"large groups": {groupedKeys(3000, 1000, 200), pageBytes + 64},
-		"longest keys": {groupedKeys(100, 5, MaxKeyBytes-14), MaxPageBytes + 64},
+		"longest keys": {groupedKeys(100, 5, MaxKeyBytes-14), maxPageBytes + 64},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachKindOfLargeIndex(t, c.keys, func(t *testing.T, f *memFile, ref Ref) {
@@ -98,18 +100,19 @@ func TestALargeIndexIsReadAPageAtATime(t *testing.T) {
 					t.Fatalf("%d blocks in %d pages, which take %d bytes to read", index.Blocks(), index.Pages(), index.CursorBytes())
 				}
 				for i := 0; i < len(c.keys); i += 1 + len(c.keys)/200 {
-					*f = memFile{data: f.data}
+					f.resetCounts()
 					number, _ := index.Find(c.keys[i])
 					page, err := index.ReadPage(t.Context(), f, number)
 					check(t, err)
-					if block, ok := page.Find(c.keys[i]); !ok || index.FirstBlock(number)+block != i || f.reads != 1 || f.read > c.pageBytes {
+					block, ok := page.Find(c.keys[i])
+					if !ok || index.FirstBlock(number)+block != i || f.reads != 1 || f.read > c.pageBytes {
 						t.Fatalf("key %d is in block %d of page %d, after %d reads of %d bytes", i, block, number, f.reads, f.read)
 					}
 				}
 				loaded, err := LoadIndex(t.Context(), f, ref)
 				check(t, err)
 				wantLinearSearch(t, loaded, c.keys[len(c.keys)/2])
-				check(t, checkAll(t, f, index, func([]byte, uint64, bool) {}))
+				check(t, checkAll(t, f, index))
 				wantSeeks(t, NewCursor(t.Context(), f, index), index, c.keys)
 			})
 		})
@@ -126,13 +129,16 @@ func wantSeeks(t *testing.T, c *Cursor, index *Index, keys [][]byte) {
 			targets = append(targets, append(bytes.Clone(keys[at-1]), 0))
 		}
 		for _, target := range append(targets, keys[at:min(at+1, len(keys))]...) {
-			if c.Seek(target); c.Next() != (at < len(keys)) || at < len(keys) && !bytes.Equal(c.Key(), keys[at]) {
+			c.Seek(target)
+			found := c.Next()
+			if found != (at < len(keys)) || (found && !bytes.Equal(c.Key(), keys[at])) {
 				t.Fatalf("a seek to key %d gave %.40q, %v", at, c.Key(), c.Err())
 			}
 		}
 	}
 	n := 0
-	for c.Seek(nil); c.Next() && bytes.Equal(c.Key(), keys[n]); {
+	c.Seek(nil)
+	for c.Next() && bytes.Equal(c.Key(), keys[n]) {
 		n++
 	}
 	if n != len(keys) || c.Err() != nil {
@@ -142,8 +148,8 @@ func wantSeeks(t *testing.T, c *Cursor, index *Index, keys [][]byte) {
 
 func TestOnlyALargeIndexGetsTwoLevels(t *testing.T) {
 	keys, values := workload.SortedRecords(0, 2000)
-	flat, _ := writeLevels(t, false, S2, 64, keys, values)
-	if allowed, _ := writeLevels(t, true, S2, 64, keys, values); !bytes.Equal(allowed.data, flat.data) {
+	flat, _ := writeFlat(t, S2, 64, keys, values)
+	if written, _ := write(t, S2, 64, keys, values); !bytes.Equal(written.data, flat.data) {
 		t.Error("a small index is not written as in version 1")
 	}
 }
@@ -164,9 +170,7 @@ func TestDamageToALargeIndexIsFound(t *testing.T) {
 			for page := range sound.Pages() {
 				if at >= sound.top.Offset(page) && at < sound.top.Offset(page+1) {
 					_, err := sound.ReadPage(t.Context(), f, page)
-					if placed, ok := errors.AsType[*fault.Error](err); !ok || !errors.Is(err, fault.ErrDamaged) || placed.Offset != sound.top.Offset(page) {
-						t.Fatalf("a flip at %d, in page %d: %v", at, page, err)
-					}
+					wantDamageAt(t, fmt.Sprintf("a flip at %d, in page %d", at, page), err, sound.top.Offset(page))
 				}
 			}
 			f.data[at] ^= 1 << (at % 8)
@@ -178,12 +182,14 @@ func TestAScanReadsAheadAcrossPages(t *testing.T) {
 	keys, _ := workload.SortedRecords(0, 30_000)
 	eachKindOfLargeIndex(t, keys, func(t *testing.T, f *memFile, ref Ref) {
 		index := mustIndex(t, f, ref)
-		*f = memFile{data: f.data}
+		f.resetCounts()
 		c := NewCursor(t.Context(), f, index)
 		c.SetReadAhead(4 << 20)
+		records := 0
 		for c.Next() {
+			records++
 		}
-		if c.Err() != nil || f.reads > 24 || f.read > len(f.data) {
+		if c.Err() != nil || records != len(keys) || f.reads > 24 || f.read > len(f.data) {
 			t.Errorf("%d pages in %d bytes took %d reads of %d: %v", index.Pages(), len(f.data), f.reads, f.read, c.Err())
 		}
 	})

@@ -26,7 +26,7 @@ type Page struct {
 	abbreviations []uint64
 
 	offsets []int64 // of each block, and of the end of the last
-	id      [16]byte
+	id      ID
 	name    string
 
 	separators    []byte // without the prefix
@@ -37,9 +37,15 @@ type Page struct {
 	openEnded bool
 }
 
-// parse reads all the rest of fields as count entries, each of at least
-// minBytes, that begin at offset start. The prefix must be set, and largest too
-// unless the page is open-ended.
+// readBounds reads the prefix of all the segment's keys, and the rest of the largest.
+func (p *Page) readBounds(fields *wire.Decoder) {
+	p.prefix = bytes.Clone(fields.Field(MaxKeyBytes))
+	p.largest = bytes.Clone(fields.Field(MaxKeyBytes))
+}
+
+// parse reads all the rest of fields as the entries of count blocks, which begin
+// at offset start and have at least minBytes each. It reports whether they are sound.
+// The prefix must be set, and largest too unless the page is open-ended.
 func (p *Page) parse(fields *wire.Decoder, count int, start int64, minBytes uint64) bool {
 	if count > len(fields.Rest())/minEntryBytes {
 		return false
@@ -49,12 +55,16 @@ func (p *Page) parse(fields *wire.Decoder, count int, start int64, minBytes uint
 	p.separatorEnds = make([]uint32, count)
 	p.separators = make([]byte, 0, len(fields.Rest())-minEntryBytes*count)
 	p.offsets[0] = start
+
 	var previous []byte
 	for i := range count {
 		stored, separator := readEntry(fields)
+		if stored < minBytes {
+			return false
+		}
 		abbreviation := wire.Abbreviate(separator)
-		if stored < minBytes ||
-			i > 0 && abbreviation <= p.abbreviations[i-1] && bytes.Compare(separator, previous) <= 0 {
+		ascends := i == 0 || abbreviation > p.abbreviations[i-1] || bytes.Compare(separator, previous) > 0
+		if !ascends {
 			return false
 		}
 		p.offsets[i+1] = p.offsets[i] + int64(stored)
@@ -63,6 +73,7 @@ func (p *Page) parse(fields *wire.Decoder, count int, start int64, minBytes uint
 		p.separatorEnds[i] = uint32(len(p.separators))
 		previous = separator
 	}
+
 	if p.openEnded {
 		p.largest = p.separators[len(p.separators)-len(previous):]
 	}
@@ -79,27 +90,36 @@ func (p *Page) parse(fields *wire.Decoder, count int, start int64, minBytes uint
 const minEntryBytes = 2
 
 func appendEntry(dst []byte, storedBytes int, separator []byte) []byte {
-	return wire.AppendField(wire.AppendCount(dst, storedBytes), separator)
+	dst = wire.AppendCount(dst, storedBytes)
+	return wire.AppendField(dst, separator)
 }
 
 func readEntry(fields *wire.Decoder) (storedBytes uint64, separator []byte) {
-	return fields.Uint(maxStoredBytes), fields.Field(MaxKeyBytes)
+	storedBytes = fields.Uint(maxStoredBytes)
+	separator = fields.Field(MaxKeyBytes)
+	return storedBytes, separator
 }
 
 // fillBuckets makes about one bucket for every two to eight blocks.
 func (p *Page) fillBuckets() {
-	p.low, p.high = p.abbreviations[0], wire.Abbreviate(p.largest)
+	p.low = p.abbreviations[0]
+	p.high = wire.Abbreviate(p.largest)
 	bucketBits := max(1, bits.Len(uint(len(p.abbreviations)))-2)
 	p.shift = uint(max(0, bits.Len64(p.high-p.low)-bucketBits))
-	p.buckets = make([]uint32, (p.high-p.low)>>p.shift+2)
+
+	// Count each bucket's separators in the place after its own, and then sum the counts.
+	p.buckets = make([]uint32, p.bucketOf(p.high)+2)
 	for _, abbreviation := range p.abbreviations {
-		p.buckets[(abbreviation-p.low)>>p.shift+1]++
+		p.buckets[p.bucketOf(abbreviation)+1]++
 	}
 	for i := 1; i < len(p.buckets); i++ {
 		p.buckets[i] += p.buckets[i-1]
 	}
 }
 
+func (p *Page) bucketOf(abbreviation uint64) uint64 { return (abbreviation - p.low) >> p.shift }
+
+// separator returns a block's separator without the prefix.
 func (p *Page) separator(block int) []byte {
 	if block == 0 {
 		return p.separators[:p.separatorEnds[0]]
@@ -107,26 +127,33 @@ func (p *Page) separator(block int) []byte {
 	return p.separators[p.separatorEnds[block-1]:p.separatorEnds[block]]
 }
 
-// Find returns the block that may hold key, unless key is outside the
+// Find returns the block that may hold key. It reports false if key is outside the
 // segment's range or below the page's.
 func (p *Page) Find(key []byte) (block int, ok bool) {
-	last := len(p.abbreviations) - 1
-	if last < 0 || !bytes.HasPrefix(key, p.prefix) {
-		return max(last, 0), p.openEnded && bytes.Compare(key, p.prefix) > 0
+	last := p.Blocks() - 1
+	if last < 0 {
+		return 0, false
 	}
+	if !bytes.HasPrefix(key, p.prefix) {
+		return last, p.openEnded && bytes.Compare(key, p.prefix) > 0
+	}
+
 	key = key[len(p.prefix):]
 	target := wire.Abbreviate(key)
 	if target < p.low {
 		return 0, false
 	}
-	if target > p.high || target == p.high && bytes.Compare(key, p.largest) > 0 {
+	if target > p.high || (target == p.high && bytes.Compare(key, p.largest) > 0) {
 		return last, p.openEnded
 	}
-	bucket := (target - p.low) >> p.shift
+
+	// Search the key's bucket for the first separator above it.
+	bucket := p.bucketOf(target)
 	low, high := int(p.buckets[bucket]), int(p.buckets[bucket+1])
-	for low < high { // for the first separator above key
+	for low < high {
 		middle := int(uint(low+high) / 2)
-		if a := p.abbreviations[middle]; a < target || a == target && bytes.Compare(p.separator(middle), key) <= 0 {
+		abbreviation := p.abbreviations[middle]
+		if abbreviation < target || (abbreviation == target && bytes.Compare(p.separator(middle), key) <= 0) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -144,10 +171,11 @@ func (p *Page) Offset(block int) int64 { return p.offsets[block] }
 // StoredBytes returns a block's length in the file.
 func (p *Page) StoredBytes(block int) int { return int(p.offsets[block+1] - p.offsets[block]) }
 
+// end returns where the last block ends in the file.
 func (p *Page) end() int64 { return p.offsets[len(p.offsets)-1] }
 
-// Separator returns a copy of a block's separator. That of a segment's first
-// block is its smallest key.
+// Separator returns a copy of a block's separator. A segment's first
+// separator is its smallest key.
 func (p *Page) Separator(block int) []byte {
 	return append(bytes.Clone(p.prefix), p.separator(block)...)
 }

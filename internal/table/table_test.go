@@ -16,7 +16,7 @@ import (
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
-var testID = [16]byte{1, 2, 3}
+var testID = ID{1, 2, 3}
 
 // memFile counts its reads.
 type memFile struct {
@@ -25,7 +25,9 @@ type memFile struct {
 }
 
 func (f *memFile) ReadAt(_ context.Context, p []byte, off int64) error {
-	f.reads, f.read, f.largest = f.reads+1, f.read+len(p), max(f.largest, len(p))
+	f.reads++
+	f.read += len(p)
+	f.largest = max(f.largest, len(p))
 	if off > int64(len(f.data)-len(p)) {
 		return io.ErrUnexpectedEOF
 	}
@@ -33,7 +35,7 @@ func (f *memFile) ReadAt(_ context.Context, p []byte, off int64) error {
 	return nil
 }
 
-func (f *memFile) Close() error { return nil }
+func (f *memFile) resetCounts() { *f = memFile{data: f.data} }
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -42,25 +44,48 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func write(t testing.TB, codec Codec, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
+func addAll(t testing.TB, w *Writer, keys, values [][]byte) {
 	t.Helper()
-	return writeLevels(t, false, codec, blockBytes, keys, values)
-}
-
-func writeLevels(t testing.TB, twoLevel bool, codec Codec, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
-	t.Helper()
-	var out bytes.Buffer
-	w := NewWriter(&out, testID, codec, blockBytes)
-	w.TwoLevel = twoLevel
 	for i, key := range keys {
 		check(t, w.Add(key, values[i], filter.Hash(key), false))
 	}
+}
+
+// write returns the data blocks and the index of a segment.
+func write(t testing.TB, method Compression, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
+	t.Helper()
+	var out bytes.Buffer
+	w := NewWriter(&out, testID, method, blockBytes)
+	addAll(t, w, keys, values)
 	estimate := w.EstimatedBytes()
-	written, err := w.Finish()
-	if check(t, errors.Join(err, w.Flush())); estimate > int64(out.Len()) {
+
+	p := Properties{Summary: Summary{ID: testID}}
+	check(t, w.Finish(&p))
+	check(t, w.Flush())
+	if estimate > int64(out.Len()) {
 		t.Fatalf("%d bytes were estimated at %d", out.Len(), estimate)
 	}
-	return &memFile{data: out.Bytes()}, Ref{"t.seg", testID, written.DataBytes, written.IndexBytes}
+	return &memFile{data: out.Bytes()}, RefOf("t.seg", &p.Summary)
+}
+
+// writeFlat gives the segment a flat index however large it is, as version 1 allows.
+func writeFlat(t testing.TB, method Compression, blockBytes int, keys, values [][]byte) (*memFile, Ref) {
+	t.Helper()
+	var out bytes.Buffer
+	w := NewWriter(&out, testID, method, blockBytes)
+	addAll(t, w, keys, values)
+	check(t, w.finishBlock())
+	check(t, w.Flush())
+	return sealIndex(out.Bytes(), w.index.appendFlat(nil, w.lastKey))
+}
+
+// wantDamageAt wants an ErrDamaged that names the test segment and an offset.
+func wantDamageAt(t *testing.T, what string, err error, offset int64) {
+	t.Helper()
+	placed, ok := errors.AsType[*fault.Error](err)
+	if !ok || !errors.Is(err, fault.ErrDamaged) || placed.File != "t.seg" || placed.Offset != offset {
+		t.Fatalf("%s: got %v, want damage at offset %d", what, err, offset)
+	}
 }
 
 func mustIndex(t testing.TB, f wire.File, ref Ref) *Index {
@@ -97,22 +122,22 @@ func forge(t testing.TB, largest string, separators []string, blocks ...Block) (
 	for i, block := range blocks {
 		start := len(data)
 		var err error
-		data, err = appendStored(data, block, Raw, testID, int64(start))
+		data, err = appendStored(data, block, NoCompression, testID, int64(start))
 		check(t, err)
 		body = wire.AppendField(binary.AppendUvarint(body, uint64(len(data)-start)), []byte(separators[i]))
 	}
 	return sealIndex(data, body)
 }
 
-func sealBlock(payload []byte, decodedBytes uint32, codec Codec) []byte {
-	stored := append(le.AppendUint32(bytes.Clone(payload), decodedBytes), byte(codec))
+func sealBlock(payload []byte, decodedBytes uint32, method Compression) []byte {
+	stored := append(le.AppendUint32(bytes.Clone(payload), decodedBytes), method.storedNumber())
 	return wire.SealAt(stored, 0, testID, 0)
 }
 
 func TestAHitIsOneReadAndNoAllocation(t *testing.T) {
 	keys, values := workload.SortedRecords(0, 2000)
-	for _, codec := range []Codec{Raw, S2, Zstd} {
-		f, ref := write(t, codec, 4096, keys, values)
+	for _, method := range []Compression{NoCompression, S2, Zstd} {
+		f, ref := write(t, method, 4096, keys, values)
 		index := onlyPage(t, f, ref)
 		var buf Buffer
 		ctx, i := t.Context(), 0
@@ -128,7 +153,7 @@ func TestAHitIsOneReadAndNoAllocation(t *testing.T) {
 			i++
 		})
 		if f.reads != 1+len(keys) || allocations > 0 && !testenv.Race {
-			t.Errorf("codec %d: %d reads for the index and %d hits, %v allocations a hit", codec, f.reads, len(keys), allocations)
+			t.Errorf("%v: %d reads for the index and %d hits, %v allocations a hit", method, f.reads, len(keys), allocations)
 		}
 	}
 }
@@ -139,10 +164,22 @@ func TestColumnsOfEveryWidth(t *testing.T) {
 		record        func(i int) (key, value string)
 		widths        [2]byte
 	}{
-		"uniform":      {100, 1, func(i int) (string, string) { return fmt.Sprintf("%03d", i), "v" }, [2]byte{0, 0}},
-		"narrow":       {100, 1, func(i int) (string, string) { return fmt.Sprintf("%03d%*s", i, i, ""), fmt.Sprint(i) }, [2]byte{2, 2}},
-		"wide":         {500, 1, func(i int) (string, string) { return fmt.Sprintf("%03d%*s", i, i, ""), fmt.Sprintf("%*d", i, i) }, [2]byte{4, 4}},
-		"record limit": {maxBlockRecords + 1, 2, func(i int) (string, string) { return fmt.Sprintf("%05d", i), "" }, [2]byte{0, 0}},
+		"uniform": {
+			count: 100, blocks: 1, widths: [2]byte{noEnds, noEnds},
+			record: func(i int) (string, string) { return fmt.Sprintf("%03d", i), "v" },
+		},
+		"narrow": {
+			count: 100, blocks: 1, widths: [2]byte{narrowEnds, narrowEnds},
+			record: func(i int) (string, string) { return fmt.Sprintf("%03d%*s", i, i, ""), fmt.Sprint(i) },
+		},
+		"wide": {
+			count: 500, blocks: 1, widths: [2]byte{wideEnds, wideEnds},
+			record: func(i int) (string, string) { return fmt.Sprintf("%03d%*s", i, i, ""), fmt.Sprintf("%*d", i, i) },
+		},
+		"record limit": {
+			count: maxBlockRecords + 1, blocks: 2, widths: [2]byte{noEnds, noEnds},
+			record: func(i int) (string, string) { return fmt.Sprintf("%05d", i), "" },
+		},
 	} {
 		var keys, values [][]byte
 		for i := range c.count {
@@ -168,18 +205,19 @@ func TestReadAheadStartsSmallAndIsCapped(t *testing.T) {
 	keys, values := workload.SortedRecords(0, 20_000)
 	f, ref := write(t, S2, 4096, keys, values)
 	index := mustIndex(t, f, ref)
-	*f = memFile{data: f.data}
+	f.resetCounts()
 	c := NewCursor(t.Context(), f, index)
 	c.Seek(keys[10_000])
 	if !c.Next() || f.reads != 1 || f.read > 4096 {
 		t.Errorf("a seek took %d reads of %d bytes", f.reads, f.read)
 	}
-	*f = memFile{data: f.data}
+	f.resetCounts()
 	records := 0
 	for c.Seek(nil); c.Next(); {
 		records++
 	}
-	if records != len(keys) || int64(f.read) != ref.DataBytes || f.largest > defaultReadAheadBytes || f.reads > 8+f.read/defaultReadAheadBytes {
+	mostReads := 8 + f.read/defaultReadAheadBytes
+	if records != len(keys) || int64(f.read) != ref.DataBytes || f.largest > defaultReadAheadBytes || f.reads > mostReads {
 		t.Errorf("a scan of %d records in %d bytes took %d reads of %d, the largest %d", records, ref.DataBytes, f.reads, f.read, f.largest)
 	}
 }
@@ -189,9 +227,7 @@ func TestChecksumsCoverThePlace(t *testing.T) {
 	index := onlyPage(t, f, ref)
 	copy(f.data[index.Offset(1):], f.data[:index.Offset(1)])
 	_, err := index.ReadBlock(t.Context(), f, 1, new(Buffer))
-	if placed, ok := errors.AsType[*fault.Error](err); !ok || !errors.Is(err, fault.ErrDamaged) || placed.File != "t.seg" || placed.Offset != index.Offset(1) {
-		t.Errorf("a misplaced block: %v", err)
-	}
+	wantDamageAt(t, "a misplaced block", err, index.Offset(1))
 	index.id[0]++
 	if _, err := index.ReadBlock(t.Context(), f, 0, new(Buffer)); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("another segment's block: %v", err)
@@ -205,9 +241,9 @@ func TestChecksumsCoverThePlace(t *testing.T) {
 func TestLengthsAreNotTrusted(t *testing.T) {
 	bomb, err := appendZstd(nil, make([]byte, 32<<20))
 	check(t, err)
-	decode := func(payload []byte, decodedBytes uint32, codec Codec) func() error {
+	decode := func(payload []byte, decodedBytes uint32, method Compression) func() error {
 		return func() error {
-			_, err := new(Buffer).decode(sealBlock(payload, decodedBytes, codec), testID, 0)
+			_, err := new(Buffer).decode(sealBlock(payload, decodedBytes, method), testID, 0)
 			return err
 		}
 	}
@@ -220,7 +256,7 @@ func TestLengthsAreNotTrusted(t *testing.T) {
 	data := make([]byte, 100)
 	for name, parse := range map[string]func() error{
 		"trailer":              decode([]byte{0}, 1<<32-1, S2),
-		"raw length":           decode([]byte{0}, 2, Raw),
+		"raw length":           decode([]byte{0}, 2, NoCompression),
 		"s2 header":            decode(binary.AppendUvarint(nil, 1<<30), 100, S2),
 		"zstd frame":           decode(bomb, 100, Zstd),
 		"count of blocks":      readIndex(sealIndex(data, binary.AppendUvarint([]byte{Version}, 1<<60))),
@@ -238,8 +274,8 @@ func TestLengthsAreNotTrusted(t *testing.T) {
 		}
 	}
 	for name, parse := range map[string]func() error{
-		"codec": decode([]byte{0}, 1, Zstd+1),
-		"index": readIndex(sealIndex(nil, []byte{TwoLevelVersion + 1})),
+		"compression": decode([]byte{0}, 1, Zstd+1),
+		"index":       readIndex(sealIndex(nil, []byte{TwoLevelVersion + 1})),
 	} {
 		if err := parse(); !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("a newer %s: %v", name, err)
@@ -267,16 +303,17 @@ func TestCheckerFindsWhatChecksumsCannot(t *testing.T) {
 		"range too wide":     {"z", []string{"a"}, []Block{blockOf("a", "b")}, false},
 	} {
 		f, ref := forge(t, c.largest, c.separators, c.blocks...)
-		if err := checkAll(t, f, mustIndex(t, f, ref), func([]byte, uint64, bool) {}); c.sound && err != nil || !c.sound && !errors.Is(err, fault.ErrDamaged) {
+		err := checkAll(t, f, mustIndex(t, f, ref))
+		if (c.sound && err != nil) || (!c.sound && !errors.Is(err, fault.ErrDamaged)) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
 
-func checkAll(t *testing.T, f wire.File, index *Index, visit func([]byte, uint64, bool)) error {
+func checkAll(t *testing.T, f wire.File, index *Index) error {
 	checker := NewChecker(f, index)
 	for block := range index.Blocks() {
-		if _, err := checker.Check(t.Context(), block, visit); err != nil {
+		if _, err := checker.Check(t.Context(), block, func([]byte, uint64, bool) {}); err != nil {
 			return err
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/wire"
 )
@@ -17,50 +15,40 @@ const flushBytes = 128 << 10
 // Writer writes the data blocks and the index of a segment. It must not be
 // used after an error.
 type Writer struct {
-	// TwoLevel allows an index of two levels, which only a large one gets.
-	TwoLevel bool
+	out         io.Writer
+	id          ID
+	compression Compression
+	blockBytes  int
 
-	w          io.Writer
-	id         [16]byte
-	codec      Codec
-	blockBytes int
+	block        blockBuilder
+	scratch      Block
+	pending      []byte // output not yet written
+	writtenBytes int64
 
-	block   blockBuilder
-	scratch Block
-	pending []byte // output not yet written
-	written int64
-
-	last         []byte // the last key of the last finished block
-	index        indexBuilder
-	decodedBytes int64
+	lastKey           []byte // of the last finished block
+	index             indexBuilder
+	uncompressedBytes int64
 }
 
-// NewWriter starts the segment id, with blocks of up to blockBytes.
-func NewWriter(w io.Writer, id [16]byte, codec Codec, blockBytes int) *Writer {
-	return &Writer{w: w, id: id, codec: codec, blockBytes: blockBytes}
+// NewWriter starts the segment id, with blocks of up to blockBytes. The
+// compression must be set.
+func NewWriter(out io.Writer, id ID, compression Compression, blockBytes int) *Writer {
+	return &Writer{out: out, id: id, compression: compression, blockBytes: blockBytes}
 }
 
 // Offset returns the length of the output so far, without the open block.
-func (w *Writer) Offset() int64 { return w.written + int64(len(w.pending)) }
+func (w *Writer) Offset() int64 { return w.writtenBytes + int64(len(w.pending)) }
 
-// EstimatedBytes returns a little less than Offset would after Finish.
-func (w *Writer) EstimatedBytes() int64 { return w.Offset() + w.indexBytes() }
-
-// indexBytes leaves out the index's header and checksums.
-func (w *Writer) indexBytes() int64 {
-	if w.twoLevel() {
-		return w.index.pagedBytes
-	}
-	return w.index.flatBytes()
-}
-
-func (w *Writer) twoLevel() bool { return w.TwoLevel && w.index.flatBytes() > maxWholeIndexBytes }
+// EstimatedBytes returns the length of the finished blocks and, roughly, of their
+// index. It is never more than the output's length after Finish.
+func (w *Writer) EstimatedBytes() int64 { return w.Offset() + w.index.estimatedBytes() }
 
 // Add appends a record within the limits, whose key has the given filter.Hash.
 // It refuses a key that is not above the last one.
 func (w *Writer) Add(key, value []byte, hash uint64, deleted bool) error {
-	if n := w.block.records(); n > 0 { // a block is finished only to start the next
-		if previous := w.block.keys.item(n - 1); bytes.Compare(key, previous) <= 0 {
+	// A block is finished only to start the next, so the last key is in the open one.
+	if w.block.records() > 0 {
+		if previous := w.block.lastKey(); bytes.Compare(key, previous) <= 0 {
 			return OrderError(previous, key)
 		}
 	}
@@ -73,7 +61,7 @@ func (w *Writer) Add(key, value []byte, hash uint64, deleted bool) error {
 	return nil
 }
 
-// OrderError reports a key that is not above the previous one.
+// OrderError returns the ErrInvalid for a key that is not above the previous one.
 func OrderError(previous, key []byte) error {
 	if bytes.Equal(previous, key) {
 		return fault.Invalid("keys must ascend, but %.64q comes twice", key)
@@ -81,24 +69,30 @@ func OrderError(previous, key []byte) error {
 	return fault.Invalid("keys must ascend, but %.64q follows %.64q", key, previous)
 }
 
-func (w *Writer) finishBlock() (err error) {
-	separator := w.block.keys.item(0)
+// finishBlock adds the open block to the output and to the index.
+func (w *Writer) finishBlock() error {
+	// The separator is the shortest prefix of the first key that is above the block before.
+	separator := w.block.firstKey()
 	if w.index.blocks > 0 {
-		separator = separator[:commonPrefix(w.last, separator)+1]
+		separator = separator[:commonPrefix(w.lastKey, separator)+1]
 	}
-	w.last = append(w.last[:0], w.block.keys.item(w.block.records()-1)...)
+	w.lastKey = append(w.lastKey[:0], w.block.lastKey()...)
 	w.scratch = w.block.finish(w.scratch[:0]) // leaves the separator's bytes in place
-	w.decodedBytes += int64(len(w.scratch))
+	w.uncompressedBytes += int64(len(w.scratch))
 
-	if w.index.blocks == 1 { // growing by appends would copy it many times, and a tiny segment needs none
+	// Growing by appends would copy the output many times, and a segment of one block needs no room.
+	if w.index.blocks == 1 {
 		w.pending = slices.Grow(w.pending, flushBytes+w.blockBytes)
 	}
 	offset := w.Offset()
-	if w.pending, err = appendStored(w.pending, w.scratch, w.codec, w.id, offset); err != nil {
+	var err error
+	w.pending, err = appendStored(w.pending, w.scratch, w.compression, w.id, offset)
+	if err != nil {
 		return err
 	}
-	w.index.add(int(w.Offset()-offset), separator, w.last)
-	if w.indexBytes() > MaxIndexBytes {
+
+	w.index.add(int(w.Offset()-offset), separator, w.lastKey)
+	if w.index.estimatedBytes() > MaxIndexBytes {
 		return errIndexTooLong()
 	}
 	return w.flushIfFull()
@@ -115,83 +109,57 @@ func (w *Writer) flushIfFull() error {
 	return w.Flush()
 }
 
-// Written describes the blocks and the index. The pages of a two-level index
-// count as data, so that a Ref leads straight to its top level.
-type Written struct {
-	DataBytes, DecodedBytes, IndexBytes int64
-	Smallest, Largest                   []byte
-	TwoLevel                            bool
-}
-
-// Finish ends the data and adds the index. Only Append and Flush may follow.
-func (w *Writer) Finish() (written Written, err error) {
+// Finish ends the data and adds the index. It fills in what p says of those: their
+// lengths, the range of the keys, and the version. Only Append and Flush may follow.
+func (w *Writer) Finish(p *Properties) error {
 	if w.block.records() > 0 {
 		if err := w.finishBlock(); err != nil {
-			return Written{}, err
+			return err
 		}
 	}
-	written = Written{DecodedBytes: w.decodedBytes, Largest: w.last, TwoLevel: w.twoLevel()}
-	if w.index.blocks > 0 {
-		written.Smallest = w.index.pages[0].first
-	}
-	if written.TwoLevel {
-		written.DataBytes, err = w.writeTwoLevelIndex()
+
+	var index []byte
+	p.TwoLevel = w.index.needsTwoLevels()
+	if p.TwoLevel {
+		storedBytes, err := w.writePages()
+		if err != nil {
+			return err
+		}
+		index = w.index.appendTop(nil, w.lastKey, storedBytes)
 	} else {
-		written.DataBytes, err = w.writeFlatIndex()
+		index = w.index.appendFlat(nil, w.lastKey)
 	}
-	if written.IndexBytes = w.Offset() - written.DataBytes; written.IndexBytes > MaxIndexBytes {
-		err = errIndexTooLong()
+	index = wire.SealAt(index, 0, w.id, w.Offset())
+	if len(index) > MaxIndexBytes {
+		return errIndexTooLong()
 	}
-	return written, err
+
+	// The pages count as data, so that a Ref leads straight to the top level.
+	p.Summary.DataBytes = w.Offset()
+	p.Summary.IndexBytes = int64(len(index))
+	p.Summary.Smallest = cloneOrNil(w.index.smallest())
+	p.Summary.Largest = cloneOrNil(w.lastKey)
+	p.UncompressedBytes = w.uncompressedBytes
+	return w.Append(index)
 }
 
-// appendBounds appends the part of an index's header that both versions have.
-func (w *Writer) appendBounds(dst []byte) []byte {
-	return wire.AppendField(wire.AppendField(dst, w.last[:w.index.shared]), w.last[w.index.shared:])
-}
-
-// writeFlatIndex streams, since the entries may be far longer than in memory.
-func (w *Writer) writeFlatIndex() (offset int64, err error) {
-	offset = w.Offset()
-	digest, start := xxhash.New(), len(w.pending)
-	w.pending = w.appendBounds(wire.AppendCount(append(w.pending, Version), w.index.blocks))
-	_, _ = digest.Write(w.pending[start:])
+// writePages writes the pages of a two-level index, and returns the length of each.
+func (w *Writer) writePages() ([]int, error) {
+	storedBytes := make([]int, len(w.index.pages))
 	for i := range w.index.pages {
-		for storedBytes, separator := range w.index.pages[i].all {
-			start = len(w.pending)
-			w.pending = appendEntry(w.pending, storedBytes, separator[w.index.shared:])
-			_, _ = digest.Write(w.pending[start:])
-			if err := w.flushIfFull(); err != nil {
-				return 0, err
-			}
-		}
-	}
-	w.pending = le.AppendUint64(w.pending, wire.PlaceChecksum(digest.Sum64(), w.id, offset))
-	return offset, nil
-}
-
-// writeTwoLevelIndex writes the pages and then the top level, whose offset it returns.
-func (w *Writer) writeTwoLevelIndex() (topOffset int64, err error) {
-	top := wire.AppendCount([]byte{TwoLevelVersion}, len(w.index.pages))
-	var entries []byte
-	for i := range w.index.pages {
-		page, start, offset := &w.index.pages[i], len(w.pending), w.Offset()
-		w.pending = wire.AppendCount(w.pending, page.shared)
-		for storedBytes, separator := range page.all {
-			w.pending = appendEntry(w.pending, storedBytes, separator[page.shared:])
-		}
+		start := len(w.pending)
+		offset := w.Offset()
+		w.pending = w.index.pages[i].appendPage(w.pending)
 		w.pending = wire.SealAt(w.pending, start, w.id, offset)
-		top = wire.AppendCount(wire.AppendCount(top, page.blocks), page.dataBytes)
-		entries = appendEntry(entries, len(w.pending)-start, page.first[w.index.shared:])
+		storedBytes[i] = len(w.pending) - start
 		if err := w.flushIfFull(); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	topOffset = w.Offset()
-	return topOffset, w.Append(wire.SealAt(append(w.appendBounds(top), entries...), 0, w.id, topOffset))
+	return storedBytes, nil
 }
 
-// Append adds bytes that follow the index.
+// Append adds bytes to the output. Long ones are written at once, without a copy.
 func (w *Writer) Append(data []byte) error {
 	if len(data) <= flushBytes {
 		w.pending = append(w.pending, data...)
@@ -211,10 +179,10 @@ func (w *Writer) Flush() error {
 }
 
 func (w *Writer) write(data []byte) error {
-	n, err := w.w.Write(data)
+	n, err := w.out.Write(data)
 	if err == nil && n < len(data) {
 		err = io.ErrShortWrite
 	}
-	w.written += int64(n)
-	return fault.IO("", w.written, err)
+	w.writtenBytes += int64(n)
+	return fault.IO("", w.writtenBytes, err)
 }

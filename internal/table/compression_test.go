@@ -19,11 +19,11 @@ func TestZstdKeepsLittleMemoryOnManyProcessors(t *testing.T) {
 	before := heapBytes()
 	block := bytes.Repeat([]byte("slate "), 700)
 	for range 2 * processors {
-		stored, err := appendStored(nil, block, Zstd, [16]byte{}, 0)
+		stored, err := appendStored(nil, block, Zstd, ID{}, 0)
 		if err != nil || len(stored) > len(block)/2 {
 			t.Fatalf("stored %d bytes as %d; error %v", len(block), len(stored), err)
 		}
-		if got, err := new(Buffer).decode(stored, [16]byte{}, 0); err != nil || !bytes.Equal(got, block) {
+		if got, err := new(Buffer).decode(stored, ID{}, 0); err != nil || !bytes.Equal(got, block) {
 			t.Fatalf("the block came back different; error %v", err)
 		}
 	}
