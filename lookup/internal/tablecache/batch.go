@@ -21,12 +21,15 @@ type Search struct {
 	probes []probe // one for each table
 }
 
-// probe is one key's question to one segment.
+// probe is one key's question to one segment. It is narrowed down to a page when
+// the segment's index is loaded, and to a block when that page is. Either step may
+// find the key out of range, which answers it as Absent.
 type probe struct {
-	key      []byte
-	segment  *segmentProbes
-	page     *pageProbes // once the index is there
-	block    int         // once the page is
+	key     []byte
+	segment *segmentProbes
+	page    *pageProbes
+	block   int
+
 	answered bool
 	state    table.State
 	value    []byte
@@ -37,21 +40,22 @@ type probe struct {
 type segmentProbes struct {
 	table  *Table
 	probes []*probe
-	queued bool
+	queued bool // its index is loaded, or is about to be
 }
 
-// pageProbes is those of them that fall in one page of the index.
+// pageProbes is the questions that fall in one page of a segment's index.
 type pageProbes struct {
-	top    *cachedTop // nil if the index is one page
+	top    *cachedTop // where to load the page from, unless the index has only one
 	number int
 	page   *cachedPage
-	probes []*probe // in block order once the page is there
-	queued bool
+	probes []*probe // in block order once the page is loaded
+	queued bool     // the page is loaded, or is about to be
 }
 
-// blockRead is a block to read, and all the questions that it answers.
-type blockRead struct {
+// blockProbes is the questions that one block answers.
+type blockProbes struct {
 	page   *cachedPage
+	number int
 	probes []*probe
 }
 
@@ -59,41 +63,31 @@ type blockRead struct {
 // way. A round reads only what some search needs next, so an older version of a
 // key is never fetched for its own sake, and no block is read twice.
 func ReadBatch(ctx context.Context, searches []Search, concurrency int) error {
-	count := 0
+	makeProbes(searches)
+	unfinished := make([]*Search, len(searches))
 	for i := range searches {
-		count += len(searches[i].Tables)
+		unfinished[i] = &searches[i]
 	}
-	probes, open := make([]probe, count), make([]*Search, len(searches))
-	segments := map[*Table]*segmentProbes{}
-	for i := range searches {
-		s := &searches[i]
-		open[i], s.probes, probes = s, probes[:len(s.Tables)], probes[len(s.Tables):]
-		for j, t := range s.Tables {
-			seg := segments[t]
-			if seg == nil {
-				seg = &segmentProbes{table: t}
-				segments[t] = seg
-			}
-			s.probes[j] = probe{key: s.Key, segment: seg}
-			seg.probes = append(seg.probes, &s.probes[j])
-		}
-	}
-	wanted := make([]*probe, 0, len(open))
+
+	wanted := make([]*probe, 0, len(searches)) // what each unfinished search needs next
 	for {
+		round := unfinished
+		unfinished = unfinished[:0]
 		wanted = wanted[:0]
-		for _, s := range open {
-			next, err := s.advance()
+		for _, s := range round {
+			finished, err := s.advance()
 			if err != nil {
 				return err
 			}
-			if next != nil {
-				open[len(wanted)] = s
-				wanted = append(wanted, next)
+			if !finished {
+				unfinished = append(unfinished, s)
+				wanted = append(wanted, &s.probes[s.Misses])
 			}
 		}
-		if open = open[:len(wanted)]; len(open) == 0 {
+		if len(wanted) == 0 {
 			return nil
 		}
+
 		if err := loadIndexes(ctx, wanted, concurrency); err != nil {
 			return err
 		}
@@ -106,59 +100,91 @@ func ReadBatch(ctx context.Context, searches []Search, concurrency int) error {
 	}
 }
 
-// advance moves past the probes that are answered, and returns the one that the
-// search now waits for, if any.
-func (s *Search) advance() (*probe, error) {
-	for ; s.Misses < len(s.probes); s.Misses++ {
-		p := &s.probes[s.Misses]
-		if !p.answered {
-			return p, nil
-		}
-		if s.State, s.Value = p.state, p.value; p.state != table.Absent || p.err != nil {
-			return nil, p.err
+// makeProbes gives each search a probe for each of its tables, and groups them by table.
+func makeProbes(searches []Search) {
+	count := 0
+	for i := range searches {
+		count += len(searches[i].Tables)
+	}
+	unused := make([]probe, count)
+
+	segments := map[*Table]*segmentProbes{}
+	for i := range searches {
+		s := &searches[i]
+		s.probes = unused[:len(s.Tables)]
+		unused = unused[len(s.Tables):]
+		for j, t := range s.Tables {
+			segment := segments[t]
+			if segment == nil {
+				segment = &segmentProbes{table: t}
+				segments[t] = segment
+			}
+			s.probes[j] = probe{key: s.Key, segment: segment}
+			segment.probes = append(segment.probes, &s.probes[j])
 		}
 	}
-	return nil, nil
+}
+
+// advance moves past the probes that are answered. Unless the search is then
+// finished, it waits for the probe numbered Misses.
+func (s *Search) advance() (finished bool, err error) {
+	for s.Misses < len(s.probes) {
+		p := &s.probes[s.Misses]
+		if !p.answered {
+			return false, nil
+		}
+		s.State, s.Value = p.state, p.value
+		if p.state != table.Absent || p.err != nil {
+			return true, p.err
+		}
+		s.Misses++
+	}
+	return true, nil
 }
 
 // loadIndexes gives a page to every probe of the wanted probes' segments.
 func loadIndexes(ctx context.Context, wanted []*probe, concurrency int) error {
 	var missing []*segmentProbes
 	for _, p := range wanted {
-		if seg := p.segment; !seg.queued {
-			seg.queued = true
-			missing = append(missing, seg)
+		if !p.segment.queued {
+			p.segment.queued = true
+			missing = append(missing, p.segment)
 		}
 	}
-	return parallel.Each(ctx, len(missing), concurrency, func(i int) error {
-		seg := missing[i]
-		whole, top, err := seg.table.loadIndex(ctx)
-		if whole != nil {
-			only := &pageProbes{page: whole, probes: seg.probes, queued: true}
-			for _, p := range seg.probes {
-				p.page = only
-			}
-			only.findBlocks()
-		} else if top != nil {
-			seg.findPages(top)
-		}
-		return err
-	})
+	return parallel.Each(ctx, len(missing), concurrency, func(i int) error { return missing[i].load(ctx) })
 }
 
-func (seg *segmentProbes) findPages(top *cachedTop) {
+// load gets the segment's index, and groups the probes by page.
+func (s *segmentProbes) load(ctx context.Context) error {
+	index, err := s.table.loadIndex(ctx)
+	if err != nil {
+		return err
+	}
+
+	if !index.paged() {
+		only := &pageProbes{page: index.whole, probes: s.probes, queued: true}
+		for _, p := range s.probes {
+			p.page = only
+		}
+		only.findBlocks()
+		return nil
+	}
+
 	pages := map[int]*pageProbes{}
-	for _, p := range seg.probes {
-		number, inside := top.Find(p.key)
-		if p.answered = !inside; p.answered {
+	for _, p := range s.probes {
+		number, inRange := index.top.Find(p.key)
+		if !inRange {
+			p.answered = true
 			continue
 		}
-		if p.page = pages[number]; p.page == nil {
-			p.page = &pageProbes{top: top, number: number}
+		p.page = pages[number]
+		if p.page == nil {
+			p.page = &pageProbes{top: index.top, number: number}
 			pages[number] = p.page
 		}
 		p.page.probes = append(p.page.probes, p)
 	}
+	return nil
 }
 
 // loadPages gives a block to every probe of the wanted probes' pages.
@@ -170,50 +196,70 @@ func loadPages(ctx context.Context, wanted []*probe, concurrency int) error {
 			missing = append(missing, p.page)
 		}
 	}
-	return parallel.Each(ctx, len(missing), concurrency, func(i int) (err error) {
-		g := missing[i]
-		if g.page, err = g.top.page(ctx, g.number); err == nil {
-			g.findBlocks()
-		}
-		return err
-	})
+	return parallel.Each(ctx, len(missing), concurrency, func(i int) error { return missing[i].load(ctx) })
 }
 
+func (g *pageProbes) load(ctx context.Context) error {
+	page, err := g.top.loadPage(ctx, g.number)
+	if err != nil {
+		return err
+	}
+	g.page = page
+	g.findBlocks()
+	return nil
+}
+
+// findBlocks keeps the probes that some block may answer, in the order of their blocks.
 func (g *pageProbes) findBlocks() {
-	g.probes = slices.DeleteFunc(g.probes, func(p *probe) bool {
-		block, inside := g.page.Find(p.key)
-		p.block, p.answered = block, !inside
-		return p.answered
-	})
-	slices.SortFunc(g.probes, func(a, b *probe) int { return cmp.Compare(a.block, b.block) })
+	kept := g.probes[:0]
+	for _, p := range g.probes {
+		block, inRange := g.page.Find(p.key)
+		if !inRange {
+			p.answered = true
+			continue
+		}
+		p.block = block
+		kept = append(kept, p)
+	}
+	slices.SortFunc(kept, func(a, b *probe) int { return cmp.Compare(a.block, b.block) })
+	g.probes = kept
+}
+
+// inBlock returns the page's probes that fall in a block.
+func (g *pageProbes) inBlock(number int) blockProbes {
+	first, _ := slices.BinarySearchFunc(g.probes, number, func(p *probe, block int) int { return cmp.Compare(p.block, block) })
+	end := first
+	for end < len(g.probes) && g.probes[end].block == number {
+		end++
+	}
+	return blockProbes{page: g.page, number: number, probes: g.probes[first:end]}
 }
 
 // readBlocks reads the wanted probes' blocks. It answers every probe of those
 // blocks, wanted yet or not, so that no later round reads one again.
 func readBlocks(ctx context.Context, wanted []*probe, concurrency int) error {
-	reads := make([]blockRead, 0, len(wanted))
+	blocks := make([]blockProbes, 0, len(wanted))
 	for _, p := range wanted {
-		g := p.page
 		if p.answered {
 			continue
 		}
-		first, _ := slices.BinarySearchFunc(g.probes, p.block, func(p *probe, block int) int { return cmp.Compare(p.block, block) })
-		end := first
-		for ; end < len(g.probes) && g.probes[end].block == p.block; end++ {
-			g.probes[end].answered = true
+		block := p.page.inBlock(p.block)
+		for _, neighbour := range block.probes {
+			neighbour.answered = true // already, so that none queues the block again
 		}
-		reads = append(reads, blockRead{g.page, g.probes[first:end]})
+		blocks = append(blocks, block)
 	}
-	return parallel.Each(ctx, len(reads), concurrency, func(i int) error {
-		page, probes := reads[i].page, reads[i].probes
-		block, err := page.block(ctx, probes[0].block)
-		if err != nil {
-			return err
-		}
-		defer block.release()
-		for _, p := range probes {
-			p.value, p.state, p.err = page.search(block.Block, p.block, nil, p.key)
-		}
-		return nil
-	})
+	return parallel.Each(ctx, len(blocks), concurrency, func(i int) error { return blocks[i].answer(ctx) })
+}
+
+func (b *blockProbes) answer(ctx context.Context) error {
+	block, err := b.page.loadBlock(ctx, b.number)
+	if err != nil {
+		return err
+	}
+	defer block.release()
+	for _, p := range b.probes {
+		p.value, p.state, p.err = b.page.search(block.Block, b.number, nil, p.key)
+	}
+	return nil
 }

@@ -1,9 +1,6 @@
 package tablecache
 
-import (
-	"slices"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // recent is the mark that a use leaves for a clock, without a lock.
 type recent struct{ used atomic.Bool }
@@ -15,6 +12,7 @@ func (r *recent) touch() {
 	}
 }
 
+// takeMark clears the mark, and reports whether there was one.
 func (r *recent) takeMark() bool { return r.used.Swap(false) }
 
 // clock approximates least-recently-used eviction: a hand sweeps the items,
@@ -42,7 +40,12 @@ func (c *clock[T]) evict(claim func(T) bool) (evicted T, found bool) {
 			c.hand = 0
 		}
 		item := c.items[c.hand]
-		if spared := item.takeMark() && step < n; !spared && claim(item) {
+		used := item.takeMark()
+		if used && step < n {
+			c.hand++
+			continue
+		}
+		if claim(item) {
 			c.items[c.hand] = c.items[n-1]
 			clear(c.items[n-1:])
 			c.items = c.items[:n-1]
@@ -53,13 +56,21 @@ func (c *clock[T]) evict(claim func(T) bool) (evicted T, found bool) {
 	return evicted, false
 }
 
+// evictAny removes an item, unless there is none.
+func (c *clock[T]) evictAny() (evicted T, found bool) {
+	return c.evict(func(T) bool { return true })
+}
+
 // remove takes out the unwanted items, and passes each to removed.
 func (c *clock[T]) remove(unwanted func(T) bool, removed func(T)) {
-	c.items = slices.DeleteFunc(c.items, func(item T) bool {
-		gone := unwanted(item)
-		if gone {
+	kept := c.items[:0]
+	for _, item := range c.items {
+		if unwanted(item) {
 			removed(item)
+		} else {
+			kept = append(kept, item)
 		}
-		return gone
-	})
+	}
+	clear(c.items[len(kept):])
+	c.items = kept
 }

@@ -23,6 +23,7 @@ type handle struct {
 	recent
 }
 
+// acquire takes a reference, unless the last has gone.
 func (h *handle) acquire() bool {
 	for {
 		refs := h.refs.Load()
@@ -40,44 +41,60 @@ func (h *handle) acquire() bool {
 // A file is held for one read at a time, so a cap of one cannot deadlock.
 type filePool struct {
 	open  OpenFunc
-	share *share // of the process's allowance; nil for a cap that the host chose
+	share *share
 	// waiting counts the callers that are after a free place. It spares
 	// release the lock when there are none.
 	waiting atomic.Int32
 
 	mu      sync.Mutex
-	limit   int
-	lowered int       // the cap in force: limit, until the process runs out of descriptors
-	moved   time.Time // when lowered last changed
+	limit   int       // the cap that was asked for
+	current int       // the cap in force: limit, until the process runs out of descriptors
+	moved   time.Time // when current last changed
 	taken   int       // places: files that are open or being opened
 	pooled  clock[*handle]
 	changed chan struct{} // closed and replaced when a place may have come free
 	closed  bool
 }
 
-func newFilePool(open OpenFunc, limit int) *filePool {
-	return &filePool{open: open, limit: limit, lowered: limit, changed: make(chan struct{})}
+// newFilePool returns a pool of up to limit files, which also count against
+// allowanceLimit together with those of the allowance's other pools.
+func newFilePool(open OpenFunc, limit int, a *allowance, allowanceLimit int) *filePool {
+	p := &filePool{open: open, limit: limit, current: limit, changed: make(chan struct{})}
+	p.share = a.join(p, allowanceLimit)
+	return p
 }
 
+// acquire returns the table's file for one read, and opens it if need be.
 func (p *filePool) acquire(ctx context.Context, t *Table) (*handle, error) {
 	for {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if h := t.handle.Load(); h != nil && h.acquire() {
-			return h, nil
-		}
-		var opened *handle
-		err := t.opening.Share(ctx, func() (err error) {
-			if t.handle.Load() == nil {
-				opened, err = p.openTable(ctx, t)
+		if h := t.handle.Load(); h != nil {
+			if h.acquire() {
+				return h, nil
 			}
-			return err
-		})
-		if opened != nil || err != nil {
-			return opened, err
+		}
+		h, mine, err := p.shareOpen(ctx, t)
+		if mine || err != nil {
+			return h, err
 		}
 	}
+}
+
+// shareOpen opens the table's file, or waits for another caller who is opening it.
+// Only the one who opened it gets it. The others must look in the table again.
+func (p *filePool) shareOpen(ctx context.Context, t *Table) (h *handle, mine bool, err error) {
+	err = t.opening.Share(ctx, func() error {
+		if t.handle.Load() != nil {
+			return nil
+		}
+		var err error
+		h, err = p.openTable(ctx, t)
+		mine = true
+		return err
+	})
+	return h, mine, err
 }
 
 // openTable returns a new handle, acquired for the caller.
@@ -91,16 +108,24 @@ func (p *filePool) openTable(ctx context.Context, t *Table) (*handle, error) {
 			err = fault.Invalid("opening segment %q gave neither a file nor an error", t.ref.Name)
 		}
 		if err == nil {
-			defer t.loaded()
-			return p.admit(t, file), nil
+			h := p.admit(t, file)
+			t.lingerIfRetired()
+			return h, nil
 		}
+
 		p.freePlace()
-		if !errors.Is(err, syscall.EMFILE) || !p.shrink() {
+		tryAgain := false
+		if errors.Is(err, syscall.EMFILE) {
+			tryAgain = p.shrink()
+		}
+		if !tryAgain {
 			return nil, fault.IO(t.ref.Name, fault.NoOffset, err)
 		}
 	}
 }
 
+// admit makes the handle of a file that was just opened. If the pool has closed
+// meanwhile, the caller has the only reference.
 func (p *filePool) admit(t *Table, file segment.File) *handle {
 	t.cache.opens.Add(1)
 	h := &handle{file: file, table: t}
@@ -123,44 +148,80 @@ func (p *filePool) shrink() bool {
 	if p.taken == 0 {
 		return false
 	}
-	p.lowered, p.moved = min(p.lowered, max(1, p.taken*3/4)), time.Now()
+	p.current = min(p.current, max(1, p.taken*3/4))
+	p.moved = time.Now()
 	return true
 }
 
-// hasPlace reports whether one more file fits. A lowered cap grows back, or one
-// passing shortage would leave the cache a single file for good.
-func (p *filePool) hasPlace() bool {
-	if p.taken >= p.lowered && p.lowered < p.limit && time.Since(p.moved) >= regrowInterval {
-		p.lowered, p.moved = p.lowered+min(p.lowered, p.limit-p.lowered), time.Now()
+// regrow doubles a lowered cap that is in the way, if it has stood long enough.
+// Otherwise one passing shortage would leave the cache a single file for good.
+func (p *filePool) regrow() {
+	if p.taken >= p.current && p.current < p.limit && time.Since(p.moved) >= regrowInterval {
+		p.current += min(p.current, p.limit-p.current)
+		p.moved = time.Now()
 	}
-	return p.taken < p.lowered
 }
 
-// takePlace waits until one more file may be open.
+// placeResult is how one try for a place ended.
+type placeResult uint8
+
+const (
+	placeTaken placeResult = iota
+	poolClosed
+	poolFull
+	allowanceFull
+)
+
+// tryPlace takes a place if one is free. Its channel is closed when another try
+// may succeed. othersBusy says that no pool had an idle file to give up.
+func (p *filePool) tryPlace(othersBusy bool) (placeResult, <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return poolClosed, p.changed
+	}
+	p.regrow()
+	if p.taken >= p.current {
+		return poolFull, p.changed
+	}
+
+	if othersBusy && p.taken == 0 {
+		// A pool's first file never waits for another pool, whose storage may hang.
+		p.share.overdraw()
+	} else if !p.share.take() {
+		return allowanceFull, p.changed
+	}
+	p.taken++
+	return placeTaken, p.changed
+}
+
+// takePlace waits until one more file may be open, and closes an idle one if it must.
 func (p *filePool) takePlace(ctx context.Context) error {
 	p.waiting.Add(1)
 	defer p.waiting.Add(-1)
-	for othersBusy := false; ; {
-		p.mu.Lock()
-		if p.closed {
-			p.mu.Unlock()
-			return fault.ErrClosed
-		}
-		hasPlace, changed := p.hasPlace(), p.changed
-		// A pool's first file never waits for another pool, whose storage may hang.
-		if hasPlace && p.share.take(othersBusy && p.taken == 0) {
-			p.taken++
-			p.mu.Unlock()
+
+	othersBusy := false
+	for {
+		result, changed := p.tryPlace(othersBusy)
+		var freed bool
+		switch result {
+		case placeTaken:
 			return nil
+		case poolClosed:
+			return fault.ErrClosed
+		case poolFull:
+			freed = p.closeIdle()
+		case allowanceFull:
+			freed = p.share.reclaim() // from any pool, this one included
 		}
-		p.mu.Unlock()
-		if hasPlace && p.share.reclaim() || p.closeIdle() {
+		if freed {
 			continue
 		}
-		if hasPlace && !othersBusy {
+		if result == allowanceFull && !othersBusy {
 			othersBusy = true
 			continue
 		}
+
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -183,16 +244,18 @@ func (p *filePool) closeIdle() bool {
 	return found
 }
 
+// release ends the read that acquired h.
 func (p *filePool) release(h *handle) {
 	// Nothing was written, so a failure to close takes nothing from a lookup.
 	_ = p.unref(h)
 }
 
+// unref gives up a reference, and closes the file if that was the last.
 func (p *filePool) unref(h *handle) error {
 	if h.refs.Add(-1) == 0 {
 		return p.closeHandle(h)
 	}
-	p.wake()
+	p.wake() // the file may be idle now
 	return nil
 }
 
@@ -209,6 +272,7 @@ func (p *filePool) freePlace() {
 	p.wake()
 }
 
+// wake makes the callers that wait for a place try again.
 func (p *filePool) wake() {
 	if p.waiting.Load() > 0 {
 		p.mu.Lock()
@@ -227,6 +291,7 @@ func (p *filePool) drop(unwanted func(*Table) bool) error {
 		dropped = append(dropped, h)
 	})
 	p.mu.Unlock()
+
 	var err error
 	for _, h := range dropped {
 		err = errors.Join(err, p.unref(h))

@@ -9,101 +9,134 @@ import (
 // costlyIndexBytes is the length of an index that a hit is slow to read again.
 const costlyIndexBytes = 256 << 10
 
-// loadIndex returns the table's index: its only page, or else its top level.
-func (t *Table) loadIndex(ctx context.Context) (whole *cachedPage, top *cachedTop, err error) {
-	t.touch()
-	for whole == nil && top == nil && err == nil {
-		if p := t.whole.Load(); p != nil {
-			p.touch()
-			return p, nil, nil
-		}
-		if x := t.top.Load(); x != nil {
-			x.touch()
-			return nil, x, nil
-		}
-		whole, top, err = t.shareIndexRead(ctx)
-	}
-	return whole, top, err
+// loadedIndex is a table's index in memory. It has exactly one of its fields.
+type loadedIndex struct {
+	whole *cachedPage // the only page of a small index
+	top   *cachedTop  // the top level of a paged one
 }
 
-// shareIndexRead returns nothing if another caller did the reading.
-func (t *Table) shareIndexRead(ctx context.Context) (whole *cachedPage, top *cachedTop, err error) {
+func (x loadedIndex) paged() bool { return x.top != nil }
+
+// loadIndex returns the table's index, and reads it if it is not cached.
+func (t *Table) loadIndex(ctx context.Context) (loadedIndex, error) {
+	t.touch()
+	for {
+		if whole := t.whole.Load(); whole != nil {
+			whole.touch()
+			return loadedIndex{whole: whole}, nil
+		}
+		if top := t.top.Load(); top != nil {
+			top.touch()
+			return loadedIndex{top: top}, nil
+		}
+		index, mine, err := t.shareIndexRead(ctx)
+		if mine || err != nil {
+			return index, err
+		}
+	}
+}
+
+// shareIndexRead reads the index, or waits for another caller who is reading it.
+// Only the one who read it gets it. The others must look in the cache again.
+func (t *Table) shareIndexRead(ctx context.Context) (index loadedIndex, mine bool, err error) {
 	err = t.loading.Share(ctx, func() error {
 		if t.hasIndex() {
 			return nil
 		}
-		blocks := t.cache.blocks
-		// Half, since their slots take about as much again.
-		index, pages, err := table.ReadIndexAndPages(ctx, t, t.ref, blocks.freeBytes()/2)
-		if err != nil {
-			return err
-		}
-		defer t.loaded()
-		if !index.Paged() {
-			whole = newCachedPage(t, index.Held(0), &t.whole)
-			whole.whole = index
-			blocks.addPage(whole, nil)
-			return nil
-		}
-		t.warnIfReadAgain()
-		top = &cachedTop{Index: index, pages: make([]pageSlot, index.Pages()), table: t}
-		blocks.addTop(top)
-		for n, page := range pages {
-			blocks.addPage(newCachedPage(t, page, &top.pages[n].page), top)
-		}
-		return nil
+		var err error
+		index, err = t.readIndex(ctx)
+		mine = true
+		return err
 	})
-	return whole, top, err
+	return index, mine, err
+}
+
+// readIndex reads the index, and caches as much of it as fits.
+func (t *Table) readIndex(ctx context.Context) (loadedIndex, error) {
+	memory := t.cache.memory
+	keepBytes := memory.freeBytes() / 2 // the pages' slots take about as much again
+	index, pages, err := table.ReadIndexAndPages(ctx, t, t.ref, keepBytes)
+	if err != nil {
+		return loadedIndex{}, err
+	}
+	defer t.lingerIfRetired()
+
+	if !index.Paged() {
+		whole := newCachedPage(t, index.Held(0), &t.whole)
+		whole.index = index
+		memory.addWhole(whole)
+		return loadedIndex{whole: whole}, nil
+	}
+
+	t.warnIfReadAgain()
+	top := &cachedTop{Index: index, pages: make([]pageSlot, index.Pages()), table: t}
+	memory.addTop(top)
+	for number, page := range pages {
+		top.offerPage(number, page)
+	}
+	return loadedIndex{top: top}, nil
 }
 
 func (t *Table) hasIndex() bool { return t.whole.Load() != nil || t.top.Load() != nil }
 
 // warnIfReadAgain tells, once, of a cache that cannot keep even the top levels.
 func (t *Table) warnIfReadAgain() {
+	again := t.topWasRead.Swap(true)
+	if !again || t.ref.IndexBytes <= costlyIndexBytes || t.Retired() {
+		return
+	}
 	c := t.cache
-	if t.readBefore.Swap(true) && t.ref.IndexBytes > costlyIndexBytes && !t.Retired() && !c.warned.Swap(true) {
-		c.logger.Warn("the cache is too small for the top levels of the indexes, so hits read them again: give it more memory",
-			"segment", t.ref.Name, "index_bytes", t.ref.IndexBytes, "cache_bytes", c.blocks.capacityBytes)
+	if warned := c.warned.Swap(true); warned {
+		return
 	}
+	c.logger.Warn("the cache is too small for the top levels of the indexes, so hits read them again: give it more memory",
+		"segment", t.ref.Name, "index_bytes", t.ref.IndexBytes, "cache_bytes", c.memory.capacityBytes)
 }
 
-// pageFor returns nil for a key outside the segment's range.
-func (x *cachedTop) pageFor(ctx context.Context, key []byte) (*cachedPage, error) {
-	number, inside := x.Find(key)
-	if !inside {
-		return nil, nil
-	}
-	return x.page(ctx, number)
-}
-
-func (x *cachedTop) page(ctx context.Context, number int) (*cachedPage, error) {
-	slot := &x.pages[number]
+// loadPage returns a page of the index, and reads it if it is not cached.
+func (x *cachedTop) loadPage(ctx context.Context, number int) (*cachedPage, error) {
 	for {
-		if p := slot.page.Load(); p != nil {
-			p.touch()
-			return p, nil
+		if page := x.pages[number].page.Load(); page != nil {
+			page.touch()
+			return page, nil
 		}
-		var loaded *cachedPage
-		err := slot.loading.Share(ctx, func() error {
-			if slot.page.Load() != nil {
-				return nil
-			}
-			page, err := x.ReadPage(ctx, x.table, number)
-			if err == nil {
-				loaded = newCachedPage(x.table, page, &slot.page)
-				x.table.cache.blocks.addPage(loaded, x)
-			}
-			return err
-		})
-		if loaded != nil || err != nil {
-			return loaded, err
+		page, mine, err := x.sharePageRead(ctx, number)
+		if mine || err != nil {
+			return page, err
 		}
 	}
 }
 
-func (x *cachedTop) cachedPage(number int) *table.Page {
-	if p := x.pages[number].page.Load(); p != nil {
-		return &p.Page
+// sharePageRead reads a page, or waits for another caller who is reading it.
+// Only the one who read it gets it. The others must look in the cache again.
+func (x *cachedTop) sharePageRead(ctx context.Context, number int) (page *cachedPage, mine bool, err error) {
+	slot := &x.pages[number]
+	err = slot.loading.Share(ctx, func() error {
+		if slot.page.Load() != nil {
+			return nil
+		}
+		read, err := x.ReadPage(ctx, x.table, number)
+		if err != nil {
+			return err
+		}
+		page = x.offerPage(number, read)
+		mine = true
+		return nil
+	})
+	return page, mine, err
+}
+
+// offerPage gives a page that was just read its slots, and caches it if it fits.
+func (x *cachedTop) offerPage(number int, read *table.Page) *cachedPage {
+	page := newCachedPage(x.table, read, &x.pages[number].page)
+	x.table.cache.memory.addPage(page, x)
+	return page
+}
+
+// pageIfCached returns nil for a page that would have to be read.
+func (x *cachedTop) pageIfCached(number int) *table.Page {
+	if page := x.pages[number].page.Load(); page != nil {
+		return &page.Page
 	}
 	return nil
 }

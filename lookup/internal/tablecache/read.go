@@ -13,7 +13,8 @@ const maxPooledBlockBytes = 1 << 20
 
 var buffers = sync.Pool{New: func() any { return new(table.Buffer) }}
 
-// ReadAt makes the table a file that needs neither opening nor closing.
+// ReadAt fills p from the table's file, which it opens if need be. So a table is a
+// file that needs neither opening nor closing.
 func (t *Table) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	t.touch()
 	c := t.cache
@@ -42,7 +43,8 @@ func (b heldBlock) release() {
 	}
 }
 
-func (p *cachedPage) block(ctx context.Context, number int) (heldBlock, error) {
+// loadBlock returns one of the page's blocks, and reads it if it is not cached.
+func (p *cachedPage) loadBlock(ctx context.Context, number int) (heldBlock, error) {
 	c := p.table.cache
 	if block := p.slots[number].load(); block != nil {
 		c.hits.Add(1)
@@ -53,29 +55,39 @@ func (p *cachedPage) block(ctx context.Context, number int) (heldBlock, error) {
 	if err != nil {
 		return heldBlock{}, err
 	}
-	c.blocks.offerBlock(p, number, block)
-	return heldBlock{block, buffer}, nil
+	c.memory.offerBlock(p, number, block)
+	return heldBlock{Block: block, buffer: buffer}, nil
 }
 
 // Get is the exact read of one key. A value is appended to dst.
 func (t *Table) Get(ctx context.Context, dst, key []byte) ([]byte, table.State, error) {
-	p, top, err := t.loadIndex(ctx)
-	if top != nil {
-		p, err = top.pageFor(ctx, key)
-	}
-	if p == nil {
+	index, err := t.loadIndex(ctx)
+	if err != nil {
 		return dst, table.Absent, err
 	}
-	number, inside := p.Find(key)
-	if !inside {
+
+	page := index.whole
+	if index.paged() {
+		pageNumber, inRange := index.top.Find(key)
+		if !inRange {
+			return dst, table.Absent, nil
+		}
+		page, err = index.top.loadPage(ctx, pageNumber)
+		if err != nil {
+			return dst, table.Absent, err
+		}
+	}
+
+	blockNumber, inRange := page.Find(key)
+	if !inRange {
 		return dst, table.Absent, nil
 	}
-	block, err := p.block(ctx, number)
+	block, err := page.loadBlock(ctx, blockNumber)
 	if err != nil {
 		return dst, table.Absent, err
 	}
 	defer block.release()
-	return p.search(block.Block, number, dst, key)
+	return page.search(block.Block, blockNumber, dst, key)
 }
 
 // search looks for key in one of the page's blocks. A value is appended to dst.
@@ -107,10 +119,13 @@ func GetFirst(ctx context.Context, tables []*Table, dst, key []byte) (value []by
 		state table.State
 		err   error
 	}
+
+	// On return, the reads still under way are cancelled and then waited for.
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+
 	shared := bytes.Clone(key) // so that the caller's key can stay on its stack
 	outcomes := make([]chan outcome, len(tables))
 	for i, t := range tables {
@@ -122,6 +137,7 @@ func GetFirst(ctx context.Context, tables []*Table, dst, key []byte) (value []by
 			done <- o
 		})
 	}
+
 	for i, done := range outcomes {
 		o := <-done
 		if o.state == table.Present {
@@ -134,26 +150,37 @@ func GetFirst(ctx context.Context, tables []*Table, dst, key []byte) (value []by
 	return dst, len(tables), table.Absent, nil
 }
 
-// NewCursor returns a cursor of group, before the first key at or above start.
+// NewCursor returns a cursor of group, before the first key at or above start. It
+// reads nothing until its first Next.
 func (t *Table) NewCursor(ctx context.Context, start []byte, group *table.Group) *table.LazyCursor {
 	return table.NewLazyCursor(func() (*table.Cursor, error) {
-		whole, top, err := t.loadIndex(ctx)
-		if top != nil {
-			// Only the first page is cached for a scan's sake: a short one needs no other.
-			_, err = top.pageFor(ctx, start)
-		}
+		cursor, err := t.openCursor(ctx, start)
 		if err != nil {
 			return nil, err
-		}
-		var cursor *table.Cursor
-		if top == nil {
-			cursor = table.NewCursor(ctx, t, whole.whole)
-		} else {
-			cursor = table.NewCursor(ctx, t, top.Index)
-			cursor.SetPageCache(top.cachedPage)
 		}
 		group.Add(cursor)
 		cursor.Seek(start)
 		return cursor, nil
 	})
+}
+
+// openCursor loads the part of the index that a scan from start needs first.
+func (t *Table) openCursor(ctx context.Context, start []byte) (*table.Cursor, error) {
+	index, err := t.loadIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !index.paged() {
+		return table.NewCursor(ctx, t, index.whole.index), nil
+	}
+
+	// Only the first page is cached for a scan's sake: a short one needs no other.
+	if number, inRange := index.top.Find(start); inRange {
+		if _, err := index.top.loadPage(ctx, number); err != nil {
+			return nil, err
+		}
+	}
+	cursor := table.NewCursor(ctx, t, index.top.Index)
+	cursor.SetPageCache(index.top.pageIfCached)
+	return cursor, nil
 }

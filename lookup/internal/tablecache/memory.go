@@ -24,7 +24,7 @@ type cachedPage struct {
 	table *Table
 	recent
 	home  *atomic.Pointer[cachedPage] // where readers find it
-	whole *table.Index                // if this is its only page
+	index *table.Index                // for cursors, if this is its only page
 }
 
 func newCachedPage(t *Table, page *table.Page, home *atomic.Pointer[cachedPage]) *cachedPage {
@@ -43,6 +43,7 @@ type cachedTop struct {
 	recent
 }
 
+// pageSlot is where readers find a page, if it is cached.
 type pageSlot struct {
 	page    atomic.Pointer[cachedPage]
 	loading parallel.Flight
@@ -60,6 +61,7 @@ type blockSlot struct {
 	recent
 }
 
+// load returns nil if the block is not cached.
 func (s *blockSlot) load() table.Block {
 	data := s.data.Load()
 	if data == nil {
@@ -69,17 +71,18 @@ func (s *blockSlot) load() table.Block {
 	return unsafe.Slice(data, s.size.Load())
 }
 
+// cachedBlock is a slot that holds a block, as the clock sees it.
 type cachedBlock struct {
 	*blockSlot
 	table       *Table
 	memoryBytes int64
 }
 
-// blockCache bounds the indexes and blocks in memory. Readers find them through
+// memoryCache bounds the indexes and blocks in memory. Readers find them through
 // their table, and an evicted one lives on until its last reader is done.
 // Blocks are evicted first, then pages and then top levels. So nothing outlives
 // what leads to it, and what costs most to read again stays longest.
-type blockCache struct {
+type memoryCache struct {
 	capacityBytes int64
 	keepsBlocks   bool
 	usedBytes     atomic.Int64 // written under mu
@@ -91,80 +94,101 @@ type blockCache struct {
 	closed bool
 }
 
-func newBlockCache(capacityBytes int64) *blockCache {
-	if capacityBytes < 0 {
-		return &blockCache{capacityBytes: defaultCacheBytes}
-	}
-	return &blockCache{capacityBytes: capacityBytes, keepsBlocks: true}
-}
-
 // freeBytes returns how much fits without an eviction.
-func (c *blockCache) freeBytes() int64 { return c.capacityBytes - c.usedBytes.Load() }
+func (c *memoryCache) freeBytes() int64 { return c.capacityBytes - c.usedBytes.Load() }
 
-func (c *blockCache) addTop(x *cachedTop) {
+// addTop caches the top level of a paged index, at the cost of anything else.
+func (c *memoryCache) addTop(x *cachedTop) {
 	size := x.memoryBytes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed || size > c.capacityBytes {
+	if !c.couldHold(size) {
 		return
 	}
-	for !c.evictPagesFor(size) {
-		old, _ := c.tops.evict(func(*cachedTop) bool { return true })
-		c.forgetTop(old)
-	}
+	c.evictAnythingFor(size)
 	c.usedBytes.Add(size)
 	c.tops.add(x)
 	x.table.top.Store(x)
 }
 
-// addPage takes a page of top, or with a nil top an index of one page.
-func (c *blockCache) addPage(p *cachedPage, top *cachedTop) {
+// addWhole caches an index of one page, at the cost of anything else.
+func (c *memoryCache) addWhole(p *cachedPage) {
 	size := p.memoryBytes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed || size > c.capacityBytes || p.table.top.Load() != top || p.home.Load() != nil {
+	if !c.couldHold(size) || p.table.hasIndex() {
 		return
 	}
-	for !c.evictPagesFor(size) {
-		if top != nil {
-			return
-		}
-		old, _ := c.tops.evict(func(*cachedTop) bool { return true })
-		c.forgetTop(old)
+	c.evictAnythingFor(size)
+	c.holdPage(p, size)
+}
+
+// addPage caches a page if its top level is still cached, at the cost of blocks
+// and other pages.
+func (c *memoryCache) addPage(p *cachedPage, top *cachedTop) {
+	size := p.memoryBytes()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.couldHold(size) || p.table.top.Load() != top || p.home.Load() != nil {
+		return
 	}
+	if c.evictPagesFor(size) {
+		c.holdPage(p, size)
+	}
+}
+
+// couldHold reports whether size bytes would fit once all else was evicted.
+func (c *memoryCache) couldHold(size int64) bool { return !c.closed && size <= c.capacityBytes }
+
+func (c *memoryCache) holdPage(p *cachedPage, size int64) {
 	c.usedBytes.Add(size)
 	c.pages.add(p)
 	p.home.Store(p)
 }
 
-// offerBlock may keep a copy of a block that was just read.
-func (c *blockCache) offerBlock(p *cachedPage, number int, block table.Block) {
-	size := int64(len(block))
+// admits decides, without the lock, whether a block is worth copying into the cache.
+func (c *memoryCache) admits(size int64) bool {
 	if !c.keepsBlocks || size == 0 || size > c.capacityBytes/8 {
-		return
+		return false
 	}
-	if c.usedBytes.Load()+2*size > c.capacityBytes && rand.Uint32()%admitOneIn != 0 {
+	full := c.freeBytes() < 2*size
+	return !full || rand.Uint32()%admitOneIn == 0
+}
+
+// offerBlock may keep a copy of a block that was just read, at the cost of other blocks.
+func (c *memoryCache) offerBlock(p *cachedPage, number int, block table.Block) {
+	if !c.admits(int64(len(block))) {
 		return
 	}
 	kept := slices.Clone(block)
-	entry := cachedBlock{&p.slots[number], p.table, int64(cap(kept)) + int64(unsafe.Sizeof(cachedBlock{}))}
+	slot := &p.slots[number]
+	entry := cachedBlock{
+		blockSlot:   slot,
+		table:       p.table,
+		memoryBytes: int64(cap(kept)) + int64(unsafe.Sizeof(cachedBlock{})),
+	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// Storage that changes under a right checksum must not resize a slot.
-	resized := entry.size.Load() != 0 && int64(entry.size.Load()) != size
-	if p.home.Load() != p || entry.data.Load() != nil || resized || !c.evictBlocksFor(entry.memoryBytes) {
+	if p.home.Load() != p || slot.data.Load() != nil {
+		return // the page has been evicted, or another reader came first
+	}
+	if size := slot.size.Load(); size != 0 && int(size) != len(kept) {
+		return // storage that changes under a right checksum must not resize a slot
+	}
+	if !c.evictBlocksFor(entry.memoryBytes) {
 		return
 	}
 	c.usedBytes.Add(entry.memoryBytes)
 	c.blocks.add(entry)
-	entry.size.Store(uint32(size))
-	entry.data.Store(&kept[0])
+	slot.size.Store(uint32(len(kept)))
+	slot.data.Store(&kept[0])
 }
 
-// evictBlocksFor reports whether it made room for size more bytes.
-func (c *blockCache) evictBlocksFor(size int64) bool {
-	for c.usedBytes.Load()+size > c.capacityBytes {
-		old, found := c.blocks.evict(func(cachedBlock) bool { return true })
+// evictBlocksFor evicts blocks until size more bytes fit, and reports whether they do.
+func (c *memoryCache) evictBlocksFor(size int64) bool {
+	for c.freeBytes() < size {
+		old, found := c.blocks.evictAny()
 		if !found {
 			return false
 		}
@@ -173,10 +197,12 @@ func (c *blockCache) evictBlocksFor(size int64) bool {
 	return true
 }
 
-// evictPagesFor is evictBlocksFor that goes on to pages.
-func (c *blockCache) evictPagesFor(size int64) bool {
-	for !c.evictBlocksFor(size) {
-		old, found := c.pages.evict(func(*cachedPage) bool { return true })
+// evictPagesFor evicts blocks and then pages until size more bytes fit, and reports
+// whether they do.
+func (c *memoryCache) evictPagesFor(size int64) bool {
+	c.evictBlocksFor(size)
+	for c.freeBytes() < size {
+		old, found := c.pages.evictAny()
 		if !found {
 			return false
 		}
@@ -185,22 +211,33 @@ func (c *blockCache) evictPagesFor(size int64) bool {
 	return true
 }
 
-func (c *blockCache) forgetBlock(b cachedBlock) {
+// evictAnythingFor evicts blocks, then pages and then top levels until size more
+// bytes fit. They must be within the capacity.
+func (c *memoryCache) evictAnythingFor(size int64) {
+	c.evictPagesFor(size)
+	for c.freeBytes() < size {
+		old, _ := c.tops.evictAny()
+		c.forgetTop(old)
+	}
+}
+
+func (c *memoryCache) forgetBlock(b cachedBlock) {
 	b.data.Store(nil)
 	c.usedBytes.Add(-b.memoryBytes)
 }
 
-func (c *blockCache) forgetPage(p *cachedPage) {
+func (c *memoryCache) forgetPage(p *cachedPage) {
 	p.home.Store(nil)
 	c.usedBytes.Add(-p.memoryBytes())
 }
 
-func (c *blockCache) forgetTop(x *cachedTop) {
+func (c *memoryCache) forgetTop(x *cachedTop) {
 	x.table.top.Store(nil)
 	c.usedBytes.Add(-x.memoryBytes())
 }
 
-func (c *blockCache) drop(unwanted func(*Table) bool) {
+// drop evicts all that belongs to the unwanted tables.
+func (c *memoryCache) drop(unwanted func(*Table) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.blocks.remove(func(b cachedBlock) bool { return unwanted(b.table) }, c.forgetBlock)
@@ -208,7 +245,7 @@ func (c *blockCache) drop(unwanted func(*Table) bool) {
 	c.tops.remove(func(x *cachedTop) bool { return unwanted(x.table) }, c.forgetTop)
 }
 
-func (c *blockCache) close() {
+func (c *memoryCache) close() {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
