@@ -1,5 +1,7 @@
 package render
 
+import "unicode/utf8"
+
 // Bars is a horizontal bar chart.
 type Bars struct {
 	Title, Caption string
@@ -7,35 +9,59 @@ type Bars struct {
 	Bars           []Bar
 }
 
-// Bar is one row. Bars with the same Colour, a small index, look alike.
+// Bar is one row of a [Bars]. Bars with the same Colour, a small index, look alike.
 type Bar struct {
 	Label  string
 	Value  float64
 	Colour int
 }
 
+const (
+	barsTop       = 6.0
+	barRowHeight  = 30.0
+	barLabelRunes = 28
+	runeWidth     = 6.6
+)
+
 func (b Bars) draw() drawing {
-	const rowHeight, top, labelRunes, runeWidth = 30.0, 6.0, 28, 6.6
-	bottom := top + rowHeight*float64(len(b.Bars))
+	bottom := barsTop + barRowHeight*float64(len(b.Bars))
 	d := drawing{Title: b.Title, Caption: b.Caption, Width: plotWidth, Height: bottom + 46}
-	var values []float64
+
+	left := 20 + runeWidth*float64(b.longestLabel())
+	x := b.Axis.fit(b.extent(), left, plotWidth-70)
+	d.gridColumns(b.Axis, x, barsTop, bottom)
+
+	for i, bar := range b.Bars {
+		top := barsTop + barRowHeight*float64(i)
+		right := x.at(bar.Value)
+		value := b.Axis.format(bar.Value)
+		d.Boxes = append(d.Boxes, box{
+			X: left, Y: top + 6, Width: right - left, Height: barRowHeight - 12,
+			Class: colourClass(bar.Colour), Tip: bar.Label + ": " + value,
+		})
+		d.addLabel(left-8, top+19, Shorten(bar.Label, barLabelRunes), "end name")
+		d.addLabel(right+6, top+19, value, "name")
+	}
+	return d
+}
+
+// longestLabel returns the most runes that are drawn of any label.
+func (b Bars) longestLabel() int {
 	longest := 0
+	for _, bar := range b.Bars {
+		longest = max(longest, utf8.RuneCountInString(bar.Label))
+	}
+	return min(longest, barLabelRunes)
+}
+
+// extent returns the values that the axis must hold.
+func (b Bars) extent() []float64 {
+	var values []float64
 	for _, bar := range b.Bars {
 		values = append(values, bar.Value)
 		if b.Axis.Log {
 			values = append(values, bar.Value/2) // so that the shortest bar has a length
 		}
-		longest = max(longest, min(len([]rune(bar.Label)), labelRunes))
 	}
-	left := 20 + runeWidth*float64(longest)
-	x := b.Axis.fit(values, left, plotWidth-70)
-	d.gridColumns(b.Axis, x, top, bottom)
-	for i, bar := range b.Bars {
-		y, end, value := top+rowHeight*float64(i), x.at(bar.Value), b.Axis.format(bar.Value)
-		d.Boxes = append(d.Boxes, box{left, y + 6, end - left, rowHeight - 12, colourClass(bar.Colour), bar.Label + ": " + value})
-		d.Labels = append(d.Labels,
-			label{left - 8, y + 19, Shorten(bar.Label, labelRunes), "end name"},
-			label{end + 6, y + 19, value, "name"})
-	}
-	return d
+	return values
 }

@@ -15,7 +15,7 @@ type integer interface{ int | int64 | uint64 }
 // Comma prints a count with separators: "1,200".
 func Comma[N integer](n N) string { return humanize.Comma(int64(n)) }
 
-// Counted is a count with its noun: "1 key", "1,200 keys".
+// Counted prints a count with its noun: "1 key", "1,200 keys".
 func Counted[N integer](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -45,7 +45,8 @@ func Number(v float64) string {
 	suffix := ""
 	if math.Abs(v) >= 9999.5 {
 		for _, suffix = range []string{"k", "M", "G", "T"} {
-			if v /= 1000; math.Abs(v) < 999.5 {
+			v /= 1000
+			if math.Abs(v) < 999.5 {
 				break
 			}
 		}
@@ -65,11 +66,13 @@ func Percent(v float64) string {
 	return strconv.FormatFloat(100*v, 'g', 3, 64) + "%"
 }
 
-// Bytes prints a size in binary units.
+// Bytes prints a size in binary units: "1.5 MiB". Every size on a page goes through it.
 func Bytes[N integer | float64](n N) string {
-	v, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	v := float64(n)
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
 	for math.Round(v) >= 1024 && len(units) > 1 {
-		v, units = v/1024, units[1:]
+		v /= 1024
+		units = units[1:]
 	}
 	return Number(v) + " " + units[0]
 }
@@ -79,16 +82,15 @@ func DecimalBytes(v float64) string { return humanize.SIWithDigits(v, 1, "B") }
 
 // Duration prints nanoseconds in the unit that suits them.
 func Duration(ns float64) string {
-	for _, unit := range []string{"ns", "µs", "ms"} {
-		if ns < 999.5 {
-			if unit == "ns" {
-				ns = math.Round(ns)
-			}
-			return Rounded(ns) + " " + unit
-		}
-		ns /= 1000
+	switch {
+	case ns < 999.5:
+		return Rounded(math.Round(ns)) + " ns"
+	case ns < 999.5e3:
+		return Rounded(ns/1e3) + " µs"
+	case ns < 999.5e6:
+		return Rounded(ns/1e6) + " ms"
 	}
-	return Rounded(ns) + " s"
+	return Rounded(ns/1e9) + " s"
 }
 
 // Printable escapes what could drive a terminal or break a line. Names and
@@ -100,7 +102,8 @@ func Printable(s string) string { return string(AppendPrintable(nil, []byte(s)))
 func AppendPrintable(dst, text []byte) []byte {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
-		if strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+		invalid := r == utf8.RuneError && size == 1
+		if strconv.IsGraphic(r) && !invalid {
 			dst = append(dst, text[:size]...)
 		} else {
 			quoted := strconv.Quote(string(text[:size]))
@@ -119,4 +122,16 @@ func ShellWord(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Shorten cuts s to limit runes. It keeps both ends, since names tend to differ
+// at one of them.
+func Shorten(s string, limit int) string {
+	runes := []rune(s)
+	if len(runes) <= limit {
+		return s
+	}
+	head := (limit - 1) / 2
+	tail := limit - 1 - head
+	return string(runes[:head]) + "…" + string(runes[len(runes)-tail:])
 }

@@ -43,17 +43,14 @@ func (p Plot) draw() drawing {
 	d := drawing{Title: p.Title, Caption: p.Caption, Width: plotWidth, Height: plotHeight}
 	x, y := p.scales()
 	d.gridColumns(p.X, x, plotTop, plotBottom)
-	for _, tick := range y.ticks {
-		d.Rules = append(d.Rules, rule{plotLeft, y.at(tick), plotRight, y.at(tick), "grid"})
-		d.Labels = append(d.Labels, label{plotLeft - 8, y.at(tick) + 4, p.Y.format(tick), "end"})
-	}
-	d.Labels = append(d.Labels, label{4, 12, p.Y.Label, "name"})
+	d.gridRows(p.Y, y, plotLeft, plotRight)
 	if p.Diagonal {
-		d.Rules = append(d.Rules, rule{plotLeft, plotBottom, plotRight, plotTop, "guide"})
+		d.addRule(plotLeft, plotBottom, plotRight, plotTop, "guide")
 	}
+
 	for i, series := range p.Series {
 		if series.Name != "" {
-			d.Legend = append(d.Legend, legendEntry{series.Name, colourClass(i)})
+			d.Legend = append(d.Legend, legendEntry{Name: series.Name, Class: colourClass(i)})
 		}
 		p.drawSeries(&d, series, colourClass(i), x, y)
 	}
@@ -64,8 +61,9 @@ func (p Plot) scales() (x, y scale) {
 	var xs, ys []float64
 	for _, series := range p.Series {
 		for _, point := range series.Points {
-			xs, ys = append(xs, point.X), append(ys, point.Y)
-			if point.Low != point.High {
+			xs = append(xs, point.X)
+			ys = append(ys, point.Y)
+			if point.hasInterval() {
 				ys = append(ys, point.Low, point.High)
 			}
 		}
@@ -77,46 +75,54 @@ func (p Plot) scales() (x, y scale) {
 	return p.X.fit(xs, plotLeft, plotRight), p.Y.fit(ys, plotBottom, plotTop)
 }
 
+func (p Point) hasInterval() bool { return p.Low != p.High }
+
+// cell is a square of two by two units of the view box.
+type cell struct{ column, row int }
+
 func (p Plot) drawSeries(d *drawing, series Series, class string, x, y scale) {
 	radius := 4.0
 	if len(series.Points) > crowded {
-		radius, class = 2.5, class+" faint"
+		radius = 2.5
+		class += " faint"
 	}
+
 	var line strings.Builder
-	// Points that fall on one pixel are drawn once, which bounds the page.
-	drawn := map[[2]int]bool{}
+	drawn := map[cell]bool{}
 	for _, point := range series.Points {
 		if !p.X.shows(point.X) {
 			continue
 		}
-		px, py := x.at(point.X), y.at(point.Y)
-		line.WriteString(pixels(px) + "," + pixels(py) + " ")
-		pixel := [2]int{int(px / 2), int(py / 2)}
-		if drawn[pixel] {
+		mark := dot{X: x.at(point.X), Y: y.at(point.Y), Radius: radius, Class: class}
+		line.WriteString(pixels(mark.X) + "," + pixels(mark.Y) + " ")
+
+		// Points that fall in one cell are drawn once, which bounds the page's size.
+		place := cell{column: int(mark.X / 2), row: int(mark.Y / 2)}
+		if drawn[place] {
 			continue
 		}
-		drawn[pixel] = true
-		if point.Low != point.High {
-			d.Rules = append(d.Rules, rule{px, y.at(point.Low), px, y.at(point.High), "interval " + class})
+		drawn[place] = true
+
+		if point.hasInterval() {
+			d.addRule(mark.X, y.at(point.Low), mark.X, y.at(point.High), "interval "+class)
 		}
-		dotClass := class
 		if !p.Y.shows(point.Y) {
-			dotClass += " hollow"
+			mark.Class += " hollow"
 		}
-		tip := strings.TrimSpace(series.Name+" "+point.Label) + "\n" +
-			p.X.Label + ": " + p.X.format(point.X) + "\n" + p.Y.Label + ": " + p.Y.format(point.Y)
-		d.Dots = append(d.Dots, dot{px, py, radius, dotClass, strings.TrimSpace(tip)})
+		mark.Tip = p.tip(series, point)
+		d.Dots = append(d.Dots, mark)
 	}
 	if series.Line {
-		d.Paths = append(d.Paths, path{line.String(), class})
+		d.Paths = append(d.Paths, path{Points: line.String(), Class: class})
 	}
 }
 
-// gridColumns draws a horizontal axis and its grid between top and bottom.
-func (d *drawing) gridColumns(axis Axis, x scale, top, bottom float64) {
-	for _, tick := range x.ticks {
-		d.Rules = append(d.Rules, rule{x.at(tick), top, x.at(tick), bottom, "grid"})
-		d.Labels = append(d.Labels, label{x.at(tick), bottom + 18, axis.format(tick), "middle"})
+// tip is the text that a point shows on hover.
+func (p Plot) tip(series Series, point Point) string {
+	lines := []string{
+		strings.TrimSpace(series.Name + " " + point.Label),
+		p.X.Label + ": " + p.X.format(point.X),
+		p.Y.Label + ": " + p.Y.format(point.Y),
 	}
-	d.Labels = append(d.Labels, label{(x.from + x.to) / 2, bottom + 38, axis.Label, "middle name"})
+	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

@@ -16,7 +16,7 @@ type RangeMap struct {
 	Marks       []Mark
 }
 
-// Range is one row. A flagged one is drawn in the warning colour.
+// Range is one row of a [RangeMap]. A flagged one is drawn in the warning colour.
 type Range struct {
 	From, To float64
 	Label    string
@@ -30,9 +30,11 @@ type Mark struct {
 }
 
 const (
-	mapWidth, mapLeft, mapRight, mapTop = 1120.0, 68.0, mapWidth - 12, 6.0
-	maxBands                            = 200
-	minRangeWidth                       = 3.0
+	mapWidth          = 1120.0
+	mapLeft, mapRight = 68.0, mapWidth - 12
+	mapTop            = 6.0
+	maxBands          = 200
+	minRangeWidth     = 3.0
 )
 
 func (m RangeMap) draw() drawing {
@@ -40,41 +42,58 @@ func (m RangeMap) draw() drawing {
 	bandHeight := min(18, 400/float64(max(bands, 1)))
 	bottom := mapTop + bandHeight*float64(max(bands, 2))
 	d := drawing{Title: m.Title, Caption: m.Caption, Width: mapWidth, Height: bottom + 26, Wide: true}
+
 	x := scale{high: 1, from: mapLeft, to: mapRight}
 	for _, mark := range m.Marks {
-		anchor := "middle"
-		if mark.At < 0.05 {
-			anchor = "start"
-		} else if mark.At > 0.95 {
-			anchor = "end"
-		}
-		d.Rules = append(d.Rules, rule{x.at(mark.At), mapTop, x.at(mark.At), bottom + 4, "grid"})
-		d.Labels = append(d.Labels, label{x.at(mark.At), bottom + 19, Shorten(mark.Text, 20), "key " + anchor})
+		column := x.at(mark.At)
+		d.addRule(column, mapTop, column, bottom+4, "grid")
+		d.addLabel(column, bottom+19, Shorten(mark.Text, 20), "key "+mark.anchor())
 	}
 	if len(m.Ranges) > 1 {
-		d.Labels = append(d.Labels, label{mapLeft - 8, mapTop + 12, m.Top, "end"}, label{mapLeft - 8, bottom - 4, m.Bottom, "end"})
+		d.addLabel(mapLeft-8, mapTop+12, m.Top, "end")
+		d.addLabel(mapLeft-8, bottom-4, m.Bottom, "end")
 	}
-	height := bandHeight
-	if height >= 4 {
-		height *= 0.75
+
+	boxHeight := bandHeight
+	if bandHeight >= 4 {
+		boxHeight *= 0.75 // there is room for a gap
 	}
 	for band := range bands {
-		for _, r := range unite(m.Ranges[band*len(m.Ranges)/bands : (band+1)*len(m.Ranges)/bands]) {
-			class := colourClass(0)
-			if r.Flagged {
-				class = "flagged"
-			}
-			width := max(x.at(r.To)-x.at(r.From), minRangeWidth)
-			d.Boxes = append(d.Boxes, box{x.at(r.From), mapTop + bandHeight*float64(band), width, height, class, r.Label})
+		first := band * len(m.Ranges) / bands
+		end := (band + 1) * len(m.Ranges) / bands
+		for _, r := range uniteBand(m.Ranges[first:end]) {
+			d.Boxes = append(d.Boxes, box{
+				X: x.at(r.From), Y: mapTop + bandHeight*float64(band),
+				Width: max(x.at(r.To)-x.at(r.From), minRangeWidth), Height: boxHeight,
+				Class: r.class(), Tip: r.Label,
+			})
 		}
 	}
 	return d
 }
 
-// unite joins the ranges of one band that would touch on screen. Flagged ones
+// anchor aligns the mark's text so that it stays inside the drawing.
+func (m Mark) anchor() string {
+	switch {
+	case m.At < 0.05:
+		return "start"
+	case m.At > 0.95:
+		return "end"
+	}
+	return "middle"
+}
+
+func (r Range) class() string {
+	if r.Flagged {
+		return "flagged"
+	}
+	return colourClass(0)
+}
+
+// uniteBand joins the ranges of one band that would touch on screen. Flagged ones
 // stay apart and come last, so that they are drawn on top.
-func unite(ranges []Range) []Range {
-	var plain, flagged, united []Range
+func uniteBand(ranges []Range) []Range {
+	var plain, flagged []Range
 	for _, r := range ranges {
 		if r.Flagged {
 			flagged = append(flagged, r)
@@ -82,18 +101,27 @@ func unite(ranges []Range) []Range {
 			plain = append(plain, r)
 		}
 	}
-	for _, group := range [][]Range{plain, flagged} {
-		slices.SortStableFunc(group, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
-		for len(group) > 0 {
-			run, n := group[0], 1
-			for ; n < len(group) && group[n].From <= run.To+minRangeWidth/mapWidth; n++ {
-				run.To = max(run.To, group[n].To)
-			}
-			if n > 1 {
-				run.Label += fmt.Sprintf("\nand %d more", n-1)
-			}
-			united, group = append(united, run), group[n:]
+	return append(uniteTouching(plain), uniteTouching(flagged)...)
+}
+
+// uniteTouching sorts the ranges, and makes one of each run of them that would touch.
+func uniteTouching(ranges []Range) []Range {
+	const leastGap = minRangeWidth / mapWidth
+	slices.SortStableFunc(ranges, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
+
+	var united []Range
+	for len(ranges) > 0 {
+		run := ranges[0]
+		n := 1
+		for n < len(ranges) && ranges[n].From <= run.To+leastGap {
+			run.To = max(run.To, ranges[n].To)
+			n++
 		}
+		if n > 1 {
+			run.Label += fmt.Sprintf("\nand %d more", n-1)
+		}
+		united = append(united, run)
+		ranges = ranges[n:]
 	}
 	return united
 }

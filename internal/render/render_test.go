@@ -43,10 +43,12 @@ func TestEveryStringIsText(t *testing.T) {
 }
 
 func TestAwkwardValuesStayInsideTheChart(t *testing.T) {
+	given := []float64{0, 16}
+	axes := []Axis{{}, {Log: true}, {Ticks: given}, {Log: true, Ticks: given}, {Sizes: true}, {Sizes: true, Log: true}}
 	for _, values := range [][]float64{
 		nil, {0}, {5, 5}, {-3, 2}, {1e-12, 1e12}, {1e-320}, {math.NaN(), 1}, {math.Inf(1), math.Inf(-1)}, {1e-299, 1e299},
 	} {
-		for _, axis := range []Axis{{}, {Log: true}, {Ticks: []float64{0, 16}}, {Log: true, Ticks: []float64{0, 16}}} {
+		for _, axis := range axes {
 			s := axis.fit(values, 10, 20)
 			for _, v := range slices.Concat(values, s.ticks) {
 				if at := s.at(v); !(at >= 10 && at <= 20.000001) {
@@ -62,7 +64,7 @@ func TestAwkwardValuesStayInsideTheChart(t *testing.T) {
 
 func TestTicksAreRound(t *testing.T) {
 	for _, c := range []struct{ got, want []float64 }{
-		{linearTicks(0, 87), []float64{0, 20, 40, 60, 80, 100}},
+		{linearTicks(0, 87, decimalStep), []float64{0, 20, 40, 60, 80, 100}},
 		{logTicks(3, 40), []float64{2, 5, 10, 20, 50}},
 		{logTicks(3, 4000), []float64{1, 10, 100, 1000, 10000}},
 	} {
@@ -72,8 +74,22 @@ func TestTicksAreRound(t *testing.T) {
 	}
 }
 
+func TestAChartShowsSizesInThePagesUnits(t *testing.T) {
+	const size = 2_500_000
+	for _, log := range []bool{false, true} {
+		chart := Bars{Axis: Axis{Sizes: true, Log: log}, Bars: []Bar{{Label: "filters", Value: size}}}
+		page := render(t, pageOf(chart))
+		if !strings.Contains(page, ">"+Bytes(size)+"<") || !strings.Contains(page, ">2 MiB<") || strings.Contains(page, " MB") {
+			t.Errorf("want the size as %s, and a tick at 2 MiB:\n%s", Bytes(size), page)
+		}
+	}
+}
+
 func TestFormats(t *testing.T) {
-	got := []string{Number(1024), Number(20000), Number(999999), Number(0.25), Percent(0.01003), Percent(1e-5), Percent(1e-9), Bytes(1023), Bytes(3 << 19)}
+	got := []string{
+		Number(1024), Number(20000), Number(999999), Number(0.25),
+		Percent(0.01003), Percent(1e-5), Percent(1e-9), Bytes(1023), Bytes(3 << 19),
+	}
 	want := []string{"1024", "20k", "1M", "0.25", "1%", "0.001%", "1e-09", "1023 B", "1.5 MiB"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -82,8 +98,10 @@ func TestFormats(t *testing.T) {
 
 func TestRoundedFormats(t *testing.T) {
 	for want, got := range map[string]string{
-		"0": Rounded(0), "0.0044": Rounded(0.00441), "0.000012": Rounded(1.2e-5), "1": Rounded(0.999), "33.8": Rounded(33.84), "100": Rounded(99.7), "12,346": Rounded(12345.6),
-		"87 ns": Duration(87.4), "1 µs": Duration(999.7), "7.55 µs": Duration(7551), "20 ms": Duration(2e7), "3,600 s": Duration(3.6e12),
+		"0": Rounded(0), "0.0044": Rounded(0.00441), "0.000012": Rounded(1.2e-5), "1": Rounded(0.999),
+		"33.8": Rounded(33.84), "100": Rounded(99.7), "12,346": Rounded(12345.6),
+		"87 ns": Duration(87.4), "1 µs": Duration(999.7), "7.55 µs": Duration(7551),
+		"20 ms": Duration(2e7), "3,600 s": Duration(3.6e12),
 		"0.5 B": Bytes(0.5), "2 KiB": Bytes(2048),
 	} {
 		if got != want {

@@ -15,11 +15,13 @@ func (p Page) WriteText(w io.Writer) error {
 	if p.Subtitle != "" {
 		fmt.Fprintln(&out, Printable(p.Subtitle))
 	}
+
 	figures := Table{TextColumns: 3}
 	for _, f := range p.Figures {
 		figures.Rows = append(figures.Rows, []string{f.Label, f.Value, f.Detail})
 	}
 	figures.writeText(&out)
+
 	for _, section := range p.Sections {
 		for _, table := range section.Tables {
 			table.writeText(&out)
@@ -31,6 +33,7 @@ func (p Page) WriteText(w io.Writer) error {
 			fmt.Fprintf(&out, "  %s\n", Printable(note.Command))
 		}
 	}
+
 	_, err := io.WriteString(w, out.String())
 	return err
 }
@@ -50,25 +53,31 @@ func (t Table) writeText(out *strings.Builder) {
 	if t.Caption != "" {
 		fmt.Fprintln(out, Printable(t.Caption))
 	}
+
 	rows := t.Rows
 	if t.Header != nil {
 		rows = append([][]string{t.Header}, rows...)
 	}
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(cell)))
-		}
-	}
+	widths := columnWidths(rows)
 	for _, row := range rows {
 		var line strings.Builder
-		for i, cell := range row {
+		for i, text := range row {
 			width := widths[i]
 			if i < t.TextColumns {
-				width = -width
+				width = -width // which aligns left
 			}
-			fmt.Fprintf(&line, "%*s  ", width, Printable(cell))
+			fmt.Fprintf(&line, "%*s  ", width, Printable(text))
 		}
 		fmt.Fprintln(out, strings.TrimRight(line.String(), " "))
 	}
+}
+
+func columnWidths(rows [][]string) []int {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, text := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(text)))
+		}
+	}
+	return widths
 }

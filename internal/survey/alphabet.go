@@ -3,6 +3,7 @@ package survey
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,24 +25,32 @@ type alphabet struct {
 }
 
 func newAlphabet(sample [][]byte) alphabet {
-	a := alphabet{byLength: map[int][][]byte{}}
-	hasLower, hasUpper, hex := false, false, true
+	a := alphabet{classes: classesOf(sample), byLength: map[int][][]byte{}}
 	for _, key := range sample {
 		a.byLength[len(key)] = append(a.byLength[len(key)], key)
-		a.binary = a.binary || !utf8.Valid(key) || bytes.ContainsFunc(key, isControl)
-		hasLower = hasLower || bytes.ContainsAny(key, lower[:6])
-		hasUpper = hasUpper || bytes.ContainsAny(key, upper[:6])
-		hex = hex && !bytes.ContainsAny(key, lower[6:]+upper[6:])
-	}
-	switch {
-	case hex && hasLower && !hasUpper:
-		a.classes = []string{digits + lower[:6]}
-	case hex && hasUpper && !hasLower:
-		a.classes = []string{digits + upper[:6]}
-	default:
-		a.classes = []string{digits, lower, upper}
+		if !utf8.Valid(key) || bytes.ContainsFunc(key, isControl) {
+			a.binary = true
+		}
 	}
 	return a
+}
+
+// classesOf returns the one class of hexadecimal digits if the sample is written
+// in those, and otherwise a class each for digits, small letters and capitals.
+func classesOf(sample [][]byte) []string {
+	uses := func(characters string) bool {
+		return slices.ContainsFunc(sample, func(key []byte) bool { return bytes.ContainsAny(key, characters) })
+	}
+	const hexLetters = 6
+	lowerHex, upperHex := lower[:hexLetters], upper[:hexLetters]
+
+	switch {
+	case uses(lowerHex) && !uses(lower[hexLetters:]+upper):
+		return []string{digits + lowerHex}
+	case uses(upperHex) && !uses(upper[hexLetters:]+lower):
+		return []string{digits + upperHex}
+	}
+	return []string{digits, lower, upper}
 }
 
 func isControl(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
@@ -51,8 +60,10 @@ func isControl(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r)
 func (a alphabet) replace(random *rand.Rand, model []byte, position int) byte {
 	old := model[position]
 	if peers := a.byLength[len(model)]; len(peers) >= minPeers {
-		if b := peers[random.IntN(len(peers))][position]; a.binary || max(b, old) < utf8.RuneSelf {
-			return b
+		peer := peers[random.IntN(len(peers))]
+		bothASCII := peer[position] < utf8.RuneSelf && old < utf8.RuneSelf
+		if a.binary || bothASCII {
+			return peer[position]
 		}
 		return old
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Range is the keys of one file.
+// Range is the smallest and the largest key of one file, and the number of its keys.
 type Range struct {
 	Smallest, Largest []byte
 	Keys              uint64
@@ -54,9 +54,11 @@ type File struct {
 	// no filter. The hash is filter.Hash of the key. Several files are asked at
 	// once.
 	MayContain func(key []byte, hash uint64) bool
-	Open       func(ctx context.Context) (Keys, error)
+	// Open gives exact access to the keys. Whoever calls it closes them.
+	Open func(ctx context.Context) (Keys, error)
 }
 
+// reach returns the range of keys whose lookups come to the file.
 func (f File) reach() Range {
 	if f.Reach != nil {
 		return *f.Reach
@@ -83,15 +85,16 @@ type CursorKeys struct {
 	File io.Closer
 }
 
-// Ceiling implements [Keys].
+// Ceiling returns the first key at or after key, valid until the next call.
 func (c CursorKeys) Ceiling(key []byte) ([]byte, bool, error) {
-	if c.Cursor.Seek(key); !c.Cursor.Next() {
+	c.Cursor.Seek(key)
+	if !c.Cursor.Next() {
 		return nil, false, c.Cursor.Err()
 	}
 	return c.Cursor.Key(), true, nil
 }
 
-// Close implements [Keys].
+// Close closes the File, if there is one.
 func (c CursorKeys) Close() error {
 	if c.File == nil {
 		return nil
@@ -102,7 +105,7 @@ func (c CursorKeys) Close() error {
 // SortedKeys is [Keys] in memory.
 type SortedKeys [][]byte
 
-// Ceiling implements [Keys].
+// Ceiling returns the first key at or after key.
 func (s SortedKeys) Ceiling(key []byte) ([]byte, bool, error) {
 	if i, _ := slices.BinarySearchFunc(s, key, bytes.Compare); i < len(s) {
 		return s[i], true, nil
@@ -110,14 +113,17 @@ func (s SortedKeys) Ceiling(key []byte) ([]byte, bool, error) {
 	return nil, false, nil
 }
 
-// Close implements [Keys].
+// Close does nothing.
 func (SortedKeys) Close() error { return nil }
 
+// sortedSet returns the distinct keys, in order.
 func sortedSet(keys [][]byte) [][]byte {
 	return slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)
 }
 
-func commonPrefix(a, b []byte) (n int) {
+// commonPrefix returns how many leading bytes a and b share.
+func commonPrefix(a, b []byte) int {
+	n := 0
 	for n < min(len(a), len(b)) && a[n] == b[n] {
 		n++
 	}

@@ -29,14 +29,18 @@ const (
 //
 // It remembers a hash of each key, and is not safe for concurrent use.
 type Generator struct {
-	sample     [][]byte // sorted
-	alphabet   alphabet
-	random     *rand.Rand
-	used       map[uint64]struct{}
+	sample   [][]byte // sorted
+	alphabet alphabet
+	random   *rand.Rand
+	// used has the hashes of the sample, and of every key made so far.
+	used map[uint64]struct{}
+	// extraBytes is how much longer new keys are than their models.
 	extraBytes int
 
+	// ranges are those that have room for an absent key, and keysUpTo[i] counts
+	// the keys of ranges[:i+1].
 	ranges   []Range
-	keysUpTo []uint64 // by range, cumulative
+	keysUpTo []uint64
 	// failures counts the times in a row that a range had no room.
 	failures int
 }
@@ -45,15 +49,22 @@ type Generator struct {
 // of real keys, which it keeps. A few hundred, spread over the data, are enough.
 func NewGenerator(sample [][]byte, ranges []Range) *Generator {
 	sample = sortedSet(sample)
-	g := &Generator{sample: sample, alphabet: newAlphabet(sample), random: rand.New(rand.NewPCG(1, 0)), used: map[uint64]struct{}{}}
+	g := &Generator{
+		sample:   sample,
+		alphabet: newAlphabet(sample),
+		random:   rand.New(rand.NewPCG(1, 0)),
+		used:     map[uint64]struct{}{},
+	}
 	for _, key := range sample {
 		g.claim(key)
 	}
+
 	var total uint64
 	for _, r := range ranges {
 		if r.hasRoom() {
 			total += r.Keys
-			g.ranges, g.keysUpTo = append(g.ranges, r), append(g.keysUpTo, total)
+			g.ranges = append(g.ranges, r)
+			g.keysUpTo = append(g.keysUpTo, total)
 		}
 	}
 	return g
@@ -64,14 +75,16 @@ func NewGenerator(sample [][]byte, ranges []Range) *Generator {
 func (g *Generator) Keys(n int) [][]byte {
 	keys := make([][]byte, 0, n)
 	for len(keys) < n && len(g.ranges) > 0 && g.failures < maxRangeFailures {
-		i, _ := slices.BinarySearch(g.keysUpTo, 1+g.random.Uint64N(max(g.keysUpTo[len(g.ranges)-1], 1)))
-		r := g.ranges[min(i, len(g.ranges)-1)] // stored counts may overflow the sum
-		if key, ok := g.appendWithin(nil, r.Smallest, r.Largest); ok {
-			keys, g.failures = append(keys, key), 0
-		} else {
+		r := g.pickRange()
+		key, ok := g.appendWithin(nil, r.Smallest, r.Largest)
+		if !ok {
 			g.failures++
+			continue
 		}
+		g.failures = 0
+		keys = append(keys, key)
 	}
+
 	for len(keys) < n {
 		key, ok := g.appendAnywhere(nil)
 		if !ok {
@@ -82,13 +95,22 @@ func (g *Generator) Keys(n int) [][]byte {
 	return keys
 }
 
+// pickRange draws a range, with a chance in proportion to its keys.
+func (g *Generator) pickRange() Range {
+	// The counts are stored ones, and their sum may have overflowed: hence max and min.
+	last := len(g.ranges) - 1
+	nth := 1 + g.random.Uint64N(max(g.keysUpTo[last], 1))
+	i, _ := slices.BinarySearch(g.keysUpTo, nth)
+	return g.ranges[min(i, last)]
+}
+
 // appendWithin appends a key that lies between smallest and largest. It
 // reports false, and appends nothing, if it finds no room.
 func (g *Generator) appendWithin(dst, smallest, largest []byte) ([]byte, bool) {
 	if bytes.Compare(smallest, largest) >= 0 {
 		return dst, false
 	}
-	first, end := Range{smallest, largest, 1}.locate(g.sample)
+	first, end := Range{Smallest: smallest, Largest: largest, Keys: 1}.locate(g.sample)
 	models := g.sample[first:end]
 	if len(models) < 2 {
 		models = [][]byte{smallest, largest}
@@ -102,11 +124,9 @@ func (g *Generator) appendWithin(dst, smallest, largest []byte) ([]byte, bool) {
 // key or none.
 func (g *Generator) appendAnywhere(dst []byte) ([]byte, bool) {
 	models := g.sample
-	if len(models) == 0 {
-		models = [][]byte{nil}
-	}
-	if len(models) == 1 {
-		models = [][]byte{models[0], nil}
+	if len(models) < 2 {
+		models = make([][]byte, 2) // the empty key stands in for what is missing
+		copy(models, g.sample)
 	}
 	return g.appendLike(dst, models, func([]byte) bool { return true })
 }
@@ -123,12 +143,16 @@ func (g *Generator) appendLike(dst []byte, models [][]byte, inside func([]byte) 
 		taken := 0
 		for range 4 * attemptsPerLength {
 			dst = g.draw(dst[:start], models, extra)
-			if key := dst[start:]; len(key) > maxKeyBytes || !inside(key) {
+			key := dst[start:]
+			if len(key) > maxKeyBytes || !inside(key) {
 				continue
-			} else if g.claim(key) {
+			}
+			if g.claim(key) {
 				return dst, true
 			}
-			if taken++; taken == attemptsPerLength {
+
+			taken++
+			if taken == attemptsPerLength {
 				// This length is used up, so later calls need not try it.
 				g.extraBytes = min(extra+1, maxExtraBytes)
 				break
@@ -138,12 +162,14 @@ func (g *Generator) appendLike(dst []byte, models [][]byte, inside func([]byte) 
 	return dst[:start], false
 }
 
+// draw appends a key that begins as one of the models does, and goes on at random.
 func (g *Generator) draw(dst []byte, models [][]byte, extraBytes int) []byte {
 	i := g.random.IntN(len(models) - 1)
 	model, neighbour := models[i], models[i+1]
 	if g.random.IntN(2) == 0 {
 		model, neighbour = neighbour, model
 	}
+
 	keep := commonPrefix(model, neighbour)
 	// Two models may be adjacent in the byte where they part, which leaves
 	// room only after it.
@@ -151,6 +177,7 @@ func (g *Generator) draw(dst []byte, models [][]byte, extraBytes int) []byte {
 	if extraBytes > 0 && g.random.IntN(8) == 0 {
 		keep = len(model)
 	}
+
 	dst = append(dst, model[:keep]...)
 	for position := keep; position < len(model); position++ {
 		dst = append(dst, g.alphabet.replace(g.random, model, position))
@@ -161,6 +188,7 @@ func (g *Generator) draw(dst []byte, models [][]byte, extraBytes int) []byte {
 	return dst
 }
 
+// claim marks a key as used, and reports whether it was free.
 func (g *Generator) claim(key []byte) bool {
 	hash := filter.Hash(key)
 	if _, used := g.used[hash]; used {

@@ -1,12 +1,10 @@
 package survey
 
 import (
-	"bytes"
 	"context"
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 )
 
@@ -57,78 +55,42 @@ func (e Experiment) run(ctx context.Context, files []File, routers ...Router) (o
 	if err := e.Validate(); err != nil || !e.Measures() {
 		return result, err
 	}
-	var absent probes
-	var err error
-	if e.Generate > 0 {
-		absent, err = e.generateAbsent(ctx, files)
-	} else {
-		given := newProbes(e.Keys)
-		absent, err = e.absentOnly(ctx, files, given)
-		result.Present = uint64(len(given.keys) - len(absent.keys))
-	}
+
+	absent, present, err := e.chooseKeys(ctx, files)
 	if err != nil {
 		return result, err
 	}
+	result.Absent = uint64(len(absent.keys))
+	result.Present = uint64(present)
+
 	var wasted atomic.Uint64
 	err = e.eachFile(ctx, files, func(i int) error {
-		first, end := files[i].reach().locate(absent.keys)
-		inside := absent.passed(files[i], first, end)
-		result.FalsePositives[i] = absent.passed(files[i], 0, first) + inside + absent.passed(files[i], end, len(absent.keys))
-		if files[i].Bypassed {
-			inside = uint64(end - first)
-		}
+		passed, reads := absent.tryFilter(files[i])
+		result.FalsePositives[i] = passed
 		if !files[i].Routed {
-			wasted.Add(inside)
+			wasted.Add(reads)
 		}
 		return nil
 	})
+	if err != nil {
+		return result, err
+	}
 	for _, router := range routers {
-		wasted.Add(absent.routed(router, files))
+		wasted.Add(absent.tryRouter(router, files))
 	}
-	result.Absent, result.WastedReads = uint64(len(absent.keys)), wasted.Load()
-	return result, err
+	result.WastedReads = wasted.Load()
+	return result, nil
 }
 
-// probes is distinct keys in order, with their hashes.
-type probes struct {
-	keys   [][]byte
-	hashes []uint64
-}
-
-func newProbes(keys [][]byte) probes {
-	p := probes{keys: sortedSet(keys)}
-	p.hashes = make([]uint64, len(p.keys))
-	for i, key := range p.keys {
-		p.hashes[i] = filter.Hash(key)
+// chooseKeys returns the absent keys to try, and how many of the given ones it left out.
+func (e Experiment) chooseKeys(ctx context.Context, files []File) (absent probes, present int, err error) {
+	if e.Generate > 0 {
+		absent, err = e.generateAbsent(ctx, files)
+		return absent, 0, err
 	}
-	return p
-}
-
-func (p probes) passed(f File, first, end int) (n uint64) {
-	if f.MayContain == nil {
-		return uint64(end - first)
-	}
-	for i := first; i < end; i++ {
-		if f.MayContain(p.keys[i], p.hashes[i]) {
-			n++
-		}
-	}
-	return n
-}
-
-// routed counts the reads that a router sends the keys to.
-func (p probes) routed(router Router, files []File) (reads uint64) {
-	var key []byte
-	visit := func(file int) {
-		if files[file].Routed && files[file].Contains(key) {
-			reads++
-		}
-	}
-	for i := range p.keys {
-		key = p.keys[i]
-		router(p.hashes[i], visit)
-	}
-	return reads
+	given := newProbes(e.Keys)
+	absent, err = e.absentOnly(ctx, files, given)
+	return absent, len(given.keys) - len(absent.keys), err
 }
 
 // AbsentKeys returns the keys that an experiment with Generate would try, in order.
@@ -150,6 +112,7 @@ func (e Experiment) generateAbsent(ctx context.Context, files []File) (probes, e
 		return probes{}, err
 	}
 	generator := NewGenerator(sample, rangesOf(files))
+
 	var absent [][]byte
 	for round := min(e.Generate, firstRound); round > 0; round = e.Generate - len(absent) {
 		keys := generator.Keys(round)
@@ -160,7 +123,7 @@ func (e Experiment) generateAbsent(ctx context.Context, files []File) (probes, e
 		if err != nil {
 			return probes{}, err
 		}
-		if len(found.keys) < (len(keys)+1)/2 {
+		if 2*len(found.keys) < len(keys) { // most of this shape exist
 			generator.Lengthen()
 		}
 		absent = append(absent, found.keys...)
@@ -172,44 +135,21 @@ func (e Experiment) generateAbsent(ctx context.Context, files []File) (probes, e
 func (e Experiment) absentOnly(ctx context.Context, files []File, p probes) (probes, error) {
 	present := make([]atomic.Bool, len(p.keys))
 	err := e.eachFile(ctx, files, func(i int) error { return p.markPresent(ctx, files[i], present) })
+	if err != nil {
+		return probes{}, err
+	}
+
 	var absent probes
 	for i, key := range p.keys {
 		if !present[i].Load() {
-			absent.keys, absent.hashes = append(absent.keys, key), append(absent.hashes, p.hashes[i])
+			absent.keys = append(absent.keys, key)
+			absent.hashes = append(absent.hashes, p.hashes[i])
 		}
 	}
-	return absent, err
+	return absent, nil
 }
 
-func (p probes) markPresent(ctx context.Context, f File, present []atomic.Bool) (err error) {
-	var stored Keys
-	var next []byte
-	for i, end := f.locate(p.keys); i < end; i++ {
-		key := p.keys[i]
-		if f.MayContain != nil && !f.MayContain(key, p.hashes[i]) {
-			continue
-		}
-		first := stored == nil
-		if first {
-			if stored, err = f.Open(ctx); err != nil {
-				return err
-			}
-			defer func() { _ = stored.Close() }()
-		}
-		// Keys ascend, so one seek resolves all of them up to where it landed.
-		if first || bytes.Compare(key, next) > 0 {
-			var ok bool
-			if next, ok, err = stored.Ceiling(key); !ok || err != nil {
-				return err
-			}
-		}
-		if bytes.Equal(key, next) {
-			present[i].Store(true)
-		}
-	}
-	return nil
-}
-
+// eachFile runs do for every file, on all cores, and reports the progress.
 func (e Experiment) eachFile(ctx context.Context, files []File, do func(i int) error) error {
 	progress := parallel.NewProgress(e.Progress, int64(len(files)))
 	return parallel.OnCores(ctx, len(files), func(i int) error {

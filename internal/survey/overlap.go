@@ -3,7 +3,6 @@ package survey
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
 	"slices"
 	"sort"
 	"unicode/utf8"
@@ -23,19 +22,27 @@ type point struct {
 
 // NewSpread lets a few evenly spaced keys stand for those of each range.
 func NewSpread(ranges []Range) Spread {
-	perRange := max(4, min(256, 8192/max(len(ranges), 1)))
+	const pointsInAll, fewestPerRange, mostPerRange = 8192, 4, 256
+	perRange := pointsInAll / max(len(ranges), 1)
+	perRange = min(max(perRange, fewestPerRange), mostPerRange)
+
 	var points []point
 	for _, r := range ranges {
-		for i := 0; i < perRange && r.Keys > 0; i++ {
-			points = append(points, point{r.interpolate((float64(i) + 0.5) / float64(perRange)), float64(r.Keys)})
+		if r.Keys == 0 {
+			continue
+		}
+		for i := range perRange {
+			fraction := (float64(i) + 0.5) / float64(perRange)
+			points = append(points, point{key: r.interpolate(fraction), weight: float64(r.Keys)})
 		}
 	}
 	slices.SortFunc(points, func(a, b point) int { return bytes.Compare(a.key, b.key) })
+
 	below := make([]float64, len(points)+1)
 	for i, p := range points {
 		below[i+1] = below[i] + p.weight
 	}
-	return Spread{points, below}
+	return Spread{points: points, below: below}
 }
 
 // Place returns the shares of all keys that lie before r, and up to its end.
@@ -69,13 +76,20 @@ func (r Range) interpolate(fraction float64) []byte {
 		copy(word[:], key[shared:])
 		return binary.BigEndian.Uint64(word[:])
 	}
-	low, high := number(r.Smallest), number(r.Largest)
+	low := number(r.Smallest)
+	high := number(r.Largest)
+
 	// In text, a few accented words would stretch the range over the hundred
 	// byte values that lie between them and the many plain ones.
-	if plainEnd := uint64('z'+1) << 56; low < 'z'<<56 && high >= 0xc0<<56 && utf8.Valid(r.Smallest) && utf8.Valid(r.Largest) {
-		high = plainEnd
+	const firstByteShift = 56
+	startsPlain := low>>firstByteShift < 'z'
+	endsAccented := high>>firstByteShift >= 0xc0
+	if startsPlain && endsAccented && utf8.Valid(r.Smallest) && utf8.Valid(r.Largest) {
+		high = ('z' + 1) << firstByteShift
 	}
-	key := binary.BigEndian.AppendUint64(r.Smallest[:shared:shared], low+uint64(fraction*float64(high-low)))
+
+	prefix := slices.Clone(r.Smallest[:shared])
+	key := binary.BigEndian.AppendUint64(prefix, low+uint64(fraction*float64(high-low)))
 	if !r.Contains(key) {
 		return r.Smallest
 	}
@@ -83,7 +97,7 @@ func (r Range) interpolate(fraction float64) []byte {
 }
 
 // Peak returns the greatest sum of weights, one for each range, over the ranges
-// that one absent key can fall in. Unlike exposure it assumes nothing.
+// that one absent key can fall in. It assumes nothing about where misses fall.
 func Peak(ranges []Range, weight func(i int) float64) float64 {
 	type edge struct {
 		key    []byte
@@ -96,12 +110,13 @@ func Peak(ranges []Range, weight func(i int) float64) float64 {
 		}
 	}
 	slices.SortFunc(edges, func(a, b edge) int { return bytes.Compare(a.key, b.key) })
+
 	var sum, peak float64
 	for i, e := range edges {
 		sum += e.change
 		// An end of a range is a stored key, so only the gaps between ends count.
 		if i+1 < len(edges) && !bytes.Equal(e.key, edges[i+1].key) {
-			peak = math.Max(peak, sum)
+			peak = max(peak, sum)
 		}
 	}
 	return peak

@@ -7,14 +7,20 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 )
 
-// The sample of real keys is short runs, from places spread over files.
-const sampleFiles, samplePlaces, sampleRun = 32, 128, 8
+// The sample of real keys is short runs, from places spread over some of the files.
+const (
+	sampleFiles  = 32
+	samplePlaces = 128 // in all those files together
+	sampleRun    = 8
+)
 
 func sampleKeys(ctx context.Context, files []File) ([][]byte, error) {
-	samples := make([][][]byte, min(len(files), sampleFiles))
-	err := parallel.OnCores(ctx, len(samples), func(i int) (err error) {
-		offset := (float64(i) + 0.5) / float64(len(samples))
-		samples[i], err = sampleFile(ctx, files[i*len(files)/len(samples)], samplePlaces/len(samples), offset)
+	n := min(len(files), sampleFiles)
+	samples := make([][][]byte, n)
+	err := parallel.OnCores(ctx, n, func(i int) (err error) {
+		file := files[i*len(files)/n]
+		offset := (float64(i) + 0.5) / float64(n)
+		samples[i], err = sampleFile(ctx, file, samplePlaces/n, offset)
 		return err
 	})
 	return slices.Concat(samples...), err
@@ -31,6 +37,7 @@ func sampleFile(ctx context.Context, f File, places int, offset float64) ([][]by
 		return nil, err
 	}
 	defer func() { _ = stored.Close() }()
+
 	var sample [][]byte
 	for place := range places {
 		from := f.interpolate((float64(place) + offset) / float64(places))
@@ -42,8 +49,8 @@ func sampleFile(ctx context.Context, f File, places int, offset float64) ([][]by
 			if !ok {
 				break
 			}
-			from = append(slices.Clone(key), 0)
-			sample = append(sample, from[:len(key)])
+			sample = append(sample, slices.Clone(key))
+			from = append(slices.Clone(key), 0) // the least key after this one
 		}
 	}
 	return sample, nil

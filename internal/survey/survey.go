@@ -15,7 +15,7 @@ type Cost struct {
 	// AbsentKeys counts the keys that were measured with, and PresentKeys the
 	// given ones that were left out because a file holds them.
 	AbsentKeys, PresentKeys uint64
-	// MeasuredWastedReads is WastedReads as those absent keys found it.
+	// MeasuredWastedReads is the mean number of files that those absent keys would read.
 	MeasuredWastedReads float64
 }
 
@@ -34,20 +34,26 @@ func Inspect(ctx context.Context, files []File, e Experiment, routers ...Router)
 	if err != nil {
 		return Cost{}, err
 	}
+
 	reaches := make([]Range, len(files))
 	for i, f := range files {
 		reaches[i] = f.reach()
 	}
 	cost := Cost{
-		MaxOverlap: maxOverlap(reaches), AbsentKeys: measured.Absent, PresentKeys: measured.Present,
+		MaxOverlap:          maxOverlap(reaches),
+		AbsentKeys:          measured.Absent,
+		PresentKeys:         measured.Present,
 		MeasuredWastedReads: float64(measured.WastedReads) / float64(max(measured.Absent, 1)),
 	}
-	for i, share := range NewSpread(rangesOf(files)).exposure(reaches) {
-		cost.Files = append(cost.Files, FileCost{share, measured.FalsePositives[i]})
-		if !files[i].Bypassed {
-			share *= files[i].Rate
+
+	shares := NewSpread(rangesOf(files)).exposure(reaches)
+	for i, f := range files {
+		cost.Files = append(cost.Files, FileCost{MissShare: shares[i], FalsePositives: measured.FalsePositives[i]})
+		if f.Bypassed {
+			cost.WastedReads += shares[i]
+		} else {
+			cost.WastedReads += shares[i] * f.Rate
 		}
-		cost.WastedReads += share
 	}
 	return cost, nil
 }

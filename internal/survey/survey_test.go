@@ -101,7 +101,8 @@ func TestInspectEstimatesAndMeasures(t *testing.T) {
 	files[1].Rate, files[1].MayContain = 1, nil
 	for _, n := range []int{0, 5000} {
 		cost, err := Inspect(t.Context(), files, Experiment{Generate: n})
-		if err != nil || cost.MaxOverlap != 2 || cost.WastedReads != 1.1 || cost.AbsentKeys != uint64(n) || cost.Files[1] != (FileCost{1, uint64(n)}) {
+		unfiltered := FileCost{MissShare: 1, FalsePositives: uint64(n)}
+		if err != nil || cost.MaxOverlap != 2 || cost.WastedReads != 1.1 || cost.AbsentKeys != uint64(n) || cost.Files[1] != unfiltered {
 			t.Errorf("got %+v, %v", cost, err)
 		}
 		if n > 0 && math.Abs(cost.MeasuredWastedReads-1.1) > 0.02 {

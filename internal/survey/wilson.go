@@ -8,7 +8,7 @@ func Wilson(hits, trials uint64) (low, high float64) {
 	if trials == 0 {
 		return 0, 1
 	}
-	const z = 1.959963984540054
+	const z = 1.959963984540054 // the normal distribution's 97.5th percentile
 	k, n := float64(hits), float64(trials)
 	centre := (k + z*z/2) / (n + z*z)
 	radius := z / (n + z*z) * math.Sqrt(k*(n-k)/n+z*z/4)
