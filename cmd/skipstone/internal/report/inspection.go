@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -23,6 +22,7 @@ type Inspection struct {
 	Bytes       int64  `json:"bytes"`
 	FilterBytes uint64 `json:"filter_bytes"`
 
+	// Overlap is the mean number of key ranges that a miss falls in, and MaxOverlap the most.
 	Overlap     float64 `json:"overlap"`
 	MaxOverlap  int     `json:"max_overlap"`
 	WastedReads float64 `json:"wasted_reads_per_miss"`
@@ -43,6 +43,8 @@ type Inspection struct {
 
 	// Noun is what the files are called, if this is a set of them: "segment".
 	Noun string `json:"-"`
+	// ByName says that Segments are in the order of their names, and not oldest first.
+	ByName bool `json:"-"`
 	// FilterOnly marks a file that is a filter without its keys.
 	FilterOnly bool `json:"-"`
 	// Today is the present filters, to compare Kinds with.
@@ -52,7 +54,8 @@ type Inspection struct {
 
 // StoreFormat is what only a store or an index has.
 type StoreFormat struct {
-	Version int      `json:"format_version"`
+	Version int `json:"format_version"`
+	// Routing is never nil. It counts no filters in a store whose segments are all unrouted.
 	Routing *Routing `json:"routing"`
 }
 
@@ -66,7 +69,14 @@ type Routing struct {
 	MaxWastedReads float64 `json:"max_wasted_reads"`
 }
 
-func (in *Inspection) routed() bool { return in.StoreFormat != nil && in.Routing != nil }
+func (in *Inspection) hasRoutingFilters() bool {
+	return in.StoreFormat != nil && in.Routing.Filters > 0
+}
+
+// hasMeasuredRates reports whether the files' filters have a measured rate. All have, or none.
+func (in *Inspection) hasMeasuredRates() bool {
+	return len(in.Segments) > 0 && in.Segments[0].Filter.Measured != nil
+}
 
 // Settings are what a store's next segment would be written with.
 type Settings struct {
@@ -77,12 +87,13 @@ type Settings struct {
 	PrefixRule  segment.PrefixRule  `json:"prefix_rule"`
 }
 
+// String puts the settings into words.
 func (s *Settings) String() string {
 	strength := render.Percent(s.Rate)
 	if s.BitsPerKey != 0 {
 		strength = render.Number(s.BitsPerKey) + " bits per key"
 	}
-	return fmt.Sprintf("%v filters at %s, compression %v, prefix rule %v", s.Kind, strength, s.Compression, s.PrefixRule)
+	return fmt.Sprintf("%v filters of their own at %s, compression %v, prefix rule %v", s.Kind, strength, s.Compression, s.PrefixRule)
 }
 
 // Measured is the outcome of probing with absent keys.
@@ -92,7 +103,7 @@ type Measured struct {
 	WastedReads float64 `json:"wasted_reads_per_miss"`
 }
 
-// Segment is one file.
+// Segment is one inspected file: a segment, a table or a filter block.
 type Segment struct {
 	File       string  `json:"file"`
 	Keys       uint64  `json:"keys"`
@@ -124,7 +135,7 @@ type Filter struct {
 	Health   string      `json:"health"`
 	Problem  string      `json:"problem,omitempty"`
 
-	// Of dynamic filters.
+	// Only dynamic filters have these.
 	Layers          int    `json:"layers,omitempty"`
 	FingerprintBits int    `json:"fingerprint_bits,omitempty"`
 	StuckCells      uint64 `json:"stuck_cells,omitempty"`
@@ -133,7 +144,7 @@ type Filter struct {
 // The values of Filter.Health.
 const (
 	HealthOK       = "ok"
-	HealthFallback = "fallback" // the routing filter or the pack's copy is unusable, and the segment's own serves
+	HealthFallback = "fallback" // the routing filter is unusable, and the segment's own serves
 	HealthDamaged  = "damaged"
 	HealthUnknown  = "unknown" // intact, but not of a kind that this build reads
 	HealthMissing  = "missing" // another engine's table written without one
@@ -152,11 +163,15 @@ func (s Segment) Range() survey.Range {
 	return survey.Range{Smallest: s.Smallest, Largest: s.Largest, Keys: s.Keys}
 }
 
+// wastedReads is the file's part of the reads that a miss is expected to waste.
 func (s Segment) wastedReads() float64 {
-	if s.Table != nil && s.Table.FilterBypassed {
+	switch {
+	case s.Table != nil && s.Table.FilterBypassed:
 		return s.MissShare
+	case s.RoutedRate != nil:
+		return s.MissShare * *s.RoutedRate
 	}
-	return s.MissShare * *cmp.Or(s.RoutedRate, &s.Filter.Predicted)
+	return s.MissShare * s.Filter.Predicted
 }
 
 // Key is stored bytes, which JSON carries in hexadecimal.

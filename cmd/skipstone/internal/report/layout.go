@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/segment"
@@ -22,11 +21,29 @@ type Layout struct {
 	Blocks            []Block             `json:"blocks"`
 }
 
-// Block is one data block.
+// Block is one data block of a segment.
 type Block struct {
 	Offset     int64 `json:"offset"`
 	Bytes      int64 `json:"bytes"`
 	LowerBound Key   `json:"lower_bound_hex"`
+}
+
+func (l *Layout) figures() []render.Figure {
+	factor := render.Decimals(Ratio(l.UncompressedBytes, l.DataBytes), 2)
+	shrinkage := fmt.Sprintf("%s to %s, %s×", render.Bytes(l.UncompressedBytes), render.Bytes(l.DataBytes), factor)
+	return []render.Figure{
+		{Label: "Compression", Value: l.Compression.String(), Detail: shrinkage},
+		{Label: "Data blocks", Value: render.Comma(len(l.Blocks)), Detail: "of up to " + render.Bytes(l.BlockBytes) + " before compression"},
+		{Label: "Prefix rule", Value: l.PrefixRule.String()},
+	}
+}
+
+func (l *Layout) section(v View) render.Section {
+	return render.Section{
+		Heading: "Layout",
+		Charts:  []render.Chart{l.partBars(), l.blockPlot()},
+		Tables:  []render.Table{l.partTable(), l.blockTable(v)},
+	}
 }
 
 type layoutPart struct {
@@ -34,42 +51,60 @@ type layoutPart struct {
 	bytes int64
 }
 
+// parts returns the parts of the file, in their order there.
 func (l *Layout) parts() []layoutPart {
-	index := []layoutPart{{"index", l.IndexBytes}}
+	parts := []layoutPart{{"data blocks", l.DataBytes}}
 	if l.IndexPageBytes > 0 {
-		index = []layoutPart{{"index pages", l.IndexPageBytes}, {"top level of the index", l.IndexBytes - l.IndexPageBytes}}
+		topLevelBytes := l.IndexBytes - l.IndexPageBytes
+		parts = append(parts, layoutPart{"index pages", l.IndexPageBytes}, layoutPart{"top level of the index", topLevelBytes})
+	} else {
+		parts = append(parts, layoutPart{"index", l.IndexBytes})
 	}
-	return slices.Concat([]layoutPart{{"data blocks", l.DataBytes}}, index, []layoutPart{{"filter", l.FilterBytes}, {"properties and footer", l.TailBytes}})
+	return append(parts, layoutPart{"filter", l.FilterBytes}, layoutPart{"properties and footer", l.TailBytes})
 }
 
-func (l *Layout) sections(v View) []render.Section {
-	parts := render.Table{TextColumns: 1, Header: []string{"part", "offset", "bytes", "share"}}
-	bars := render.Bars{Title: "Where the bytes go", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
+func (l *Layout) partBars() render.Bars {
+	bars := render.Bars{Title: "Where the bytes go", Axis: render.Axis{Label: "size", Sizes: true}}
+	for _, part := range l.parts() {
+		bars.Bars = append(bars.Bars, render.Bar{Label: part.name, Value: float64(part.bytes)})
+	}
+	return bars
+}
+
+func (l *Layout) partTable() render.Table {
+	t := render.Table{TextColumns: 1, Header: []string{"part", "offset", "bytes", "share"}}
+	fileBytes := l.DataBytes + l.IndexBytes + l.FilterBytes + l.TailBytes
 	var offset int64
 	for _, part := range l.parts() {
-		name, bytes := part.name, part.bytes
-		share := Ratio(bytes, l.DataBytes+l.IndexBytes+l.FilterBytes+l.TailBytes)
-		parts.Rows = append(parts.Rows, []string{name, render.Comma(offset), render.Comma(bytes), render.Decimals(100*share, 1) + "%"})
-		bars.Bars = append(bars.Bars, render.Bar{Label: name, Value: float64(bytes)})
-		offset += bytes
+		share := render.Decimals(100*Ratio(part.bytes, fileBytes), 1) + "%"
+		t.Rows = append(t.Rows, []string{part.name, render.Comma(offset), render.Comma(part.bytes), share})
+		offset += part.bytes
 	}
+	return t
+}
 
-	blocks := render.Table{TextColumns: 2, Header: []string{"block", "keys from", "offset", "bytes"}}
-	listed := len(l.Blocks)
-	if listed > v.rowLimit() {
-		listed = v.foldedRows()
-		blocks.Caption = fmt.Sprintf("The first %d of %s (--all lists every one):", listed, render.Counted(len(l.Blocks), "block"))
-	}
-	var sizes []render.Point
+func (l *Layout) blockPlot() render.Plot {
+	var sizes render.Series
 	for i, b := range l.Blocks {
-		sizes = append(sizes, render.Point{X: float64(i), Y: float64(b.Bytes)})
-		if i < listed {
-			blocks.Rows = append(blocks.Rows, []string{render.Comma(i), keyText(b.LowerBound, v.Hex), render.Comma(b.Offset), render.Comma(b.Bytes)})
-		}
+		sizes.Points = append(sizes.Points, render.Point{X: float64(i), Y: float64(b.Bytes)})
 	}
-	plot := render.Plot{
-		Title: "Stored size of each block", X: render.Axis{Label: "block"}, Y: render.Axis{Label: "bytes", Format: render.DecimalBytes},
-		Series: []render.Series{{Points: sizes}},
+	return render.Plot{
+		Title:  "Stored size of each block",
+		X:      render.Axis{Label: "block"},
+		Y:      render.Axis{Label: "size", Sizes: true},
+		Series: []render.Series{sizes},
 	}
-	return []render.Section{{Heading: "Layout", Charts: []render.Chart{bars, plot}, Tables: []render.Table{parts, blocks}}}
+}
+
+func (l *Layout) blockTable(v View) render.Table {
+	t := render.Table{TextColumns: 2, Header: []string{"block", "keys from", "offset", "bytes"}}
+	listed := l.Blocks
+	if len(listed) > v.rowLimit() {
+		listed = listed[:v.foldedRows()]
+		t.Caption = fmt.Sprintf("The first %d of %s (--all lists every one):", len(listed), render.Counted(len(l.Blocks), "block"))
+	}
+	for i, b := range listed {
+		t.Rows = append(t.Rows, []string{render.Comma(i), keyText(b.LowerBound, v.Hex), render.Comma(b.Offset), render.Comma(b.Bytes)})
+	}
+	return t
 }

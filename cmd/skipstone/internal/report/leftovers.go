@@ -17,69 +17,67 @@ type Leftovers struct {
 // Unlisted are finished segments that the manifest does not list.
 type Unlisted []UnlistedFile
 
-// UnlistedFile is one of those.
+// UnlistedFile is a finished segment that the manifest does not list.
 type UnlistedFile struct {
 	File     string    `json:"file"`
 	Bytes    int64     `json:"bytes"`
 	Modified time.Time `json:"modified"`
 }
 
-// NewUnlisted returns a list that JSON never shows as null.
+// NewUnlisted describes the files, in a list that JSON never shows as null.
 func NewUnlisted(files []store.FileInfo) Unlisted {
 	unlisted := Unlisted{}
 	for _, f := range files {
-		unlisted = append(unlisted, UnlistedFile{f.Name, f.SizeBytes, f.ModTime.UTC().Truncate(time.Second)})
+		modified := f.ModTime.UTC().Truncate(time.Second)
+		unlisted = append(unlisted, UnlistedFile{File: f.Name, Bytes: f.SizeBytes, Modified: modified})
 	}
 	return unlisted
 }
 
-// Bytes is their size.
-func (u Unlisted) Bytes() (n int64) {
-	for _, f := range u {
-		n += f.Bytes
-	}
-	return n
-}
-
-// String says how many there are, and what they may be.
+// String says how many unlisted segments there are, and what they may be.
 func (u Unlisted) String() string {
+	var sizeBytes int64
+	for _, f := range u {
+		sizeBytes += f.Bytes
+	}
 	return fmt.Sprintf("%s of %s, which may be a running or a dead writer's, or the only copy of a commit that a restore undid",
-		render.Counted(len(u), "unlisted segment"), render.Bytes(u.Bytes()))
+		render.Counted(len(u), "unlisted segment"), render.Bytes(sizeBytes))
 }
 
-// lines are for verify.
-func (l *Leftovers) lines() (lines []string) {
-	if l == nil {
-		return nil
-	}
-	for _, f := range l.Unlisted {
-		lines = append(lines, fmt.Sprintf("unlisted: %s: %s, written %s", f.File, render.Bytes(f.Bytes), f.Modified.Format(time.RFC3339)))
-	}
-	if len(l.Unlisted) > 0 {
-		lines = append(lines, "not part of the store: "+l.Unlisted.String())
-	}
-	return lines
-}
+// The methods below take a nil Leftovers, which any target but a store has.
 
-func (l *Leftovers) figures() (figures []render.Figure) {
-	if l != nil && l.RetiredBytes > 0 {
-		figures = append(figures, render.Figure{Label: "Retired files", Value: render.Bytes(l.RetiredBytes), Detail: "which compact removes after its grace period"})
-	}
-	return figures
-}
-
-func (l *Leftovers) sections(v View) []render.Section {
+// unlistedLines are what verify prints.
+func (l *Leftovers) unlistedLines() []string {
 	if l == nil || len(l.Unlisted) == 0 {
 		return nil
 	}
-	table, listed := render.Table{TextColumns: 2, Header: []string{"file", "written", "size"}}, l.Unlisted
-	table.Caption = l.Unlisted.String() + ":"
+	var lines []string
+	for _, f := range l.Unlisted {
+		lines = append(lines, fmt.Sprintf("unlisted: %s: %s, written %s", f.File, render.Bytes(f.Bytes), f.Modified.Format(time.RFC3339)))
+	}
+	return append(lines, "not part of the store: "+l.Unlisted.String())
+}
+
+func (l *Leftovers) retiredFigures() []render.Figure {
+	if l == nil || l.RetiredBytes == 0 {
+		return nil
+	}
+	const detail = "which compact removes after its grace period"
+	return []render.Figure{{Label: "Retired files", Value: render.Bytes(l.RetiredBytes), Detail: detail}}
+}
+
+func (l *Leftovers) unlistedSections(v View) []render.Section {
+	if l == nil || len(l.Unlisted) == 0 {
+		return nil
+	}
+	t := render.Table{Caption: l.Unlisted.String() + ":", TextColumns: 2, Header: []string{"file", "written", "size"}}
+	listed := l.Unlisted
 	if len(listed) > v.rowLimit() {
 		listed = listed[:v.foldedRows()]
-		table.Caption = fmt.Sprintf("The first %d of %s (--all lists every one):", len(listed), l.Unlisted)
+		t.Caption = fmt.Sprintf("The first %d of %s (--all lists every one):", len(listed), l.Unlisted)
 	}
 	for _, f := range listed {
-		table.Rows = append(table.Rows, []string{f.File, f.Modified.Format(time.RFC3339), render.Bytes(f.Bytes)})
+		t.Rows = append(t.Rows, []string{f.File, f.Modified.Format(time.RFC3339), render.Bytes(f.Bytes)})
 	}
-	return []render.Section{{Heading: "Not part of the store", Tables: []render.Table{table}}}
+	return []render.Section{{Heading: "Not part of the store", Tables: []render.Table{t}}}
 }

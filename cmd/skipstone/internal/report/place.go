@@ -21,7 +21,7 @@ type Place struct {
 func (p Place) Command(verb string, flags ...string) string {
 	location := p.Path
 	if strings.HasPrefix(location, "-") {
-		location = "./" + location
+		location = "./" + location // or it would pass for a flag
 	}
 	line := "skipstone " + verb + " " + render.ShellWord(location)
 	for _, flag := range slices.Concat(flags, p.Flags) {
@@ -30,7 +30,7 @@ func (p Place) Command(verb string, flags ...string) string {
 	return line
 }
 
-// RebuildCommand is the command line for opts.
+// RebuildCommand returns the command line that rebuilds the store with opts.
 func (p Place) RebuildCommand(opts store.RebuildOptions) string {
 	var flags []string
 	if reads := opts.Budget.WastedReads; reads != 0 {
@@ -45,10 +45,12 @@ func (p Place) RebuildCommand(opts store.RebuildOptions) string {
 	return p.Command("rebuild", flags...)
 }
 
+// exactSize writes a positive size in the largest unit that loses nothing.
 func exactSize(n uint64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
 	for n%1024 == 0 && len(units) > 1 {
-		n, units = n/1024, units[1:]
+		n /= 1024
+		units = units[1:]
 	}
 	return strconv.FormatUint(n, 10) + units[0]
 }

@@ -19,19 +19,22 @@ func (in *Inspection) savingSections() []render.Section {
 		return nil
 	}
 	t := render.Table{
-		Caption: "What each of Skipstone's kinds would do here:", TextColumns: 1,
-		Header: []string{"kind", "memory at today's rate", "saved", "rate at today's memory"},
+		Caption:     "What each kind that this engine can adopt would do here:",
+		TextColumns: 1,
+		Header:      []string{"kind", "memory at today's rate", "saved", "rate at today's memory"},
 	}
-	memory := render.Bars{Title: "Memory at today's rate", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
+	memory := render.Bars{Title: "Memory at today's rate", Axis: render.Axis{Label: "size", Sizes: true}}
 	rate := render.Bars{Title: "Rate at today's memory", Axis: render.Axis{Label: "false-positive rate", Format: render.Percent}}
-	for i, s := range append([]Saving{in.Today}, in.Kinds...) {
-		saved, colour := render.Decimals(100*s.Saved, 1)+"%", 0
-		if i == 0 {
-			saved, colour = "-", 1
-		}
+	add := func(s Saving, saved string, colour int) {
 		t.Rows = append(t.Rows, []string{s.Kind, render.Bytes(s.BytesAtSameRate), saved, render.Percent(s.RateAtSameBytes)})
 		memory.Bars = append(memory.Bars, render.Bar{Label: s.Kind, Value: float64(s.BytesAtSameRate), Colour: colour})
 		rate.Bars = append(rate.Bars, render.Bar{Label: s.Kind, Value: s.RateAtSameBytes, Colour: colour})
+	}
+
+	const ourColour, todaysColour = 0, 1
+	add(in.Today, "-", todaysColour)
+	for _, s := range in.Kinds {
+		add(s, render.Decimals(100*s.Saved, 1)+"%", ourColour)
 	}
 	return []render.Section{{Heading: "Other kinds", Charts: []render.Chart{memory, rate}, Tables: []render.Table{t}}}
 }

@@ -37,48 +37,67 @@ type Calculation struct {
 
 // Page lays the calculation out.
 func (c *Calculation) Page() render.Page {
+	page := render.Page{
+		Title:    c.title(),
+		Figures:  c.figures(),
+		Sections: []render.Section{{Tables: []render.Table{c.kindTable()}}},
+	}
+	for _, k := range c.Kinds {
+		if k.Problem != "" {
+			page.Notes = append(page.Notes, render.Note{Text: k.Kind.String() + ": " + k.Problem})
+		}
+	}
+	return page
+}
+
+func (c *Calculation) title() string {
 	title := render.Counted(c.Count, "key")
 	if c.Segments > 1 {
 		title += " in " + render.Counted(c.Segments, "segment")
 	}
-	if title += ", " + c.Kind.String(); c.Textbook {
+	title += ", " + c.Kind.String()
+	if c.Textbook {
 		title += " by the textbook"
+	}
+	return title
+}
+
+func (c Cost) figures() []render.Figure {
+	size := render.Figure{Label: "Bytes", Value: render.Comma(c.Bytes)}
+	if c.Bytes >= 1024 {
+		size.Detail = render.Bytes(c.Bytes)
 	}
 	rate := render.Percent(c.Rate)
 	if c.Rate >= 1e-5 {
+		// One digit more shows how the whole number of hashes moves the rate.
 		rate = strconv.FormatFloat(100*c.Rate, 'g', 4, 64) + "%"
 	}
-	bytes := render.Figure{Label: "Bytes", Value: render.Comma(c.Bytes)}
-	if c.Bytes >= 1024 {
-		bytes.Detail = render.Bytes(c.Bytes)
-	}
-	page := render.Page{Title: title, Figures: []render.Figure{
+
+	return []render.Figure{
 		{Label: "Bits", Value: render.Comma(c.Bits)},
 		{Label: "Hashes", Value: render.Comma(c.Hashes)},
-		bytes,
+		size,
 		{Label: "Bits per key", Value: render.Decimals(c.BitsPerKey, 2)},
 		{Label: "False-positive rate", Value: rate},
-	}}
-	addKinds(&page, "Real blocks, with their headers and rounding. Wasted reads assume that all segments overlap.", c.Kinds)
-	return page
+	}
 }
 
-// addKinds puts the kinds side by side.
-func addKinds(page *render.Page, caption string, costs []KindCost) {
+// kindTable puts the kinds side by side.
+func (c *Calculation) kindTable() render.Table {
 	t := render.Table{
-		Caption: caption, TextColumns: 1,
-		Header: []string{"kind", "bytes", "memory", "bits/key", "hashes", "rate", "wasted reads per miss"},
+		Caption:     "Real blocks, with their headers and rounding. Wasted reads assume that all segments overlap.",
+		TextColumns: 1,
+		Header:      []string{"kind", "bytes", "memory", "bits/key", "hashes", "rate", "wasted reads per miss"},
 	}
-	for _, k := range costs {
+	for _, k := range c.Kinds {
 		if k.Cost == nil {
 			t.Rows = append(t.Rows, []string{k.Kind.String(), "-", "-", "-", "-", "-", "-"})
-			page.Notes = append(page.Notes, render.Note{Text: k.Kind.String() + ": " + k.Problem})
 			continue
 		}
 		t.Rows = append(t.Rows, []string{
-			k.Kind.String(), render.Comma(k.Bytes), render.Bytes(k.Bytes), render.Decimals(k.BitsPerKey, 2), render.Comma(k.Hashes),
-			render.Percent(k.Rate), render.Number(k.WastedReads),
+			k.Kind.String(), render.Comma(k.Bytes), render.Bytes(k.Bytes), render.Decimals(k.BitsPerKey, 2),
+			render.Comma(k.Hashes), render.Percent(k.Rate), render.Number(k.WastedReads),
 		})
 	}
-	page.Sections = append(page.Sections, render.Section{Tables: []render.Table{t}})
+	return t
 }

@@ -31,7 +31,8 @@ type Fault struct {
 // Faults is a list that JSON never shows as null.
 type Faults []Fault
 
-// NewFault words err. A file of a newer version gets another repair.
+// NewFault describes the error that a file gave. If the file is only of a newer
+// version, the repair is RepairUpgrade and not the given one.
 func NewFault(file string, err error, repair string) Fault {
 	f := Fault{File: file, Problem: err.Error(), Repair: repair, newer: errors.Is(err, fault.ErrNewerVersion)}
 	if f.newer {
@@ -44,9 +45,11 @@ func NewFault(file string, err error, repair string) Fault {
 	return f
 }
 
+// String is the fault as one line.
 func (f Fault) String() string { return fmt.Sprintf("%s: %s; repair: %s", f.File, f.Problem, f.Repair) }
 
-// Class is nil for no faults, and otherwise the class of error that they amount to.
+// Class returns nil for no faults, ErrNewerVersion if all are files of a newer
+// version, and otherwise ErrDamaged.
 func (faults Faults) Class() error {
 	switch {
 	case len(faults) == 0:
@@ -57,24 +60,27 @@ func (faults Faults) Class() error {
 	return fault.ErrNewerVersion
 }
 
-// Faults words the faults of the store at p.
+// Faults describes the faults of the store at p, each with its repair.
 func (p Place) Faults(found []store.Fault) Faults {
+	rebuild := p.RebuildCommand(store.RebuildOptions{DamagedOnly: true})
 	faults := Faults{}
 	for _, f := range found {
 		repair := RepairRestore
-		if f.Repairable {
-			repair = p.RebuildCommand(store.RebuildOptions{DamagedOnly: true})
-		} else if strings.HasPrefix(f.File, "filters/") {
-			repair = "restore the damaged segments, and then " + p.RebuildCommand(store.RebuildOptions{DamagedOnly: true})
+		switch {
+		case f.Repairable:
+			repair = rebuild
+		case strings.HasPrefix(f.File, "filters/"):
+			repair = "restore the damaged segments, and then " + rebuild
 		}
 		faults = append(faults, NewFault(f.File, f.Err, repair))
 	}
 	return faults
 }
 
-// RepairRollback is for a manifest that has gone back in time.
+// RepairRollback returns the repair of a manifest that has gone back in time.
 func (p Place) RepairRollback() string {
-	return "put the newest MANIFEST back, or go on from this one, and keep the later files for good, with " + p.Command("compact", "--clean-only")
+	return "put the newest MANIFEST back, or go on from this one, and keep the later files for good, with " +
+		p.Command("compact", "--clean-only")
 }
 
 // Omission is something that verify could not check. It is no fault.
@@ -83,25 +89,28 @@ type Omission struct {
 	Reason string `json:"reason"`
 }
 
+// String is the omission as one line.
 func (o Omission) String() string { return o.File + ": " + o.Reason }
 
-// Verification is the outcome of verify. It is not OK if it could not finish.
+// Verification is the outcome of verify.
 type Verification struct {
-	OK         bool
-	Files      int
-	Bytes      int64
-	Faults     Faults
-	NotChecked []Omission
-	Leftovers  *Leftovers // nil unless this is a store
+	// OK says that verify finished, and found no fault.
+	OK         bool       `json:"ok"`
+	Files      int        `json:"files"`
+	Bytes      int64      `json:"bytes"`
+	NotChecked []Omission `json:"not_checked"`
+	// Leftovers are nil unless this is a store.
+	*Leftovers
+	Faults Faults `json:"faults"`
 	// Noun is what the files are called.
-	Noun string
+	Noun string `json:"-"`
 }
 
 // Verdict is "damaged" if there is a fault, "sound" if everything was read and
 // there is none, and otherwise "not_checked".
 func (v *Verification) Verdict() string {
-	switch class := v.Faults.Class(); {
-	case errors.Is(class, fault.ErrDamaged):
+	switch {
+	case errors.Is(v.Faults.Class(), fault.ErrDamaged):
 		return "damaged"
 	case !v.OK || len(v.NotChecked) > 0:
 		return "not_checked"
@@ -109,22 +118,18 @@ func (v *Verification) Verdict() string {
 	return "sound"
 }
 
-// MarshalJSON shows no list as null.
+// MarshalJSON adds the verdict, and shows no list as null.
 func (v *Verification) MarshalJSON() ([]byte, error) {
-	var lines []string
-	for _, o := range v.NotChecked {
-		lines = append(lines, o.String())
-	}
+	type withoutMarshaler Verification
+	rest := withoutMarshaler(*v)
+	rest.NotChecked = append([]Omission{}, v.NotChecked...)
+	rest.Faults = append(Faults{}, v.Faults...)
+
 	return json.Marshal(struct {
-		OK         bool       `json:"ok"`
-		Verdict    string     `json:"verdict"`
-		Files      int        `json:"files"`
-		Bytes      int64      `json:"bytes"`
-		NotChecked []Omission `json:"not_checked"`
-		Unchecked  []string   `json:"unchecked,omitempty"` // the first release's form of NotChecked
-		*Leftovers
-		Faults Faults `json:"faults"`
-	}{v.OK, v.Verdict(), v.Files, v.Bytes, append([]Omission{}, v.NotChecked...), lines, v.Leftovers, append(Faults{}, v.Faults...)})
+		OK      bool   `json:"ok"` // repeated here, to come first
+		Verdict string `json:"verdict"`
+		withoutMarshaler
+	}{v.OK, v.Verdict(), rest})
 }
 
 // WriteText prints a line for each fault and omission, and one to sum up.
@@ -136,9 +141,10 @@ func (v *Verification) WriteText(w io.Writer) error {
 	for _, o := range v.NotChecked {
 		fmt.Fprintln(&out, "not checked:", render.Printable(o.String()))
 	}
-	for _, line := range v.Leftovers.lines() {
+	for _, line := range v.unlistedLines() {
 		fmt.Fprintln(&out, line)
 	}
+
 	checked := render.Counted(v.Files, v.Noun) + " of " + render.Bytes(v.Bytes)
 	switch {
 	case !v.OK:

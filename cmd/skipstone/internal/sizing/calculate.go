@@ -1,5 +1,5 @@
 // Package sizing works out what each kind of filter would cost: for a number of
-// keys, for a store, or in place of another engine's filters.
+// keys, or in place of another engine's filters.
 package sizing
 
 import (
@@ -28,64 +28,95 @@ func Calculate(count, segments uint64, opts bloomblock.Options, budget bloombloc
 	if count > MaxCount {
 		return nil, fault.Invalid("a count of %d is above the limit of %s", count, render.Comma(MaxCount))
 	}
-	fewest := max(1, (count+table.MaxKeys-1)/table.MaxKeys)
-	if segments = cmp.Or(segments, fewest); segments < fewest || segments > max(count, 1) {
-		return nil, fault.Invalid("%s keys make from %s to %s segments, not %d", render.Comma(count), render.Comma(fewest), render.Comma(max(count, 1)), segments)
+	segments, err := checkSegments(count, segments)
+	if err != nil {
+		return nil, err
 	}
+
 	c := &report.Calculation{Count: count, Segments: segments, Kind: cmp.Or(opts.Kind, bloomblock.Bloom)}
-	for _, opts.Kind = range kinds {
-		cost, err := realCost(c, opts, budget)
-		switch {
-		case err == nil:
-			c.Kinds = append(c.Kinds, report.KindCost{Kind: opts.Kind, Cost: &cost, WastedReads: cost.Rate * float64(segments)})
-		case opts.Kind == c.Kind:
-			return nil, err
-		default:
-			c.Kinds = append(c.Kinds, report.KindCost{Kind: opts.Kind, Problem: err.Error()})
-		}
-		if opts.Kind == c.Kind {
+	for _, kind := range kinds {
+		opts.Kind = kind
+		cost, err := realCost(count, segments, opts, budget)
+		if kind == c.Kind {
+			if err != nil {
+				return nil, err
+			}
 			c.Cost = cost
 		}
+		if err != nil {
+			c.Kinds = append(c.Kinds, report.KindCost{Kind: kind, Problem: err.Error()})
+			continue
+		}
+		c.Kinds = append(c.Kinds, report.KindCost{Kind: kind, Cost: &cost, WastedReads: cost.Rate * float64(segments)})
 	}
-	var err error
-	if c.Textbook = c.Kind == bloomblock.Bloom && !isSet(budget); c.Textbook {
+
+	if c.Kind == bloomblock.Bloom && !isSet(budget) {
+		c.Textbook = true
 		c.Cost, err = textbook(count, opts)
 	}
 	return c, err
 }
 
+// checkSegments returns the number of segments, or as few as can hold the keys for zero.
+func checkSegments(count, segments uint64) (uint64, error) {
+	fewest := max(1, (count+table.MaxKeys-1)/table.MaxKeys)
+	most := max(1, count)
+	if segments == 0 {
+		return fewest, nil
+	}
+	if segments < fewest || segments > most {
+		return 0, fault.Invalid("%s keys make from %s to %s segments, not %d",
+			render.Comma(count), render.Comma(fewest), render.Comma(most), segments)
+	}
+	return segments, nil
+}
+
 func isSet(b bloomblock.Budget) bool { return b.MemoryBytes != 0 || b.WastedReads != 0 }
 
-func realCost(c *report.Calculation, opts bloomblock.Options, budget bloomblock.Budget) (report.Cost, error) {
-	keys := (c.Count + c.Segments - 1) / c.Segments
+// realCost is the cost of all the segments' blocks, with their headers and rounding.
+func realCost(count, segments uint64, opts bloomblock.Options, budget bloomblock.Budget) (report.Cost, error) {
+	keysEach := (count + segments - 1) / segments
 	if isSet(budget) {
-		share := bloomblock.Budget{WastedReads: budget.WastedReads / float64(c.Segments)}
-		if budget.MemoryBytes != 0 {
-			share.MemoryBytes = max(1, budget.MemoryBytes/c.Segments)
-		}
-		plan, err := bloomblock.Plan([]uint64{keys}, opts.Kind, share)
-		if err != nil && c.Segments > 1 {
-			err = fmt.Errorf("sharing the budget among %s: %w", render.Counted(c.Segments, "segment"), err)
-		}
+		plan, err := bloomblock.Plan([]uint64{keysEach}, opts.Kind, shareOf(budget, segments))
 		if err != nil {
+			if segments > 1 {
+				err = fmt.Errorf("sharing the budget among %s: %w", render.Counted(segments, "segment"), err)
+			}
 			return report.Cost{}, err
 		}
 		opts = plan[0]
 	}
-	one, err := bloomblock.Estimate(keys, opts)
-	one.Bits, one.Bytes = one.Bits*c.Segments, one.Bytes*c.Segments
-	return costOf(one, c.Count), err
+
+	size, err := bloomblock.Estimate(keysEach, opts)
+	if err != nil {
+		return report.Cost{}, err
+	}
+	size.Bits *= segments
+	size.Bytes *= segments
+	return costOf(size, count), nil
 }
 
+// shareOf returns one segment's equal share of a budget.
+func shareOf(budget bloomblock.Budget, segments uint64) bloomblock.Budget {
+	share := bloomblock.Budget{WastedReads: budget.WastedReads / float64(segments)}
+	if budget.MemoryBytes != 0 {
+		share.MemoryBytes = max(1, budget.MemoryBytes/segments) // zero would be no budget
+	}
+	return share
+}
+
+// textbook is the cost of one Bloom filter by the usual formulas, with no header.
 func textbook(count uint64, opts bloomblock.Options) (report.Cost, error) {
 	if opts.BitsPerKey == 0 {
-		s, err := bloomblock.Size(count, cmp.Or(opts.FalsePositiveRate, filter.DefaultRate))
-		return costOf(s, count), err
+		size, err := bloomblock.Size(count, cmp.Or(opts.FalsePositiveRate, filter.DefaultRate))
+		return costOf(size, count), err
 	}
+
 	bits := uint64(math.Ceil(float64(count) * opts.BitsPerKey))
 	hashes := max(1, math.Round(opts.BitsPerKey*math.Ln2))
-	rate := math.Pow(-math.Expm1(-hashes*report.Ratio(count, bits)), hashes)
-	return costOf(bloomblock.Sizing{Bits: bits, Hashes: int(hashes), Bytes: (bits + 7) / 8, Rate: rate}, count), nil
+	occupancy := -math.Expm1(-hashes * report.Ratio(count, bits))
+	size := bloomblock.Sizing{Bits: bits, Hashes: int(hashes), Bytes: (bits + 7) / 8, Rate: math.Pow(occupancy, hashes)}
+	return costOf(size, count), nil
 }
 
 func costOf(s bloomblock.Sizing, keys uint64) report.Cost {

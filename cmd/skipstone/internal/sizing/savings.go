@@ -1,8 +1,6 @@
 package sizing
 
 import (
-	"slices"
-
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/filter"
@@ -12,25 +10,36 @@ import (
 // do in their place. Rates are weighed by keys, since a filter of a few keys is
 // mostly header.
 func Savings(files []report.Segment) (today report.Saving, others []report.Saving) {
-	tables := slices.DeleteFunc(slices.Clone(files), func(s report.Segment) bool { return s.Filter.Health != report.HealthOK || s.Keys == 0 })
-	today.Kind = "today"
+	var tables []report.Segment
 	var keys uint64
-	for _, s := range tables {
-		keys += s.Keys
+	for _, s := range files {
+		if s.Filter.Health == report.HealthOK && s.Keys > 0 {
+			tables = append(tables, s)
+			keys += s.Keys
+		}
+	}
+
+	today.Kind = "today"
+	if len(tables) == 0 {
+		return today, nil
 	}
 	for _, s := range tables {
 		today.BytesAtSameRate += s.Filter.Bytes
 		today.RateAtSameBytes += s.Filter.Predicted * report.Ratio(s.Keys, keys)
 	}
+
 	for _, kind := range kinds {
-		if s, err := saving(kind, tables, keys); err == nil && len(tables) > 0 {
-			s.Saved = 1 - report.Ratio(s.BytesAtSameRate, today.BytesAtSameRate)
-			others = append(others, s)
+		s, err := saving(kind, tables, keys)
+		if err != nil {
+			continue // this kind cannot stand in for some table's filter
 		}
+		s.Saved = 1 - report.Ratio(s.BytesAtSameRate, today.BytesAtSameRate)
+		others = append(others, s)
 	}
 	return today, others
 }
 
+// saving sums up one kind in place of the tables' filters, which hold so many keys.
 func saving(kind bloomblock.Kind, tables []report.Segment, keys uint64) (report.Saving, error) {
 	total := report.Saving{Kind: kind.String()}
 	for _, s := range tables {

@@ -40,6 +40,7 @@ func readClues(l Location) (clues, error) {
 	return c, err
 }
 
+// recognise returns the target of the first kind that claims it, or nil, and what that kind calls it.
 func (c clues) recognise(ctx context.Context) (t Target, contents string) {
 	for _, kind := range kinds {
 		if t := kind.recognise(ctx, c); t != nil {
@@ -62,10 +63,15 @@ func readEnds(path string, sizeBytes int64) (head, tail []byte, err error) {
 		return nil, nil, err
 	}
 	defer func() { _ = f.Close() }()
+
 	n := min(sizeBytes, magicBytes)
-	head, tail = make([]byte, n), make([]byte, n)
-	if _, err = f.ReadAt(head, 0); err == nil {
-		_, err = f.ReadAt(tail, sizeBytes-n)
+	head = make([]byte, n)
+	if _, err := f.ReadAt(head, 0); err != nil {
+		return nil, nil, err
 	}
-	return head, tail, err
+	tail = make([]byte, n)
+	if _, err := f.ReadAt(tail, sizeBytes-n); err != nil {
+		return nil, nil, err
+	}
+	return head, tail, nil
 }

@@ -1,7 +1,6 @@
 package target
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,21 +20,37 @@ func segmentOf(name string, s segment.Summary) report.Segment {
 	return report.Segment{File: name, Keys: s.Keys, Tombstones: s.Tombstones, Bytes: s.SizeBytes, Smallest: s.Smallest, Largest: s.Largest}
 }
 
-// filterOf describes the filter of so many keys. The problem is why it, or a
-// better placed copy of it, is not in use.
+// filterOf describes the own filter of a file with so many keys. An info with
+// no kind means that the filter is unusable, and the problem says why. With a
+// kind, a problem says why the filter has to stand in for a routing filter.
 func filterOf(info bloomblock.Info, keys uint64, problem error) report.Filter {
 	f := report.Filter{
-		Kind: info.Kind.String(), Keys: info.Keys, Bytes: info.Bytes, BitsPerKey: report.Ratio(info.Bits, keys),
-		Hashes: info.Hashes, Occupancy: info.Occupancy, Predicted: info.Rate, Health: report.HealthOK,
+		Kind:       info.Kind.String(),
+		Keys:       info.Keys,
+		Bytes:      info.Bytes,
+		BitsPerKey: report.Ratio(info.Bits, keys),
+		Hashes:     info.Hashes,
+		Occupancy:  info.Occupancy,
+		Predicted:  info.Rate,
 	}
 	if problem != nil {
-		f.Health, f.Problem = report.HealthFallback, problem.Error()
+		f.Problem = problem.Error()
 	}
-	if info.Kind == 0 {
-		f.Kind, f.Predicted, f.Health = report.NoKind, 1, report.HealthDamaged
-		if errors.Is(problem, fault.ErrNewerVersion) {
-			f.Health = report.HealthUnknown
-		}
+
+	usable := info.Kind != 0
+	if !usable {
+		f.Kind = report.NoKind
+		f.Predicted = 1
+	}
+	switch {
+	case usable && problem == nil:
+		f.Health = report.HealthOK
+	case usable:
+		f.Health = report.HealthFallback
+	case errors.Is(problem, fault.ErrNewerVersion):
+		f.Health = report.HealthUnknown
+	default:
+		f.Health = report.HealthDamaged
 	}
 	return f
 }
@@ -44,68 +59,77 @@ func filterOf(info bloomblock.Info, keys uint64, problem error) report.Filter {
 // file, the caller need not give the range or the rate.
 func surveyFiles(ctx context.Context, in *report.Inspection, files []survey.File, e survey.Experiment) (*report.Inspection, error) {
 	for i, s := range in.Segments {
-		files[i].Range, files[i].Rate = s.Range(), s.Filter.Predicted
+		files[i].Range = s.Range()
+		files[i].Rate = s.Filter.Predicted
 	}
 	cost, err := survey.Inspect(ctx, files, e)
 	if err != nil {
 		return nil, err
 	}
-	return withCost(in, cost), nil
+	addCost(in, cost)
+	return in, nil
 }
 
-// withCost adds the cost of a miss, and the totals of the Segments.
-func withCost(in *report.Inspection, cost survey.Cost) *report.Inspection {
-	in.MaxOverlap, in.WastedReads = cost.MaxOverlap, cost.WastedReads
+// addCost gives an inspection the cost of a miss, and the totals of its Segments.
+func addCost(in *report.Inspection, cost survey.Cost) {
+	in.MaxOverlap = cost.MaxOverlap
+	in.WastedReads = cost.WastedReads
 	if cost.AbsentKeys+cost.PresentKeys > 0 {
 		in.Measured = &report.Measured{AbsentKeys: cost.AbsentKeys, PresentKeys: cost.PresentKeys, WastedReads: cost.MeasuredWastedReads}
 	}
+
 	for i, file := range cost.Files {
 		s := &in.Segments[i]
 		s.MissShare = file.MissShare
-		if n := cost.AbsentKeys; n > 0 {
-			low, high := survey.Wilson(file.FalsePositives, n)
-			s.Filter.Measured, s.Filter.Samples, s.Filter.Interval = new(report.Ratio(file.FalsePositives, n)), n, &[2]float64{low, high}
+		if cost.AbsentKeys > 0 {
+			low, high := survey.Wilson(file.FalsePositives, cost.AbsentKeys)
+			s.Filter.Measured = new(report.Ratio(file.FalsePositives, cost.AbsentKeys))
+			s.Filter.Samples = cost.AbsentKeys
+			s.Filter.Interval = &[2]float64{low, high}
 		}
+
 		in.Keys += s.Keys
 		in.Tombstones += s.Tombstones
 		in.Bytes += s.Bytes
 		in.FilterBytes += s.Filter.Bytes
 		in.Overlap += s.MissShare
 	}
-	return in
 }
 
 // noteProblems says what is wrong with the first unhealthy filter, and how to
 // learn the rest.
 func noteProblems(in *report.Inspection, place report.Place) {
-	var first string
-	count := 0
+	var problems []string
 	for _, s := range in.Segments {
 		if s.Filter.Problem != "" {
-			first, count = cmp.Or(first, s.Filter.Problem), count+1
+			problems = append(problems, s.Filter.Problem)
 		}
 	}
-	if count > 0 {
-		text := fmt.Sprintf("Not healthy: %s. The first cause is %s. This lists every fault:", render.Counted(count, "filter"), first)
-		in.Notes = append(in.Notes, render.Note{Text: text, Command: place.Command("verify"), Warning: true})
+	if len(problems) == 0 {
+		return
 	}
+	unhealthy := render.Counted(len(problems), "filter")
+	text := fmt.Sprintf("Not healthy: %s. The first cause is %s. This lists every fault:", unhealthy, problems[0])
+	in.Notes = append(in.Notes, render.Note{Text: text, Command: place.Command("verify"), Warning: true})
 }
 
-// fileFaults offers a part's repair only if the file's records are sound.
+// fileFaults describes the faults of one file. The repairs are for the parts that
+// can be made again from its records; a fault in any other part calls for a restore.
 func fileFaults(found []segment.Fault, repairs map[segment.Part]string) report.Faults {
-	lost := slices.ContainsFunc(found, func(f segment.Fault) bool { return repairs[f.Part] == "" })
+	needsRestore := slices.ContainsFunc(found, func(f segment.Fault) bool { return repairs[f.Part] == "" })
 	faults := report.Faults{}
 	for _, f := range found {
-		repair := report.RepairRestore
-		if !lost {
-			repair = repairs[f.Part]
+		repair := repairs[f.Part]
+		if needsRestore {
+			repair = report.RepairRestore
 		}
 		faults = append(faults, report.NewFault(f.File, f.Err, repair))
 	}
 	return faults
 }
 
-// conclude ends a verification that err may have cut short.
+// conclude ends a verification that err may have cut short. It is then worth
+// reporting only if it has found faults.
 func conclude(v report.Verification, err error) (*report.Verification, error) {
 	if err != nil && len(v.Faults) == 0 {
 		return nil, err

@@ -38,15 +38,25 @@ func (l Location) Storage(ctx context.Context) (store.Storage, error) {
 	if err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s: %w: it is a file, and a store is a directory", l.Path, store.ErrNoStore)
 	}
+
 	// A load must not put its files among those of a database.
-	t, contents := clues{Location: l, isDir: err == nil}.recognise(ctx)
-	if database, ok := t.(tables); ok {
-		contents = database.engine + "'s files"
-	}
-	if _, isStore := t.(Store); t != nil && !isStore {
+	if contents := foreignContents(ctx, clues{Location: l, isDir: err == nil}); contents != "" {
 		return nil, fmt.Errorf("%s: %w: the directory holds %s, which this command does not take", l.Path, store.ErrNoStore, contents)
 	}
 	return store.Dir(l.Path), nil
+}
+
+// foreignContents names what a directory holds if that is known and is no store.
+// Otherwise it returns "".
+func foreignContents(ctx context.Context, c clues) string {
+	found, contents := c.recognise(ctx)
+	switch found := found.(type) {
+	case Store:
+		return ""
+	case tables:
+		return found.engine + "'s files"
+	}
+	return contents
 }
 
 // OpenStore opens the store there. Without a logger in opts, it uses l's.
@@ -71,15 +81,22 @@ func (l Location) OpenForLookups(ctx context.Context, opts store.Options, keys i
 	if opts.FilterCacheBytes > 0 || keys > manyKeys {
 		return l.OpenStore(ctx, opts)
 	}
+
 	onDemand := opts
 	onDemand.FilterCacheBytes = cacheBytes
 	s, err := l.OpenStore(ctx, onDemand)
-	if err != nil || keys <= fewKeys {
-		return s, err
+	if err != nil {
+		return nil, err
 	}
-	if stats := s.Stats(); keys*int64(stats.RoutingFilters)*readCostBytes <= stats.FilterBytes {
+	if keys <= fewKeys {
 		return s, nil
 	}
+	stats := s.Stats()
+	onDemandCostBytes := keys * int64(stats.RoutingFilters) * readCostBytes
+	if onDemandCostBytes <= stats.FilterBytes {
+		return s, nil
+	}
+
 	_ = s.Close()
 	return l.OpenStore(ctx, opts)
 }

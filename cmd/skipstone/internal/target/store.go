@@ -26,13 +26,16 @@ const (
 )
 
 func recogniseStore(_ context.Context, c clues) Target {
-	if _, err := os.Stat(filepath.Join(c.Path, manifestName)); c.isDir && err == nil {
-		return Store{c.Location}
+	if !c.isDir {
+		return nil
 	}
-	return nil
+	if _, err := os.Stat(filepath.Join(c.Path, manifestName)); err != nil {
+		return nil
+	}
+	return Store{c.Location}
 }
 
-// Inspect implements [Target].
+// Inspect describes the store's newest generation.
 func (t Store) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error) {
 	s, err := t.OpenForUpkeep(ctx)
 	if err != nil {
@@ -48,32 +51,51 @@ func (t Store) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspec
 
 func describeStore(place report.Place, found *store.Inspection) *report.Inspection {
 	in := &report.Inspection{
-		Location: place.Path, Type: "store", Noun: "segment", Generation: found.Generation,
-		StoreFormat: &report.StoreFormat{Version: found.FormatVersion},
-		Settings:    settingsOf(found.Settings), Segments: []report.Segment{},
-		Leftovers: &report.Leftovers{RetiredBytes: found.RetiredBytes, Unlisted: report.NewUnlisted(found.Unlisted)},
+		Location:   place.Path,
+		Type:       "store",
+		Noun:       "segment",
+		Generation: found.Generation,
+		Settings:   settingsOf(found.Settings),
+		Segments:   []report.Segment{},
+		Leftovers:  &report.Leftovers{RetiredBytes: found.RetiredBytes, Unlisted: report.NewUnlisted(found.Unlisted)},
 	}
 	cost := survey.Cost{
-		MaxOverlap: found.MaxOverlap, WastedReads: found.WastedReads,
-		AbsentKeys: found.AbsentKeys, PresentKeys: found.PresentKeys, MeasuredWastedReads: found.MeasuredWastedReads,
+		MaxOverlap:          found.MaxOverlap,
+		WastedReads:         found.WastedReads,
+		AbsentKeys:          found.AbsentKeys,
+		PresentKeys:         found.PresentKeys,
+		MeasuredWastedReads: found.MeasuredWastedReads,
 	}
-	for _, d := range found.Segments {
-		s := segmentOf(d.Name, d.Summary)
-		s.Filter = filterOf(d.Filter, s.Keys, d.FilterErr)
-		if d.Routed {
-			s.RoutedRate = &d.Rate
+	for _, seg := range found.Segments {
+		s := segmentOf(seg.Name, seg.Summary)
+		s.Filter = filterOf(seg.Filter, s.Keys, seg.FilterErr)
+		if seg.Routed {
+			s.RoutedRate = &seg.Rate
 		}
 		in.Segments = append(in.Segments, s)
-		cost.Files = append(cost.Files, survey.FileCost{MissShare: d.MissShare, FalsePositives: d.FalsePositives})
+		cost.Files = append(cost.Files, survey.FileCost{MissShare: seg.MissShare, FalsePositives: seg.FalsePositives})
 	}
+
+	addCost(in, cost)
+	in.FilterBytes = found.FilterBytes // what lookups use, and not the sum of the segments' own filters
+	in.StoreFormat = &report.StoreFormat{Version: found.FormatVersion, Routing: routingOf(found.Routing, in.Keys)}
+
 	noteProblems(in, place)
 	advise(in, place, found)
-	withCost(in, cost)
-	if in.FilterBytes = found.FilterBytes; found.Routing != nil {
-		r := found.Routing
-		in.Routing = &report.Routing{Filters: r.Filters, Bytes: r.Bytes, BitsPerKey: 8 * report.Ratio(r.Bytes, in.Keys), FileBytes: r.FileBytes, MaxWastedReads: r.MaxWastedReads}
-	}
 	return in
+}
+
+func routingOf(r *store.RoutingInspection, keys uint64) *report.Routing {
+	if r == nil {
+		return &report.Routing{}
+	}
+	return &report.Routing{
+		Filters:        r.Filters,
+		Bytes:          r.Bytes,
+		BitsPerKey:     8 * report.Ratio(r.Bytes, keys),
+		FileBytes:      r.FileBytes,
+		MaxWastedReads: r.MaxWastedReads,
+	}
 }
 
 // advise adds the one command that would help most: a repair, or else routing
@@ -100,10 +122,14 @@ func advise(in *report.Inspection, place report.Place, found *store.Inspection) 
 	in.Notes = append(in.Notes, hint)
 }
 
+// settingsOf spells out the defaults that o leaves zero.
 func settingsOf(o segment.Options) *report.Settings {
 	s := &report.Settings{
-		Kind: cmp.Or(o.Filter.Kind, bloomblock.Bloom), Rate: o.Filter.FalsePositiveRate, BitsPerKey: o.Filter.BitsPerKey,
-		Compression: cmp.Or(o.Compression, segment.S2), PrefixRule: cmp.Or(o.PrefixRule, segment.NoPrefix()),
+		Kind:        cmp.Or(o.Filter.Kind, bloomblock.Bloom),
+		Rate:        o.Filter.FalsePositiveRate,
+		BitsPerKey:  o.Filter.BitsPerKey,
+		Compression: cmp.Or(o.Compression, segment.S2),
+		PrefixRule:  cmp.Or(o.PrefixRule, segment.NoPrefix()),
 	}
 	if s.BitsPerKey == 0 {
 		s.Rate = cmp.Or(s.Rate, filter.DefaultRate)
@@ -111,12 +137,13 @@ func settingsOf(o segment.Options) *report.Settings {
 	return s
 }
 
-// Verify implements [Target].
+// Verify checks the whole store, even one that does not open.
 func (t Store) Verify(ctx context.Context, progress func(done, total int64)) (*report.Verification, error) {
 	storage, err := t.Storage(ctx)
 	if err != nil {
 		return nil, err
 	}
+
 	found, err := store.Verify(ctx, storage, store.VerifyOptions{Progress: progress})
 	v := report.Verification{Files: found.Segments, Bytes: found.SizeBytes, Faults: t.Faults(found.Faults), Noun: "segment"}
 	v.Leftovers = &report.Leftovers{RetiredBytes: found.RetiredBytes, Unlisted: report.NewUnlisted(found.Unlisted)}
@@ -127,8 +154,9 @@ func (t Store) Verify(ctx context.Context, progress func(done, total int64)) (*r
 	return conclude(v, err)
 }
 
-// Scan implements [Target]. It yields only live records.
+// Scan opens the store's live records.
 func (t Store) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
+	// Filters can skip segments only for a prefix, which is one lookup.
 	s, err := t.OpenForLookups(ctx, store.Options{DisableFilters: len(opts.Prefix) == 0}, 1)
 	if err != nil {
 		return nil, err
@@ -140,6 +168,7 @@ func (t Store) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, err
 	return records, nil
 }
 
+// liveRecords makes a segment.Source of a store's cursor, which yields no tombstones.
 type liveRecords struct{ *store.Cursor }
 
 func (liveRecords) Deleted() bool { return false }

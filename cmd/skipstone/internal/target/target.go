@@ -47,29 +47,43 @@ var kinds = []struct {
 	{"a filter block", recogniseBlock},
 }
 
-// Identify goes by a file's magic number, and by its extension where that is
-// damaged. A directory that no kind claims is a store, whose reader says what
-// is wrong with it.
+// Identify returns the target at l. It goes by a file's magic number, and by its
+// extension where that is damaged. A directory that holds nothing known is taken
+// for a store, whose reader says what is wrong with it.
 func Identify(ctx context.Context, l Location) (Target, error) {
 	c, err := readClues(l)
 	if err != nil {
 		return nil, err
 	}
-	t, _ := c.recognise(ctx)
-	if _, hasManifest := t.(Store); t != nil && !hasManifest {
-		return t, nil
-	}
+
+	found, _ := c.recognise(ctx)
+	_, hasManifest := found.(Store) // which an index has too
 	switch {
-	case !c.isFile && l.IsIndex(ctx):
+	case found != nil && !hasManifest:
+		return found, nil
+	case c.isFile:
+		return nil, refuseFile(c)
+	case l.IsIndex(ctx):
 		return indexTarget{l}, nil
-	case !c.isFile:
-		return Store{l}, nil
-	case c.extension == ".pack", c.extension == ".route", bytes.HasPrefix(c.head, []byte(checkpointMagic)), filepath.Base(l.Path) == manifestName:
-		return nil, fault.Invalid("%s is only a part of a store: give the store's directory", l.Path)
-	case databasePart().MatchString(filepath.Base(l.Path)):
-		return nil, fault.Invalid("%s is only a part of a database: give the database's directory", l.Path)
-	case isText(c.head) && isText(c.tail):
-		return nil, fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", l.Path)
+	case c.isDir && !hasManifest && holdsSegments(l.Path):
+		return segmentFolder{l.Place}, nil
 	}
-	return nil, fault.Invalid("%s is in no format that skipstone knows: if it is a segment or a table whose end is lost, name it .seg or .sst", l.Path)
+	return Store{l}, nil
+}
+
+// refuseFile says what a file is that no kind claims, as far as that can be told.
+func refuseFile(c clues) error {
+	name := filepath.Base(c.Path)
+	isFilterFile := c.extension == ".route" || c.extension == ".pack" // stores of old formats have packs
+	isCheckpoint := bytes.HasPrefix(c.head, []byte(checkpointMagic))
+	switch {
+	case isFilterFile || isCheckpoint || name == manifestName:
+		return fault.Invalid("%s is only a part of a store: give the store's directory", c.Path)
+	case databasePart().MatchString(name):
+		return fault.Invalid("%s is only a part of a database: give the database's directory", c.Path)
+	case isText(c.head) && isText(c.tail):
+		return fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", c.Path)
+	}
+	return fault.Invalid("%s is in no format that skipstone knows: "+
+		"if it is a segment or a table whose end is lost, name it .seg or .sst", c.Path)
 }

@@ -26,7 +26,7 @@ func keyText(key []byte, inHex bool) string {
 
 type integer interface{ int | int64 | uint64 }
 
-// Ratio is a / b, and 0 where JSON would otherwise get a NaN.
+// Ratio returns a / b, and 0 where JSON would otherwise get a NaN.
 func Ratio[A, B integer](a A, b B) float64 {
 	if b == 0 {
 		return 0
