@@ -22,7 +22,8 @@ func (b *keyBatch) add(key []byte) {
 // take empties the batch. Its keys are valid until the next add.
 func (b *keyBatch) take() [][]byte {
 	keys := b.keys
-	b.keys, b.bytes = b.keys[:0], b.bytes[:0]
+	b.keys = b.keys[:0]
+	b.bytes = b.bytes[:0]
 	return keys
 }
 
@@ -33,12 +34,14 @@ type absentKeys struct {
 }
 
 func (k *absentKeys) add(a *app, key []byte) {
-	if k.n++; k.n == 1 {
+	k.n++
+	if k.n == 1 {
 		k.first = a.quoteKey(key)
 	}
 }
 
-// conclude names what is absent, unless the output has listed it.
+// conclude returns exitAbsent if any key was absent. It names the first of them,
+// unless the output has listed them all.
 func (k *absentKeys) conclude(a *app, source *keySource, asked int, listed bool) error {
 	if k.n == 0 {
 		return nil
@@ -46,11 +49,13 @@ func (k *absentKeys) conclude(a *app, source *keySource, asked int, listed bool)
 	if err := a.stdout.Flush(); err != nil {
 		return err
 	}
-	switch {
-	case listed:
-	case k.n == 1:
+	if listed {
+		return exitAbsent
+	}
+
+	if k.n == 1 {
 		a.stderr.printf("not found: %s%s", k.first, source.fromColumn())
-	default:
+	} else {
 		a.stderr.printf("not found: %s and %s, of %s%s; --json lists them",
 			k.first, render.Counted(k.n-1, "other"), render.Counted(asked, "key"), source.fromColumn())
 	}
@@ -71,6 +76,7 @@ func (a *app) printCounts(counts []count) error {
 		}
 		return a.printJSON(map[string]map[string]uint64{"stats": stats})
 	}
+
 	fmt.Fprintln(a.stdout)
 	for _, count := range counts {
 		fmt.Fprintf(a.stdout, "%-17s %14s\n", count.name, render.Comma(count.n))

@@ -35,45 +35,50 @@ removed only if --grace is given, since it may be the only copy of a commit.
 
 If a live segment is missing, or the manifest has gone back in time, nothing is
 merged or removed, and the exit code is 3.`,
-		Example: `  skipstone compact users.db
+		Example: `  seq 1000 | skipstone load demo.db - --segment-keys 100
+  skipstone compact demo.db
+
   skipstone compact events.db --tiered
   skipstone compact events.db --keep-newest 90
   skipstone compact events.db --older-than 720h
   skipstone compact users.db --clean-only --grace 0    # when nothing else is running`,
-		Args: func(c *cobra.Command, args []string) error {
-			if k.grace < 0 {
-				return errors.New("--grace must not be negative")
-			}
-			if c.Flags().Changed("older-than") && k.olderThan <= 0 {
-				return errors.New("--older-than must be positive")
-			}
-			return arguments("STORE")(c, args)
-		},
+		Args: cobra.MatchAll(k.checkDurations, arguments("STORE")),
 		RunE: func(c *cobra.Command, args []string) error {
 			k.graceGiven = c.Flags().Changed("grace")
 			return k.run(c.Context(), a.locate(c, args[0]))
 		},
 	}
+
 	flags := c.Flags()
 	flags.BoolVar(&k.tiered, "tiered", false, "merge only runs of segments of like size")
-	flags.Func("drop-oldest", "instead of merging, drop this `number` of the oldest segments, and their records with them", positiveInt(&k.dropOldest))
+	flags.Func("drop-oldest", "instead of merging, drop this `number` of the oldest segments, and their records with them",
+		positiveInt(&k.dropOldest))
 	flags.Func("keep-newest", "instead of merging, drop all but this `number` of the newest segments", positiveInt(&k.keepNewest))
-	flags.DurationVar(&k.olderThan, "older-than", 0, "instead of merging, drop the oldest segments whose records were all committed this long ago")
+	flags.DurationVar(&k.olderThan, "older-than", 0,
+		"instead of merging, drop the oldest segments whose records were all committed this long ago")
 	flags.BoolVar(&k.cleanOnly, "clean-only", false, "merge nothing, and only remove files")
 	flags.DurationVar(&k.grace, "grace", time.Hour, "how long a file stays after it was last needed")
 	c.MarkFlagsMutuallyExclusive("tiered", "drop-oldest", "keep-newest", "older-than", "clean-only")
 	return c
 }
 
+// compactor is one run of the compact command.
 type compactor struct {
 	*app
-	tiered, cleanOnly      bool
-	dropOldest, keepNewest int
-	olderThan, grace       time.Duration
-	graceGiven             bool
+
+	// At most one of these is set. With none, all the segments are merged.
+	tiered     bool
+	dropOldest int
+	keepNewest int
+	olderThan  time.Duration
+	cleanOnly  bool
+
+	grace      time.Duration
+	graceGiven bool
 }
 
-type compactReport struct {
+// compactSummary is the JSON form of compact's output.
+type compactSummary struct {
 	liveSegments
 	Before       liveSegments    `json:"before"`
 	FilesRemoved int             `json:"files_removed"`
@@ -83,6 +88,16 @@ type compactReport struct {
 	Unlisted     report.Unlisted `json:"unlisted"`
 }
 
+func (k *compactor) checkDurations(c *cobra.Command, _ []string) error {
+	if k.grace < 0 {
+		return errors.New("--grace must not be negative")
+	}
+	if c.Flags().Changed("older-than") && k.olderThan <= 0 {
+		return errors.New("--older-than must be positive")
+	}
+	return nil
+}
+
 func (k *compactor) run(ctx context.Context, location target.Location) error {
 	s, err := location.OpenStore(ctx, store.Options{DisableFilters: true})
 	if err != nil {
@@ -90,51 +105,82 @@ func (k *compactor) run(ctx context.Context, location target.Location) error {
 	}
 	defer func() { _ = s.Close() }()
 
-	r := compactReport{Before: countLive(s)}
-	if err := k.reshape(ctx, s); vfs.IsFull(err) {
-		return fmt.Errorf("%w\nthis frees the space of retired files, and needs none: %s", err, location.Command("compact", "--clean-only"))
-	} else if err != nil {
+	before := countLive(s)
+	if err := k.reshape(ctx, s); err != nil {
+		if vfs.IsFull(err) {
+			return fmt.Errorf("%w\nthis frees the space of retired files, and needs none: %s", err, location.Command("compact", "--clean-only"))
+		}
 		return err
 	}
-	switch r.liveSegments = countLive(s); {
-	case k.json || k.cleanOnly:
-	case r.liveSegments == r.Before:
-		fmt.Fprintf(k.stdout, "still %s\n", r.text())
-	default:
-		fmt.Fprintf(k.stdout, "now %s; was %s\n", r.text(), r.Before.text())
+	after := countLive(s)
+	if !k.json && !k.cleanOnly {
+		k.printReshaped(before, after) // now, since it stands even if the clean-up fails
 	}
 
-	opts := store.CleanOptions{Grace: k.grace}
-	if !k.graceGiven {
-		opts.Grace = 0 // which also keeps the segments that the manifest has never heard of
-	} else if k.grace == 0 {
-		opts.Grace = -1 // zero would be the library's default
-	}
-	cleaned, err := s.Clean(ctx, opts)
+	cleaned, err := s.Clean(ctx, k.cleanOptions())
 	if err != nil {
 		return fmt.Errorf("removing old files: %w", err)
 	}
-	r.FilesRemoved, r.BytesRemoved, r.FilesWaiting, r.Generation = cleaned.Files, cleaned.SizeBytes, cleaned.Waiting, s.Generation()
-	if r.Unlisted = report.NewUnlisted(cleaned.Unlisted); len(r.Unlisted) > 0 {
+	unlisted := report.NewUnlisted(cleaned.Unlisted)
+	if len(unlisted) > 0 {
 		k.warnf("kept %s\nverify lists each one; to remove those that are an hour old: %s",
-			r.Unlisted, location.Command("compact", "--clean-only", "--grace", "1h"))
+			unlisted, location.Command("compact", "--clean-only", "--grace", "1h"))
 	}
-	if k.json {
-		return k.printJSON(r)
+
+	if !k.json {
+		k.printCleaned(cleaned)
+		return nil
 	}
-	if r.FilesRemoved > 0 || k.cleanOnly {
-		fmt.Fprintf(k.stdout, "removed %s of %s\n", render.Counted(r.FilesRemoved, "file"), render.Bytes(r.BytesRemoved))
+	return k.printJSON(compactSummary{
+		liveSegments: after,
+		Before:       before,
+		FilesRemoved: cleaned.Files,
+		BytesRemoved: cleaned.SizeBytes,
+		FilesWaiting: cleaned.Waiting,
+		Generation:   s.Generation(),
+		Unlisted:     unlisted,
+	})
+}
+
+func (k *compactor) cleanOptions() store.CleanOptions {
+	switch {
+	case !k.graceGiven:
+		// The store's own default also keeps the segments that the manifest has never heard of.
+		return store.CleanOptions{}
+	case k.grace == 0:
+		// To the store, zero is its default, and a negative grace is no wait.
+		return store.CleanOptions{Grace: -1}
 	}
-	if waiting := r.FilesWaiting - len(r.Unlisted); waiting > 0 {
+	return store.CleanOptions{Grace: k.grace}
+}
+
+func (k *compactor) printReshaped(before, after liveSegments) {
+	if after == before {
+		fmt.Fprintf(k.stdout, "still %s\n", after)
+	} else {
+		fmt.Fprintf(k.stdout, "now %s; was %s\n", after, before)
+	}
+}
+
+func (k *compactor) printCleaned(cleaned store.CleanInfo) {
+	if cleaned.Files > 0 || k.cleanOnly {
+		fmt.Fprintf(k.stdout, "removed %s of %s\n", render.Counted(cleaned.Files, "file"), render.Bytes(cleaned.SizeBytes))
+	}
+	if waiting := cleaned.Waiting - len(cleaned.Unlisted); waiting > 0 {
 		fmt.Fprintf(k.stdout, "kept %s for running readers and writers; the next compact after %s removes them\n",
 			render.Counted(waiting, "unused file"), shortDuration(k.grace))
 	}
-	return nil
 }
 
-func (k *compactor) reshape(ctx context.Context, s *store.Store) (err error) {
-	switch count := len(s.Segments()); {
-	case k.cleanOnly:
+// reshape merges or drops segments, as the flags ask.
+func (k *compactor) reshape(ctx context.Context, s *store.Store) error {
+	if k.cleanOnly {
+		return nil
+	}
+
+	var err error
+	count := len(s.Segments())
+	switch {
 	case k.olderThan > 0:
 		_, err = s.DropOlderThan(ctx, k.olderThan)
 	case k.keepNewest > 0:
@@ -151,12 +197,14 @@ func (k *compactor) reshape(ctx context.Context, s *store.Store) (err error) {
 	return err
 }
 
+// liveSegments sums up the segments of one generation.
 type liveSegments struct {
 	Segments int   `json:"segments"`
 	Bytes    int64 `json:"bytes"`
 }
 
-func countLive(s *store.Store) (live liveSegments) {
+func countLive(s *store.Store) liveSegments {
+	var live liveSegments
 	for _, seg := range s.Segments() {
 		live.Segments++
 		live.Bytes += seg.Summary.SizeBytes
@@ -164,7 +212,7 @@ func countLive(s *store.Store) (live liveSegments) {
 	return live
 }
 
-func (l liveSegments) text() string {
+func (l liveSegments) String() string {
 	return render.Counted(l.Segments, "segment") + " of " + render.Bytes(l.Bytes)
 }
 

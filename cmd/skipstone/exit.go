@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -32,6 +33,7 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
+// isBareExit reports whether err is only an exit code, with nothing to print.
 func isBareExit(err error) bool { return errors.As(err, new(exitCode)) }
 
 // report prints err, if it is worth printing, and returns its exit code.
@@ -42,6 +44,7 @@ func (a *app) report(ctx context.Context, err error) exitCode {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return code
 	}
+
 	code := classify(err)
 	if code == exitCommitUnknown {
 		// This outranks an interruption, which promises an unchanged store.
@@ -59,6 +62,7 @@ func (a *app) report(ctx context.Context, err error) exitCode {
 	return code
 }
 
+// classify returns the exit code for an error's class.
 func classify(err error) exitCode {
 	switch {
 	case errors.Is(err, store.ErrCommitUnknown):
@@ -72,6 +76,14 @@ func classify(err error) exitCode {
 	default:
 		return exitIO
 	}
+}
+
+// exitFor ends a command that has printed these faults.
+func exitFor(faults report.Faults) error {
+	if class := faults.Class(); class != nil {
+		return classify(class)
+	}
+	return nil
 }
 
 // isClosedStdout tells a reader that has seen enough, such as head, from a

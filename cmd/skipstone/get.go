@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
 func (a *app) getCommand() *cobra.Command {
 	g := &getter{recordPrinter: recordPrinter{app: a}, batchKeys: firstBatchKeys}
-	var opts store.Options
 	c := &cobra.Command{
 		Use:   "get STORE {KEY... | --keys FILE|-}",
 		Short: "Look keys up",
@@ -21,27 +21,28 @@ a tab and its value. The exit code is 1 if any key is absent.
 
 For a few keys it reads only the pages of the routing filters that it needs. For many,
 or from a pipe, it loads them all first, unless --filter-cache is given.`,
-		Example: `  skipstone get users.db 007
-  skipstone get users.db 007 --explain
+		Example: `  printf 'id,name\n007,Ann\n008,Bob\n' | skipstone load demo.db - --format csv --key id
+  skipstone get demo.db 007
+  skipstone get demo.db 008 --explain
+
   skipstone get users.db -- -key-with-a-dash
   cut -f1 wanted.tsv | skipstone get users.db --keys - --json --stats`,
 		Args: g.keys.checkArguments,
-		RunE: func(c *cobra.Command, args []string) (err error) {
+		RunE: func(c *cobra.Command, args []string) error {
 			if err := g.keys.parse(a, args[1:]); err != nil {
 				return err
 			}
-			if g.store, err = a.locate(c, args[0]).OpenForLookups(c.Context(), opts, g.keys.most()); err != nil {
-				return err
-			}
-			defer func() { _ = g.store.Close() }()
-			return g.run(c.Context())
+			return g.run(c.Context(), a.locate(c, args[0]))
 		},
 	}
-	c.Flags().BoolVar(&g.explain, "explain", false, "show what happened at each segment")
-	c.Flags().BoolVar(&g.stats, "stats", false, "end with the counts of skips and reads")
-	c.Flags().BoolVar(&opts.DisableFilters, "no-filters", false, "read every segment whose key range holds the key")
-	c.Flags().Func("filter-cache", "read routing filters as needed, and keep at most this `size` of them", positiveBytes(&opts.FilterCacheBytes))
-	c.Flags().Func("cache", "keep this `size` of indexes and data blocks (default 64MiB)", positiveBytes(&opts.CacheBytes))
+
+	flags := c.Flags()
+	flags.BoolVar(&g.explain, "explain", false, "show what happened at each segment")
+	flags.BoolVar(&g.stats, "stats", false, "end with the counts of skips and reads")
+	flags.BoolVar(&g.options.DisableFilters, "no-filters", false, "read every segment whose key range holds the key")
+	flags.Func("filter-cache", "read routing filters as needed, and keep at most this `size` of them",
+		positiveBytes(&g.options.FilterCacheBytes))
+	flags.Func("cache", "keep this `size` of indexes and data blocks (default 64MiB)", positiveBytes(&g.options.CacheBytes))
 	g.keys.flags(a, c)
 	g.flags(c)
 	return c
@@ -55,20 +56,43 @@ const (
 	batchValueBytes = 16 << 20
 )
 
-// getter streams keys through MultiGet, and prints the answers in their order.
+// getter is one run of the get command. It streams keys through MultiGet, and
+// prints the answers in their order.
 type getter struct {
 	recordPrinter
-	store          *store.Store
 	keys           keySource
+	options        store.Options
 	explain, stats bool
 
+	store     *store.Store
 	batch     keyBatch
-	batchKeys int
+	batchKeys int // the number of keys at which the batch is answered
 	asked     int
 	absent    absentKeys
 }
 
-func (g *getter) run(ctx context.Context) error {
+func (g *getter) run(ctx context.Context, location target.Location) error {
+	s, err := location.OpenForLookups(ctx, g.options, g.keys.most())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = s.Close() }()
+	g.store = s
+
+	if err := g.answerAll(ctx); err != nil {
+		return err
+	}
+	g.warnOfUnclear()
+	if g.stats {
+		if err := g.printStats(s.Stats()); err != nil {
+			return err
+		}
+	}
+	absentAreListed := g.json || g.explain
+	return g.absent.conclude(g.app, &g.keys, g.asked, absentAreListed)
+}
+
+func (g *getter) answerAll(ctx context.Context) error {
 	// A program that writes a key and waits for its answer must get one.
 	g.keys.onWait = func() error {
 		if err := g.answerBatch(ctx); err != nil {
@@ -77,29 +101,22 @@ func (g *getter) run(ctx context.Context) error {
 		return g.stdout.Flush()
 	}
 	g.keys.quiet = g.terminal // a bar would tangle with the answers
+
 	err := g.keys.each(ctx, g.app, "looking up", func(key []byte) error {
 		if g.explain {
 			return g.explainKey(ctx, key)
 		}
-		if g.batch.add(key); len(g.batch.keys) < g.batchKeys {
+		g.batch.add(key)
+		if len(g.batch.keys) < g.batchKeys {
 			return nil
 		}
 		return g.answerBatch(ctx)
 	})
-	// The keys above a bad line are answered too, wherever the batch ended.
-	if ctx.Err() == nil {
-		err = errors.Join(g.answerBatch(ctx), err)
-	}
-	if err != nil {
+	if ctx.Err() != nil {
 		return err
 	}
-	g.warnOfUnclear()
-	if g.stats {
-		if err := g.printStats(g.store.Stats()); err != nil {
-			return err
-		}
-	}
-	return g.absent.conclude(g.app, &g.keys, g.asked, g.json || g.explain)
+	// The keys above a bad line are answered too, wherever the batch ended.
+	return errors.Join(g.answerBatch(ctx), err)
 }
 
 func (g *getter) answerBatch(ctx context.Context) error {
@@ -111,6 +128,7 @@ func (g *getter) answerBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	largest := 1
 	for i, result := range results {
 		largest = max(largest, len(result.Value), len(batch[i]))
@@ -123,7 +141,8 @@ func (g *getter) answerBatch(ctx context.Context) error {
 }
 
 func (g *getter) count(key []byte, found bool) {
-	if g.asked++; !found {
+	g.asked++
+	if !found {
 		g.absent.add(g.app, key)
 	}
 }
@@ -136,7 +155,7 @@ func (g *getter) printAnswer(key, value []byte, found bool) error {
 	case !found:
 		return nil
 	case len(g.keys.given) == 1:
-		g.line = g.appendText(g.line[:0], value, g.hexValues)
+		g.beginBareValue(value)
 	default:
 		g.begin(key)
 		g.addValue(value)
@@ -156,10 +175,17 @@ func (g *getter) beginJSONAnswer(key, value []byte, found bool) {
 
 func (g *getter) printStats(s lookup.Stats) error {
 	return g.printCounts([]count{
-		{"lookups", s.Lookups}, {"found", s.Found},
-		{"range_skips", s.RangeSkips}, {"filter_skips", s.FilterSkips},
-		{"filter_positives", s.FilterPositives}, {"false_positives", s.FalsePositives}, {"filters_bypassed", s.FiltersBypassed},
-		{"segments_opened", s.SegmentsOpened}, {"block_reads", s.BlockReads}, {"bytes_read", s.BytesRead},
-		{"filter_reads", s.FilterReads}, {"filter_bytes_read", s.FilterBytesRead},
+		{"lookups", s.Lookups},
+		{"found", s.Found},
+		{"range_skips", s.RangeSkips},
+		{"filter_skips", s.FilterSkips},
+		{"filter_positives", s.FilterPositives},
+		{"false_positives", s.FalsePositives},
+		{"filters_bypassed", s.FiltersBypassed},
+		{"segments_opened", s.SegmentsOpened},
+		{"block_reads", s.BlockReads},
+		{"bytes_read", s.BytesRead},
+		{"filter_reads", s.FilterReads},
+		{"filter_bytes_read", s.FilterBytesRead},
 	})
 }

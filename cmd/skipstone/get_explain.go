@@ -14,6 +14,7 @@ import (
 // maxUnfolded is the longest run of like steps that the text form lists in full.
 const maxUnfolded = 3
 
+// reasons put each outcome into words.
 var reasons = map[lookup.Outcome]string{
 	lookup.OutOfRange:     "skipped: its key range excludes the key",
 	lookup.FilterNegative: `skipped: its filter says "no"`,
@@ -34,6 +35,7 @@ func (g *getter) explainKey(ctx context.Context, key []byte) error {
 		g.addJSONSteps(e.Steps)
 		return g.end()
 	}
+
 	g.begin(key)
 	if e.Found {
 		g.addValue(e.Value)
@@ -63,27 +65,36 @@ func (g *getter) addJSONSteps(steps []lookup.Step) {
 func (g *getter) printSteps(steps []lookup.Step) error {
 	table := tabwriter.NewWriter(g.stdout, 0, 0, 2, ' ', 0)
 	for len(steps) > 0 {
-		n := 1
-		for n < len(steps) && foldTogether(steps[0].Outcome, steps[n].Outcome) {
-			n++
+		run := firstRun(steps)
+		steps = steps[len(run):]
+		if len(run) > maxUnfolded {
+			fmt.Fprintf(table, "  %s\t%s\n", render.Counted(len(run), "segment"), describeRun(run))
+			continue
 		}
-		if n > maxUnfolded {
-			fmt.Fprintf(table, "  %s\t%s\n", render.Counted(n, "segment"), describeRun(steps[:n]))
-		} else {
-			for _, step := range steps[:n] {
-				fmt.Fprintf(table, "  %s\t%s (%s)\n", g.text([]byte(step.Segment)), reasons[step.Outcome], step.Outcome)
-			}
+		for _, step := range run {
+			fmt.Fprintf(table, "  %s\t%s (%s)\n", g.text([]byte(step.Segment)), reasons[step.Outcome], step.Outcome)
 		}
-		steps = steps[n:]
 	}
 	return table.Flush()
+}
+
+// firstRun returns the first step, with those after it that can be folded into one line with it.
+func firstRun(steps []lookup.Step) []lookup.Step {
+	n := 1
+	for n < len(steps) && foldTogether(steps[0].Outcome, steps[n].Outcome) {
+		n++
+	}
+	return steps[:n]
 }
 
 func isSkip(o lookup.Outcome) bool { return o == lookup.OutOfRange || o == lookup.FilterNegative }
 
 // foldTogether never folds a false positive, which is what the reader is looking for.
 func foldTogether(a, b lookup.Outcome) bool {
-	return isSkip(a) && isSkip(b) || a == lookup.UnfilteredMiss && b == a
+	if isSkip(a) {
+		return isSkip(b)
+	}
+	return a == lookup.UnfilteredMiss && b == lookup.UnfilteredMiss
 }
 
 func describeRun(run []lookup.Step) string {

@@ -17,24 +17,27 @@ import (
 func (a *app) inspectCommand() *cobra.Command {
 	n := &inspector{app: a, absent: keySource{quiet: true}}
 	c := &cobra.Command{
-		Use:   "inspect STORE|INDEX|SEGMENT|FILTER|TABLE|DATABASE",
+		Use:   "inspect STORE|INDEX|SEGMENT|FOLDER|FILTER|TABLE|DATABASE",
 		Short: "Describe the filters, and what a miss costs",
 		Long: `Describe each filter: its kind, size, occupancy, predicted rate and health. For a
 store, add the filters' memory, the overlap of the key ranges and the reads that a
 miss is expected to waste, with a command that lowers them if they are above 0.1.
 For one segment, add its block layout. For a TABLE or DATABASE of Pebble, RocksDB or
-LevelDB, add what each of Skipstone's kinds would save.
-A FILTER is a file that holds one saved filter block.
+LevelDB, add what other filters would save.
+A FOLDER holds a program's own segments, and a FILTER is one saved filter block.
 
 A measurement counts only keys that an exact read proves absent. Without one,
 no data block of a store or a segment is read.`,
-		Example: `  skipstone inspect users.db
+		Example: `  seq 1000 | skipstone load demo.db - --segment-keys 100
+  skipstone inspect demo.db
+
   skipstone inspect users.db --measure 100000 --html report.html
   skipstone inspect users.db --absent misses.txt --json
   skipstone inspect /var/lib/app/pebble`,
-		Args: arguments("STORE, INDEX, SEGMENT, FILTER, TABLE or DATABASE"),
+		Args: arguments("STORE, INDEX, SEGMENT, FOLDER, FILTER, TABLE or DATABASE"),
 		RunE: func(c *cobra.Command, args []string) error { return n.run(c.Context(), a.locate(c, args[0])) },
 	}
+
 	flags := c.Flags()
 	flags.Func("measure", "measure the rates with this `number` of generated absent keys", positiveInt(&n.experiment.Generate))
 	flags.Func("absent", "measure the rates with the keys of this `file`, or - for standard input", nonEmpty(&n.absent.path))
@@ -45,6 +48,7 @@ no data block of a store or a segment is read.`,
 	return c
 }
 
+// inspector is one run of the inspect command.
 type inspector struct {
 	*app
 	experiment survey.Experiment
@@ -62,6 +66,7 @@ func (n *inspector) run(ctx context.Context, location target.Location) error {
 	if err := n.readAbsentKeys(ctx); err != nil {
 		return err
 	}
+
 	in, err := n.inspect(ctx, location)
 	if err != nil {
 		return err
@@ -69,8 +74,10 @@ func (n *inspector) run(ctx context.Context, location target.Location) error {
 	if in.Measured != nil && in.Measured.AbsentKeys == 0 {
 		n.warnf("nothing was measured: none of the keys is absent")
 	}
+
 	if n.html != "" {
-		if err := writePage(n.html, in.Page(report.View{All: n.all, Hex: n.hex, HTML: true}).Write); err != nil {
+		page := in.Page(report.View{All: n.all, Hex: n.hex, HTML: true})
+		if err := writePage(n.html, page.Write); err != nil {
 			return err
 		}
 	}
@@ -87,9 +94,11 @@ func (n *inspector) readAbsentKeys(ctx context.Context) error {
 		}
 		return n.experiment.Validate()
 	}
-	held := 0
+
+	heldBytes := 0
 	return n.absent.each(ctx, n.app, "", func(key []byte) error {
-		if held += len(key); held > maxAbsentBytes || len(n.experiment.Keys) == survey.MaxKeys {
+		heldBytes += len(key)
+		if heldBytes > maxAbsentBytes || len(n.experiment.Keys) == survey.MaxKeys {
 			return fault.Invalid("--absent takes up to %s, or 1 GiB of them", render.Counted(survey.MaxKeys, "key"))
 		}
 		n.experiment.Keys = append(n.experiment.Keys, bytes.Clone(key))

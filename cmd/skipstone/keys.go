@@ -15,74 +15,15 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-// inputFlags adds --hex and the flags that say how to read a file in one of
-// the given formats.
-func (a *app) inputFlags(c *cobra.Command, opts *input.Options, formats ...string) {
-	flags := c.Flags()
-	choiceFlag(c, "format", "the file's `format`, if its extension does not say", func(text []byte) error {
-		opts.Format = input.Format(text)
-		return nil
-	}, formats...)
-	flags.Func("key", "the key's `column`, by name, by a path such as a.b, or by number from 1 (default: the first)", nonEmpty(&opts.Key))
-	flags.Func("delimiter", "the `character` between fields, or \\t (default: detected)", nonEmpty(&opts.Delimiter))
-	flags.BoolVar(&opts.NoHeader, "no-header", false, "the first row is data, not the names of the columns")
-	flags.Func("first-line", "the `line` on which the header is, or else the data starts", positiveInt(&opts.FirstLine))
-	flags.BoolVar(&opts.NoQuotes, "no-quotes", false, "quotes in a table are ordinary text")
-	flags.BoolVar(&opts.Ragged, "ragged", false, "rows may lack their last fields")
-	flags.StringVar(&opts.Encoding, "encoding", "", "the file's `encoding`, such as windows-1252, utf-16le or binary (default: UTF-8)")
-	flags.BoolVar(&opts.Trim, "trim", false, "remove spaces around the file's keys")
-	a.hexFlag(c)
-}
-
-// nonEmpty refuses what an unset shell variable gives, which would pass for the default.
-func nonEmpty(dst *string) func(string) error {
-	return func(text string) error {
-		if text == "" {
-			return errors.New("it is empty")
-		}
-		*dst = text
-		return nil
-	}
-}
-
-// keyFileFlags adds --hex and the flags that say how to read a file of keys.
-func (a *app) keyFileFlags(c *cobra.Command, opts *input.Options) {
-	a.inputFlags(c, opts, "csv", "tsv", "json", "jsonl", "lines", "parquet")
-}
-
-// eachRow visits the rows of a file, and then prints its warnings. It returns
-// the reader, at its end.
-func (a *app) eachRow(file *input.File, opts input.Options, visit func(*input.Reader) error) (*input.Reader, error) {
-	opts.Hex = a.hex
-	rows, err := file.NewReader(opts)
-	if err != nil {
-		return nil, err
-	}
-	empty := true
-	for rows.Next() {
-		empty = false
-		if err := visit(rows); err != nil {
-			return nil, err
-		}
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	for _, warning := range rows.Warnings() {
-		a.warnf("%s", warning)
-	}
-	if empty {
-		a.warnf("%s has no rows", file.Name)
-	}
-	return rows, nil
-}
-
 // parseKey reads a key that was given on the command line.
-func (a *app) parseKey(text string) (key []byte, err error) {
-	if !a.hex {
-		key = []byte(text)
-	} else if key, err = input.AppendHex(nil, []byte(text)); err != nil {
-		return nil, fault.Invalid("with --hex, %w", err)
+func (a *app) parseKey(text string) ([]byte, error) {
+	key := []byte(text)
+	if a.hex {
+		decoded, err := input.AppendHex(nil, key)
+		if err != nil {
+			return nil, fault.Invalid("with --hex, %w", err)
+		}
+		key = decoded
 	}
 	if len(key) > segment.MaxKeyBytes {
 		return nil, fault.Invalid("the key is longer than the limit of %d KiB", segment.MaxKeyBytes>>10)
@@ -100,11 +41,11 @@ func (a *app) quoteKey(key []byte) string {
 
 // keySource is the "KEY... | --keys FILE" of a command.
 type keySource struct {
-	given [][]byte
-	path  string
+	given [][]byte // the KEY arguments
+	path  string   // of --keys
 	input input.Options
 
-	onWait func() error // see input.File
+	onWait func() error // called before a read that has to wait for more input
 	quiet  bool         // no progress bar
 
 	column string // the name of the file's key column, once a row is read
@@ -139,6 +80,7 @@ func errNoKeyFile(flag string) error {
 	return fault.Invalid("--key, --format, --trim and the like say how to read %s FILE, which is missing", flag)
 }
 
+// parse takes the KEY arguments.
 func (k *keySource) parse(a *app, args []string) error {
 	for _, arg := range args {
 		key, err := a.parseKey(arg)
@@ -155,11 +97,15 @@ func (k *keySource) most() int64 {
 	if k.path == "" {
 		return int64(len(k.given))
 	}
-	const leastRowBytes = 8
-	if info, err := os.Stat(k.path); k.path != "-" && err == nil && info.Mode().IsRegular() {
-		return info.Size() / leastRowBytes
+	if k.path == "-" {
+		return math.MaxInt64
 	}
-	return math.MaxInt64
+	info, err := os.Stat(k.path)
+	if err != nil || !info.Mode().IsRegular() {
+		return math.MaxInt64
+	}
+	const leastRowBytes = 8
+	return info.Size() / leastRowBytes
 }
 
 // each visits the keys. One is valid only during its call.
@@ -172,6 +118,7 @@ func (k *keySource) each(ctx context.Context, a *app, label string, visit func(k
 		}
 		return nil
 	}
+
 	file, err := input.Open(ctx, k.path)
 	if err != nil {
 		return err
@@ -179,14 +126,17 @@ func (k *keySource) each(ctx context.Context, a *app, label string, visit func(k
 	defer func() { _ = file.Close() }()
 	file.OnWait = k.onWait
 	if !k.quiet {
-		defer a.followFile(label, file).finish()
+		bar := a.followFile(label, file)
+		defer bar.finish()
 	}
+
 	opts := k.input
 	opts.KeysOnly = true
 	first := true
 	_, err = a.eachRow(file, opts, func(r *input.Reader) error {
 		if first {
-			first, k.column = false, r.KeyColumn()
+			k.column = r.KeyColumn()
+			first = false
 		}
 		return visit(r.Key())
 	})
@@ -199,13 +149,4 @@ func (k *keySource) fromColumn() string {
 		return ""
 	}
 	return fmt.Sprintf(" from the column %.80q", k.column)
-}
-
-// followFile starts a bar that moves as the file is read.
-func (a *app) followFile(label string, file *input.File) *progress {
-	bar := a.byteProgress(label)
-	if !file.IsTerminal() {
-		file.OnRead = func(doneBytes int64) { bar.update(doneBytes, file.SizeBytes) }
-	}
-	return bar
 }

@@ -29,23 +29,29 @@ Filter, compression and prefix settings stay with the store for later commits.
 
 Lookups use the store's routing filters, which need no tuning. --filter, --fpr and
 --bits-per-key set each segment's own filter, which stands in if those cannot be used.`,
-		Example: `  skipstone load users.db users.csv --key id
-  skipstone load users.db users.csv.gz --key 1 --value email --fpr 0.01%
+		Example: `  printf 'id,name\n007,Ann\n008,Bob\n' > demo.csv
+  skipstone load demo.db demo.csv --key id
+
+  skipstone load users.db users.csv.gz --key 1 --value email
   skipstone load words.db /usr/share/dict/words --segment-keys 10000
   skipstone load events.db events.json --key resource.trace_id`,
 		Args: arguments("STORE", "FILE"),
-		RunE: func(c *cobra.Command, args []string) error { return l.run(c.Context(), a.locate(c, args[0]), args[1]) },
+		RunE: func(c *cobra.Command, args []string) error {
+			return l.run(c.Context(), a.locate(c, args[0]), args[1])
+		},
 	}
-	a.inputFlags(c, &l.input, "csv", "tsv", "json", "jsonl", "lines", "parquet", "sst")
+
 	flags := c.Flags()
+	a.inputFlags(c, &l.input, "csv", "tsv", "json", "jsonl", "lines", "parquet", "sst")
 	flags.Func("value", "the value's `column` (default: the whole row as JSON)", nonEmpty(&l.input.Value))
 	flags.BoolVar(&l.input.HexValues, "hex-values", false, "the value's column is in hexadecimal")
 	choiceFlag(c, "on-duplicate", "the `policy` for a repeated key, by default last", func(text []byte) error {
-		l.onDuplicate = map[string]store.DuplicatePolicy{"last": store.KeepLast, "first": store.KeepFirst, "error": store.Reject}[string(text)]
+		l.onDuplicate = duplicatePolicies[string(text)]
 		return nil
 	}, "last", "first", "error")
-	flags.Func("segment-keys", "cut a segment after this `number` of keys", positiveInt(&l.store.SegmentKeys))
+
 	segment := &l.store.Segment
+	flags.Func("segment-keys", "cut a segment after this `number` of keys", positiveInt(&l.store.SegmentKeys))
 	choiceFlag(c, "compression", "the `codec` of data blocks", segment.Compression.UnmarshalText, "s2", "zstd", "none")
 	flags.Func("prefix-rule", "also filter prefixes, by the `rule` fixed:N, delimiter:C, suffix:N or none", func(text string) error {
 		return segment.PrefixRule.UnmarshalText([]byte(text))
@@ -54,12 +60,16 @@ Lookups use the store's routing filters, which need no tuning. --filter, --fpr a
 	return c
 }
 
+var duplicatePolicies = map[string]store.DuplicatePolicy{"last": store.KeepLast, "first": store.KeepFirst, "error": store.Reject}
+
+// loader is one run of the load command.
 type loader struct {
 	*app
 	input       input.Options
 	store       store.Options
 	onDuplicate store.DuplicatePolicy
 
+	// What the file turned out to hold.
 	rows, skipped int64
 	keyColumn     string
 }
@@ -75,6 +85,7 @@ func (l *loader) run(ctx context.Context, location target.Location, path string)
 		return err
 	}
 	defer func() { _ = file.Close() }()
+
 	s, err := location.OpenStore(ctx, l.store)
 	if err != nil {
 		return err
@@ -87,23 +98,37 @@ func (l *loader) run(ctx context.Context, location target.Location, path string)
 		if format == input.SST {
 			return l.copyTable(ctx, file, batch)
 		}
-		defer l.followFile("loading", file).finish()
-		rows, err := l.eachRow(file, l.input, func(r *input.Reader) error {
-			l.rows++
-			return batch.Set(r.Key(), r.Value())
-		})
-		if err == nil {
-			l.keyColumn, l.skipped = rows.KeyColumn(), rows.Skipped()
-		}
-		return err
+		return l.copyRows(file, batch)
 	})
 	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
 		return l.placeDuplicate(ctx, file, duplicate.Key)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	defer l.hintWastedReads(ctx, s, location.Place)
-	return l.printSummary(info)
+
+	if err := l.printSummary(info); err != nil {
+		return err
+	}
+	l.hintWastedReads(ctx, s, location.Place)
+	return nil
+}
+
+// copyRows writes the rows of a text or Parquet file to the batch.
+func (l *loader) copyRows(file *input.File, batch *store.Batch) error {
+	bar := l.followFile("loading", file)
+	defer bar.finish()
+
+	rows, err := l.eachRow(file, l.input, func(r *input.Reader) error {
+		l.rows++
+		return batch.Set(r.Key(), r.Value())
+	})
+	if err != nil {
+		return err
+	}
+	l.keyColumn = rows.KeyColumn()
+	l.skipped = rows.Skipped()
+	return nil
 }
 
 // placeDuplicate names the lines of a repeated key. A batch keeps no line
@@ -117,7 +142,9 @@ func (l *loader) placeDuplicate(ctx context.Context, file *input.File, key []byt
 	return fault.Invalid("%s line %d: duplicate key %s, first on line %d; %s", file.Name, lines[1], l.quoteKey(key), lines[0], advice)
 }
 
-func (l *loader) firstTwoLines(ctx context.Context, file *input.File, key []byte) (lines []int) {
+// firstTwoLines returns the numbers of the first two lines with the key, or fewer
+// if the file cannot be read again.
+func (l *loader) firstTwoLines(ctx context.Context, file *input.File, key []byte) []int {
 	path, ok := file.Path()
 	if !ok {
 		return nil
@@ -127,39 +154,59 @@ func (l *loader) firstTwoLines(ctx context.Context, file *input.File, key []byte
 		return nil
 	}
 	defer func() { _ = again.Close() }()
+
 	opts := l.input
 	opts.KeysOnly = true
 	rows, err := again.NewReader(opts)
-	for err == nil && len(lines) < 2 && rows.Next() {
+	if err != nil {
+		return nil
+	}
+	var lines []int
+	for rows.Next() {
 		if bytes.Equal(rows.Key(), key) {
 			lines = append(lines, rows.Line())
+		}
+		if len(lines) == 2 {
+			break
 		}
 	}
 	return lines
 }
 
+// loadSummary is the JSON form of load's output.
+type loadSummary struct {
+	Rows       int64  `json:"rows"`
+	Segments   int    `json:"segments"`
+	Generation uint64 `json:"generation"`
+	Stored     int64  `json:"stored"`
+	Replaced   int64  `json:"replaced"`
+	Skipped    int64  `json:"skipped"`
+	KeyColumn  string `json:"key_column,omitempty"`
+}
+
 // printSummary accounts for every row.
 func (l *loader) printSummary(info store.CommitInfo) error {
-	replaced := int64(info.Replaced)
-	if l.json {
-		return l.printJSON(struct {
-			Rows       int64  `json:"rows"`
-			Segments   int    `json:"segments"`
-			Generation uint64 `json:"generation"`
-			Stored     int64  `json:"stored"`
-			Replaced   int64  `json:"replaced"`
-			Skipped    int64  `json:"skipped"`
-			KeyColumn  string `json:"key_column,omitempty"`
-		}{l.rows, info.Segments, info.Generation, l.rows - replaced, replaced, l.skipped, l.keyColumn})
+	summary := loadSummary{
+		Rows:       l.rows,
+		Segments:   info.Segments,
+		Generation: info.Generation,
+		Stored:     l.rows - int64(info.Replaced),
+		Replaced:   int64(info.Replaced),
+		Skipped:    l.skipped,
+		KeyColumn:  l.keyColumn,
 	}
-	fmt.Fprintf(l.stdout, "loaded %s into %s", render.Counted(l.rows, "row"), render.Counted(info.Segments, "segment"))
-	if l.keyColumn != "" && l.rows > 0 { // which shows a wrong column for what it is
-		fmt.Fprintf(l.stdout, ", keyed by %.80q", l.keyColumn)
+	if l.json {
+		return l.printJSON(summary)
+	}
+
+	fmt.Fprintf(l.stdout, "loaded %s into %s", render.Counted(summary.Rows, "row"), render.Counted(summary.Segments, "segment"))
+	if summary.KeyColumn != "" && summary.Rows > 0 { // which shows a wrong column for what it is
+		fmt.Fprintf(l.stdout, ", keyed by %.80q", summary.KeyColumn)
 	}
 	fmt.Fprintln(l.stdout)
-	if replaced > 0 || l.skipped > 0 {
+	if summary.Replaced > 0 || summary.Skipped > 0 {
 		fmt.Fprintf(l.stdout, "%s stored, %s replaced by another row of the same key, %s skipped as blank or not data\n",
-			render.Comma(l.rows-replaced), render.Comma(replaced), render.Counted(l.skipped, "line"))
+			render.Comma(summary.Stored), render.Comma(summary.Replaced), render.Counted(summary.Skipped, "line"))
 	}
-	return l.stdout.Flush()
+	return l.stdout.Flush() // before any warning that follows
 }

@@ -5,7 +5,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -77,11 +76,13 @@ Exit codes:
   4  I/O error, no store there, or a file that index or find cannot read
   5  written by a newer version
   6  it is unknown whether the commit took effect`,
-		Example: `  skipstone load users.db users.csv --key id
-  skipstone get users.db 007 --explain
+		Example: `  printf 'id,name\n007,Ann\n008,Bob\n' > demo.csv
+  skipstone load demo.db demo.csv --key id
+  skipstone get demo.db 007 --explain
+  skipstone inspect demo.db
+
   skipstone index traces.idx traces/ --key trace_id
   skipstone find traces.idx 4bf92f35
-  skipstone inspect users.db
   skipstone bench`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
@@ -103,21 +104,9 @@ Exit codes:
 		}
 		root.AddCommand(c)
 	}
-	// Left alone, this would print the list of commands for an unknown one, and exit 0.
-	root.InitDefaultHelpCmd()
-	if help, _, err := root.Find([]string{"help"}); err == nil {
-		help.Args = func(_ *cobra.Command, topic []string) error {
-			_, _, err := root.Find(topic)
-			return err
-		}
-	}
-	// Left alone, this would print its help where a script is expected, and exit 0.
-	root.InitDefaultCompletionCmd()
-	if completion, _, err := root.Find([]string{"completion"}); err == nil {
-		completion.RunE = func(*cobra.Command, []string) error {
-			return errors.New("missing the shell: bash, zsh, fish or powershell")
-		}
-	}
+	putExamplesFirst(root)
+	refuseUnknownHelpTopics(root)
+	requireCompletionShell(root)
 	return root
 }
 
@@ -127,10 +116,12 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	root.PersistentPreRunE = func(c *cobra.Command, _ []string) error { return refuseConflictingRepeats(c, args) }
 	c, err := root.ExecuteContextC(ctx)
-	if flushErr := a.stdout.Flush(); flushErr != nil && (err == nil || isBareExit(err)) {
-		a.running, err = true, flushErr
-	}
-	if err != nil && !a.running {
+
+	flushErr := a.stdout.Flush()
+	switch {
+	case flushErr != nil && (err == nil || isBareExit(err)):
+		err = flushErr
+	case err != nil && !a.running:
 		a.stderr.printf("%v\nRun '%s --help' for usage.", err, c.CommandPath())
 		return int(exitUsage)
 	}

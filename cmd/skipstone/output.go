@@ -30,24 +30,28 @@ func (a *app) printJSON(v any) error {
 	return a.writeJSON(line.Bytes())
 }
 
-// writeJSON prints encoded JSON. JSON lets through characters that drive a
-// terminal, such as U+009B, so there they are escaped too.
+// writeJSON prints encoded JSON.
 func (a *app) writeJSON(line []byte) error {
 	if a.terminal {
-		var safe []byte
-		for _, r := range string(line) {
-			if r == '\n' || strconv.IsGraphic(r) {
-				safe = utf8.AppendRune(safe, r)
-				continue
-			}
-			for _, unit := range utf16.AppendRune(nil, r) {
-				safe = fmt.Appendf(safe, `\u%04x`, unit)
-			}
-		}
-		line = safe
+		line = escapeForTerminal(line)
 	}
 	_, err := a.stdout.Write(line)
 	return err
+}
+
+// escapeForTerminal escapes what JSON lets through and could drive a terminal, such as U+009B.
+func escapeForTerminal(encoded []byte) []byte {
+	var safe []byte
+	for _, r := range string(encoded) {
+		if r == '\n' || strconv.IsGraphic(r) {
+			safe = utf8.AppendRune(safe, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			safe = fmt.Appendf(safe, `\u%04x`, unit)
+		}
+	}
+	return safe
 }
 
 // text is stored bytes as the text forms print them: escaped on a terminal,

@@ -14,21 +14,27 @@ import (
 // that it would waste, and one that would destroy data, as when its value was
 // forgotten and the next argument took its place. It creates nothing.
 func checkPagePath(path string) error {
-	switch info, err := os.Stat(path); {
-	case path == "-":
+	if path == "-" {
 		return fault.Invalid("--html needs a file's name, since the report goes to standard output")
+	}
+	dir := filepath.Dir(path)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fault.Invalid("--html %s: there is no directory %s", path, dir)
+	}
+
+	info, err := os.Stat(path)
+	switch {
 	case err != nil:
+		return nil // there is nothing to destroy
 	case info.IsDir():
 		return fault.Invalid("--html %s is a directory", path)
 	case info.Mode().IsRegular() && info.Size() > 0 && !isPage(path):
 		return fault.Invalid("--html %s would overwrite a file that is not a page", path)
 	}
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return fault.Invalid("--html %s: there is no directory %s", path, filepath.Dir(path))
-	}
 	return nil
 }
 
+// isPage reports whether a file is HTML, by its name or by how it begins.
 func isPage(path string) bool {
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".html" || extension == ".htm" {
 		return true

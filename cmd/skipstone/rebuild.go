@@ -24,7 +24,9 @@ whose records are sound, is replaced by a new one.
 
 With --damaged-only, repair what verify says can be repaired and nothing else. The
 exit code is 3 if other damage remains.`,
-		Example: `  skipstone rebuild users.db --wasted-reads 0.0001
+		Example: `  seq 1000 | skipstone load demo.db - --segment-keys 100
+  skipstone rebuild demo.db --wasted-reads 0.0001
+
   skipstone rebuild users.db --memory 64MiB
   skipstone rebuild users.db --damaged-only`,
 		Args: cobra.MatchAll(arguments("STORE"), refuseFilterFlags),

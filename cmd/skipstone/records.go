@@ -26,22 +26,37 @@ func (p *recordPrinter) flags(c *cobra.Command) {
 
 // begin starts a line with a key.
 func (p *recordPrinter) begin(key []byte) {
+	p.line = p.line[:0]
 	if p.json {
-		p.line = appendMember(append(p.line[:0], '{'), "key", key, p.hex)
-	} else {
-		p.line = p.appendText(p.line[:0], key, p.hex)
+		p.add("{")
+		p.line = appendMember(p.line, "key", key, p.hex)
+		return
+	}
+	p.line = p.appendText(p.line, key, p.hex)
+}
+
+// beginBareValue starts a line of text that has a value and no key.
+func (p *recordPrinter) beginBareValue(value []byte) {
+	p.line = p.appendText(p.line[:0], value, p.hexValues)
+}
+
+// addValue follows the key with its value.
+func (p *recordPrinter) addValue(value []byte) {
+	if p.json {
+		p.add(",")
+		p.line = appendMember(p.line, "value", value, p.hexValues)
+		return
+	}
+	p.add("\t")
+	p.line = p.appendText(p.line, value, p.hexValues)
+	if !p.terminal && isUnclear(p.line) {
+		p.unclear++
 	}
 }
 
-func (p *recordPrinter) addValue(value []byte) {
-	if p.json {
-		p.line = appendMember(append(p.line, ','), "value", value, p.hexValues)
-	} else {
-		p.line = p.appendText(append(p.line, '\t'), value, p.hexValues)
-		if !p.terminal && (bytes.Count(p.line, []byte{'\t'}) > 1 || bytes.IndexByte(p.line, '\n') >= 0 || bytes.IndexByte(p.line, '\r') >= 0) {
-			p.unclear++
-		}
-	}
+// isUnclear reports whether a key or value has put a tab or a line end in its line.
+func isUnclear(line []byte) bool {
+	return bytes.Count(line, []byte{'\t'}) > 1 || bytes.IndexByte(line, '\n') >= 0 || bytes.IndexByte(line, '\r') >= 0
 }
 
 // warnOfUnclear follows the last record.
@@ -56,6 +71,7 @@ func (p *recordPrinter) warnOfUnclear() {
 // add appends text as it is.
 func (p *recordPrinter) add(text string) { p.line = append(p.line, text...) }
 
+// end prints the line.
 func (p *recordPrinter) end() error {
 	if p.json {
 		p.add("}\n")
@@ -68,9 +84,13 @@ func (p *recordPrinter) end() error {
 
 // appendMember writes "name":"text", or "name_hex" for what JSON cannot hold.
 func appendMember(dst []byte, name string, stored []byte, inHex bool) []byte {
-	dst = append(append(dst, '"'), name...)
+	dst = append(dst, '"')
+	dst = append(dst, name...)
 	if inHex || !utf8.Valid(stored) {
-		return append(hex.AppendEncode(append(dst, `_hex":"`...), stored), '"')
+		dst = append(dst, `_hex":"`...)
+		dst = hex.AppendEncode(dst, stored)
+		return append(dst, '"')
 	}
-	return jsonstring.Append(append(dst, `":`...), stored)
+	dst = append(dst, `":`...)
+	return jsonstring.Append(dst, stored)
 }

@@ -60,10 +60,13 @@ func checkEndpoint(endpoint *string) error {
 		return nil
 	}
 	u, err := url.Parse(*endpoint)
-	if strings.Contains(*endpoint, "@") || err == nil && u.RawQuery != "" {
+	parsed := err == nil
+
+	hasQuery := parsed && u.RawQuery != ""
+	if hasQuery || strings.Contains(*endpoint, "@") {
 		return fault.Invalid("the S3 endpoint cannot hold credentials or a query: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !parsed || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return fault.Invalid("the S3 endpoint (--s3-endpoint or AWS_ENDPOINT_URL) must be a URL that starts with https:// or http://")
 	}
 	return nil

@@ -32,6 +32,7 @@ side. With a store, plan what rebuild would do with the same budget. Nothing is
 changed, and no data is read.`,
 		Example: `  skipstone size --count 1000 --fpr 1%
   skipstone size --count 1e10 --segments 100000 --wasted-reads 0.1
+
   skipstone size users.db --memory 64MiB`,
 		Args: cobra.MatchAll(z.checkArguments, arguments("[STORE]")),
 		RunE: func(c *cobra.Command, args []string) error {

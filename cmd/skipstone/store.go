@@ -42,8 +42,10 @@ func (a *app) commit(ctx context.Context, s *store.Store, fill func(*store.Batch
 // hintWastedReads warns if a miss in s wastes too many reads. It follows a
 // commit that has succeeded, so it never fails.
 func (a *app) hintWastedReads(ctx context.Context, s *store.Store, place report.Place) {
-	if advice, err := s.Advise(ctx); err == nil && advice != nil {
-		hint := place.Hint(advice)
-		a.warnf("%s\n  %s", strings.ToLower(hint.Text[:1])+hint.Text[1:], hint.Command)
+	advice, err := s.Advise(ctx)
+	if err != nil || advice == nil {
+		return
 	}
+	hint := place.Hint(advice)
+	a.warnf("%s\n  %s", strings.ToLower(hint.Text[:1])+hint.Text[1:], hint.Command)
 }

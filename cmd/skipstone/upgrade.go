@@ -21,8 +21,9 @@ them. Readers and writers of this release may carry on meanwhile.
 Any other commit, such as a load, does the same on its way; this lets you choose the
 moment. There is no way back, and earlier releases refuse the store from then on, so
 replace those first. A store that is up to date is left as it is.`,
-		Example: `  skipstone upgrade users.db`,
-		Args:    arguments("STORE"),
+		Example: `  seq 1000 | skipstone load demo.db -
+  skipstone upgrade demo.db`,
+		Args: arguments("STORE"),
 		RunE: func(c *cobra.Command, args []string) error {
 			return a.upgrade(c.Context(), a.locate(c, args[0]))
 		},
