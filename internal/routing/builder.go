@@ -19,26 +19,30 @@ const (
 // Builder collects entries for Write. It is for one goroutine at a time, Write
 // included; several can feed one filter with a Builder each. It may be written
 // more than once, and added to in between.
+//
+// It is the first half of an external sort. Entries gather in a buffer, which
+// grows up to the budget. A full buffer is sorted and spilled to disk as a run.
+// Write then merges the runs and what is left in the buffer.
 type Builder struct {
 	salt     uint64
 	limit    int // the most entries in memory
 	entries  []entry
-	scratch  []entry
-	distinct int // len(entries) when they were last sorted
-	members  int // one more than the highest added
+	scratch  []entry // for sorting
+	distinct int     // len(entries) when they were last sorted
+	members  int     // one more than the highest added
 	spill    spill
-	err      error
+	err      error // the first, which is final
 }
 
 // NewBuilder returns a Builder that keeps about budgetBytes in memory, or
 // 128 MiB if that is zero. Beyond it, entries take 12 bytes each in a temporary
 // file. The caller must call Close.
 func NewBuilder(salt uint64, budgetBytes int64) *Builder {
-	// Sorting needs each entry twice.
-	limit := cmp.Or(budgetBytes, defaultBudgetBytes) / int64(2*unsafe.Sizeof(entry{}))
-	b := &Builder{salt: salt, limit: int(min(max(limit, minBuffered), maxBuffered)), entries: builderBuffers.get()}
-	if cap(b.entries) > b.limit {
-		b.entries = nil
+	const bytesPerEntry = int64(2 * unsafe.Sizeof(entry{})) // sorting needs each twice
+	limit := cmp.Or(budgetBytes, defaultBudgetBytes) / bytesPerEntry
+	b := &Builder{salt: salt, limit: int(min(max(limit, minBuffered), maxBuffered))}
+	if pooled := builderBuffers.get(); cap(pooled) <= b.limit {
+		b.entries = pooled
 	}
 	return b
 }
@@ -51,34 +55,60 @@ func (b *Builder) Add(member int, hash uint64) error {
 			return err
 		}
 	}
-	b.entries = append(b.entries, entry{filter.Remix(hash, b.salt), uint64(member)})
+	b.entries = append(b.entries, entry{hash: filter.Remix(hash, b.salt), member: uint64(member)})
 	return nil
 }
 
-// prepare makes room for an entry of a member.
+// prepare is the slow path of Add: it checks a new member, and makes room.
 func (b *Builder) prepare(member int) error {
-	switch {
-	case b.err != nil:
-	case uint(member) >= maxMembers:
-		b.err = fault.Invalid("routing filter member %d is not between 0 and %d", member, maxMembers-1)
-	case len(b.entries) == b.limit:
-		// Where repeats made up most of the buffer, sorting is enough.
-		if b.sort(); len(b.entries) > b.limit/2 {
-			b.err = b.spill.add(b.entries, b.members)
-			b.entries, b.distinct = b.entries[:0], 0
-		}
-	case len(b.entries) == cap(b.entries):
-		b.scratch = nil
-		b.entries = append(make([]entry, 0, min(max(4*len(b.entries), minBuffered), b.limit)), b.entries...)
-	}
 	if b.err != nil {
-		b.entries = nil // which brings every later Add here
 		return b.err
+	}
+	if uint(member) >= maxMembers {
+		return b.fail(fault.Invalid("routing filter member %d is not between 0 and %d", member, maxMembers-1))
+	}
+
+	switch len(b.entries) {
+	case b.limit:
+		if err := b.sortAndSpill(); err != nil {
+			return b.fail(err)
+		}
+	case cap(b.entries):
+		b.grow()
 	}
 	b.members = max(b.members, member+1)
 	return nil
 }
 
+// fail makes an error final, and returns it.
+func (b *Builder) fail(err error) error {
+	b.err = err
+	b.entries = nil // which sends every later Add to prepare
+	return err
+}
+
+func (b *Builder) grow() {
+	b.scratch = nil
+	capacity := min(max(4*len(b.entries), minBuffered), b.limit)
+	b.entries = append(make([]entry, 0, capacity), b.entries...)
+}
+
+// sortAndSpill makes room in a full buffer. Where repeats made up most of it,
+// sorting is enough.
+func (b *Builder) sortAndSpill() error {
+	b.sort()
+	if len(b.entries) <= b.limit/2 {
+		return nil
+	}
+	if err := b.spill.add(b.entries, b.members); err != nil {
+		return err
+	}
+	b.entries = b.entries[:0]
+	b.distinct = 0
+	return nil
+}
+
+// sort sorts the buffer and drops its repeats, unless nothing has been added since.
 func (b *Builder) sort() {
 	if len(b.entries) == b.distinct {
 		return
@@ -100,40 +130,36 @@ func (b *Builder) Close() error {
 	return err
 }
 
-// sources returns a source for each sorted run, with its members renamed.
-func (b *Builder) sources(renamed []uint32) []sized {
+// sources returns a source for each spilled run and one for the buffer, with
+// their members renamed.
+func (b *Builder) sources(renamed renaming) []source {
 	b.sort()
-	rest, kept := b.entries, uint64(len(b.entries))
+	return append(b.spill.sources(renamed), sourceOf(b.entries, renamed))
+}
+
+// sourceOf returns a source of sorted entries, and leaves them as they are.
+func sourceOf(sorted []entry, renamed renaming) source {
+	kept := uint64(len(sorted))
 	if slices.Contains(renamed, droppedMember) {
-		for _, e := range rest {
+		for _, e := range sorted {
 			if renamed[e.member] == droppedMember {
 				kept--
 			}
 		}
 	}
-	buffer := make([]entry, min(len(rest), batchEntries))
-	inMemory := func() ([]entry, error) {
-		for len(rest) > 0 {
-			batch := rest[:min(len(rest), len(buffer))]
-			rest = rest[len(batch):]
-			if batch = rename(buffer, batch, renamed); len(batch) > 0 {
+
+	left := sorted
+	buffer := make([]entry, min(len(sorted), batchEntries))
+	next := func() ([]entry, error) {
+		for len(left) > 0 {
+			n := min(len(left), len(buffer))
+			batch := renamed.apply(buffer, left[:n])
+			left = left[n:]
+			if len(batch) > 0 {
 				return batch, nil
 			}
 		}
 		return nil, nil
 	}
-	return append(b.spill.sources(renamed), sized{inMemory, kept})
-}
-
-// rename copies the entries that are not dropped to dst, which may be src.
-func rename(dst, src []entry, renamed []uint32) []entry {
-	n := 0
-	for _, e := range src {
-		member := renamed[e.member]
-		dst[n] = entry{e.hash, uint64(member)}
-		if member != droppedMember {
-			n++
-		}
-	}
-	return dst[:n]
+	return source{next: next, entries: kept}
 }

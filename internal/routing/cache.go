@@ -25,7 +25,7 @@ func NewCache(budgetBytes int64) *Cache {
 	return &Cache{budgetBytes: budgetBytes, loads: map[*slot]*sharedLoad{}}
 }
 
-// HeldBytes is how much of the budget is in use.
+// HeldBytes returns how much of the budget is in use.
 func (c *Cache) HeldBytes() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -41,16 +41,22 @@ func (c *Cache) Reserve(bytes int64) bool {
 		return false
 	}
 	c.reservedBytes += bytes
-	c.pages.shrinkTo(room - c.directories.bytes)
-	c.directories.shrinkTo(room)
+	c.shrinkTo(room)
 	return true
 }
 
-// Release gives back what Reserve took.
+// Release gives back bytes that Reserve took from the budget.
 func (c *Cache) Release(bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reservedBytes -= bytes
+}
+
+// shrinkTo evicts until the cache holds at most that many bytes. A directory goes
+// only after every page, so a page is cached only while its directory is.
+func (c *Cache) shrinkTo(bytes int64) {
+	c.pages.shrinkTo(bytes - c.directories.bytes)
+	c.directories.shrinkTo(bytes)
 }
 
 // A slot holds a directory or a page while it is cached.
@@ -98,9 +104,12 @@ func (k *clock) remove(it *item) {
 }
 
 func (k *clock) shrinkTo(bytes int64) {
-	for spared := k.items.Len(); k.bytes > max(bytes, 0); spared-- {
+	// Probes go on marking items, so only one turn of the clock spares any.
+	for spareable := k.items.Len(); k.bytes > max(bytes, 0); spareable-- {
 		oldest := k.items.Front()
-		if it := oldest.Value.(*item); it.used.Swap(false) && spared > 0 {
+		it := oldest.Value.(*item)
+		used := it.used.Swap(false)
+		if used && spareable > 0 {
 			k.items.MoveToBack(oldest)
 		} else {
 			k.remove(it)
@@ -108,22 +117,29 @@ func (k *clock) shrinkTo(bytes int64) {
 	}
 }
 
-// admit caches an item if it fits. A page is cached only while its directory is,
-// which holds because a directory is evicted only after every page.
-func (c *Cache) admit(owner *paged, directory, it *item) {
+// admitDirectory caches a directory if it fits the budget.
+func (c *Cache) admitDirectory(owner *paged, directory *item) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	room := c.budgetBytes - c.reservedBytes - it.bytes
-	switch {
-	case owner.dropped || room < 0:
-	case directory == nil:
-		c.pages.shrinkTo(room - c.directories.bytes)
-		c.directories.shrinkTo(room)
-		c.directories.add(it)
-	case directory.element != nil && room >= c.directories.bytes:
-		c.pages.shrinkTo(room - c.directories.bytes)
-		c.pages.add(it)
+	room := c.budgetBytes - c.reservedBytes - directory.bytes
+	if owner.dropped || room < 0 {
+		return
 	}
+	c.shrinkTo(room)
+	c.directories.add(directory)
+}
+
+// admitPage caches a page if its directory is cached, and it fits beside all the
+// directories.
+func (c *Cache) admitPage(owner *paged, directory, page *item) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := c.budgetBytes - c.reservedBytes - c.directories.bytes - page.bytes
+	if owner.dropped || directory.element == nil || room < 0 {
+		return
+	}
+	c.pages.shrinkTo(room)
+	c.pages.add(page)
 }
 
 // A sharedLoad hands an item to all who wait for it, even if it is not admitted.
@@ -133,6 +149,7 @@ type sharedLoad struct {
 	callers int // guarded by Cache.mu
 }
 
+// join returns the load of a slot's item, which the caller must leave.
 func (c *Cache) join(s *slot) *sharedLoad {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -149,7 +166,8 @@ func (c *Cache) join(s *slot) *sharedLoad {
 func (c *Cache) leave(s *slot, l *sharedLoad) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.callers--; l.callers == 0 {
+	l.callers--
+	if l.callers == 0 {
 		delete(c.loads, s)
 	}
 }

@@ -165,7 +165,8 @@ func FuzzFilter(f *testing.F) {
 		paged := NewCache(1 << 20).Open(s)
 		for hash := range uint64(300) {
 			got, want := drain(must(loaded.Find(ctx, hash))), drain(must(paged.Find(ctx, hash)))
-			if !slices.Equal(got, want) || slices.ContainsFunc(got, func(number int) bool { return number < 0 || number >= shape.Numbers() }) {
+			outOfRange := func(number int) bool { return number < 0 || number >= shape.Numbers() }
+			if !slices.Equal(got, want) || slices.ContainsFunc(got, outOfRange) {
 				t.Fatalf("numbers %v of %d, and %v on demand", got, shape.Numbers(), want)
 			}
 			if mask := Probe([]*Filter{loaded}, hash); verified && (mask != 0) != (len(got) > 0) {

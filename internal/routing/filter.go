@@ -17,7 +17,7 @@ type Filter struct {
 	shape *Shape
 }
 
-// Shape is the one that the filter was opened with.
+// Shape returns the shape that the filter was opened with.
 func (f *Filter) Shape() *Shape { return f.shape }
 
 // Find returns the numbers that may hold a hash, with at most two reads. After
@@ -35,8 +35,8 @@ func (f *Filter) Find(ctx context.Context, hash uint64) (Matches, error) {
 	return p.find(&f.shape.geometry, at), nil
 }
 
-// Peek is Find without I/O. If the page is not in memory, known is false and
-// every member may hold the hash.
+// Peek returns the numbers that may hold a hash, without I/O. If the page is not
+// in memory, known is false and every member may hold the hash.
 func (f *Filter) Peek(hash uint64) (m Matches, known bool) {
 	x := filter.Remix(hash, f.salt)
 	if f.paged == nil {
@@ -51,6 +51,7 @@ func (f *Filter) Peek(hash uint64) (m Matches, known bool) {
 
 func (f *Filter) loaded() bool { return f != nil && f.paged == nil }
 
+// mayMatch is false only if what is in memory shows that no member holds the hash.
 func (f *Filter) mayMatch(hash uint64) bool {
 	if f == nil {
 		return true
@@ -63,7 +64,7 @@ func (f *Filter) mayMatch(hash uint64) bool {
 const MaxProbed = 64
 
 // A probe is one salted hash in one table. Running several together overlaps
-// their waits for memory.
+// their waits for memory. The assembly knows the order of its fields.
 type probe struct {
 	table *table
 	x     uint64
@@ -76,18 +77,21 @@ const maxProbes = 32
 // A nil filter, and one whose page is not in memory, may match. It does no I/O,
 // takes no lock and allocates nothing. It panics on more than MaxProbed filters.
 func Probe(filters []*Filter, hash uint64) (mask uint64) {
-	var probes [8]probe
+	var probes [8]probe // more would cost every miss the time to zero them
 	if len(filters) > len(probes) {
 		checkProbed(filters)
-		return Probe(filters[:len(probes)], hash) | Probe(filters[len(probes):], hash)<<len(probes)
+		low := Probe(filters[:len(probes)], hash)
+		high := Probe(filters[len(probes):], hash)
+		return low | high<<len(probes)
 	}
-	var (
-		places [len(probes)]uint8
-		n      int
-	)
+
+	// Loaded filters are probed together, and any others one by one.
+	var places [len(probes)]uint8 // of each probe's filter
+	n := 0
 	for i, f := range filters {
 		if f.loaded() {
-			probes[n], places[n] = probe{&f.table, filter.Remix(hash, f.salt)}, uint8(i)
+			probes[n] = probe{table: &f.table, x: filter.Remix(hash, f.salt)}
+			places[n] = uint8(i)
 			n++
 		} else if f.mayMatch(hash) {
 			mask |= 1 << i
@@ -99,28 +103,35 @@ func Probe(filters []*Filter, hash uint64) (mask uint64) {
 	return mask
 }
 
-// ProbeBatch sets masks[i] to Probe(filters, hashes[i]), several times as fast.
+// ProbeBatch probes the filters for many hashes, several times as fast as Probe
+// would. Bit j of masks[i] is clear only if filters[j] has no match for hashes[i].
 func ProbeBatch(filters []*Filter, hashes, masks []uint64) {
 	checkProbed(filters)
 	clear(masks[:len(hashes)])
-	var probes [maxProbes]probe
 	for place, f := range filters {
-		if !f.loaded() {
-			for i, hash := range hashes {
-				if f.mayMatch(hash) {
-					masks[i] |= 1 << place
-				}
-			}
+		bit := uint64(1) << place
+		if f.loaded() {
+			f.markMatches(hashes, masks, bit)
 			continue
 		}
-		for from := 0; from < len(hashes); from += len(probes) {
-			batch := hashes[from:min(from+len(probes), len(hashes))]
-			for i, hash := range batch {
-				probes[i] = probe{&f.table, filter.Remix(hash, f.salt)}
+		for i, hash := range hashes {
+			if f.mayMatch(hash) {
+				masks[i] |= bit
 			}
-			for found := runProbes(probes[:len(batch)]); found != 0; found &= found - 1 {
-				masks[from+bits.TrailingZeros64(found)] |= 1 << place
-			}
+		}
+	}
+}
+
+// markMatches sets a bit in the mask of each hash that a loaded filter matches.
+func (f *Filter) markMatches(hashes, masks []uint64, bit uint64) {
+	var probes [maxProbes]probe
+	for from := 0; from < len(hashes); from += maxProbes {
+		batch := hashes[from:min(from+maxProbes, len(hashes))]
+		for i, hash := range batch {
+			probes[i] = probe{table: &f.table, x: filter.Remix(hash, f.salt)}
+		}
+		for found := runProbes(probes[:len(batch)]); found != 0; found &= found - 1 {
+			masks[from+bits.TrailingZeros64(found)] |= bit
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package routing
 
-// kernels are the loops that a merge runs for every entry.
+// kernels are the loops that a merge runs for every entry, in Go or in assembly.
+// The variable kernel holds the best set for this processor.
 type kernels struct {
 	unpackSlots func(entries []entry, unary []byte, slot uint64)
 	join        func(j *joiner, entries []entry, values []byte) (kept int)
@@ -11,4 +12,12 @@ type kernels struct {
 	packSlots   func(zeros []byte, fields []field, ends *bucketEnds)
 }
 
-var goKernels = kernels{unpackSlotsGo, joinGo, interleaveGo, splitGo, packValuesGo, packRestsGo, packSlotsGo}
+var goKernels = kernels{
+	unpackSlots: unpackSlotsGo,
+	join:        joinGo,
+	interleave:  interleaveGo,
+	split:       splitGo,
+	packValues:  packValuesGo,
+	packRests:   packRestsGo,
+	packSlots:   packSlotsGo,
+}

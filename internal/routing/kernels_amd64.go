@@ -24,19 +24,26 @@ func emulatesPDEP(vendor, version uint32) bool {
 	return (name == "Auth" || name == "Hygo") && family < zen3
 }
 
+// runProbes returns a mask of the probes that have a match.
 func runProbes(probes []probe) uint64 {
 	if !hasFastPDEP || len(probes) == 0 {
 		return runProbesGo(probes)
 	}
 	found, unsure := probeBMI((*byte)(unsafe.Pointer(&probes[0])), len(probes))
-	for found &^= unsure; unsure != 0; unsure &= unsure - 1 {
-		if i := bits.TrailingZeros64(unsure); probes[i].matches() {
+
+	// The assembly leaves the rare, crowded cases to Go.
+	found &^= unsure
+	for ; unsure != 0; unsure &= unsure - 1 {
+		i := bits.TrailingZeros64(unsure)
+		if probes[i].matches() {
 			found |= 1 << i
 		}
 	}
 	return found
 }
 
+// chooseKernels wraps the assembly, which takes no empty slice, and takes a struct
+// as a pointer to its first field.
 func chooseKernels() kernels {
 	if !hasBMI {
 		return goKernels
@@ -79,6 +86,8 @@ func chooseKernels() kernels {
 	}
 }
 
+// interleaveAMD64 leaves the last entry of each side to Go, because the assembly
+// reads one entry ahead.
 func interleaveAMD64(dst, a, b []entry) (i, j int) {
 	if len(a) > 1 && len(b) > 1 && len(dst) > 0 {
 		i, j = interleaveCMOV(&dst[0].hash, len(dst), &a[0].hash, len(a)-1, &b[0].hash, len(b)-1)

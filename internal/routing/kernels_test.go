@@ -25,7 +25,8 @@ func TestKernelsWriteWhatTheirTwinsDo(t *testing.T) {
 		fresh, shuffled := randomModel(round+200, members, r.IntN(100)), r.Perm(members)
 		shuffled[0] = Dropped
 		merge := func() []byte {
-			return bytesOf(write(t, groups, rate, Input{Stored: old.write(t, groups, 0.003), Members: shuffled}, Input{Builder: fresh.builder(t, 0)}))
+			stored := Input{Stored: old.write(t, groups, 0.003), Members: shuffled}
+			return bytesOf(write(t, groups, rate, stored, Input{Builder: fresh.builder(t, 0)}))
 		}
 		got := merge()
 		withGoKernels(func() {
@@ -39,7 +40,14 @@ func TestKernelsWriteWhatTheirTwinsDo(t *testing.T) {
 func TestProbesAnswerAsTheirTwinsDo(t *testing.T) {
 	var tables []*table
 	var hashes []uint64
-	for i, m := range []model{nil, randomModel(1, 1, 1), randomModel(2, 3, 3000), everywhere(randomModel(3, 200, 20), 1, 2, 3), slices.Repeat(randomModel(4, 1, 2000), 5)} {
+	models := []model{
+		nil,
+		randomModel(1, 1, 1),
+		randomModel(2, 3, 3000),
+		everywhere(randomModel(3, 200, 20), 1, 2, 3),
+		slices.Repeat(randomModel(4, 1, 2000), 5),
+	}
+	for i, m := range models {
 		for _, rate := range []float64{0.5, 0.02, 1e-12} {
 			tables = append(tables, &must(Load(t.Context(), m.write(t, singles(len(m)), rate))).table)
 		}

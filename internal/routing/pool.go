@@ -15,6 +15,7 @@ var (
 	batchBuffers   pool[entry]
 )
 
+// get returns an empty buffer, which may have no capacity.
 func (p *pool[T]) get() []T {
 	if buffer, ok := p.Get().(*[]T); ok {
 		return (*buffer)[:0]

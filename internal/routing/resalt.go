@@ -1,32 +1,43 @@
 package routing
 
-import (
-	"cmp"
-
-	"github.com/skipstone/skipstone/internal/filter"
-)
+import "github.com/skipstone/skipstone/internal/filter"
 
 // Resalt gives the entries another salt, for a writer that has lost the race to
-// create a store. It holds them twice meanwhile. An error is final, as for Add.
+// create a store. It holds them twice meanwhile. An error is final: Add and Write
+// return it too.
 func (b *Builder) Resalt(salt uint64) error {
 	if b.err != nil || salt == b.salt {
 		return b.err
 	}
-	next := &Builder{salt: salt, limit: b.limit, members: b.members}
+
+	resalted := &Builder{salt: salt, limit: b.limit, members: b.members}
+	err := b.copyTo(resalted)
+	_ = b.Close() // it can fail only to remove a temporary file
+	*b = *resalted
+	if err != nil {
+		return b.fail(err)
+	}
+	return nil
+}
+
+// copyTo adds every entry to another builder, by undoing its salt.
+func (b *Builder) copyTo(other *Builder) error {
 	for _, run := range b.sources(unchanged(b.members)) {
-		for next.err == nil {
+		for {
 			batch, err := run.next()
-			if next.err = err; len(batch) == 0 {
+			if err != nil {
+				return err
+			}
+			if len(batch) == 0 {
 				break
 			}
 			for _, e := range batch {
-				next.err = cmp.Or(next.err, next.Add(int(e.member), filter.Unmix(e.hash)^b.salt))
+				hash := filter.Unmix(e.hash) ^ b.salt
+				if err := other.Add(int(e.member), hash); err != nil {
+					return err
+				}
 			}
 		}
 	}
-	_ = b.Close() // what is left is a temporary file
-	if *b = *next; b.err != nil {
-		b.entries = nil
-	}
-	return b.err
+	return nil
 }

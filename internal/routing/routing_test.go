@@ -156,6 +156,8 @@ func TestAgainstAModel(t *testing.T) {
 		t.Fatal("unsalt does not invert Remix")
 	}
 	const mid = 1 << 63
+	onePage := []uint64{unsalt(mid), unsalt(mid + 1), unsalt(mid + 1<<40), unsalt(mid + 1<<48), unsalt(mid + 1<<50)}
+	extremes := []uint64{0, math.MaxUint64, unsalt(0), unsalt(1), unsalt(math.MaxUint64)}
 	for name, c := range map[string]struct {
 		model  model
 		groups []int
@@ -169,10 +171,10 @@ func TestAgainstAModel(t *testing.T) {
 		"coarse":              {randomModel(4, 9, 1000), []int{3, 1, 5}, 7},
 		"fine":                {randomModel(5, 300, 30), singles(300), 1e-30},
 		"mostly empty group":  {append(make(model, 5000), []uint64{7}), []int{5001}, 0.3},
-		"extreme hashes":      {everywhere(randomModel(6, 3, 900), 0, math.MaxUint64, unsalt(0), unsalt(1), unsalt(math.MaxUint64)), singles(3), 0.01},
+		"extreme hashes":      {everywhere(randomModel(6, 3, 900), extremes...), singles(3), 0.01},
 		"repeats":             {everywhere(randomModel(7, 4, 10), slices.Repeat(randomModel(8, 1, 500)[0], 5)...), []int{2, 2}, 0.01},
 		"a hash in all":       {everywhere(randomModel(9, 3000, 1), 42), singles(3000), 0.001},
-		"a page of 70,000":    {everywhere(randomModel(10, 14000, 1), unsalt(mid), unsalt(mid+1), unsalt(mid+1<<40), unsalt(mid+1<<48), unsalt(mid+1<<50)), singles(14000), 0.001},
+		"a page of 70,000":    {everywhere(randomModel(10, 14000, 1), onePage...), singles(14000), 0.001},
 		"more than a handful": {randomModel(11, 7, 9000), singles(7), 0.02},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -23,16 +23,16 @@ type Shape struct {
 // pages, and its rest at rest.
 type extent struct{ pages, rest, end int64 }
 
-// ID is the Spec's.
+// ID returns the filter's identity, which goes into every checksum of its file.
 func (s *Shape) ID() [16]byte { return s.id }
 
-// Salt is the Spec's.
+// Salt returns the salt that the filter's hashes are remixed with.
 func (s *Shape) Salt() uint64 { return s.salt }
 
-// Members is how many members the filter has.
+// Members returns how many members the filter has.
 func (s *Shape) Members() int { return len(s.counts) }
 
-// Numbers is how many groups the members are in.
+// Numbers returns how many groups the members are in.
 func (s *Shape) Numbers() int { return len(s.firsts) - 1 }
 
 // Group returns the members [first, end) that share a number.
@@ -40,17 +40,17 @@ func (s *Shape) Group(number int) (first, end int) {
 	return int(s.firsts[number]), int(s.firsts[number+1])
 }
 
-// Entries is the sum of MemberEntries.
+// Entries returns how many entries the filter has, over all of its members.
 func (s *Shape) Entries() int64 { return int64(s.entries) }
 
-// MemberEntries is how many distinct hashes a member has.
+// MemberEntries returns how many distinct hashes a member has.
 func (s *Shape) MemberEntries(member int) int64 { return int64(s.counts[member]) }
 
 // Rate is the mean number of entries that an absent key matches. Each member's
 // share of it is its share of the entries.
 func (s *Shape) Rate() float64 { return float64(s.entries) / float64(s.fingerprints()) }
 
-// SizeBytes is the size of the file.
+// SizeBytes returns the size of the file.
 func (s *Shape) SizeBytes() int64 {
 	if len(s.extents) == 0 {
 		return 0
@@ -67,9 +67,15 @@ func (s *Shape) LookupBytes() (n int64) {
 	return n
 }
 
+// addStripe places a stripe after those that the shape has.
 func (s *Shape) addStripe(pagesBytes, restBytes int64) {
 	start := s.SizeBytes()
-	s.extents = append(s.extents, extent{start, start + pagesBytes, start + pagesBytes + restBytes})
+	s.extents = append(s.extents, extent{pages: start, rest: start + pagesBytes, end: start + pagesBytes + restBytes})
+}
+
+// pageOffset is where in the file a page starts.
+func (s *Shape) pageOffset(index uint64, ref pageRef) int64 {
+	return s.extents[index/stripePages].pages + int64(ref.offset)
 }
 
 // groupBits is the width of a member's place in its group.
@@ -86,8 +92,10 @@ func (s *Shape) maxGroupBits() (widest uint64) {
 
 // Append appends the form that ParseShape reads. It has no checksum of its own.
 func (s *Shape) Append(dst []byte) []byte {
-	dst = append(wire.AppendCount(dst, version), s.id[:]...)
+	dst = wire.AppendCount(dst, version)
+	dst = append(dst, s.id[:]...)
 	dst = le.AppendUint64(dst, s.salt)
+
 	dst = wire.AppendCount(dst, s.Numbers())
 	for number := range s.Numbers() {
 		first, end := s.Group(number)
@@ -96,31 +104,31 @@ func (s *Shape) Append(dst []byte) []byte {
 			dst = wire.AppendCount(dst, count)
 		}
 	}
-	dst = wire.AppendCount(wire.AppendCount(dst, s.buckets), s.remainders)
+
+	dst = wire.AppendCount(dst, s.buckets)
+	dst = wire.AppendCount(dst, s.remainders)
 	for _, e := range s.extents {
-		dst = wire.AppendCount(wire.AppendCount(dst, e.rest-e.pages), e.end-e.rest)
+		dst = wire.AppendCount(dst, e.rest-e.pages)
+		dst = wire.AppendCount(dst, e.end-e.rest)
 	}
 	return dst
 }
 
-// ParseShape reads what Append wrote, and keeps no reference to it. After
-// fault.ErrNewerVersion, as after damage, every member may hold every key.
+// ParseShape reads what Shape.Append wrote, and keeps no reference to it. After
+// any error, a newer version included, every member may hold every key.
 func ParseShape(data []byte) (*Shape, error) {
 	d := wire.NewDecoder(data)
-	if v := d.Uint(math.MaxUint64); d.OK() {
-		d.Fail(wire.CheckVersion("routing filter", v, version))
+	storedVersion := d.Uint(math.MaxUint64)
+	if d.OK() {
+		d.Fail(wire.CheckVersion("routing filter", storedVersion, version))
 	}
+
 	s := &Shape{}
 	copy(s.id[:], d.Take(len(s.id)))
 	s.salt = d.Uint64()
 	s.parseGroups(d)
 	s.parseGeometry(d)
-	for stripe := uint64(0); d.OK() && stripe < s.stripes(); stripe++ {
-		pagesBytes, restBytes := d.Uint(maxSectionBytes), d.Uint(maxSectionBytes)
-		d.Require(pagesBytes >= s.emptyBytes(stripe) && restBytes >= wire.ChecksumBytes, "a routing filter's stripe is too short")
-		s.addStripe(int64(pagesBytes), int64(restBytes))
-	}
-	d.Require(s.entries*(s.valueBits+1)/8 <= uint64(s.LookupBytes()), "a routing filter is too short for its entries")
+	s.parseStripes(d)
 	if err := d.Finish(); err != nil {
 		return nil, err
 	}
@@ -129,7 +137,8 @@ func ParseShape(data []byte) (*Shape, error) {
 
 func (s *Shape) parseGroups(d *wire.Decoder) {
 	numbers := d.Count(2)
-	s.firsts, s.counts = make([]uint32, 1, numbers+1), make([]uint64, 0, numbers)
+	s.firsts = make([]uint32, 1, numbers+1)
+	s.counts = make([]uint64, 0, numbers)
 	for range numbers {
 		members := d.Count(1)
 		if !d.Require(members > 0 && members <= maxMembers-len(s.counts), "a routing filter has an impossible group") {
@@ -137,7 +146,8 @@ func (s *Shape) parseGroups(d *wire.Decoder) {
 		}
 		for range members {
 			count := d.Uint(maxEntries - s.entries)
-			s.counts, s.entries = append(s.counts, count), s.entries+count
+			s.counts = append(s.counts, count)
+			s.entries += count
 		}
 		s.firsts = append(s.firsts, uint32(len(s.counts)))
 	}
@@ -145,15 +155,35 @@ func (s *Shape) parseGroups(d *wire.Decoder) {
 
 func (s *Shape) parseGeometry(d *wire.Decoder) {
 	numbers := max(uint64(s.Numbers()), 1)
-	buckets, remainders := d.Uint(maxEntries), d.Uint(1<<valueBitsLimit(numbers)/numbers)
+	buckets := d.Uint(maxEntries)
+	remainders := d.Uint(remaindersIn(valueBitsLimit(numbers), numbers))
 	s.geometry = newGeometry(buckets, remainders, numbers)
-	over, fingerprints := bits.Mul64(s.slots(), remainders)
-	d.Require(over == 0 && fingerprints > 0 && fingerprints <= maxFingerprints && s.restBits()+s.maxGroupBits() <= loadBits,
-		"a routing filter has an impossible geometry")
+	d.Require(s.hasPossibleGeometry(), "a routing filter has an impossible geometry")
+}
+
+func (s *Shape) hasPossibleGeometry() bool {
+	overflow, fingerprints := bits.Mul64(s.slots(), s.remainders)
+	if overflow != 0 || fingerprints == 0 || fingerprints > maxFingerprints {
+		return false
+	}
+	return s.restBits()+s.maxGroupBits() <= loadBits
+}
+
+func (s *Shape) parseStripes(d *wire.Decoder) {
+	for stripe := uint64(0); d.OK() && stripe < s.stripes(); stripe++ {
+		pagesBytes := d.Uint(maxSectionBytes)
+		restBytes := d.Uint(maxSectionBytes)
+		d.Require(pagesBytes >= s.emptyBytes(stripe) && restBytes >= wire.ChecksumBytes, "a routing filter's stripe is too short")
+		s.addStripe(int64(pagesBytes), int64(restBytes))
+	}
+	leastBytes := s.entries * (s.valueBits + 1) / 8 // a value and a one of the code for each
+	d.Require(leastBytes <= uint64(s.LookupBytes()), "a routing filter is too short for its entries")
 }
 
 // emptyBytes is the size of a stripe's directory and pages without entries.
 func (s *Shape) emptyBytes(stripe uint64) uint64 {
-	pages, first := s.pagesOf(stripe), stripe*stripePages
-	return directoryBytes(pages) + (pages-1)*s.layout(first, 0).size() + s.layout(first+pages-1, 0).size()
+	pages := s.pagesOf(stripe)
+	first := stripe * stripePages
+	last := first + pages - 1 // the only one that can have fewer buckets
+	return directoryBytes(pages) + (pages-1)*s.layout(first, 0).size() + s.layout(last, 0).size()
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// An entry says that a member holds a key with this salted hash.
-type entry struct{ hash, member uint64 }
-
 func byHash(a, b entry) int {
 	return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.member, b.member))
 }
@@ -32,39 +29,51 @@ const (
 // length. Hashes are uniform, so two counting passes over their top bits leave
 // little for an insertion sort to do.
 func sortDistinct(entries, scratch []entry) []entry {
+	// The first pass splits the entries into parts, in scratch.
 	partBits := min(uint(bits.Len(uint(len(entries)/partEntries))), maxPartBits)
 	ends := make([]uint32, 1<<partBits)
 	distribute(scratch, entries, ends, 0)
+
+	// The second spreads each part over twice as many cells, back in entries.
 	var cells []uint32
-	from, n := 0, 0
+	from, distinct := 0, 0
 	for _, end := range ends {
 		part := scratch[from:end]
-		sorted := entries[n:][:len(part)]
-		cells = append(cells[:0], make([]uint32, 2*min(len(part), 32*partEntries))...)
-		if distribute(sorted, part, cells, partBits) > crowdedCell {
+		sorted := entries[distinct:][:len(part)]
+		cellCount := 2 * min(len(part), 32*partEntries)
+		cells = append(cells[:0], make([]uint32, cellCount)...)
+		largest := distribute(sorted, part, cells, partBits)
+		if largest > crowdedCell {
 			sortCrowded(sorted, cells)
 		}
-		from, n = int(end), n+insertDistinct(sorted)
+		distinct += insertDistinct(sorted)
+		from = int(end)
 	}
-	return entries[:n]
+	return entries[:distinct]
 }
 
 // distribute copies src to dst, in the order of cells chosen by the bits below
 // the top skip. It turns the zeros in ends into the cells' ends, and returns the
 // size of the largest.
 func distribute(dst, src []entry, ends []uint32, skip uint) (largest uint32) {
-	cells, scale := uint64(len(ends)), uint64(1)<<skip
+	cells := uint64(len(ends))
+	scale := uint64(1) << skip
 	for i := range src {
 		ends[filter.Position(src[i].hash*scale, cells)]++
 	}
+
+	// Each cell's count becomes its start, which its entries then push to its end.
 	var sum uint32
 	for i, count := range ends {
-		ends[i], sum, largest = sum, sum+count, max(largest, count)
+		ends[i] = sum
+		sum += count
+		largest = max(largest, count)
 	}
 	for _, e := range src {
 		next := &ends[filter.Position(e.hash*scale, cells)]
 		i := *next
-		dst[i], *next = e, i+1
+		dst[i] = e
+		*next = i + 1
 	}
 	return largest
 }
@@ -91,7 +100,7 @@ func insertDistinct(entries []entry) int {
 		j := i
 		for ; j > 0; j-- {
 			before := entries[j-1]
-			if before.hash < e.hash || before.hash == e.hash && before.member <= e.member {
+			if before.hash < e.hash || (before.hash == e.hash && before.member <= e.member) {
 				repeats = repeats || before == e
 				break
 			}

@@ -10,13 +10,21 @@ import (
 	"github.com/skipstone/skipstone/internal/wire"
 )
 
-const spilledEntryBytes = 12
+const (
+	// A spilled entry is eight bytes of hash and four of member.
+	spilledEntryBytes = 12
+	spilledBlockBytes = batchEntries*spilledEntryBytes + wire.ChecksumBytes
+)
 
-// A spill is a temporary file of sorted runs, each in blocks of batchEntries.
-// The blocks have checksums, so that a bad disk cannot hide a key.
+// spillID stands in for a file's ID in the checksums, which need only their offsets.
+var spillID [16]byte
+
+// A spill is a temporary file of sorted runs, one for each time that a builder's
+// buffer filled. A run is in blocks of batchEntries, so that merging many takes
+// little memory. The blocks have checksums, so that a bad disk cannot hide a key.
 type spill struct {
-	file   *os.File
-	named  bool // the file could not be removed while open
+	file   *os.File // nil until the first run
+	named  bool     // the file could not be removed while open
 	size   int64
 	runs   []run
 	counts []uint64 // each member's entries
@@ -27,19 +35,18 @@ type run struct {
 	entries int
 }
 
+// add writes a run, whose members are all below members.
 func (s *spill) add(sorted []entry, members int) error {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "skipstone-routing-")
-		if err != nil {
-			return fault.IO("", fault.NoOffset, err)
+		if err := s.create(); err != nil {
+			return err
 		}
-		// A file without a name cannot outlive the process.
-		s.file, s.named = file, os.Remove(file.Name()) != nil
 	}
-	s.runs = append(s.runs, run{s.size, len(sorted)})
+	s.runs = append(s.runs, run{offset: s.size, entries: len(sorted)})
 	s.counts = append(s.counts, make([]uint64, members-len(s.counts))...)
+
 	w := bufio.NewWriterSize(s.file, 256<<10)
-	block := make([]byte, batchEntries*spilledEntryBytes+wire.ChecksumBytes)
+	block := make([]byte, spilledBlockBytes)
 	for batch := range slices.Chunk(sorted, batchEntries) {
 		for i, e := range batch {
 			stored := block[i*spilledEntryBytes:][:spilledEntryBytes]
@@ -47,53 +54,47 @@ func (s *spill) add(sorted []entry, members int) error {
 			le.PutUint32(stored[8:], uint32(e.member))
 			s.counts[e.member]++
 		}
-		n, _ := w.Write(wire.SealAt(block[:len(batch)*spilledEntryBytes], 0, [16]byte{}, s.size)) // Flush has the error
-		s.size += int64(n)
+		sealed := wire.SealAt(block[:len(batch)*spilledEntryBytes], 0, spillID, s.size)
+		if _, err := w.Write(sealed); err != nil {
+			return fault.IO("", fault.NoOffset, err)
+		}
+		s.size += int64(len(sealed))
 	}
 	return fault.IO("", fault.NoOffset, w.Flush())
 }
 
-// sources shares the entries that are kept evenly among the runs, since only
-// the sum must be exact.
-func (s *spill) sources(renamed []uint32) []sized {
-	var kept uint64
-	for member, count := range s.counts {
-		if renamed[member] != droppedMember {
-			kept += count
-		}
+func (s *spill) create() error {
+	file, err := os.CreateTemp("", "skipstone-routing-")
+	if err != nil {
+		return fault.IO("", fault.NoOffset, err)
 	}
-	var sources []sized
-	for i, r := range s.runs {
-		share := kept / uint64(len(s.runs)-i)
-		sources, kept = append(sources, sized{s.read(r, renamed), share}), kept-share
+	s.file = file
+
+	// A file without a name cannot outlive the process.
+	if err := os.Remove(file.Name()); err != nil {
+		s.named = true
 	}
-	return sources
+	return nil
 }
 
-func (s *spill) read(r run, renamed []uint32) source {
-	block := make([]byte, batchEntries*spilledEntryBytes+wire.ChecksumBytes)
-	buffer := make([]entry, batchEntries)
-	return func() ([]entry, error) {
-		for r.entries > 0 {
-			batch := buffer[:min(r.entries, batchEntries)]
-			sealed := block[:len(batch)*spilledEntryBytes+wire.ChecksumBytes]
-			if _, err := s.file.ReadAt(sealed, r.offset); err != nil {
-				return nil, fault.IO(s.file.Name(), r.offset, err)
-			}
-			if _, intact := wire.UnsealAt(sealed, [16]byte{}, r.offset); !intact {
-				return nil, fault.Damaged(s.file.Name(), r.offset, "a temporary file fails its checksum")
-			}
-			for i := range batch {
-				stored := sealed[i*spilledEntryBytes:][:spilledEntryBytes]
-				batch[i] = entry{le.Uint64(stored), uint64(le.Uint32(stored[8:]))}
-			}
-			r = run{r.offset + int64(len(sealed)), r.entries - len(batch)}
-			if batch = rename(batch, batch, renamed); len(batch) > 0 {
-				return batch, nil
-			}
+// sources returns a source for each run. It shares the entries that are kept
+// evenly among them, since only the sum must be exact.
+func (s *spill) sources(renamed renaming) []source {
+	left := renamed.kept(s.counts)
+	var sources []source
+	for i, r := range s.runs {
+		reader := &runReader{
+			file:    s.file,
+			left:    r,
+			renamed: renamed,
+			block:   make([]byte, spilledBlockBytes),
+			buffer:  make([]entry, batchEntries),
 		}
-		return nil, nil
+		share := left / uint64(len(s.runs)-i)
+		sources = append(sources, source{next: reader.next, entries: share})
+		left -= share
 	}
+	return sources
 }
 
 func (s *spill) close() error {
@@ -105,4 +106,47 @@ func (s *spill) close() error {
 		err = errors.Join(err, os.Remove(s.file.Name()))
 	}
 	return fault.IO("", fault.NoOffset, err)
+}
+
+// A runReader reads one run back, a block at a time.
+type runReader struct {
+	file    *os.File
+	left    run // the part that is still to be read
+	renamed renaming
+	block   []byte
+	buffer  []entry
+}
+
+func (r *runReader) next() ([]entry, error) {
+	for r.left.entries > 0 {
+		batch, err := r.readBlock()
+		if err != nil {
+			return nil, err
+		}
+		batch = r.renamed.apply(batch, batch)
+		if len(batch) > 0 {
+			return batch, nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *runReader) readBlock() ([]entry, error) {
+	offset := r.left.offset
+	batch := r.buffer[:min(r.left.entries, batchEntries)]
+	sealed := r.block[:len(batch)*spilledEntryBytes+wire.ChecksumBytes]
+	if _, err := r.file.ReadAt(sealed, offset); err != nil {
+		return nil, fault.IO(r.file.Name(), offset, err)
+	}
+	if _, intact := wire.UnsealAt(sealed, spillID, offset); !intact {
+		return nil, fault.Damaged(r.file.Name(), offset, "a temporary file fails its checksum")
+	}
+
+	for i := range batch {
+		stored := sealed[i*spilledEntryBytes:][:spilledEntryBytes]
+		batch[i] = entry{hash: le.Uint64(stored), member: uint64(le.Uint32(stored[8:]))}
+	}
+	r.left.offset += int64(len(sealed))
+	r.left.entries -= len(batch)
+	return batch, nil
 }

@@ -13,10 +13,12 @@ import (
 // checksums, the file must be exactly what its entries encode to, so a probe
 // finds each entry that a merge does.
 func Verify(ctx context.Context, s Stored) error {
+	// Decode the file and encode it again, and compare hashes of the two streams.
 	var read, written maphash.Hash
 	written.SetSeed(read.Seed())
 	shape := s.Shape
-	d := newDecoder(ctx, Stored{s.Name, &teeFile{File: s.File, w: &read}, shape}, unchanged(shape.Members()))
+	teed := Stored{Name: s.Name, File: &teeFile{File: s.File, w: &read}, Shape: shape}
+	d := newDecoder(ctx, teed, unchanged(shape.Members()))
 	again := &Shape{id: shape.id, geometry: shape.geometry, firsts: shape.firsts, counts: make([]uint64, shape.Members())}
 	if err := encode(ctx, &written, again, nil, d.next); err != nil {
 		return err
@@ -24,23 +26,20 @@ func Verify(ctx context.Context, s Stored) error {
 	if read.Sum64() != written.Sum64() {
 		return fault.Damaged(s.Name, fault.NoOffset, "a routing filter's entries are misplaced or repeated")
 	}
-	switch err := s.File.ReadAt(ctx, make([]byte, 1), shape.SizeBytes()); {
-	case err == nil:
-		return fault.Damaged(s.Name, shape.SizeBytes(), "bytes follow the end of a routing filter")
-	case wire.EndsEarly(err):
-		return nil
-	default:
-		return fault.IO(s.Name, shape.SizeBytes(), err)
-	}
+	return s.checkEnds(ctx)
 }
 
-// unchanged is the renaming that leaves each member what it is.
-func unchanged(members int) []uint32 {
-	same := make([]uint32, members)
-	for member := range same {
-		same[member] = uint32(member)
+// checkEnds refuses a file that is longer than its shape says.
+func (s Stored) checkEnds(ctx context.Context) error {
+	end := s.Shape.SizeBytes()
+	err := s.File.ReadAt(ctx, make([]byte, 1), end)
+	if err == nil {
+		return fault.Damaged(s.Name, end, "bytes follow the end of a routing filter")
 	}
-	return same
+	if wire.EndsEarly(err) {
+		return nil
+	}
+	return fault.IO(s.Name, end, err)
 }
 
 // A teeFile copies the reads that go through a file in order.
