@@ -4,8 +4,12 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
+// blockedData is the read-only data of the blocked filter's kernels. A line is two
+// vectors, each of four words.
 type blockedData struct{ factor, sixBits, spread, ones operand.Mem }
 
 func newBlockedData() blockedData {
@@ -14,19 +18,26 @@ func newBlockedData() blockedData {
 		spread[i] = 0x8080808080808000 | uint64(i)
 	}
 	return blockedData{
-		words("lineFactor", 0xff51afd7ed558ccd), vector("sixBits", 0x3f3f3f3f3f3f3f3f),
-		words("spread", spread[:]...), vector("ones", 1),
+		factor:  words("lineFactor", 0xff51afd7ed558ccd),
+		sixBits: vector("sixBits", 0x3f3f3f3f3f3f3f3f),
+		spread:  words("spread", spread[:]...),
+		ones:    vector("ones", 1),
 	}
 }
 
-// place is placeInLine for the word in RDX. It gives the choices as two vectors.
+// place emits placeInLine for the word in RDX. It gives the line's offset, and the
+// key's bit in each of its words, as two vectors.
 func (d blockedData) place(size operand.Op) (line reg.Register, bits [2]reg.VecVirtual) {
-	line, choices := build.GP64(), build.GP64()
+	line = build.GP64()
+	choices := build.GP64()
 	build.MULXQ(d.factor, reg.RDX, choices)
 	build.MULXQ(size, line, line)
 	build.ANDQ(operand.I8(-64), line)
 	build.XORQ(reg.RDX, choices)
-	low, high := build.YMM(), build.YMM()
+
+	// Give each of the eight choices a word of its own.
+	low := build.YMM()
+	high := build.YMM()
 	build.VMOVQ(choices, low.AsX())
 	build.VPBROADCASTQ(low.AsX(), low)
 	build.VPAND(d.sixBits, low, low)
@@ -36,21 +47,24 @@ func (d blockedData) place(size operand.Op) (line reg.Register, bits [2]reg.VecV
 }
 
 func (d blockedData) probe() {
-	function("probeBlockedAVX2", "func(body *byte, size int, salted uint64) (passes bool)",
+	emit.Function("probeBlockedAVX2", build.NOSPLIT, "func(body *byte, size int, salted uint64) (passes bool)",
 		"probeBlockedAVX2 is probeBlockedGo. The size is a multiple of 64, and not 0.")
 	build.Load(build.Param("salted"), reg.RDX)
-	d.answer(load("body"), address("size"))
+	d.answer(emit.Load("body"), emit.Param("size"))
 }
 
-// Arguments reach assembly through the stack, so the filter's come by one pointer.
+// probeKey emits a probe that hashes the key too. Arguments reach assembly through
+// the stack, so the filter's come by one pointer.
 func (d blockedData) probeKey() {
-	function("probeBlockedKeyAVX2", "func(f *struct{ body []byte; mixedSalt uint64 }, key *byte, keySize int) (passes bool)",
+	emit.Function("probeBlockedKeyAVX2", build.NOSPLIT,
+		"func(f *struct{ body []byte; mixedSalt uint64 }, key *byte, keySize int) (passes bool)",
 		"probeBlockedKeyAVX2 is probeBlockedAVX2 of Hash(key) XORed with mixedSalt.")
-	rest := loadXXH64().sum(reg.RDX, load("key"), load("keySize"))
+	xxh := loadXXH64()
+	emitLoops := xxh.sum(reg.RDX, emit.Load("key"), emit.Load("keySize"))
 	f := build.Dereference(build.Param("f"))
-	build.XORQ(resolve(f.Field("mixedSalt")), reg.RDX)
-	d.answer(build.Load(f.Field("body").Base(), build.GP64()), resolve(f.Field("body").Len()))
-	rest()
+	build.XORQ(emit.Address(f.Field("mixedSalt")), reg.RDX)
+	d.answer(build.Load(f.Field("body").Base(), build.GP64()), emit.Address(f.Field("body").Len()))
+	emitLoops()
 }
 
 // answer ends a probe of the word in RDX.
@@ -61,22 +75,28 @@ func (d blockedData) answer(body reg.Register, size operand.Op) {
 		build.VMOVDQU(operand.Mem{Base: body, Index: line, Scale: 1, Disp: 32 * half}, found)
 		build.VPSRLVQ(bit, found, bit)
 	}
+
+	// Each word now has the key's bit as its lowest. All eight must be set.
 	build.VPAND(bits[0], bits[1], bits[0])
 	build.VPTEST(d.ones, bits[0])
-	build.SETCS(resultAddress("passes"))
+	build.SETCS(emit.Result("passes"))
 	build.VZEROUPPER()
 	build.RET()
 }
 
 func (d blockedData) fill() {
-	function("fillBlockedAVX2", "func(body *byte, size int, mixedSalt uint64, hashes *uint64, count int)",
+	emit.Function("fillBlockedAVX2", build.NOSPLIT, "func(body *byte, size int, mixedSalt uint64, hashes *uint64, count int)",
 		"fillBlockedAVX2 is fillBlockedGo. The count is not 0.")
-	body, size, salt, hashes, count := load("body"), load("size"), load("mixedSalt"), load("hashes"), load("count")
+	body := emit.Load("body")
+	size := emit.Load("size")
+	salt := emit.Load("mixedSalt")
+	hashes := emit.Load("hashes")
+	count := emit.Load("count")
 	ones := build.YMM()
 	build.VMOVDQU(d.ones, ones)
 
 	build.Label("key")
-	build.MOVQ(operand.Mem{Base: hashes}, reg.RDX)
+	build.MOVQ(emit.At(hashes, 0), reg.RDX)
 	build.XORQ(salt, reg.RDX)
 	line, bits := d.place(size)
 	at := func(half int) operand.Mem { return operand.Mem{Base: body, Index: line, Scale: 1, Disp: 32 * half} }
@@ -87,9 +107,10 @@ func (d blockedData) fill() {
 	for half, bit := range bits {
 		build.VMOVDQU(bit, at(half))
 	}
+
 	build.ADDQ(operand.U8(8), hashes)
 	build.DECQ(count)
-	jump(build.JNZ, "key")
+	emit.Jump(build.JNZ, "key")
 	build.VZEROUPPER()
 	build.RET()
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
 const (
@@ -50,26 +52,29 @@ type lane struct{ coefficients, fingerprint, at reg.Register }
 // insertWords keeps several keys under way, because each step of one has to
 // wait for a load whose address comes from the step before.
 func (d ribbonData) insertWords() {
-	function("insertWordsBMI", "func(rows *uint64, filled *uint8, words *uint64, count int, starts uint64) int",
+	emit.Function("insertWordsBMI", build.NOSPLIT, "func(rows *uint64, filled *uint8, words *uint64, count int, starts uint64) int",
 		fmt.Sprintf("insertWordsBMI is insertWordsGo, for at least %d words.", insertLanes))
-	next, placed, end := load("words"), build.GP64(), build.AllocLocal(8)
+	next := emit.Load("words")
+	placed := build.GP64()
+	end := build.AllocLocal(8)
 	build.XORQ(placed, placed)
-	count := load("count")
-	build.LEAQ(operand.Mem{Base: next, Index: count, Scale: 8}, count)
+	count := emit.Load("count")
+	build.LEAQ(emit.Indexed(next, count, 8), count)
 	build.MOVQ(count, end)
 
+	// take starts the next word in a lane, at the row of its start slot.
 	take := func(l lane) {
-		build.MOVQ(operand.Mem{Base: next}, reg.RDX)
+		build.MOVQ(emit.At(next, 0), reg.RDX)
 		build.ADDQ(operand.U8(8), next)
-		build.MULXQ(address("starts"), l.at, l.at)
+		build.MULXQ(emit.Param("starts"), l.at, l.at)
 		build.ANDQ(operand.U8(bucketSlots-1), l.at)
 		build.SHLQ(operand.U8(4), l.at)
-		build.ADDQ(address("rows"), l.at)
+		build.ADDQ(emit.Param("rows"), l.at)
 		d.rowOf(l.coefficients, l.fingerprint)
 	}
 	var lanes [insertLanes]lane
 	for i := range lanes {
-		lanes[i] = lane{build.GP64(), build.GP64(), build.GP64()}
+		lanes[i] = lane{coefficients: build.GP64(), fingerprint: build.GP64(), at: build.GP64()}
 		take(lanes[i])
 	}
 
@@ -80,25 +85,28 @@ func (d ribbonData) insertWords() {
 			build.Label(label("step", live, i))
 			l.reduce(label("place", live, i))
 		}
-		jump(build.JMP, label("step", live, 0))
+		emit.Jump(build.JMP, label("step", live, 0))
 
 		for i, l := range lanes[:live] {
 			build.Label(label("place", live, i))
 			l.place(placed)
-			if live == insertLanes {
+			if live == insertLanes { // there may be more words
 				build.CMPQ(next, end)
-				jump(build.JEQ, label("end", live, i))
+				emit.Jump(build.JEQ, label("end", live, i))
 				take(l)
-				jump(build.JMP, label("step", live, (i+1)%live))
+				emit.Jump(build.JMP, label("step", live, (i+1)%live))
 				build.Label(label("end", live, i))
 			}
-			if last := lanes[live-1]; i < live-1 {
+
+			// This lane has ended. The last takes its place, in the loop for one fewer.
+			if i < live-1 {
+				last := lanes[live-1]
 				build.MOVQ(last.coefficients, l.coefficients)
 				build.MOVQ(last.fingerprint, l.fingerprint)
 				build.MOVQ(last.at, l.at)
 			}
 			if live > 1 {
-				jump(build.JMP, label("step", live-1, 0))
+				emit.Jump(build.JMP, label("step", live-1, 0))
 			}
 		}
 	}
@@ -110,62 +118,70 @@ func (d ribbonData) insertWords() {
 // reduce takes one step, unless the slot is empty or the equation vanishes.
 func (l lane) reduce(empty string) {
 	t := reg.RDX
-	build.MOVQ(operand.Mem{Base: l.at}, t)
+	build.MOVQ(emit.At(l.at, 0), t)
 	build.TESTQ(t, t)
-	jump(build.JZ, empty)
-	build.XORQ(operand.Mem{Base: l.at, Disp: 8}, l.fingerprint)
+	emit.Jump(build.JZ, empty)
+	build.XORQ(emit.At(l.at, 8), l.fingerprint)
 	build.XORQ(t, l.coefficients)
-	jump(build.JZ, "done")
+	emit.Jump(build.JZ, "done")
 	build.TZCNTQ(l.coefficients, t)
 	build.SHRXQ(t, l.coefficients, l.coefficients)
 	build.ADDQ(t, t)
-	build.LEAQ(operand.Mem{Base: l.at, Index: t, Scale: 8}, l.at)
+	build.LEAQ(emit.Indexed(l.at, t, 8), l.at)
 }
 
+// place stores the equation in the empty row that it has reached, and notes that
+// row's slot in filled.
 func (l lane) place(placed reg.Register) {
-	build.MOVQ(l.coefficients, operand.Mem{Base: l.at})
-	build.MOVQ(l.fingerprint, operand.Mem{Base: l.at, Disp: 8})
+	build.MOVQ(l.coefficients, emit.At(l.at, 0))
+	build.MOVQ(l.fingerprint, emit.At(l.at, 8))
 	build.MOVQ(l.at, reg.RDX)
-	build.SUBQ(address("rows"), reg.RDX)
+	build.SUBQ(emit.Param("rows"), reg.RDX)
 	build.SHRQ(operand.U8(4), reg.RDX)
-	build.MOVQ(address("filled"), l.at)
-	build.MOVB(reg.DL, operand.Mem{Base: l.at, Index: placed, Scale: 1})
+	build.MOVQ(emit.Param("filled"), l.at)
+	build.MOVB(reg.DL, emit.Indexed(l.at, placed, 1))
 	build.INCQ(placed)
 }
 
+// solveColumns keeps eight columns' states in registers, and goes through a
+// group's rows from the last to the first.
 func solveColumns() {
-	function("solveColumnsBMI", "func(state, rows *uint64, column uint64)",
+	emit.Function("solveColumnsBMI", build.NOSPLIT, "func(state, rows *uint64, column uint64)",
 		"solveColumnsBMI is solveGroupGo for the eight columns from column on, whose state it is given.")
 	var columns [8]reg.Register
-	state := load("state")
+	state := emit.Load("state")
 	for i := range columns {
 		columns[i] = build.GP64()
-		build.MOVQ(operand.Mem{Base: state, Disp: 8 * i}, columns[i])
+		build.MOVQ(emit.At(state, 8*i), columns[i])
 	}
-	at, column := load("rows"), load("column")
+	at := emit.Load("rows")
+	column := emit.Load("column")
 	build.ADDQ(operand.U32(groupSlots*rowBytes), at)
 
 	build.Label("slot")
 	build.SUBQ(operand.U8(rowBytes), at)
-	ignored, want, t := build.GP64(), build.GP64(), build.GP64()
-	build.MOVQ(operand.Mem{Base: at}, ignored)
+	ignored := build.GP64() // the later slots that the equation does not select
+	want := build.GP64()
+	t := build.GP64()
+	build.MOVQ(emit.At(at, 0), ignored)
 	build.SHRQ(operand.U8(1), ignored)
 	build.NOTQ(ignored)
-	build.SHRXQ(column, operand.Mem{Base: at, Disp: 8}, want)
+	build.SHRXQ(column, emit.At(at, 8), want)
 	for _, s := range columns {
+		// s = s<<1 | the parity of the selected slots and the wanted bit
 		build.ANDNQ(s, ignored, t)
 		build.POPCNTQ(t, t)
 		build.XORQ(want, t)
 		build.SHRQ(operand.U8(1), want)
 		build.ANDL(operand.U8(1), t.As32())
-		build.LEAQ(operand.Mem{Base: t, Index: s, Scale: 2}, s)
+		build.LEAQ(emit.Indexed(t, s, 2), s)
 	}
-	build.CMPQ(at, address("rows"))
-	jump(build.JNE, "slot")
+	build.CMPQ(at, emit.Param("rows"))
+	emit.Jump(build.JNE, "slot")
 
-	state = load("state")
+	state = emit.Load("state")
 	for i, s := range columns {
-		build.MOVQ(s, operand.Mem{Base: state, Disp: 8 * i})
+		build.MOVQ(s, emit.At(state, 8*i))
 	}
 	build.RET()
 }

@@ -4,36 +4,42 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
-// probe keeps the probe word in RDX throughout.
+// probe emits the probe of a ribbon. It keeps the probe word in RDX throughout.
 func (d ribbonData) probe() {
-	function("probeRibbonAVX2", "func(body *byte, size int, columns, x uint64) (passes, decided bool)",
+	emit.Function("probeRibbonAVX2", build.NOSPLIT, "func(body *byte, size int, columns, x uint64) (passes, decided bool)",
 		"probeRibbonAVX2 is probeRibbonGo for a body that holds its header. It decides",
 		"nothing that lies in the last layer, near the body's end or beyond it.")
-	body := load("body")
+	body := emit.Load("body")
 	build.Load(build.Param("x"), reg.RDX)
-	layers, codes, start := build.GP64(), build.GP64(), build.GP64()
-	build.MOVBQZX(operand.Mem{Base: body, Disp: layersOffset}, layers)
-	at, base := build.GP64(), build.GP64()
+	layers := build.GP64()
+	codes := build.GP64()
+	start := build.GP64()
+	build.MOVBQZX(emit.At(body, layersOffset), layers)
+	at := build.GP64()
+	base := build.GP64()
 	build.MOVL(operand.U32(ribbonHeaderBytes), at.As32())
 	build.XORL(base.As32(), base.As32())
-	build.LEAQ(operand.Mem{Base: at, Index: layers, Scale: 4}, codes)
-	build.CMPQ(codes, address("size"))
-	jump(build.JHI, "undecided")
+	build.LEAQ(emit.Indexed(at, layers, 4), codes)
+	build.CMPQ(codes, emit.Param("size"))
+	emit.Jump(build.JHI, "undecided")
 
+	// As in locate: at is the offset of the layer's span, and base its first slot.
 	build.Label("layer")
 	build.CMPQ(at, codes)
-	jump(build.JCC, "undecided")
+	emit.Jump(build.JCC, "undecided")
 	span := build.GP64()
-	build.MOVL(operand.Mem{Base: body, Index: at, Scale: 1}, span.As32())
+	build.MOVL(emit.Indexed(body, at, 1), span.As32())
 	build.SHLQ(operand.U8(4), span)
 	build.MULXQ(span, start, start)
 	build.ADDQ(base, start)
 	build.ANDQ(operand.I8(-bucketSlots), span)
 	build.ADDQ(span, base)
 	build.CMPQ(start, base)
-	jump(build.JCC, "bumped")
+	emit.Jump(build.JCC, "bumped")
 	d.checkCut(body, codes, start)
 
 	groups, width := groupsOf(body, start)
@@ -42,35 +48,40 @@ func (d ribbonData) probe() {
 	build.Label("bumped")
 	d.remix()
 	build.ADDQ(operand.U8(4), at)
-	jump(build.JMP, "layer")
+	emit.Jump(build.JMP, "layer")
 
 	build.Label("undecided")
-	build.MOVB(operand.U8(0), resultAddress("passes"))
-	build.MOVB(operand.U8(0), resultAddress("decided"))
+	build.MOVB(operand.U8(0), emit.Result("passes"))
+	build.MOVB(operand.U8(0), emit.Result("decided"))
 	build.RET()
 }
 
+// checkCut jumps to "bumped" if start lies below its bucket's cut.
 func (d ribbonData) checkCut(body, codes, start reg.Register) {
-	code, t := build.GP64(), build.GP64()
+	code := build.GP64()
+	t := build.GP64()
 	build.MOVQ(start, code)
 	build.SHRQ(operand.U8(9), code)
 	build.ADDQ(codes, code)
-	build.CMPQ(code, address("size"))
-	jump(build.JCC, "undecided")
-	build.MOVBLZX(operand.Mem{Base: body, Index: code, Scale: 1}, code.As32())
+	build.CMPQ(code, emit.Param("size"))
+	emit.Jump(build.JCC, "undecided")
+	build.MOVBLZX(emit.Indexed(body, code, 1), code.As32())
+
+	// The bucket's code is at bit bucket%4*2 of that byte, and chooses a byte of cuts.
 	build.RORXQ(operand.U8(6), start, t)
 	build.ANDL(operand.U8(6), t.As32())
 	build.SHRXL(t.As32(), code.As32(), code.As32())
 	build.Comment("A 32-bit shift ignores the other buckets' codes.")
 	build.SHLL(operand.U8(3), code.As32())
 	build.SHRXL(code.As32(), d.cuts, code.As32())
+
 	build.MOVQ(start, t)
 	build.ANDL(operand.U8(bucketSlots-1), t.As32())
 	build.CMPB(t.As8(), code.As8())
-	jump(build.JCS, "bumped")
+	emit.Jump(build.JCS, "bumped")
 }
 
-// remix is Mix.
+// remix emits filter.Mix of RDX, which gives a bumped key its word for the next layer.
 func (d ribbonData) remix() {
 	build.ADDQ(d.mix, reg.RDX)
 	for round, shift := range []uint8{30, 27, 31} {
@@ -87,32 +98,43 @@ func (d ribbonData) remix() {
 // groupsOf gives the address and width of start's group. Columns are read
 // eight at a time, so it wants 64 bytes to spare after the next group.
 func groupsOf(body, start reg.Register) (groups, width reg.Register) {
-	groups, width = build.GP64(), load("columns")
-	group, t := build.GP64(), build.GP64()
+	groups = build.GP64()
+	width = emit.Load("columns")
+	group := build.GP64()
+	t := build.GP64()
 	build.MOVQ(start, group)
 	build.SHRQ(operand.U8(6), group)
 	build.MOVQ(group, groups)
 	build.IMULQ(width, groups)
-	build.MOVL(operand.Mem{Base: body, Disp: narrowOffset}, t.As32())
+
+	// A narrow group is a column short, and so is each narrow one before it.
+	build.MOVL(emit.At(body, narrowOffset), t.As32())
 	build.CMPQ(group, t)
 	build.CMOVQCS(group, t)
 	build.SBBQ(operand.U8(0), width)
 	build.SUBQ(t, groups)
-	build.MOVL(operand.Mem{Base: body, Disp: groupsOffset}, t.As32())
-	build.LEAQ(operand.Mem{Base: t, Index: groups, Scale: 8}, groups)
+
+	build.MOVL(emit.At(body, groupsOffset), t.As32())
+	build.LEAQ(emit.Indexed(t, groups, 8), groups)
 	build.LEAQ(operand.Mem{Base: width, Index: width, Scale: 1, Disp: 8}, t)
-	build.LEAQ(operand.Mem{Base: groups, Index: t, Scale: 8}, t)
-	build.CMPQ(t, address("size"))
-	jump(build.JHI, "undecided")
+	build.LEAQ(emit.Indexed(groups, t, 8), t)
+	build.CMPQ(t, emit.Param("size"))
+	emit.Jump(build.JHI, "undecided")
 	build.ADDQ(body, groups)
 	return groups, width
 }
 
-// satisfies returns from the function. Shifts take the slot modulo 64.
+// satisfies checks the equation of the word in RDX, eight columns at a time, and
+// returns from the function. Shifts take the slot modulo 64.
 func (d ribbonData) satisfies(groups, width, slot reg.Register) {
-	coefficients, want, part := build.GP64(), build.GP64(), build.GP64()
+	coefficients := build.GP64()
+	want := build.GP64()
+	part := build.GP64()
 	d.rowOf(coefficients, want)
-	low, high := build.YMM(), build.YMM()
+
+	// low has the coefficients that fall in the first group, and high those in the second.
+	low := build.YMM()
+	high := build.YMM()
 	build.SHLXQ(slot, coefficients, part)
 	build.VMOVQ(part, low.AsX())
 	build.VPBROADCASTQ(low.AsX(), low)
@@ -125,9 +147,10 @@ func (d ribbonData) satisfies(groups, width, slot reg.Register) {
 	build.MOVQ(width, left)
 
 	build.Label("columns")
-	sums, t := [2]reg.VecVirtual{build.YMM(), build.YMM()}, build.YMM()
+	sums := [2]reg.VecVirtual{build.YMM(), build.YMM()}
+	t := build.YMM()
 	for i, sum := range sums {
-		build.VPAND(operand.Mem{Base: groups, Disp: 32 * i}, low, sum)
+		build.VPAND(emit.At(groups, 32*i), low, sum)
 		build.VPAND(operand.Mem{Base: groups, Index: width, Scale: 8, Disp: 32 * i}, high, t)
 		build.VPXOR(t, sum, sum)
 	}
@@ -141,23 +164,25 @@ func (d ribbonData) satisfies(groups, width, slot reg.Register) {
 		build.VPSLLD(operand.U8(shift), sum, t)
 		build.VPXOR(t, sum, sum)
 	}
+
+	// Compare the eight parities with the fingerprint, as far as there are columns.
 	wrong := build.GP64()
 	build.VMOVMSKPS(sum, wrong.As32())
 	build.XORQ(want, wrong)
 	build.MOVBQZX(wrong.As8(), wrong)
 	build.BZHIQ(left, wrong, wrong)
-	jump(build.JNZ, "done")
+	emit.Jump(build.JNZ, "done")
 	build.ADDQ(operand.U8(64), groups)
 	build.SHRQ(operand.U8(8), want)
 	build.SUBQ(operand.U8(8), left)
-	jump(build.JGT, "columns")
+	emit.Jump(build.JGT, "columns")
 
 	build.Label("done")
 	build.TESTQ(wrong, wrong)
 	passes := build.GP8()
 	build.SETEQ(passes)
 	build.Store(passes, build.Return("passes"))
-	build.MOVB(operand.U8(1), resultAddress("decided"))
+	build.MOVB(operand.U8(1), emit.Result("decided"))
 	build.VZEROUPPER()
 	build.RET()
 }

@@ -4,15 +4,18 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
 // xxh64 emits XXH64 with seed 0 in line, for a kernel that takes a key.
 type xxh64 struct{ primes [5]reg.Register }
 
-// loadXXH64 emits the loading of its constants.
-func loadXXH64() (x xxh64) {
+// loadXXH64 emits the loading of the five primes into registers.
+func loadXXH64() xxh64 {
+	var x xxh64
 	for i, prime := range [...]uint64{0x9e3779b185ebca87, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9, 0x85ebca77c2b2ae63, 0x27d4eb2f165667c5} {
-		x.primes[i] = constant(prime)
+		x.primes[i] = emit.Copy(operand.U64(prime))
 	}
 	return x
 }
@@ -20,27 +23,30 @@ func loadXXH64() (x xxh64) {
 // prime counts from 1, as the specification does.
 func (x xxh64) prime(n int) reg.Register { return x.primes[n-1] }
 
-// sum hashes the size bytes at p into h, and spoils p and size. Call rest after
-// the function's RET: it emits the loops, which whole words then need not jump over.
-func (x xxh64) sum(h, p, size reg.Register) (rest func()) {
+// sum hashes the size bytes at p into h, and spoils p and size. Call emitLoops after
+// the function's RET, so that a short key of whole words need not jump over them.
+func (x xxh64) sum(h, p, size reg.Register) (emitLoops func()) {
 	build.MOVQ(x.prime(5), h)
 	build.CMPQ(size, operand.I8(32))
-	jump(build.JAE, "stripes")
+	emit.Jump(build.JAE, "stripes")
+
+	// Under 32 bytes are left, so the bits of size say which steps they need.
 	build.Label("words")
 	build.ADDQ(size, h)
 	build.TESTQ(operand.I32(16), size)
-	jump(build.JZ, "word")
-	x.word(h, operand.Mem{Base: p})
-	x.word(h, operand.Mem{Base: p, Disp: 8})
+	emit.Jump(build.JZ, "word")
+	x.word(h, emit.At(p, 0))
+	x.word(h, emit.At(p, 8))
 	build.ADDQ(operand.I8(16), p)
 	build.Label("word")
 	build.TESTQ(operand.I32(8), size)
-	jump(build.JZ, "afterWords")
-	x.word(h, operand.Mem{Base: p})
+	emit.Jump(build.JZ, "afterWords")
+	x.word(h, emit.At(p, 0))
 	build.ADDQ(operand.I8(8), p)
 	build.Label("afterWords")
 	build.TESTQ(operand.I32(7), size)
-	jump(build.JNZ, "tail")
+	emit.Jump(build.JNZ, "tail")
+
 	build.Label("avalanche")
 	xorShift(h, 33)
 	build.IMULQ(x.prime(2), h)
@@ -51,7 +57,7 @@ func (x xxh64) sum(h, p, size reg.Register) (rest func()) {
 	return func() {
 		build.Label("stripes")
 		x.stripes(h, p, size)
-		jump(build.JMP, "words")
+		emit.Jump(build.JMP, "words")
 		build.Label("tail")
 		x.tail(h, p, size)
 	}
@@ -66,18 +72,20 @@ func (x xxh64) stripes(h, p, size reg.Register) {
 	build.MOVQ(lanes[0], lanes[3])
 	build.ADDQ(lanes[1], lanes[0])
 	build.NEGQ(lanes[3])
-	last, t := h, build.GP64() // h is free until the lanes merge
+
+	last := h // the last stripe's address; h is free until the lanes merge
+	t := build.GP64()
 	build.LEAQ(operand.Mem{Base: p, Index: size, Scale: 1, Disp: -32}, last)
 	build.Label("stripe")
 	for i, lane := range lanes {
-		build.MOVQ(operand.Mem{Base: p, Disp: 8 * i}, t)
+		build.MOVQ(emit.At(p, 8*i), t)
 		build.IMULQ(x.prime(2), t)
 		build.ADDQ(t, lane)
 		x.rotateAndMultiply(lane, 31, 1)
 	}
 	build.ADDQ(operand.I8(32), p)
 	build.CMPQ(p, last)
-	jump(build.JLS, "stripe")
+	emit.Jump(build.JLS, "stripe")
 
 	build.RORXQ(operand.U8(64-1), lanes[0], h)
 	for i, by := range []uint8{7, 12, 18} {
@@ -91,6 +99,7 @@ func (x xxh64) stripes(h, p, size reg.Register) {
 	}
 }
 
+// word consumes eight bytes.
 func (x xxh64) word(h reg.Register, at operand.Mem) {
 	word := build.GP64()
 	build.MOVQ(at, word)
@@ -103,8 +112,8 @@ func (x xxh64) word(h reg.Register, at operand.Mem) {
 func (x xxh64) tail(h, p, size reg.Register) {
 	t := build.GP64()
 	build.TESTQ(operand.I32(4), size)
-	jump(build.JZ, "bytes")
-	build.MOVL(operand.Mem{Base: p}, t.As32())
+	emit.Jump(build.JZ, "bytes")
+	build.MOVL(emit.At(p, 0), t.As32())
 	build.IMULQ(x.prime(1), t)
 	build.XORQ(t, h)
 	x.rotateAndMultiply(h, 23, 2)
@@ -112,16 +121,16 @@ func (x xxh64) tail(h, p, size reg.Register) {
 	build.ADDQ(operand.I8(4), p)
 	build.Label("bytes")
 	build.ANDQ(operand.I8(3), size)
-	jump(build.JZ, "avalanche")
+	emit.Jump(build.JZ, "avalanche")
 	build.Label("byte")
-	build.MOVBQZX(operand.Mem{Base: p}, t)
+	build.MOVBQZX(emit.At(p, 0), t)
 	build.IMULQ(x.prime(5), t)
 	build.XORQ(t, h)
 	x.rotateAndMultiply(h, 11, 1)
 	build.INCQ(p)
 	build.DECQ(size)
-	jump(build.JNZ, "byte")
-	jump(build.JMP, "avalanche")
+	emit.Jump(build.JNZ, "byte")
+	emit.Jump(build.JMP, "avalanche")
 }
 
 // round XORs a scrambled word into h, and spoils the word.

@@ -9,6 +9,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
 //go:generate go run . -out ../../routing/asm_amd64.s -stubs ../../routing/asm_amd64.go -pkg routing
@@ -18,6 +20,9 @@ const (
 	loadBits     = 56
 	maxValueBits = 52
 )
+
+// checksStack is the absence of build.NOSPLIT, which the large frame of the probe rules out.
+const checksStack = 0
 
 func main() {
 	build.ConstraintExpr("!purego")
@@ -33,47 +38,21 @@ func main() {
 	build.Generate()
 }
 
-func function(name, signature string, doc ...string) {
-	build.TEXT(name, 0, signature)
-	build.Doc(doc...)
-	build.Pragma("noescape")
-}
-
-func load(param string) reg.Register { return build.Load(build.Param(param), build.GP64()) }
-
-func copyOf(op operand.Op) reg.GPVirtual {
-	r := build.GP64()
-	build.MOVQ(op, r)
-	return r
-}
-
-func zero() reg.GPVirtual {
-	r := build.GP64()
-	build.XORL(r.As32(), r.As32())
-	return r
-}
-
-func at(base reg.Register, offset int) operand.Mem { return operand.Mem{Base: base, Disp: offset} }
-
-func indexed(base, index reg.Register, scale uint8) operand.Mem {
-	return operand.Mem{Base: base, Index: index, Scale: scale}
-}
-
-// record addresses the words of a struct by name.
+// record addresses the words of a struct by name. A slice is three words, of which
+// the length and the capacity are left unnamed.
 func record(base reg.Register, words ...string) func(string) operand.Mem {
 	return func(name string) operand.Mem {
-		if !slices.Contains(words, name) {
+		index := slices.Index(words, name)
+		if index < 0 {
 			panic("no word " + name)
 		}
-		return at(base, 8*slices.Index(words, name))
+		return emit.At(base, 8*index)
 	}
 }
 
-func jump(op func(operand.Op), label string) { op(operand.LabelRef(label)) }
-
 // endOf returns the address after as many entries as the parameter count says.
 func endOf(first reg.Register, count string) reg.Register {
-	end := load(count)
+	end := emit.Load(count)
 	build.SHLQ(operand.U8(4), end)
 	build.ADDQ(first, end)
 	return end
@@ -83,25 +62,26 @@ func endOf(first reg.Register, count string) reg.Register {
 func nextEntry(entry reg.Register, end operand.Op) {
 	build.ADDQ(operand.U8(entryBytes), entry)
 	build.CMPQ(entry, end)
-	jump(build.JB, "loop")
+	emit.Jump(build.JB, "loop")
 }
 
 // splitBit returns a bit position as a byte and a shift.
 func splitBit(bit reg.Register) (offset, shift reg.GPVirtual) {
-	offset, shift = copyOf(bit), copyOf(bit)
+	offset = emit.Copy(bit)
+	shift = emit.Copy(bit)
 	build.SHRQ(operand.U8(3), offset)
 	build.ANDQ(operand.U8(7), shift)
 	return offset, shift
 }
 
-// bitsAt is the routing package's load.
+// bitsAt returns at least loadBits bits of data, from a bit position on.
 func bitsAt(data, bit reg.Register) reg.GPVirtual {
 	word, shift := splitBit(bit)
-	build.SHRXQ(shift, indexed(data, word, 1), word)
+	build.SHRXQ(shift, emit.Indexed(data, word, 1), word)
 	return word
 }
 
-// position is filter.Position of RDX.
+// position returns the high word of RDX × n, as filter.Position does.
 func position(n operand.Op) reg.GPVirtual {
 	high := build.GP64()
 	build.MULXQ(n, high, high)
@@ -109,7 +89,7 @@ func position(n operand.Op) reg.GPVirtual {
 }
 
 func cpuid() {
-	function("processorSignature", "func() (vendor, version uint32)",
+	emit.Function("processorSignature", checksStack, "func() (vendor, version uint32)",
 		"processorSignature returns the first four letters of the vendor's name, and CPUID's version word.")
 	for leaf, result := range []reg.Register{reg.EBX, reg.EAX} {
 		build.MOVL(operand.U32(leaf), reg.EAX)

@@ -6,6 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
 const (
@@ -18,23 +20,29 @@ const (
 	fewProbes = 8
 )
 
+// table addresses the fields of a routing.table.
 func table(base reg.Register) func(string) operand.Mem {
 	return record(base, "buckets", "remainders", "numbers", "valueBits", "heads", "", "", "data")
 }
 
-// pending is what each pass over the probes leaves for the next. The first gives the
-// table, the page's head, the bucket and slot, and the lowest matching value. The second
-// gives the page's data, the entries before the bucket, and the bit at which its unary
-// code starts. The third gives the bit at which the slot's values start, and their count.
+// pending addresses what the passes over the probes leave for one another:
+//
+//	locate      the table, the page's head, the bucket, the slot, the lowest matching value
+//	findBucket  the page's data, the entries before the bucket, the bit that its code starts from
+//	findSlot    the bit at which the slot's values start, and their count
 type pending = func(string) operand.Mem
 
+// probe emits four passes over the probes. Each step of a probe waits for memory
+// that the step before prefetched, so the waits of all the probes overlap.
 func probe() {
-	function("probeBMI", "func(probes *byte, count int) (found, unsure uint64)",
+	emit.Function("probeBMI", checksStack, "func(probes *byte, count int) (found, unsure uint64)",
 		"probeBMI is runProbesGo for 1 to maxProbes probes. Each pass over them prefetches for the next.",
 		"It is unsure of those in a wide page or a crowded bucket or slot.")
 	frame := build.AllocLocal(maxProbes * pendingBytes)
-	state, unsure, i := build.GP64(), zero(), build.GP64()
-	count, _ := build.Param("count").Resolve()
+	state := build.GP64()
+	unsure := emit.Zero()
+	i := build.GP64()
+	count := emit.Param("count")
 	p := record(state, "table", "head", "bucket", "slot", "lowest", "data", "before", "from", "values", "count")
 	pass := func(label string, step func()) {
 		build.XORL(i.As32(), i.As32())
@@ -43,21 +51,22 @@ func probe() {
 		step()
 		build.ADDQ(operand.U8(pendingBytes), state)
 		build.INCQ(i)
-		build.CMPQ(i, count.Addr)
-		jump(build.JB, label)
+		build.CMPQ(i, count)
+		emit.Jump(build.JB, label)
 	}
 
-	probes := load("probes")
+	probes := emit.Load("probes")
 	pass("locate", func() {
 		locate(probes, p)
 		build.ADDQ(operand.U8(16), probes)
 	})
-	pass("bucket", func() { findBucket(p, count.Addr, func() { build.BTSQ(i, unsure) }) })
+	markUnsure := func() { build.BTSQ(i, unsure) }
+	pass("bucket", func() { findBucket(p, count, markUnsure) })
 	pass("slot", func() {
 		findSlot(p, "crowded")
 		build.Label("slotted")
 	})
-	found := zero()
+	found := emit.Zero()
 	pass("test", func() {
 		matched := test(p)
 		build.SHLXQ(i, matched, matched)
@@ -68,47 +77,56 @@ func probe() {
 	build.RET()
 
 	build.Label("crowded")
-	build.BTSQ(i, unsure)
+	markUnsure()
 	build.MOVQ(operand.U32(0), p("values"))
-	jump(build.JMP, "slotted")
+	emit.Jump(build.JMP, "slotted")
 }
 
+// locate is the first pass: it finds a probe's page, bucket and slot.
 func locate(probe reg.Register, p pending) {
-	base := copyOf(at(probe, 0))
+	base := emit.Copy(emit.At(probe, 0))
 	t := table(base)
 	build.MOVQ(base, p("table"))
-	slot := copyOf(t("buckets"))
+	slot := emit.Copy(t("buckets"))
 	build.SHLQ(operand.U8(6), slot)
-	build.MOVQ(at(probe, 8), reg.RDX)
+	build.MOVQ(emit.At(probe, 8), reg.RDX)
 	build.MULXQ(slot, reg.RDX, slot)
 	lowest := position(t("remainders"))
 	build.IMULQ(t("numbers"), lowest)
 	build.MOVQ(lowest, p("lowest"))
 
-	bucket := copyOf(slot)
+	bucket := emit.Copy(slot)
 	build.SHRQ(operand.U8(6), bucket)
 	build.ANDQ(operand.U8(63), slot)
 	build.MOVQ(slot, p("slot"))
+
+	// Divide the bucket by pageBuckets, with a reciprocal, to find the page's head.
 	build.MOVQ(operand.U64(math.MaxUint64/pageBuckets+1), reg.RDX)
 	head := position(bucket)
 	build.IMUL3Q(operand.U8(pageBuckets), head, reg.RDX)
 	build.SUBQ(reg.RDX, bucket)
 	build.SHLQ(operand.U8(6), head)
 	build.ADDQ(t("heads"), head)
-	build.PREFETCHT0(at(head, 0))
+	build.PREFETCHT0(emit.At(head, 0))
 	build.MOVQ(head, p("head"))
 	build.MOVQ(bucket, p("bucket"))
 }
 
+// findBucket is the second pass: it reads the page's head.
 func findBucket(p pending, probes operand.Op, onWidePage func()) {
-	t, head, bucket := table(copyOf(p("table"))), copyOf(p("head")), copyOf(p("bucket"))
-	data, before, after, from := build.GP64(), build.GP64(), build.GP64(), build.GP64()
-	build.MOVL(at(head, 0), data.As32())
-	build.MOVWQZX(indexed(head, bucket, 2).Offset(4), before)
-	build.MOVWQZX(indexed(head, bucket, 2).Offset(6), after)
-	build.MOVWQZX(at(head, 4+2*pageBuckets), from)
+	t := table(emit.Copy(p("table")))
+	head := emit.Copy(p("head"))
+	bucket := emit.Copy(p("bucket"))
+	data := build.GP64()
+	before := build.GP64()
+	after := build.GP64()
+	from := build.GP64()
+	build.MOVL(emit.At(head, 0), data.As32())
+	build.MOVWQZX(emit.Indexed(head, bucket, 2).Offset(4), before)
+	build.MOVWQZX(emit.Indexed(head, bucket, 2).Offset(6), after)
+	build.MOVWQZX(emit.At(head, 4+2*pageBuckets), from)
 	build.CMPL(data.As32(), operand.I8(-1))
-	jump(build.JNE, "narrow")
+	emit.Jump(build.JNE, "narrow")
 	build.Comment("A wide page's head has no counts, so its test stays within the table's first bytes.")
 	onWidePage()
 	build.XORL(data.As32(), data.As32())
@@ -118,6 +136,7 @@ func findBucket(p pending, probes operand.Op, onWidePage func()) {
 	build.MOVQ(data, p("data"))
 	build.MOVQ(before, p("before"))
 
+	// The unary code starts at the first whole byte after the page's values.
 	build.IMULQ(t("valueBits"), from)
 	build.ADDQ(operand.U8(7), from)
 	build.ANDQ(operand.I8(-8), from)
@@ -126,35 +145,40 @@ func findBucket(p pending, probes operand.Op, onWidePage func()) {
 	build.ADDQ(bucket, from)
 	build.MOVQ(from, p("from"))
 	build.SHRQ(operand.U8(3), from)
-	build.PREFETCHT0(indexed(data, from, 1))
-	build.PREFETCHT0(indexed(data, from, 1).Offset(23))
+	build.PREFETCHT0(emit.Indexed(data, from, 1))
+	build.PREFETCHT0(emit.Indexed(data, from, 1).Offset(23))
 
 	build.Comment("The slot's values lie near its share of the bucket's. The guess saves a wait, and costs a cache line.")
 	build.CMPQ(probes, operand.U8(fewProbes))
-	jump(build.JA, "guessed")
+	emit.Jump(build.JA, "guessed")
 	build.SUBQ(before, after)
 	build.IMULQ(p("slot"), after)
 	build.SHRQ(operand.U8(6), after)
 	build.ADDQ(before, after)
 	build.IMULQ(t("valueBits"), after)
 	build.SHRQ(operand.U8(3), after)
-	build.PREFETCHT0(indexed(data, after, 1).Offset(-24))
-	build.PREFETCHT0(indexed(data, after, 1).Offset(40))
+	build.PREFETCHT0(emit.Indexed(data, after, 1).Offset(-24))
+	build.PREFETCHT0(emit.Indexed(data, after, 1).Offset(40))
 	build.Label("guessed")
 }
 
+// findSlot is the third pass: it reads the unary code. It jumps to crowded if the
+// slot lies too far into its bucket, or has more than testedValues.
 func findSlot(p pending, crowded string) {
-	data, first := copyOf(p("data")), slotStart(p, crowded)
-	count := copyOf(p("from"))
+	data := emit.Copy(p("data"))
+	first := slotStart(p, crowded)
+
+	// The slot has as many values as there are ones at its start.
+	count := emit.Copy(p("from"))
 	build.ADDQ(first, count)
 	count = bitsAt(data, count)
 	build.NOTQ(count)
 	build.TZCNTQ(count, count)
 	build.CMPQ(count, operand.U8(testedValues))
-	jump(build.JA, crowded)
+	emit.Jump(build.JA, crowded)
 	build.MOVQ(count, p("count"))
 
-	t := table(copyOf(p("table")))
+	t := table(emit.Copy(p("table")))
 	build.ADDQ(p("before"), first)
 	build.SUBQ(p("slot"), first)
 	build.IMULQ(t("valueBits"), first)
@@ -165,15 +189,20 @@ func findSlot(p pending, crowded string) {
 	build.MOVQ(data, p("data"))
 	build.MOVQ(first, p("values"))
 	build.SHRQ(operand.U8(3), first)
-	build.PREFETCHT0(indexed(data, first, 1))
-	build.PREFETCHT0(indexed(data, first, 1).Offset(15))
+	build.PREFETCHT0(emit.Indexed(data, first, 1))
+	build.PREFETCHT0(emit.Indexed(data, first, 1).Offset(15))
 }
 
-// test returns 1 if the slot has a matching value, and otherwise 0.
+// test is the last pass. It returns 1 if the slot has a matching value, and otherwise 0.
 func test(p pending) reg.Register {
-	t := table(copyOf(p("table")))
-	data, bit, width, matches := copyOf(p("data")), copyOf(p("values")), copyOf(t("valueBits")), zero()
-	build.LEAQ(indexed(bit, width, testedValues), bit)
+	t := table(emit.Copy(p("table")))
+	data := emit.Copy(p("data"))
+	bit := emit.Copy(p("values"))
+	width := emit.Copy(t("valueBits"))
+	matches := emit.Zero()
+	build.LEAQ(emit.Indexed(bit, width, testedValues), bit)
+
+	// From the last value to the first, shift in a one for each that matches.
 	for range testedValues {
 		build.SUBQ(width, bit)
 		value := bitsAt(data, bit)
@@ -182,27 +211,35 @@ func test(p pending) reg.Register {
 		build.CMPQ(value, t("numbers"))
 		build.ADCQ(matches, matches)
 	}
-	matched := zero()
-	build.BZHIQ(copyOf(p("count")), matches, matches)
+
+	// Only the first count of them are the slot's.
+	matched := emit.Zero()
+	build.BZHIQ(emit.Copy(p("count")), matches, matches)
 	build.SETNE(matched.As8())
 	return matched
 }
 
 // slotStart returns how far into its bucket's unary code the slot starts.
 func slotStart(p pending, crowded string) reg.Register {
-	code, shift := splitBit(copyOf(p("from")))
+	code, shift := splitBit(emit.Copy(p("from")))
 	build.ADDQ(p("data"), code)
-	width := copyOf(operand.U32(loadBits))
+	width := emit.Copy(operand.U32(loadBits))
 	var zeros [3]reg.GPVirtual
 	for i := range zeros {
 		zeros[i] = build.GP64()
-		build.SHRXQ(shift, at(code, i*loadBits/8), zeros[i])
+		build.SHRXQ(shift, emit.At(code, i*loadBits/8), zeros[i])
 		build.NOTQ(zeros[i])
 		build.BZHIQ(width, zeros[i], zeros[i])
 	}
 	build.Comment("With one more zero in front, slot k starts at the place of zero number k.")
-	build.LEAQ(indexed(zeros[0], zeros[0], 1).Offset(1), zeros[0])
-	word, k, left, start, n := zeros[0], copyOf(p("slot")), copyOf(p("slot")), zero(), build.GP64()
+	build.LEAQ(emit.Indexed(zeros[0], zeros[0], 1).Offset(1), zeros[0])
+	word := zeros[0]
+	k := emit.Copy(p("slot"))
+	left := emit.Copy(p("slot"))
+	start := emit.Zero()
+	n := build.GP64()
+
+	// Choose the word that holds zero number k, and make k count from its start.
 	for i := 1; i < len(zeros); i++ {
 		build.POPCNTQ(zeros[i-1], n)
 		build.SUBQ(n, left)
@@ -211,11 +248,13 @@ func slotStart(p pending, crowded string) reg.Register {
 		build.CMOVQGE(left, k)
 		build.CMOVQGE(zeros[i], word)
 	}
+
+	// PDEP moves a one to the place of that zero, and gives nothing if there is none.
 	build.MOVQ(operand.U32(1), n)
 	build.SHLXQ(k, n, n)
 	build.PDEPQ(word, n, n)
 	build.TZCNTQ(n, n)
-	jump(build.JCS, crowded)
+	emit.Jump(build.JCS, crowded)
 	build.ADDQ(n, start)
 	return start
 }

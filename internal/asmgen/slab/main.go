@@ -5,6 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/skipstone/skipstone/internal/asmgen/emit"
 )
 
 //go:generate go run . -out ../../candidates/slab/asm_amd64.s -stubs ../../candidates/slab/asm_amd64.go -pkg slab
@@ -21,13 +23,11 @@ func main() {
 	build.Generate()
 }
 
-func load(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
-
 // walk holds the state that visits a key's rows.
 type walk struct{ bits, stride, x, step reg.Register }
 
 func newWalk(strideParam string) walk {
-	w := walk{load("bits"), load(strideParam), load("x"), build.GP64()}
+	w := walk{bits: emit.Load("bits"), stride: emit.Load(strideParam), x: emit.Load("x"), step: build.GP64()}
 	build.MOVQ(operand.U64(step), w.step)
 	return w
 }
@@ -41,39 +41,45 @@ func (w walk) next() {
 	build.INCQ(w.x)
 }
 
+// andRows emits a kernel that holds the AND of a key's rows in that many vectors.
 func andRows(name, sizes string, vectors, vectorBytes int, newVector func() reg.VecVirtual) {
-	build.TEXT(name, build.NOSPLIT, "func(rows *byte, bits, strideBytes, x uint64, eager, hashes int, live, matches *uint64) bool")
-	build.Doc(name + " is andGeneric for rows of " + sizes + " bytes.")
-	build.Pragma("noescape")
-	rows, w := load("rows"), newWalk("strideBytes")
+	emit.Function(name, build.NOSPLIT, "func(rows *byte, bits, strideBytes, x uint64, eager, hashes int, live, matches *uint64) bool",
+		name+" is andGo for rows of "+sizes+" bytes.")
+	rows := emit.Load("rows")
+	w := newWalk("strideBytes")
 
 	build.Comment("Vectors overlap at the row's end, so as to touch no cache line beyond it.")
-	last, zero := build.GP64(), build.GP64()
+	last := build.GP64()
+	zero := build.GP64()
 	build.XORQ(zero, zero)
 	build.MOVQ(w.stride, last)
 	build.SUBQ(operand.U8(vectorBytes), last)
 	build.CMOVQLT(zero, last)
-	offsets, sums := make([]reg.Register, vectors), make([]reg.VecVirtual, vectors)
-	live := load("live")
+	offsets := make([]reg.Register, vectors)
+	sums := make([]reg.VecVirtual, vectors)
+	live := emit.Load("live")
 	for i := range vectors {
-		offsets[i], sums[i] = build.GP64(), newVector()
+		offsets[i] = build.GP64()
+		sums[i] = newVector()
 		build.MOVQ(operand.U32(i*vectorBytes), offsets[i])
 		build.CMPQ(offsets[i], last)
 		build.CMOVQGT(last, offsets[i])
-		build.VMOVDQU(operand.Mem{Base: live, Index: offsets[i], Scale: 1}, sums[i])
+		build.VMOVDQU(emit.Indexed(live, offsets[i], 1), sums[i])
 	}
 
-	count, left := load("eager"), load("hashes")
+	// The first batch is the eager rows. If any column outlasts it, the second is the others.
+	count := emit.Load("eager")
+	left := emit.Load("hashes")
 	build.Label("batch")
 	build.SUBQ(count, left)
 	build.Label("row")
 	w.next()
 	build.ADDQ(rows, reg.RDX)
 	for i := range vectors {
-		build.VPAND(operand.Mem{Base: reg.RDX, Index: offsets[i], Scale: 1}, sums[i], sums[i])
+		build.VPAND(emit.Indexed(reg.RDX, offsets[i], 1), sums[i], sums[i])
 	}
 	build.DECQ(count)
-	build.JNZ(operand.LabelRef("row"))
+	emit.Jump(build.JNZ, "row")
 
 	union := newVector()
 	build.VPOR(sums[0], sums[1], union)
@@ -83,14 +89,14 @@ func andRows(name, sizes string, vectors, vectorBytes int, newVector func() reg.
 	build.VPTEST(union, union)
 	found := build.GP8()
 	build.SETNE(found)
-	build.JZ(operand.LabelRef("done"))
+	emit.Jump(build.JZ, "done")
 	build.MOVQ(left, count)
 	build.TESTQ(left, left)
-	build.JNZ(operand.LabelRef("batch"))
+	emit.Jump(build.JNZ, "batch")
 
-	matches := load("matches")
+	matches := emit.Load("matches")
 	for i := range vectors {
-		build.VMOVDQU(sums[i], operand.Mem{Base: matches, Index: offsets[i], Scale: 1})
+		build.VMOVDQU(sums[i], emit.Indexed(matches, offsets[i], 1))
 	}
 	build.Label("done")
 	build.VZEROUPPER()
@@ -99,78 +105,82 @@ func andRows(name, sizes string, vectors, vectorBytes int, newVector func() reg.
 }
 
 func prefetchRows() {
-	build.TEXT("prefetchRowsAMD64", build.NOSPLIT, "func(rows *byte, bits, strideBits, x uint64, n int)")
-	build.Doc("prefetchRowsAMD64 prefetches both ends of n rows, for n of at least 1.")
-	build.Pragma("noescape")
-	rows, w, n := load("rows"), newWalk("strideBits"), load("n")
+	emit.Function("prefetchRowsAMD64", build.NOSPLIT, "func(rows *byte, bits, strideBits, x uint64, n int)",
+		"prefetchRowsAMD64 prefetches both ends of n rows, for n of at least 1.")
+	rows := emit.Load("rows")
+	w := newWalk("strideBits")
+	n := emit.Load("n")
 	ends := build.GP64()
-	build.LEAQ(operand.Mem{Base: w.stride, Disp: -1}, ends)
+	build.LEAQ(emit.At(w.stride, -1), ends)
 	build.SHRQ(operand.U8(3), ends)
 	build.ADDQ(rows, ends)
 	build.Label("row")
 	w.next()
 	build.SHRQ(operand.U8(3), reg.RDX)
-	build.PREFETCHT0(operand.Mem{Base: rows, Index: reg.RDX, Scale: 1})
-	build.PREFETCHT0(operand.Mem{Base: ends, Index: reg.RDX, Scale: 1})
+	build.PREFETCHT0(emit.Indexed(rows, reg.RDX, 1))
+	build.PREFETCHT0(emit.Indexed(ends, reg.RDX, 1))
 	build.DECQ(n)
-	build.JNZ(operand.LabelRef("row"))
+	emit.Jump(build.JNZ, "row")
 	build.RET()
 }
 
-// transpose makes two passes over the tile. Each holds eight of its 64 lines
-// in registers, half a line at a time, for three of the six swap stages.
+// transpose makes two passes over the tile, each for three of the six swap stages.
 func transpose() {
-	const lineBytes = 64
-	build.TEXT("transposeAVX2", build.NOSPLIT, "func(tile *uint64)")
-	build.Doc("transposeAVX2 is transposeGeneric on four matrices at a time.")
-	build.Pragma("noescape")
-	tile := load("tile")
-	for _, pass := range []struct {
-		label        string
-		gap, advance int // lines between those held, and between one eight and the next
-	}{{"far", 8, 1}, {"near", 1, 8}} {
-		masks := map[int]reg.VecVirtual{}
-		for _, distance := range []int{4, 2, 1} {
-			masks[distance] = broadcast(^uint64(0) / (1<<(distance*pass.gap) + 1))
-		}
-		at, count := build.GP64(), build.GP64()
-		build.MOVQ(tile, at)
-		build.MOVQ(operand.U32(8), count)
-		build.Label(pass.label)
-		for half := range 2 {
-			var lines [8]reg.VecVirtual
-			address := func(i int) operand.Mem { return operand.Mem{Base: at, Disp: i*pass.gap*lineBytes + 32*half} }
-			for i := range lines {
-				lines[i] = build.YMM()
-				build.VMOVDQU(address(i), lines[i])
-			}
-			for _, distance := range []int{4, 2, 1} {
-				for i := range lines {
-					if i&distance == 0 {
-						swap(lines[i], lines[i+distance], masks[distance], distance*pass.gap)
-					}
-				}
-			}
-			for i := range lines {
-				build.VMOVDQU(lines[i], address(i))
-			}
-		}
-		build.ADDQ(operand.U32(pass.advance*lineBytes), at)
-		build.DECQ(count)
-		build.JNZ(operand.LabelRef(pass.label))
-	}
+	emit.Function("transposeAVX2", build.NOSPLIT, "func(tile *uint64)", "transposeAVX2 is transposeGo on four matrices at a time.")
+	tile := emit.Load("tile")
+	transposePass(tile, "far", 8, 1)
+	transposePass(tile, "near", 1, 8)
 	build.VZEROUPPER()
 	build.RET()
 }
 
+// transposePass holds eight of the tile's 64 lines in registers, half a line at a
+// time. The eight are gap lines apart, and the next eight start advance lines on.
+func transposePass(tile reg.Register, label string, gap, advance int) {
+	const lineBytes = 64
+	distances := []int{4, 2, 1} // between the held lines that a stage swaps
+	masks := map[int]reg.VecVirtual{}
+	for _, distance := range distances {
+		span := distance * gap
+		masks[distance] = broadcast(^uint64(0) / (1<<span + 1)) // the low span bits of every 2·span
+	}
+	at := emit.Copy(tile)
+	count := emit.Copy(operand.U32(8))
+
+	build.Label(label)
+	for half := range 2 {
+		var lines [8]reg.VecVirtual
+		place := func(i int) operand.Mem { return emit.At(at, i*gap*lineBytes+32*half) }
+		for i := range lines {
+			lines[i] = build.YMM()
+			build.VMOVDQU(place(i), lines[i])
+		}
+		for _, distance := range distances {
+			for i := range lines {
+				if i&distance == 0 {
+					swap(lines[i], lines[i+distance], masks[distance], distance*gap)
+				}
+			}
+		}
+		for i := range lines {
+			build.VMOVDQU(lines[i], place(i))
+		}
+	}
+	build.ADDQ(operand.U32(advance*lineBytes), at)
+	build.DECQ(count)
+	emit.Jump(build.JNZ, label)
+}
+
 func broadcast(word uint64) reg.VecVirtual {
-	scalar, vector := build.GP64(), build.YMM()
+	scalar := build.GP64()
+	vector := build.YMM()
 	build.MOVQ(operand.U64(word), scalar)
 	build.VMOVQ(scalar, vector.AsX())
 	build.VPBROADCASTQ(vector.AsX(), vector)
 	return vector
 }
 
+// swap exchanges the high span bits of each 2·span in upper with the low ones in lower.
 func swap(upper, lower, mask reg.VecVirtual, span int) {
 	differing := build.YMM()
 	build.VPSRLQ(operand.U8(span), upper, differing)

@@ -26,26 +26,33 @@ const (
 // instalments: each lets the caller free old copies, but costs it a pass over
 // all of its columns.
 func Arrange(ctx context.Context, live []Column, moved func(map[Column]Column)) {
-	joins, instalment := plan(live), len(live)/3
-	moves, builtBytes := map[Column]Column{}, 0
+	instalmentColumns := len(live) / 3
+	joins := plan(live)
+	moves := map[Column]Column{}
+	builtBytes := 0
 	for i, columns := range joins {
-		s := join(ctx, columns)
-		if s == nil {
+		s, err := join(ctx, columns)
+		if err != nil {
 			return
 		}
 		for index, old := range columns {
-			moves[old] = Column{s, index}
+			moves[old] = Column{slab: s, index: index}
 		}
 		joins[i] = nil // lets go of the old copies
-		if builtBytes += len(s.rows); len(moves) > instalment || builtBytes >= maxSlabBytes/2 || i == len(joins)-1 {
+		builtBytes += len(s.rows)
+
+		instalmentIsFull := len(moves) > instalmentColumns || builtBytes >= maxSlabBytes/2
+		if instalmentIsFull || i == len(joins)-1 {
 			moved(moves)
-			moves, builtBytes = map[Column]Column{}, 0
+			moves = map[Column]Column{}
+			builtBytes = 0
 		}
 	}
 }
 
 // plan returns the columns of each slab to build.
-func plan(live []Column) (joins [][]Column) {
+func plan(live []Column) [][]Column {
+	// Shapes and slabs keep the order in which they come, so that plans repeat.
 	var shapes []shape
 	slabsOf := map[shape][]*slab{}
 	columnsOf := map[*slab][]Column{}
@@ -53,22 +60,25 @@ func plan(live []Column) (joins [][]Column) {
 		if c.IsZero() {
 			continue
 		}
-		if columnsOf[c.slab] == nil {
-			if slabsOf[c.slab.shape] == nil {
-				shapes = append(shapes, c.slab.shape)
-			}
-			slabsOf[c.slab.shape] = append(slabsOf[c.slab.shape], c.slab)
+		s := c.slab
+		if slabsOf[s.shape] == nil {
+			shapes = append(shapes, s.shape)
 		}
-		columnsOf[c.slab] = append(columnsOf[c.slab], c)
+		if columnsOf[s] == nil {
+			slabsOf[s.shape] = append(slabsOf[s.shape], s)
+		}
+		columnsOf[s] = append(columnsOf[s], c)
 	}
+
+	var joins [][]Column
 	for _, sh := range shapes {
-		limit := int(min(maxWidth, maxSlabBytes*8/sh.bits)) &^ 7
-		if limit == 0 {
+		widest := int(min(maxWidth, maxSlabBytes*8/sh.bits)) &^ 7
+		if widest == 0 { // these filters are too large to join
 			continue
 		}
-		columns := choose(slabsOf[sh], columnsOf, limit)
+		columns := choose(slabsOf[sh], columnsOf, widest)
 		for len(columns) > 0 {
-			width := nextWidth(len(columns), limit)
+			width := nextWidth(len(columns), widest)
 			joins = append(joins, slices.Clone(columns[:width]))
 			columns = columns[width:]
 		}
@@ -76,26 +86,30 @@ func plan(live []Column) (joins [][]Column) {
 	return joins
 }
 
-// choose picks the columns of one shape that should move.
-func choose(slabs []*slab, columnsOf map[*slab][]Column, limit int) (chosen []Column) {
-	var lone []Column
-	var healthy []*slab
+// choose picks the columns of one shape that should move: those of slabs with too
+// many dead, the lone filters, and those of the slabs that these can absorb.
+func choose(slabs []*slab, columnsOf map[*slab][]Column, widest int) []Column {
+	var chosen, lone []Column
+	var absorbable []*slab
 	for _, s := range slabs {
-		switch live := columnsOf[s]; {
+		live := columnsOf[s]
+		dead := s.width - len(live)
+		switch {
 		case s.width == 1:
 			lone = append(lone, live...)
-		case (s.width-len(live))*deadShare > s.width:
+		case dead*deadShare > s.width:
 			chosen = append(chosen, live...)
-		case s.width < limit:
-			healthy = append(healthy, s)
+		case s.width < widest:
+			absorbable = append(absorbable, s)
 		}
 	}
 	if len(chosen) == 0 && len(lone) < minJoin {
 		return nil
 	}
+
 	chosen = append(chosen, lone...)
-	slices.SortStableFunc(healthy, func(a, b *slab) int { return cmp.Compare(a.width, b.width) })
-	for _, s := range healthy {
+	slices.SortStableFunc(absorbable, func(a, b *slab) int { return cmp.Compare(a.width, b.width) })
+	for _, s := range absorbable {
 		if s.width > growth*len(chosen) {
 			break
 		}
@@ -106,9 +120,10 @@ func choose(slabs []*slab, columnsOf map[*slab][]Column, limit int) (chosen []Co
 
 // nextWidth takes as many of n columns as fit, short of padding the rows by
 // more than a sixteenth.
-func nextWidth(n, limit int) int {
-	width := min(n, limit)
-	if (strideFor(width)-width)*16 > width {
+func nextWidth(n, widest int) int {
+	width := min(n, widest)
+	padding := strideFor(width) - width
+	if padding*16 > width {
 		return width &^ 7
 	}
 	return width

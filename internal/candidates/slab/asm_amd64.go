@@ -4,12 +4,12 @@
 
 package slab
 
-// andShortRowsAVX2 is andGeneric for rows of 9 to 31 bytes.
+// andShortRowsAVX2 is andGo for rows of 9 to 31 bytes.
 //
 //go:noescape
 func andShortRowsAVX2(rows *byte, bits uint64, strideBytes uint64, x uint64, eager int, hashes int, live *uint64, matches *uint64) bool
 
-// andLongRowsAVX2 is andGeneric for rows of 32 to 128 bytes.
+// andLongRowsAVX2 is andGo for rows of 32 to 128 bytes.
 //
 //go:noescape
 func andLongRowsAVX2(rows *byte, bits uint64, strideBytes uint64, x uint64, eager int, hashes int, live *uint64, matches *uint64) bool
@@ -19,7 +19,7 @@ func andLongRowsAVX2(rows *byte, bits uint64, strideBytes uint64, x uint64, eage
 //go:noescape
 func prefetchRowsAMD64(rows *byte, bits uint64, strideBits uint64, x uint64, n int)
 
-// transposeAVX2 is transposeGeneric on four matrices at a time.
+// transposeAVX2 is transposeGo on four matrices at a time.
 //
 //go:noescape
 func transposeAVX2(tile *uint64)

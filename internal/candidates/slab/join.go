@@ -8,6 +8,10 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
+// Joining turns columns into rows, which is a transposition of a matrix of bits.
+// It goes a band of rows at a time, so that the work stays in the cache: gather
+// each column's bits into tiles, transpose each tile, and store its rows.
+
 const (
 	tileWords = 8
 	tileRows  = 64 * tileWords
@@ -18,25 +22,27 @@ const (
 // holds the 64 columns of row 64w+r. transpose turns one into the other.
 type tile [64][tileWords]uint64
 
-// join copies columns of one shape into a new slab. It returns nil if ctx ends first.
-func join(ctx context.Context, columns []Column) *slab {
+// join copies columns of one shape into a new slab. It fails only if ctx ends.
+func join(ctx context.Context, columns []Column) (*slab, error) {
 	s := &slab{shape: columns[0].slab.shape, width: len(columns), strideBits: uint64(strideFor(len(columns)))}
 	s.rows = allocateRows(int(s.bits*s.strideBits/8) + slackBytes)
+
 	tiles := make([]tile, (s.width+63)/64)
 	var source tile
 	for first := uint64(0); first < s.bits; first += tileRows {
-		if ctx.Err() != nil {
-			return nil
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		words := int(min(tileRows, s.bits-first) / 64)
 		gather(tiles, &source, columns, first, words)
+
 		// Last group first: its stores run over into the next row's first group.
 		for group := len(tiles) - 1; group >= 0; group-- {
 			transpose(&tiles[group])
 			s.storeTile(&tiles[group], group, first, words)
 		}
 	}
-	return s
+	return s, nil
 }
 
 // allocateRows returns zeroed memory in which no row of a power-of-two size
@@ -50,7 +56,9 @@ func allocateRows(sizeBytes int) []byte {
 
 // gather fills tiles, by column, with 64·words rows from first on.
 func gather(tiles []tile, source *tile, columns []Column, first uint64, words int) {
-	var loaded Column // the slab and group of 64 columns that source holds
+	// source holds one group of 64 columns of an old slab, for as long as it serves.
+	var loadedSlab *slab
+	var loadedGroup int
 	for i, c := range columns {
 		dst := &tiles[i/64][i%64]
 		if c.slab.width == 1 {
@@ -60,14 +68,18 @@ func gather(tiles []tile, source *tile, columns []Column, first uint64, words in
 			}
 			continue
 		}
-		if group := (Column{c.slab, c.index / 64}); group != loaded {
-			c.slab.loadTile(source, group.index, first, words)
+
+		group := c.index / 64
+		if c.slab != loadedSlab || group != loadedGroup {
+			c.slab.loadTile(source, group, first, words)
 			transpose(source)
-			loaded = group
+			loadedSlab, loadedGroup = c.slab, group
 		}
 		*dst = source[c.index%64]
 	}
-	clear(tiles[len(tiles)-1][(len(columns)-1)%64+1:])
+
+	usedOfLast := (len(columns)-1)%64 + 1
+	clear(tiles[len(tiles)-1][usedOfLast:])
 }
 
 // loadTile reads one group of 64 columns by row. Columns past the slab's width
@@ -86,7 +98,8 @@ func (s *slab) loadTile(t *tile, group int, first uint64, words int) {
 func (s *slab) storeTile(t *tile, group int, first uint64, words int) {
 	out := s.rows[first*s.strideBits/8+8*uint64(group):]
 	if s.width > maxPackedWidth {
-		at, strideBytes := 0, int(s.strideBits/8)
+		strideBytes := int(s.strideBits / 8)
+		at := 0
 		for w := range words {
 			for r := range t {
 				binary.LittleEndian.PutUint64(out[at:at+8], t[r][w])
@@ -95,6 +108,8 @@ func (s *slab) storeTile(t *tile, group int, first uint64, words int) {
 		}
 		return
 	}
+
+	// Packed rows start at any bit. pending keeps the last, partly filled byte.
 	var pending, pendingBits, at uint64
 	for w := range words {
 		for r := range t {
@@ -108,10 +123,12 @@ func (s *slab) storeTile(t *tile, group int, first uint64, words int) {
 	}
 }
 
-// transposeGeneric swaps ever smaller off-diagonal squares of each matrix.
-func transposeGeneric(t *tile) {
-	for span, mask := 32, uint64(1<<32-1); span > 0; span, mask = span/2, mask^mask<<(span/2) {
-		for r := 0; r < 64; r = (r + span + 1) &^ span {
+// transposeGo swaps ever smaller off-diagonal squares of each matrix: first
+// its two quarters of 32 by 32 bits, then those within each quarter, and so on.
+func transposeGo(t *tile) {
+	mask := uint64(1<<32 - 1) // the low span bits of every 2·span
+	for span := 32; span > 0; span /= 2 {
+		for r := 0; r < 64; r = (r + span + 1) &^ span { // each line whose span bit is clear
 			upper, lower := &t[r], &t[r+span]
 			for w := range tileWords {
 				swap := (upper[w]>>(span&63) ^ lower[w]) & mask
@@ -119,5 +136,6 @@ func transposeGeneric(t *tile) {
 				lower[w] ^= swap
 			}
 		}
+		mask ^= mask << (span / 2)
 	}
 }

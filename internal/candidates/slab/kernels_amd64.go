@@ -10,7 +10,7 @@ func (s *wideSlab) and(matches *row, x uint64) bool {
 	strideBytes := s.strideBits / 8
 	switch {
 	case !hasAVX2:
-		return s.andGeneric(matches, x)
+		return s.andGo(matches, x)
 	case strideBytes < 32:
 		return andShortRowsAVX2(&s.rows[0], s.bits, strideBytes, x, s.eagerRows, s.hashes, &s.live[0], &matches[0])
 	default:
@@ -26,6 +26,6 @@ func transpose(t *tile) {
 	if hasAVX2 {
 		transposeAVX2(&t[0][0])
 	} else {
-		transposeGeneric(t)
+		transposeGo(t)
 	}
 }

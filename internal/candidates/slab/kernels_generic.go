@@ -2,9 +2,9 @@
 
 package slab
 
-func (s *wideSlab) and(matches *row, x uint64) bool { return s.andGeneric(matches, x) }
+func (s *wideSlab) and(matches *row, x uint64) bool { return s.andGo(matches, x) }
 
 // prefetchRows does nothing: Go has no load that does not wait.
 func prefetchRows(*slab, uint64, int) {}
 
-func transpose(t *tile) { transposeGeneric(t) }
+func transpose(t *tile) { transposeGo(t) }

@@ -14,9 +14,9 @@ const (
 // narrowSlab is a slab whose row fits one word.
 type narrowSlab struct {
 	slab
-	live      uint64
-	eagerRows int // read before the first look at the result
-	ids       []int32
+	live      uint64  // a bit for each column in the set
+	eagerRows int     // read before the first look at the result
+	ids       []int32 // by column
 }
 
 // and folds n rows into matches, from probe word x on. It has no branch on the
@@ -29,6 +29,7 @@ func (s *narrowSlab) and(matches, x uint64, n int) (stillMatching, nextX uint64)
 	return matches, x
 }
 
+// match probes one slab on its own.
 func (s *narrowSlab) match(hash uint64, found func(id int32)) {
 	eager := min(s.hashes, s.eagerRows+spareRows)
 	matches, x := s.and(s.live, filter.Remix(hash, s.salt), eager)
@@ -45,30 +46,41 @@ func (s *narrowSlab) match(hash uint64, found func(id int32)) {
 // that other instructions wait for.
 func matchNarrow(slabs []narrowSlab, hash uint64, found func(id int32)) {
 	var (
-		matches, x [lanes]uint64
-		rowsLeft   [lanes]int
-		order      [lanes]uint8
+		matches  [lanes]uint64 // the columns that still say "maybe"
+		x        [lanes]uint64 // the next probe word
+		rowsLeft [lanes]int
+		order    [lanes]uint8 // the undecided lanes, at the front
 	)
+
+	// The first round reads every slab's eager rows.
 	salt := slabs[0].salt
 	first := filter.Remix(hash, salt)
 	for i := range slabs {
 		s := &slabs[i]
 		if s.salt != salt {
-			salt, first = s.salt, filter.Remix(hash, s.salt)
+			salt = s.salt
+			first = filter.Remix(hash, salt)
 		}
-		matches[i], x[i], rowsLeft[i], order[i] = s.live, first, s.hashes-s.eagerRows, uint8(i)
+		matches[i] = s.live
+		x[i] = first
+		rowsLeft[i] = s.hashes - s.eagerRows
+		order[i] = uint8(i)
 		prefetchRows(&s.slab, first, s.eagerRows)
 	}
 	for i := range slabs {
 		matches[i], x[i] = slabs[i].and(matches[i], x[i], slabs[i].eagerRows)
 	}
-	for undecided := order[:len(slabs)]; len(undecided) > 0; {
+
+	undecided := order[:len(slabs)]
+	for len(undecided) > 0 {
+		// Keep the lanes that have a match. A branch here would be a coin toss.
 		kept := 0
 		for _, i := range undecided {
 			undecided[kept] = i
-			kept += int((matches[i] | -matches[i]) >> 63) // a branch here would be a coin toss
+			kept += int((matches[i] | -matches[i]) >> 63) // 1 unless it is zero
 		}
 		undecided = undecided[:kept]
+
 		for _, i := range undecided {
 			prefetchRows(&slabs[i].slab, x[i], roundRows)
 		}

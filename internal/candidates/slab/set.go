@@ -18,44 +18,48 @@ type Set struct {
 // NewSet makes a set that reports each column by its index in columns. Zero
 // columns are ignored.
 func NewSet(columns []Column) *Set {
-	set := &Set{}
-	idsOf := map[*slab][]int32{}
-	var slabs []*slab
+	// A selection is the columns that were given of one slab.
+	type selection struct {
+		slab *slab
+		live row
+		ids  []int32
+	}
+	var selections []selection
+	placeOf := map[*slab]int{}
 	for id, c := range columns {
 		if c.IsZero() {
 			continue
 		}
-		ids := idsOf[c.slab]
-		if ids == nil {
-			ids = make([]int32, c.slab.width)
-			for i := range ids {
-				ids[i] = -1
-			}
-			idsOf[c.slab], slabs = ids, append(slabs, c.slab)
+		place, seen := placeOf[c.slab]
+		if !seen {
+			place = len(selections)
+			placeOf[c.slab] = place
+			selections = append(selections, selection{slab: c.slab, ids: make([]int32, c.slab.width)})
 		}
-		ids[c.index] = int32(id)
+		s := &selections[place]
+		s.live[c.index/64] |= 1 << (c.index % 64)
+		s.ids[c.index] = int32(id)
 	}
-	for _, s := range slabs {
-		set.add(s, idsOf[s])
+
+	set := &Set{}
+	for _, s := range selections {
+		set.add(s.slab, s.live, s.ids)
 	}
 	return set
 }
 
-func (set *Set) add(s *slab, ids []int32) {
-	var live row
-	for i, id := range ids {
-		if id >= 0 {
-			live[i/64] |= 1 << (i % 64)
-		}
-	}
+// add adds a slab, of which only the live columns have ids.
+func (set *Set) add(s *slab, live row, ids []int32) {
 	// Each row halves the columns left, so about one outlasts this many.
 	halvings := bits.Len(uint(s.width))
 	set.rowsPerMiss += min(s.hashes, halvings+2)
 	set.memoryBytes += int64(cap(s.rows))
 	if s.width <= 64 {
-		set.narrow = append(set.narrow, narrowSlab{*s, live[0], min(s.hashes, max(2, halvings-1)), ids})
+		eagerRows := min(s.hashes, max(2, halvings-1))
+		set.narrow = append(set.narrow, narrowSlab{slab: *s, live: live[0], eagerRows: eagerRows, ids: ids})
 	} else {
-		set.wide = append(set.wide, wideSlab{*s, live, min(s.hashes, halvings+3), ids})
+		eagerRows := min(s.hashes, halvings+3)
+		set.wide = append(set.wide, wideSlab{slab: *s, live: live, eagerRows: eagerRows, ids: ids})
 	}
 }
 
@@ -75,15 +79,18 @@ func (set *Set) Match(hash uint64, found func(id int32)) {
 		set.narrow[0].match(hash, found)
 		return
 	}
-	for rest := set.narrow; len(rest) > 0; rest = rest[min(len(rest), lanes):] {
-		matchNarrow(rest[:min(len(rest), lanes)], hash, found)
+	for rest := set.narrow; len(rest) > 0; {
+		n := min(len(rest), lanes)
+		matchNarrow(rest[:n], hash, found)
+		rest = rest[n:]
 	}
 }
 
 // Prefetch starts to load the rows that Match will read for hash. A
 // set of many slabs fills the processor's miss queue without it.
 func (set *Set) Prefetch(hash uint64) {
-	if len(set.wide)+len(set.narrow) > 4 {
+	const manySlabs = 4
+	if len(set.wide)+len(set.narrow) > manySlabs {
 		return
 	}
 	for i := range set.wide {
@@ -96,6 +103,7 @@ func (set *Set) Prefetch(hash uint64) {
 	}
 }
 
+// report calls found for each column whose bit is set in matches, the highest first.
 func report(ids []int32, matches uint64, found func(id int32)) {
 	for matches != 0 {
 		highest := bits.Len64(matches) - 1

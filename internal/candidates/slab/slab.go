@@ -5,8 +5,18 @@
 // every filter. The AND of the key's k rows then has a bit set for exactly the
 // filters that say "maybe": k cache misses answer for hundreds of filters.
 //
+//	filter   A B C D
+//	row 2    1 0 1 1
+//	row 5    1 1 0 1
+//	row 9    0 1 1 1
+//	AND      0 0 0 1   only D may hold a key whose bits are 2, 5 and 9
+//
 // A filter on its own is a slab of one column, so one probe serves filters
 // before and after they are joined. Slabs never change once they are built.
+//
+// [NewColumn] wraps a filter. [Arrange] chooses which columns to join, and copies
+// them into new slabs (join.go). A [Set] probes the slabs of some columns: those
+// whose row fits a word side by side (narrow.go), and others in turn (wide.go).
 package slab
 
 import (
@@ -32,13 +42,15 @@ type shape struct {
 	salt   uint64
 }
 
+// A slab has shape.bits rows, each with a bit for each of width filters.
 type slab struct {
 	shape
 	width      int
-	strideBits uint64
+	strideBits uint64 // from one row to the next
 	rows       []byte
 }
 
+// strideFor gives the bits that a row of that many columns takes, padding included.
 func strideFor(width int) int {
 	if width <= maxPackedWidth {
 		return width
@@ -80,10 +92,12 @@ func (c Column) Sliced() bool { return c.slab != nil && c.slab.width > 1 }
 // cache misses overlap, and all but one absent key in 16 ends there.
 const ColumnRows = 4
 
-// MayContain probes this filter alone.
+// MayContain probes this filter alone, and reports false only if none of its keys
+// has this filter.Hash.
 func (c Column) MayContain(hash uint64) bool {
 	s := c.slab
-	x, all := filter.Remix(hash, s.salt), byte(1)
+	x := filter.Remix(hash, s.salt)
+	all := byte(1)
 	for left := s.hashes; left > 0 && all != 0; left -= ColumnRows {
 		for range min(left, ColumnRows) {
 			at := filter.Position(x, s.bits)*s.strideBits + uint64(c.index)

@@ -93,7 +93,10 @@ func (f *fixture) check(t *testing.T) {
 }
 
 func TestEveryWidthAnswersLikeItsFilters(t *testing.T) {
-	widths := []int{1, 2, 3, 4, 7, 8, 9, 31, 56, 57, 58, 60, 61, 64, 65, 71, 72, 120, 128, 129, 248, 249, 256, 257, 300, 512, 777, 1024, 1025, 1100}
+	widths := []int{
+		1, 2, 3, 4, 7, 8, 9, 31, 56, 57, 58, 60, 61, 64,
+		65, 71, 72, 120, 128, 129, 248, 249, 256, 257, 300, 512, 777, 1024, 1025, 1100,
+	}
 	for i, width := range widths {
 		var f fixture
 		rate := []float64{0.5, 0.1, 0.001, 1e-9}[i%4]
@@ -180,7 +183,7 @@ func TestBothTranspositions(t *testing.T) {
 	for i := range 64 * tileWords {
 		original[i/tileWords][i%tileWords] = filter.Mix(uint64(i))
 	}
-	for name, run := range map[string]func(*tile){"native": transpose, "generic": transposeGeneric} {
+	for name, run := range map[string]func(*tile){"native": transpose, "generic": transposeGo} {
 		got := original
 		run(&got)
 		for i := range 64 * 64 * tileWords {
@@ -200,7 +203,7 @@ func TestBothRowKernelsAgree(t *testing.T) {
 		s := &NewSet(f.columns).wide[0]
 		for i := range uint64(500) {
 			var native, generic row
-			if a, b := s.and(&native, filter.Mix(i)), s.andGeneric(&generic, filter.Mix(i)); a != b || a && native != generic {
+			if a, b := s.and(&native, filter.Mix(i)), s.andGo(&generic, filter.Mix(i)); a != b || a && native != generic {
 				t.Fatalf("width %d: native %v %x, generic %v %x", width, a, native, b, generic)
 			}
 		}
