@@ -218,7 +218,8 @@ func TestPlanIsAsGoodAsProportionalRates(t *testing.T) {
 			margin float64
 		}{{uniform, 0.75}, {proportional, 1.005}} {
 			bytes, wasted := cost(counts, rival.plan)
-			if _, got := cost(counts, must(bloomblock.Plan(counts, kind, bloomblock.Budget{MemoryBytes: bytes}))); got > rival.margin*wasted {
+			inSameMemory := must(bloomblock.Plan(counts, kind, bloomblock.Budget{MemoryBytes: bytes}))
+			if _, got := cost(counts, inSameMemory); got > rival.margin*wasted {
 				t.Errorf("%g wasted reads, want at most %g of %g", got, rival.margin, wasted)
 			}
 			if got, _ := cost(counts, must(bloomblock.Plan(counts, kind, bloomblock.Budget{WastedReads: wasted}))); got > bytes+bytes/1000 {

@@ -12,13 +12,18 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
-// Names are those of one type's values.
+// Names holds the names of one enumeration's values.
 type Names[T ~uint8] struct {
 	What    string   // the type in an error, such as "filter kind"
 	ByValue []string // empty where there is no such value
 }
 
-func (n Names[T]) known(v T) bool { return int(v) < len(n.ByValue) && (v == 0 || n.ByValue[v] != "") }
+func (n Names[T]) known(v T) bool {
+	if int(v) >= len(n.ByValue) {
+		return false
+	}
+	return v == 0 || n.ByValue[v] != ""
+}
 
 // Check refuses an unknown value.
 func (n Names[T]) Check(v T) error {
@@ -36,7 +41,7 @@ func (n Names[T]) String(v T) string {
 	return n.ByValue[v]
 }
 
-// Marshal returns v's name.
+// Marshal returns v's name, or an ErrInvalid for an unknown value.
 func (n Names[T]) Marshal(v T) ([]byte, error) {
 	if err := n.Check(v); err != nil {
 		return nil, err
@@ -44,12 +49,15 @@ func (n Names[T]) Marshal(v T) ([]byte, error) {
 	return []byte(n.ByValue[v]), nil
 }
 
-// Unmarshal is the inverse of Marshal. An error leaves v as it was.
+// Unmarshal sets v to the value that text names. For any other text it leaves v
+// as it was, and returns an ErrInvalid that lists the names.
 func (n Names[T]) Unmarshal(v *T, text []byte) error {
-	if i := slices.Index(n.ByValue, string(text)); i >= 0 && n.known(T(i)) {
+	i := slices.Index(n.ByValue, string(text))
+	if i >= 0 && n.known(T(i)) {
 		*v = T(i)
 		return nil
 	}
+
 	names := slices.DeleteFunc(slices.Clone(n.ByValue), func(name string) bool { return name == "" })
 	last := len(names) - 1
 	return fault.Invalid("unknown %s %q: use %s or %s", n.What, text, strings.Join(names[:last], ", "), names[last])

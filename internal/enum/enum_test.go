@@ -27,7 +27,8 @@ func checkNames[T interface {
 			}
 			continue
 		}
-		if err = errors.Join(err, json.Unmarshal(data, &back)); err != nil || string(data) != `"`+name+`"` || v.String() != name || back != v {
+		err = errors.Join(err, json.Unmarshal(data, &back))
+		if err != nil || string(data) != `"`+name+`"` || v.String() != name || back != v {
 			t.Errorf("%T %d prints as %q, encodes as %s and comes back as %d: %v", v, i, v, data, uint8(back), err)
 		}
 	}

@@ -30,6 +30,7 @@ type Error struct {
 	Cause  error
 }
 
+// Error gives the place, as far as it is known, then the class and the cause.
 func (e *Error) Error() string {
 	var place []string
 	if e.File != "" {
@@ -49,14 +50,14 @@ func (e *Error) Unwrap() []error { return []error{e.Class, e.Cause} }
 
 // Damaged reports stored bytes that cannot be what a writer wrote.
 func Damaged(file string, offset int64, format string, args ...any) error {
-	return &Error{ErrDamaged, file, offset, fmt.Errorf(format, args...)}
+	return &Error{Class: ErrDamaged, File: file, Offset: offset, Cause: fmt.Errorf(format, args...)}
 }
 
 // Newer reports an intact structure, such as "segment", whose format version
 // is above the known one.
 func Newer(file string, offset int64, what string, version, known uint64) error {
 	cause := fmt.Errorf("%s format version %d, and this build reads up to %d", what, version, known)
-	return &Error{ErrNewerVersion, file, offset, cause}
+	return &Error{Class: ErrNewerVersion, File: file, Offset: offset, Cause: cause}
 }
 
 // IO reports a failed storage call. It returns nil, a cancellation and an
@@ -65,7 +66,7 @@ func IO(file string, offset int64, err error) error {
 	if err == nil || hasClass(err) || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return &Error{ErrIO, file, offset, err}
+	return &Error{Class: ErrIO, File: file, Offset: offset, Cause: err}
 }
 
 // At places an error from a parser of bare bytes in the file that the bytes
@@ -78,7 +79,7 @@ func At(file string, offset int64, err error) error {
 	if offset != NoOffset && e.Offset != NoOffset {
 		offset += e.Offset
 	}
-	return &Error{e.Class, file, offset, e.Cause}
+	return &Error{Class: e.Class, File: file, Offset: offset, Cause: e.Cause}
 }
 
 // Invalid reports a bad option or bad input. The message stands alone.

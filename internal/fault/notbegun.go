@@ -6,7 +6,8 @@ import "errors"
 // anything, which spares the store finding out what became of it.
 func NotBegun(err error) error { return notBegun{err} }
 
-// IsNotBegun reports whether err carries that mark.
+// IsNotBegun reports whether NotBegun has marked err, so that the swap which
+// failed is known to have changed nothing.
 func IsNotBegun(err error) bool {
 	_, marked := errors.AsType[notBegun](err)
 	return marked

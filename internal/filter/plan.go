@@ -82,7 +82,8 @@ func Plan(keyCounts []uint64, kind Kind, budget Budget) ([]Options, error) {
 	p.refine()
 	if budget.WastedReads != 0 {
 		if least := p.wasted(); least > budget.WastedReads {
-			return nil, fault.Invalid("filters of this kind cannot waste fewer than %.3g reads per miss on %d segments, and %g was asked for",
+			return nil, fault.Invalid(
+				"filters of this kind cannot waste fewer than %.3g reads per miss on %d segments, and %g was asked for",
 				least, len(keyCounts), budget.WastedReads)
 		}
 		p.cheapenFinish()
@@ -117,7 +118,8 @@ func newPlanner(keyCounts []uint64, kind Kind, budget Budget) (*planner, error) 
 	if budget.MemoryBytes != 0 {
 		least := uint64(len(keyCounts)) * (FrameBytes + p.design.minBody())
 		if budget.MemoryBytes < least {
-			return nil, fault.Invalid("a budget of %d bytes is below the %d that the smallest filters would take", budget.MemoryBytes, least)
+			return nil, fault.Invalid("a budget of %d bytes is below the %d that the smallest filters would take",
+				budget.MemoryBytes, least)
 		}
 		p.spare = min(p.spare, budget.MemoryBytes-least)
 	}

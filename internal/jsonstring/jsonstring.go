@@ -10,25 +10,30 @@ var escapes = func() (table [256]string) {
 	for c := range 0x20 {
 		table[c] = fmt.Sprintf(`\u%04x`, c)
 	}
-	table['"'], table['\\'] = `\"`, `\\`
-	table['\n'], table['\r'], table['\t'] = `\n`, `\r`, `\t`
+	table['"'] = `\"`
+	table['\\'] = `\\`
+	table['\n'] = `\n`
+	table['\r'] = `\r`
+	table['\t'] = `\t`
 	return table
 }()
 
-// Append appends text in quotes.
+// Append appends text as a JSON string, in quotes.
 func Append(dst, text []byte) []byte {
 	dst = append(dst, '"')
-	plain := 0
+	copied := 0
 	for i, c := range text {
 		if escapes[c] != "" {
-			dst = append(append(dst, text[plain:i]...), escapes[c]...)
-			plain = i + 1
+			dst = append(dst, text[copied:i]...)
+			dst = append(dst, escapes[c]...)
+			copied = i + 1
 		}
 	}
-	return append(append(dst, text[plain:]...), '"')
+	dst = append(dst, text[copied:]...)
+	return append(dst, '"')
 }
 
-// Len returns the number of bytes that Append adds.
+// Len returns the length of text as a JSON string, quotes included.
 func Len(text []byte) int {
 	n := len(`""`)
 	for _, c := range text {

@@ -20,40 +20,51 @@ const Requests = 8
 // Each worker starts the next only when it gets to run. Work that waits on
 // storage so reaches the limit at once, and quick work starts few goroutines.
 func Each(ctx context.Context, n, limit int, work func(i int) error) error {
-	var (
-		next    atomic.Int64
-		failure atomic.Pointer[error]
-		workers sync.WaitGroup
-		run     func(spare int)
-	)
-	run = func(spare int) {
-		if spare > 0 && next.Load()+1 < int64(n) {
-			workers.Go(func() { run(spare - 1) })
-		}
-		for failure.Load() == nil {
-			i := int(next.Add(1)) - 1
-			if i >= n {
-				return
-			}
-			err := ctx.Err()
-			if err == nil {
-				err = work(i)
-			}
-			if err != nil {
-				first := err // declared here so that only a failure allocates
-				failure.CompareAndSwap(nil, &first)
-			}
-		}
-	}
-	run(limit - 1)
-	workers.Wait()
-	if err := failure.Load(); err != nil {
+	p := &pool{ctx: ctx, n: int64(n), work: work}
+	p.run(limit - 1)
+	p.workers.Wait()
+	if err := p.failure.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// OnCores is Each with a goroutine for each core.
+// OnCores calls work for 0 to n−1, on up to one goroutine for each core. It stops
+// at the first error or when ctx ends, and returns that error once no call is running.
 func OnCores(ctx context.Context, n int, work func(i int) error) error {
 	return Each(ctx, n, runtime.GOMAXPROCS(0), work)
 }
+
+// A pool is the state that the workers of one Each share.
+type pool struct {
+	ctx     context.Context
+	n       int64
+	work    func(i int) error
+	next    atomic.Int64          // the lowest index that no worker has taken
+	failure atomic.Pointer[error] // the first
+	workers sync.WaitGroup
+}
+
+// run is one worker, after which up to spare more may start.
+func (p *pool) run(spare int) {
+	enoughForTwo := p.next.Load()+1 < p.n
+	if spare > 0 && enoughForTwo {
+		p.workers.Go(func() { p.run(spare - 1) })
+	}
+
+	for p.failure.Load() == nil {
+		i := p.next.Add(1) - 1
+		if i >= p.n {
+			return
+		}
+		if err := p.ctx.Err(); err != nil {
+			p.fail(err)
+			return
+		}
+		if err := p.work(int(i)); err != nil {
+			p.fail(err)
+		}
+	}
+}
+
+func (p *pool) fail(err error) { p.failure.CompareAndSwap(nil, &err) }

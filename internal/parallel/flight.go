@@ -6,14 +6,15 @@ import (
 	"sync/atomic"
 )
 
-// Flight shares one attempt at a load among all the callers that need it.
+// Flight shares one attempt at a load among all the callers that need it. The zero
+// value is ready.
 type Flight struct {
 	running atomic.Pointer[attempt]
 }
 
 type attempt struct {
 	done chan struct{}
-	err  error
+	err  error // for those who waited; set before done is closed
 }
 
 // Share runs load, or waits for the run under way. After a nil error the caller
@@ -22,16 +23,11 @@ type attempt struct {
 func (f *Flight) Share(ctx context.Context, load func() error) error {
 	mine := &attempt{done: make(chan struct{})}
 	if f.running.CompareAndSwap(nil, mine) {
-		defer close(mine.done)
-		defer f.running.Store(nil)
-		err := load()
-		if ctx.Err() == nil && !errors.Is(err, context.Canceled) {
-			mine.err = err
-		}
-		return err
+		return f.run(ctx, mine, load)
 	}
+
 	theirs := f.running.Load()
-	if theirs == nil {
+	if theirs == nil { // it has just ended
 		return nil
 	}
 	select {
@@ -40,4 +36,18 @@ func (f *Flight) Share(ctx context.Context, load func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// run makes an attempt, and passes its error on to those who wait, unless the
+// runner was cancelled.
+func (f *Flight) run(ctx context.Context, a *attempt, load func() error) error {
+	defer close(a.done)
+	defer f.running.Store(nil)
+
+	err := load()
+	cancelled := ctx.Err() != nil || errors.Is(err, context.Canceled)
+	if !cancelled {
+		a.err = err
+	}
+	return err
 }

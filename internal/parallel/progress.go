@@ -9,7 +9,8 @@ type Progress struct {
 	done, total int64
 }
 
-// NewProgress takes a nil report for none.
+// NewProgress returns a Progress that calls report, one call at a time, after each
+// Add. A nil report is never called.
 func NewProgress(report func(done, total int64), total int64) *Progress {
 	return &Progress{report: report, total: total}
 }

@@ -13,6 +13,9 @@ const (
 	// A goroutine's stack is at least 2 KiB, so the bits above these differ
 	// between goroutines.
 	stackBits = 11
+	// golden is 2^32 divided by the golden ratio. The top bits of a product with it
+	// spread neighbouring numbers far apart.
+	golden = 0x9e3779b1
 )
 
 // Counter is a sum spread over cache lines. The zero value is ready.
@@ -29,7 +32,8 @@ type Counter struct {
 func (c *Counter) Add(n uint64) {
 	var local byte
 	stack := uint32(uintptr(unsafe.Pointer(&local)) >> stackBits)
-	c.stripes[stack*0x9e3779b1>>(32-stripeBits)].n.Add(n)
+	stripe := stack * golden >> (32 - stripeBits)
+	c.stripes[stripe].n.Add(n)
 }
 
 // Load returns a sum that includes every Add that has returned.

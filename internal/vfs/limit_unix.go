@@ -11,7 +11,7 @@ import (
 // DescriptorLimit is how many files the process may hold open.
 func DescriptorLimit() int {
 	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return 256 // the lowest default of any common system
 	}
 	return int(min(limit.Cur, math.MaxInt32))

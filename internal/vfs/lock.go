@@ -30,17 +30,23 @@ func WithLogger(ctx context.Context, logger *slog.Logger) context.Context {
 // a thread and a descriptor for as long as the holder kept the lock. Each try
 // opens the file anew, so a wait also ends when the file is removed.
 func (osFS) Lock(ctx context.Context, path string) (io.Closer, error) {
-	start, warnAfter := time.Now(), longLockWait
+	logger, _ := ctx.Value(loggerKey{}).(*slog.Logger)
+	start := time.Now()
+	warnAfter := longLockWait
 	for {
-		if lock, err := lockIfFree(path); lock != nil || err != nil {
+		lock, err := lockIfFree(path)
+		if !errors.Is(err, errLockHeld) {
 			return lock, err
 		}
+
 		waited := time.Since(start)
-		if logger, _ := ctx.Value(loggerKey{}).(*slog.Logger); logger != nil && waited >= warnAfter {
+		if logger != nil && waited >= warnAfter {
 			logger.WarnContext(ctx, "waiting for another writer to release the lock: if it is stopped, resume it or end it",
 				"file", path, "waited", waited.Round(time.Second))
 			warnAfter *= 4
 		}
+
+		// The pause grows with the wait, and is jittered so that waiters take turns.
 		pause := min(max(waited/16, minLockPause), maxLockPause)
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):
@@ -50,25 +56,26 @@ func (osFS) Lock(ctx context.Context, path string) (io.Closer, error) {
 	}
 }
 
-// lockIfFree returns nil if another holds the lock.
+var errLockHeld = errors.New("another holds the lock")
+
+// lockIfFree takes the lock, or fails at once with errLockHeld.
 func lockIfFree(path string) (io.Closer, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	locked, err := tryLock(f)
-	if locked {
-		return heldLock{f}, nil
-	}
-	_ = f.Close()
-	if err != nil {
+	if err := tryLock(f); err != nil {
+		_ = f.Close()
 		return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
 	}
-	return nil, nil
+	return heldLock{f}, nil
 }
 
 type heldLock struct{ file *os.File }
 
 // Close unlocks first, because a child process that has been forked but not
 // yet replaced shares the descriptor and would prolong the lock.
-func (l heldLock) Close() error { return errors.Join(unlock(l.file), l.file.Close()) }
+func (l heldLock) Close() error {
+	unlockErr := unlock(l.file)
+	return errors.Join(unlockErr, l.file.Close())
+}

@@ -14,5 +14,5 @@ func openForReading(path string) (*os.File, error) { return os.Open(path) }
 func readFile(path string) ([]byte, error)         { return os.ReadFile(path) }
 func rename(oldPath, newPath string) error         { return os.Rename(oldPath, newPath) }
 func syncDir(string) error                         { return errors.ErrUnsupported }
-func tryLock(*os.File) (bool, error)               { return false, errors.ErrUnsupported }
+func tryLock(*os.File) error                       { return errors.ErrUnsupported }
 func unlock(*os.File) error                        { return errors.ErrUnsupported }

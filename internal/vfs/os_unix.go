@@ -39,11 +39,12 @@ func syncDir(path string) error {
 	return errors.Join(err, dir.Close())
 }
 
-func tryLock(f *os.File) (locked bool, err error) {
-	if err = flock(f, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		return false, nil
+func tryLock(f *os.File) error {
+	err := flock(f, unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return errLockHeld
 	}
-	return err == nil, err
+	return err
 }
 
 func unlock(f *os.File) error { return flock(f, unix.LOCK_UN) }

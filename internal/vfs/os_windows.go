@@ -11,12 +11,12 @@ import (
 // openForReading avoids os.Open, which leaves out FILE_SHARE_DELETE: nobody
 // could remove a file while a reader had it open.
 func openForReading(path string) (*os.File, error) {
-	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 	name, err := windows.UTF16PtrFromString(path)
-	var handle windows.Handle
-	if err == nil {
-		handle, err = windows.CreateFile(name, windows.GENERIC_READ, share, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
+	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
+	handle, err := windows.CreateFile(name, windows.GENERIC_READ, share, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
@@ -63,13 +63,13 @@ func whileShared(op func() error) error {
 // writes through instead.
 func syncDir(string) error { return nil }
 
-func tryLock(f *os.File) (locked bool, err error) {
+func tryLock(f *os.File) error {
 	const how = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
-	err = windows.LockFileEx(windows.Handle(f.Fd()), how, 0, 1, 0, new(windows.Overlapped))
+	err := windows.LockFileEx(windows.Handle(f.Fd()), how, 0, 1, 0, new(windows.Overlapped))
 	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
-		return false, nil
+		return errLockHeld
 	}
-	return err == nil, err
+	return err
 }
 
 func unlock(f *os.File) error {

@@ -13,7 +13,7 @@ import (
 )
 
 // FS is a file system. Paths are in the operating system's form, and errors
-// match fs.ErrNotExist and fs.ErrExist as those of package os do.
+// match fs.ErrNotExist and fs.ErrExist where package os's would.
 //
 // A file's bytes are durable after its Sync. A name that was created, renamed
 // or removed is durable after SyncDir on the directory that holds it.
@@ -51,11 +51,16 @@ type Writer interface {
 	Sync() error
 }
 
-// IsFull reports whether err is that of a disk or a quota with no room.
+// IsFull reports whether err says that a disk or a quota has no room.
 func IsFull(err error) bool {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return true
+	}
+	if runtime.GOOS != "windows" {
+		return false
+	}
 	const handleDiskFull, diskFull = syscall.Errno(39), syscall.Errno(112) // Windows has numbers of its own
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
-		runtime.GOOS == "windows" && (errors.Is(err, handleDiskFull) || errors.Is(err, diskFull))
+	return errors.Is(err, handleDiskFull) || errors.Is(err, diskFull)
 }
 
 // IsStale reports whether err is ESTALE, which is how NFS says that another
@@ -65,7 +70,7 @@ func IsStale(err error) bool { return errors.Is(err, syscall.ESTALE) }
 // MissingIfStale makes ESTALE match fs.ErrNotExist. It suits a file that is
 // never replaced. Other errors are returned unchanged.
 func MissingIfStale(err error) error {
-	if err != nil && IsStale(err) {
+	if IsStale(err) {
 		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
 	}
 	return err

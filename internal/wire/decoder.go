@@ -53,7 +53,7 @@ func (d *Decoder) Fail(err error) {
 	}
 }
 
-// Finish is Err that also refuses bytes left unread.
+// Finish returns the first fault, and counts bytes left unread as one.
 func (d *Decoder) Finish() error {
 	d.Require(d.at == len(d.data), "bytes after the last field")
 	return d.err
@@ -75,7 +75,10 @@ func (d *Decoder) Size() int64 { return int64(d.Uint(math.MaxInt64 / 2)) }
 
 // Count reads how many entries follow, each of at least entryBytes. So what
 // it makes a parser allocate is bounded by the length of the data.
-func (d *Decoder) Count(entryBytes int) int { return int(d.Uint(uint64(len(d.Rest()) / entryBytes))) }
+func (d *Decoder) Count(entryBytes int) int {
+	most := len(d.Rest()) / entryBytes
+	return int(d.Uint(uint64(most)))
+}
 
 // Take reads n bytes.
 func (d *Decoder) Take(n int) []byte {
@@ -88,9 +91,14 @@ func (d *Decoder) Take(n int) []byte {
 	return data
 }
 
-// Field reads what AppendField wrote, if it has at most limitBytes.
-func (d *Decoder) Field(limitBytes int) []byte { return d.Take(int(d.Uint(uint64(limitBytes)))) }
+// Field reads a length and then that many bytes, of which there may be at most
+// limitBytes. AppendField writes such a field.
+func (d *Decoder) Field(limitBytes int) []byte {
+	length := d.Uint(uint64(limitBytes))
+	return d.Take(int(length))
+}
 
+// fixed reads a number of n ≤ 8 bytes.
 func (d *Decoder) fixed(n int) uint64 {
 	var word [8]byte
 	copy(word[:], d.Take(n))

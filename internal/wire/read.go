@@ -9,12 +9,14 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
-// File is the reading half of segment.File.
+// File is a file that can be read at any offset. ReadAt fills all of p or fails,
+// and its error matches io.ErrUnexpectedEOF if the file ends first.
 type File interface {
 	ReadAt(ctx context.Context, p []byte, off int64) error
 }
 
-// EndsEarly tells a file that is too short from a reply that was cut short.
+// EndsEarly reports whether a read failed because the file is too short. A reply
+// that was cut short on its way is an I/O error, and does not count.
 func EndsEarly(err error) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, fault.ErrIO)
 }

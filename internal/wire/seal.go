@@ -16,7 +16,8 @@ var le = binary.LittleEndian
 // Seal appends the checksum of dst[start:].
 func Seal(dst []byte, start int) []byte { return le.AppendUint64(dst, xxhash.Sum64(dst[start:])) }
 
-// Unseal returns what Seal was given, and whether its checksum is right.
+// Unseal splits off the checksum that ends sealed. It returns the bytes before it,
+// and whether it is right.
 func Unseal(sealed []byte) ([]byte, bool) {
 	n := len(sealed) - ChecksumBytes
 	if n < 0 {
@@ -25,13 +26,14 @@ func Unseal(sealed []byte) ([]byte, bool) {
 	return sealed[:n:n], xxhash.Sum64(sealed[:n]) == le.Uint64(sealed[n:])
 }
 
-// SealAt is Seal with a placed checksum, which also covers the file's ID and a
-// place in it. The same bytes anywhere else, as in a swapped file, fail it.
+// SealAt appends a placed checksum of dst[start:], which also covers the file's ID
+// and a place in it. The same bytes anywhere else, as in a swapped file, fail it.
 func SealAt(dst []byte, start int, id [16]byte, place int64) []byte {
 	return le.AppendUint64(dst, placedSum(dst[start:], id, place))
 }
 
-// UnsealAt is the inverse of SealAt, in the manner of Unseal.
+// UnsealAt splits off the placed checksum that ends sealed. It returns the bytes
+// before it, and whether it is right for that file and place.
 func UnsealAt(sealed []byte, id [16]byte, place int64) ([]byte, bool) {
 	n := len(sealed) - ChecksumBytes
 	if n < 0 {

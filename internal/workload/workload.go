@@ -35,12 +35,15 @@ func Key(dst []byte, i uint64) []byte {
 	return binary.LittleEndian.AppendUint64(dst, scramble(^i))
 }
 
-// AbsentKey appends a key that looks like those of Key and is none of them.
+// AbsentKey appends absent key number i. It looks like any key of the workload, and
+// is none of them.
 func AbsentKey(dst []byte, i uint64) []byte { return Key(dst, 1<<62+i) }
 
 // Keys returns the first n keys of Key or AbsentKey, adjacent in memory.
 func Keys(n int, key func(dst []byte, i uint64) []byte) [][]byte {
-	keys, text := make([][]byte, n), make([]byte, 0, n*len(key(nil, 0)))
+	keys := make([][]byte, n)
+	keyBytes := len(key(nil, 0))
+	text := make([]byte, 0, n*keyBytes)
 	for i := range keys {
 		start := len(text)
 		text = key(text, uint64(i))
@@ -52,23 +55,27 @@ func Keys(n int, key func(dst []byte, i uint64) []byte) [][]byte {
 // Value appends the value of key, which is key number i.
 func Value(dst, key []byte, i uint64) []byte {
 	team := i % 977
-	dst = hex.AppendEncode(append(dst, `{"id":"`...), key)
+	dst = append(dst, `{"id":"`...)
+	dst = hex.AppendEncode(dst, key)
 	dst = append(dst, `","state":"active","region":"eu-west","owner":"team-0`...)
 	dst = append(dst, byte('0'+team/100), byte('0'+team/10%10), byte('0'+team%10))
-	dst = strconv.AppendUint(append(dst, `","n":`...), i%SegmentKeys, 10)
+	dst = append(dst, `","n":`...)
+	dst = strconv.AppendUint(dst, i%SegmentKeys, 10)
 	return append(dst, '}')
 }
 
 // Each gives set the n records from number first on, and stops at its first
 // error. A record's bytes are valid during the call.
-func Each(first, n uint64, set func(key, value []byte) error) (err error) {
+func Each(first, n uint64, set func(key, value []byte) error) error {
 	var key, value []byte
-	for i := first; i < first+n && err == nil; i++ {
+	for i := first; i < first+n; i++ {
 		key = Key(key[:0], i)
 		value = Value(value[:0], key, i)
-		err = set(key, value)
+		if err := set(key, value); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // SortedRecords returns the n records from number first on, in key order.
@@ -83,8 +90,11 @@ func SortedRecords(first uint64, n int) (keys, values [][]byte) {
 		Key(records[i].key[:0], records[i].number)
 	}
 	slices.SortFunc(records, func(a, b record) int { return bytes.Compare(a.key[:], b.key[:]) })
-	keys, values = make([][]byte, n), make([][]byte, n)
-	text := make([]byte, 0, n*112)
+
+	const maxValueBytes = 112
+	keys = make([][]byte, n)
+	values = make([][]byte, n)
+	text := make([]byte, 0, n*maxValueBytes)
 	for i := range records {
 		keys[i] = records[i].key[:]
 		start := len(text)
