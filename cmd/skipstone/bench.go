@@ -11,19 +11,25 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/pebblebench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/replay"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
+	"github.com/skipstone/skipstone/internal/bench/storebench"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/render"
 )
 
+// benchFlags are the flags of bench, for every kind of target.
+type benchFlags struct {
+	opts     storebench.Options
+	keys     keySource
+	htmlPath string
+	family   string
+}
+
 func (a *app) benchCommand() *cobra.Command {
-	var opts bench.Options
-	var keys keySource
-	var htmlPath, family string
+	var f benchFlags
 	c := &cobra.Command{
 		Use:   "bench [STORE|INDEX|DATABASE]",
 		Short: "Measure lookups with filters on and off",
@@ -51,54 +57,84 @@ memory as they are today, with no filters, and with each of Skipstone's kinds.`,
   skipstone bench traces.idx --keys requests.txt
   skipstone bench /var/lib/app/rocksdb --keys requests.txt`,
 		Args: arguments("[STORE, INDEX or DATABASE]"),
-		RunE: func(c *cobra.Command, args []string) (err error) {
-			if opts.Keys, err = a.benchKeys(c.Context(), &keys); err != nil {
-				return err
-			}
-			if len(args) > 0 && target.IsDatabase(c.Context(), a.locate(c, args[0])) {
-				return a.benchDatabase(c, args[0], replay.Options{Keys: opts.Keys, Lookups: opts.Lookups, Family: family}, htmlPath)
-			} else if family != "" {
-				return fault.Invalid("--family applies only to a RocksDB database")
-			}
-			if len(args) > 0 && a.locate(c, args[0]).IsIndex(c.Context()) {
-				return a.benchIndex(c, a.locate(c, args[0]), opts, htmlPath)
-			}
-			return a.bench(c, args, opts, htmlPath)
-		},
+		RunE: func(c *cobra.Command, args []string) error { return a.runBench(c, args, &f) },
 	}
+	f.define(a, c)
+	return c
+}
+
+func (f *benchFlags) define(a *app, c *cobra.Command) {
+	opts := &f.opts
 	flags := c.Flags()
 	flags.SortFlags = false
+
 	flags.Func("segments", "the `number` of segments to generate (default 128)", positiveInt(&opts.Segments))
 	flags.Func("segment-keys", "the `number` of keys in each (default 20000)", positiveInt(&opts.SegmentKeys))
 	flags.BoolVar(&opts.Mixed, "mixed", false, "commit segments of 1,000 to 100,000 keys, one at a time")
+
 	flags.Func("lookups", "make this `number` of lookups, however long it takes (default: up to 10000)", positiveInt(&opts.Lookups))
-	flags.Func("miss-ratio", "the `share` of lookups for absent keys, as 0.9 or 90% (default: half, or as in --keys)", func(text string) error {
-		ratio, err := parseFraction(text)
-		opts.MissRatio = &ratio
-		return err
-	})
+	flags.Func("miss-ratio", "the `share` of lookups for absent keys, as 0.9 or 90% (default: half, or as in --keys)", f.setMissRatio)
+
 	flags.Func("cache", "keep this `size` of indexes and data blocks (default 256MiB)", positiveBytes(&opts.CacheBytes))
-	flags.Func("filter-cache", "read routing filters as needed, and keep this `size` of them (default: load all)", positiveBytes(&opts.FilterCacheBytes))
+	flags.Func("filter-cache", "read routing filters as needed, and keep this `size` of them (default: load all)",
+		positiveBytes(&opts.FilterCacheBytes))
 	flags.BoolVar(&opts.Cold, "cold", false, "drop the files from the page cache before each run")
-	flags.Func("latency", "simulate storage that adds this `time` to each read, such as 20ms", func(text string) (err error) {
-		if opts.Latency, err = time.ParseDuration(text); err != nil {
-			return errors.New("want a time with its unit, such as 200us or 20ms")
-		}
-		return nil
-	})
-	flags.Func("vs", "also measure this `engine` on a copy of the data: pebble", func(text string) error {
-		if !strings.EqualFold(text, "pebble") {
-			return errors.New("want pebble")
-		}
-		opts.Baseline = pebblebench.Baseline()
-		return nil
-	})
+	flags.Func("latency", "simulate storage that adds this `time` to each read, such as 20ms", f.setLatency)
+
+	flags.Func("vs", "also measure this `engine` on a copy of the data: pebble", f.setBaseline)
 	_ = c.RegisterFlagCompletionFunc("vs", cobra.FixedCompletions([]string{"pebble"}, cobra.ShellCompDirectiveNoFileComp))
-	flags.Func("html", "also sweep segment counts and filter sizes, and chart it all in this `file`", nonEmpty(&htmlPath))
-	flags.Func("family", "the column `family` of a RocksDB database to look in", nonEmpty(&family))
+	flags.Func("html", "also sweep segment counts and filter sizes, and chart it all in this `file`", nonEmpty(&f.htmlPath))
+	flags.Func("family", "the column `family` of a RocksDB database to look in", nonEmpty(&f.family))
 	filterFlags(c, &opts.Filter)
-	keys.flags(a, c)
-	return c
+	f.keys.flags(a, c)
+}
+
+func (f *benchFlags) setMissRatio(text string) error {
+	ratio, err := parseFraction(text)
+	if err != nil {
+		return err
+	}
+	f.opts.MissRatio = &ratio
+	return nil
+}
+
+func (f *benchFlags) setLatency(text string) error {
+	latency, err := time.ParseDuration(text)
+	if err != nil {
+		return errors.New("want a time with its unit, such as 200us or 20ms")
+	}
+	f.opts.Latency = latency
+	return nil
+}
+
+func (f *benchFlags) setBaseline(text string) error {
+	if !strings.EqualFold(text, "pebble") {
+		return errors.New("want pebble")
+	}
+	f.opts.Baseline = pebblebench.Baseline
+	return nil
+}
+
+// runBench picks the benchmark that suits the target.
+func (a *app) runBench(c *cobra.Command, args []string, f *benchFlags) error {
+	ctx := c.Context()
+	keys, err := a.benchKeys(ctx, &f.keys)
+	if err != nil {
+		return err
+	}
+	opts := f.opts
+	opts.Keys = keys
+
+	if len(args) > 0 && target.IsDatabase(ctx, a.locate(c, args[0])) {
+		return a.benchDatabase(c, args[0], replay.Options{Keys: opts.Keys, Lookups: opts.Lookups, Family: f.family}, f.htmlPath)
+	}
+	if f.family != "" {
+		return fault.Invalid("--family applies only to a RocksDB database")
+	}
+	if len(args) > 0 && a.locate(c, args[0]).IsIndex(ctx) {
+		return a.benchIndex(c, a.locate(c, args[0]), opts.Selection, f.htmlPath)
+	}
+	return a.benchStore(c, args, opts, f.htmlPath)
 }
 
 // benchKeys reads --keys. They are held in memory, so their number is capped.
@@ -125,24 +161,21 @@ func (a *app) benchKeys(ctx context.Context, source *keySource) (keys [][]byte, 
 	return keys, err
 }
 
-func (a *app) bench(c *cobra.Command, args []string, opts bench.Options, htmlPath string) error {
-	if opts.Sweeps = htmlPath != ""; opts.Sweeps {
+// benchStore measures the store that args names, or else a generated one.
+func (a *app) benchStore(c *cobra.Command, args []string, opts storebench.Options, htmlPath string) error {
+	if htmlPath != "" {
 		if err := checkPagePath(htmlPath); err != nil {
 			return err
 		}
+		opts.Sweeps = true
 	}
-	report, err := a.measure(c, args, opts)
+	report, err := a.measureStore(c, args, opts)
 	if err != nil {
 		return err
 	}
-	if a.json {
-		err = a.printJSON(report)
-	} else {
-		err = report.WriteText(a.stdout)
-	}
-	if err == nil {
-		err = a.stdout.Flush() // so that the warnings come last, where they are seen
-	}
+
+	// The page is written even if the output is closed, since the figures took time to get.
+	err = a.printStoreBench(report)
 	for _, warning := range report.Warnings {
 		a.warnf("%s", warning)
 	}
@@ -152,9 +185,23 @@ func (a *app) bench(c *cobra.Command, args []string, opts bench.Options, htmlPat
 	return err
 }
 
-// measure runs the benchmark under a bar for each of its stages.
-func (a *app) measure(c *cobra.Command, args []string, opts bench.Options) (*bench.Report, error) {
-	ctx, bar := c.Context(), a.progress("")
+// printStoreBench also flushes, so that the warnings come last, where they are seen.
+func (a *app) printStoreBench(report *storebench.Report) error {
+	var err error
+	if a.json {
+		err = a.printJSON(report)
+	} else {
+		err = report.WriteText(a.stdout)
+	}
+	if err != nil {
+		return err
+	}
+	return a.stdout.Flush()
+}
+
+// measureStore runs the benchmark under a bar for each of its stages.
+func (a *app) measureStore(c *cobra.Command, args []string, opts storebench.Options) (*storebench.Report, error) {
+	bar := a.progress("")
 	defer func() { bar.finish() }()
 	opts.Logger = a.logger
 	opts.Progress = func(stage string, done, total int64) {
@@ -164,14 +211,16 @@ func (a *app) measure(c *cobra.Command, args []string, opts bench.Options) (*ben
 		}
 		bar.update(done, total)
 	}
+
+	ctx := c.Context()
 	if len(args) == 0 {
-		return bench.Standard(ctx, opts)
+		return storebench.Standard(ctx, opts)
 	}
 	storage, err := a.locate(c, args[0]).Storage(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return bench.Store(ctx, storage, opts)
+	return storebench.Store(ctx, storage, opts)
 }
 
 // checkBenchFlags refuses the flags that a kind of target has no use for. It goes

@@ -11,6 +11,7 @@ import (
 
 // Side is one rival.
 type Side struct {
+	// Name labels the side's metrics.
 	Name string
 	// Do carries out n operations. It must not replay those of earlier calls,
 	// whose memory the CPU would still have cached.
@@ -27,24 +28,31 @@ type Samples []float64
 // Time plays a round, in which the sides take turns in order, for as long as
 // more says. It returns each side's ns per operation.
 func Time(more func() bool, sides ...Side) []Samples {
-	ops, times := make([]int, len(sides)), make([]Samples, len(sides))
+	ops := make([]int, len(sides))
 	for i, side := range sides {
-		if ops[i] = side.Ops; ops[i] == 0 {
+		ops[i] = side.Ops
+		if side.Ops == 0 {
 			ops[i] = side.Calibrate(100 * time.Millisecond)
 		}
 	}
 	runtime.GC()
+
+	times := make([]Samples, len(sides))
 	for more() {
 		for i, side := range sides {
-			times[i] = append(times[i], float64(side.turn(ops[i]))/float64(ops[i]))
+			took := side.turn(ops[i])
+			times[i] = append(times[i], float64(took)/float64(ops[i]))
 		}
 	}
 	return times
 }
 
-// Rounds makes Time play n rounds.
+// Rounds returns the argument that makes [Time] play n rounds.
 func Rounds(n int) func() bool {
-	return func() bool { n--; return n >= 0 }
+	return func() bool {
+		n--
+		return n >= 0
+	}
 }
 
 // Run is Time with a round for each iteration of b. It reports each side's
@@ -52,7 +60,7 @@ func Rounds(n int) func() bool {
 // the first one's, as "NAME/FIRST".
 func Run(b *testing.B, sides ...Side) []Samples {
 	times := Time(b.Loop, sides...)
-	b.ReportMetric(0, "ns/op") // a round's length means nothing
+	HideTime(b)
 	for i, side := range sides {
 		b.ReportMetric(times[i].Median(), side.Name+"-ns")
 		if i > 0 {
@@ -61,6 +69,9 @@ func Run(b *testing.B, sides ...Side) []Samples {
 	}
 	return times
 }
+
+// HideTime leaves ns/op out of a benchmark's results, where the length of an iteration means nothing.
+func HideTime(b *testing.B) { b.ReportMetric(0, "ns/op") }
 
 // Must ends a benchmark at an error.
 func Must(b *testing.B, err error) {
@@ -77,7 +88,8 @@ func (s Side) Calibrate(turn time.Duration) int {
 	for spent := time.Duration(0); spent < 5*turn; {
 		took := s.turn(n)
 		spent += took
-		n = max(1, int(min(10*float64(n), float64(n)*float64(turn)/float64(max(took, 1)))))
+		growth := min(10, float64(turn)/float64(max(took, 1)))
+		n = max(1, int(float64(n)*growth))
 	}
 	return n
 }
@@ -102,13 +114,15 @@ func (s Side) Warm(n int) {
 	}
 }
 
-// Allocations returns the mean count and bytes of n operations, not rounded down.
+// Allocations carries out n operations, and returns the mean allocations of one, not rounded down.
 func (s Side) Allocations(n int) (count, sizeBytes float64) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	s.Do(n)
 	runtime.ReadMemStats(&after)
-	return float64(after.Mallocs-before.Mallocs) / float64(n), float64(after.TotalAlloc-before.TotalAlloc) / float64(n)
+	count = float64(after.Mallocs-before.Mallocs) / float64(n)
+	sizeBytes = float64(after.TotalAlloc-before.TotalAlloc) / float64(n)
+	return count, sizeBytes
 }
 
 // Over divides each sample by that of the same round in base.
@@ -122,15 +136,17 @@ func (s Samples) Over(base Samples) Samples {
 
 // Quantile returns the figure below which a share q of the samples lie.
 func (s Samples) Quantile(q float64) float64 {
-	sorted, rank := slices.Sorted(slices.Values(s)), q*float64(len(s)-1)
+	sorted := slices.Sorted(slices.Values(s))
+	rank := q * float64(len(s)-1)
 	below := int(rank)
-	return sorted[below] + (rank-float64(below))*(sorted[min(below+1, len(s)-1)]-sorted[below])
+	above := min(below+1, len(s)-1)
+	return sorted[below] + (rank-float64(below))*(sorted[above]-sorted[below])
 }
 
-// Median is the figure to report: one slow fsync or interruption spoils a mean.
+// Median returns the figure to report as a rule: one slow fsync or interruption spoils a mean.
 func (s Samples) Median() float64 { return s.Quantile(0.5) }
 
-// Mean is for costs that are meant to be amortized, whose rare peaks a median leaves out.
+// Mean returns the figure for amortized costs, whose rare peaks a median leaves out.
 func (s Samples) Mean() (mean float64) {
 	for _, sample := range s {
 		mean += sample / float64(len(s))

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/skipstone/skipstone/internal/bench/datadir"
 	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -16,27 +17,33 @@ import (
 // and the commit at which we do worst. Run it with -benchtime 1x.
 func MissesWhileGrowing(b *testing.B, rival Side) {
 	const turn, rounds = 8 * time.Millisecond, 7
-	first, data := Scale(900), rig.Mixed(Scale(1100))
-	base := StoreFolder(b, "random", rig.Mixed(first-1))
+	start := rig.Mixed(Scale(900) - 1)
+	data := rig.Mixed(Scale(1100))
+	base := StoreFolder(b, "random", start)
 	clone := base + ".growing"
 	b.Cleanup(func() { Must(b, os.RemoveAll(clone)) })
+
 	for b.Loop() {
-		Must(b, Clone(clone, base))
+		Must(b, datadir.Clone(clone, base))
 		s := OpenStore(b, store.Dir(clone), store.Options{CacheBytes: workload.CacheBytes})
-		Gets(b, "warm-up", s, NewKeys(rig.Mixed(first-1), true)).Warm(CacheFill)
+		Gets(b, "warm-up", s, NewKeys(start, true)).Warm(CacheFill)
 		misses := Gets(b, "skipstone", s, NewKeys(data, false))
-		misses.Ops, rival.Ops = misses.Calibrate(turn), rival.Calibrate(turn)
+		misses.Ops = misses.Calibrate(turn)
+		rival.Ops = rival.Calibrate(turn)
+
 		var ours, theirs Samples
-		for i := first - 1; i < len(data.Commits); i++ {
+		for i := len(start.Commits); i < len(data.Commits); i++ {
 			Must(b, data.Commit(b.Context(), s, i))
 			times := Time(Rounds(rounds), misses, rival)
-			ours, theirs = append(ours, times[0].Median()), append(theirs, times[1].Median())
+			ours = append(ours, times[0].Median())
+			theirs = append(theirs, times[1].Median())
 		}
+
 		b.ReportMetric(ours.Mean(), "skipstone-ns")
 		b.ReportMetric(theirs.Mean(), rival.Name+"-ns")
 		b.ReportMetric(theirs.Mean()/ours.Mean(), rival.Name+"/skipstone")
 		b.ReportMetric(theirs.Over(ours).Quantile(0), "worst-"+rival.Name+"/skipstone")
 		Must(b, s.Close())
 	}
-	b.ReportMetric(0, "ns/op")
+	HideTime(b)
 }

@@ -17,7 +17,7 @@ import (
 // the disk, which take minutes over thousands of commits.
 func writeUnsynced(ctx context.Context, dir string, data rig.Dataset) error {
 	s := &unsynced{Storage: store.Dir(dir), dir: dir}
-	if err := data.Write(ctx, s, Silent); err != nil {
+	if err := data.Write(ctx, s, rig.Silent); err != nil {
 		return err
 	}
 	_, err := s.Storage.SwapManifest(ctx, "", s.manifest)
@@ -45,7 +45,8 @@ func (s *unsynced) ReadManifest(_ context.Context, known store.Version) ([]byte,
 }
 
 func (s *unsynced) SwapManifest(_ context.Context, _ store.Version, data []byte) (store.Version, error) {
-	s.manifest, s.swaps = bytes.Clone(data), s.swaps+1
+	s.manifest = bytes.Clone(data)
+	s.swaps++
 	return s.version(), nil
 }
 

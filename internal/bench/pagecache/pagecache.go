@@ -18,23 +18,28 @@ func Drop(dir string) error {
 		return err
 	}
 	resident, total, err := Resident(dir)
-	if err == nil && resident > 0 {
-		err = fmt.Errorf("%d of %d pages still count as cached, as they do on a file system in memory and for another user's files", resident, total)
+	if err != nil {
+		return err
 	}
-	return err
+	if resident > 0 {
+		return fmt.Errorf("%d of %d pages still count as cached, as they do on a file system in memory and for another user's files",
+			resident, total)
+	}
+	return nil
 }
 
 // Resident counts the pages of the files under dir, and those that are cached.
 func Resident(dir string) (resident, total int64, err error) {
 	err = eachFile(dir, func(f *os.File) error {
-		r, t, err := residentPages(f)
-		resident, total = resident+r, total+t
+		fileResident, fileTotal, err := residentPages(f)
+		resident += fileResident
+		total += fileTotal
 		return err
 	})
 	return resident, total, err
 }
 
-// Fill reads every file under dir.
+// Fill brings every file under dir into the cache, by reading it.
 func Fill(dir string) error {
 	return eachFile(dir, func(f *os.File) error {
 		_, err := io.Copy(io.Discard, f)
@@ -49,22 +54,31 @@ func eachFile(dir string, visit func(*os.File) error) error {
 		return err
 	}
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-		case info.IsDir():
-			err = eachFile(path, visit)
-		case info.Mode().IsRegular():
-			var f *os.File
-			if f, err = os.Open(path); err == nil {
-				err = errors.Join(visit(f), f.Close())
-			}
-		}
+		err := visitPath(filepath.Join(dir, entry.Name()), visit)
 		// A writer may remove a file at any time.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
+}
+
+func visitPath(path string, visit func(*os.File) error) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return eachFile(path, visit)
+	}
+	if !info.Mode().IsRegular() {
+		return nil
+	}
+
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	err = visit(f)
+	return errors.Join(err, f.Close())
 }

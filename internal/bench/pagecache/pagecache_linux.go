@@ -43,7 +43,8 @@ func pageStates(f *os.File, offset int64, sizeBytes int) ([]byte, error) {
 	}
 	defer func() { _ = unix.Munmap(mapped) }()
 	pages := make([]byte, (sizeBytes+os.Getpagesize()-1)/os.Getpagesize())
-	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapped[0])), uintptr(sizeBytes), uintptr(unsafe.Pointer(&pages[0])))
+	_, _, errno := unix.Syscall(unix.SYS_MINCORE,
+		uintptr(unsafe.Pointer(&mapped[0])), uintptr(sizeBytes), uintptr(unsafe.Pointer(&pages[0])))
 	if errno != 0 {
 		return nil, os.NewSyscallError("mincore", errno)
 	}

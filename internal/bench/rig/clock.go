@@ -23,11 +23,12 @@ var clockCost = sync.OnceValue(func() time.Duration {
 	return percentile(samples, 50)
 })
 
-// ClockStep is the shortest time that the clock can tell from none.
+// ClockStep returns the shortest time that the clock can tell from none.
 var ClockStep = sync.OnceValue(func() time.Duration {
 	step := time.Hour
 	for range 5 {
-		began, next := now(), now()
+		began := now()
+		next := now()
 		for next == began {
 			next = now()
 		}

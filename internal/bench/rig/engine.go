@@ -8,11 +8,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 // Engine is one way to answer lookups on one set of files.
 type Engine struct {
+	// Name is the engine's label in a report.
 	Name string
 	// About tells a reader what the name stands for.
 	About string
@@ -29,7 +31,9 @@ type Engine struct {
 
 // Session is an open engine, used by one goroutine.
 type Session interface {
+	// AppendGet appends the value of key to dst.
 	AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error)
+	// Filters returns the size of the filters, and their counts since Open.
 	Filters() Filters
 	Close() error
 }
@@ -40,7 +44,9 @@ type Filters struct {
 	// Counted says that the engine keeps the counts below.
 	Counted bool
 	// Searched is the number of exact searches, one per segment and lookup.
-	Searched                         uint64
+	Searched uint64
+	// Skips and Positives count the filters' noes and maybes. FalsePositives
+	// counts the maybes whose search found nothing.
 	Skips, Positives, FalsePositives uint64
 }
 
@@ -51,16 +57,37 @@ type Lookup struct {
 	valueHash uint64
 }
 
-// NewLookup keeps key, but not value.
+// NewLookup returns a lookup that expects the given answer. It keeps key, and
+// only a hash of value.
 func NewLookup(key, value []byte, found bool) Lookup {
-	return Lookup{key, found, xxhash.Sum64(value)}
+	return Lookup{Key: key, Found: found, valueHash: xxhash.Sum64(value)}
+}
+
+// check returns an error of the class ErrDamaged unless this is the expected answer.
+func (l Lookup) check(value []byte, found bool) error {
+	var problem string
+	switch {
+	case found && !l.Found:
+		problem = "was found, and was expected to be absent"
+	case !found && l.Found:
+		problem = "was not found, and was expected to be present"
+	case found && xxhash.Sum64(value) != l.valueHash:
+		problem = "has another value than was expected"
+	default:
+		return nil
+	}
+	return fault.Damaged("", fault.NoOffset, "the answers disagree: key %.200q %s", l.Key, problem)
 }
 
 // Progress hears how far a stage of the work has come. It may be called from
 // several goroutines, one at a time.
 type Progress func(stage string, done, total int64)
 
-// Steps returns a function to call, from any goroutine, after each step of a stage.
+// Silent is a Progress that shows nothing.
+func Silent(string, int64, int64) {}
+
+// Steps announces a stage of total steps. It returns a function to call, from any
+// goroutine, after each of them.
 func (p Progress) Steps(stage string, total int) func() {
 	p(stage, 0, int64(total))
 	steps := parallel.NewProgress(func(done, total int64) { p(stage, done, total) }, int64(total))
@@ -72,7 +99,8 @@ type Data struct {
 	Segments int
 	// Records calls visit for each record of a segment, in key order. Segment
 	// 0 is the oldest. It may be called concurrently.
-	Records    func(ctx context.Context, segment int, visit Visit) error
+	Records func(ctx context.Context, segment int, visit Visit) error
+	// BitsPerKey and CacheBytes are the sizes to give the engine's filters and cache.
 	BitsPerKey int
 	CacheBytes int64
 }
@@ -80,20 +108,6 @@ type Data struct {
 // Visit takes one record, whose bytes are valid during the call.
 type Visit func(key, value []byte, deleted bool) error
 
-// BuildFunc copies data into the empty folder dir, and returns the engines
-// that read the copy.
-type BuildFunc func(ctx context.Context, dir string, data Data, progress Progress) ([]Engine, error)
-
-// Baseline carries a BuildFunc through the public API without exposing it.
-type Baseline struct{ build BuildFunc }
-
-// NewBaseline wraps build.
-func NewBaseline(build BuildFunc) Baseline { return Baseline{build} }
-
-// IsZero reports whether there is no baseline.
-func (b Baseline) IsZero() bool { return b.build == nil }
-
-// Build calls the BuildFunc.
-func (b Baseline) Build(ctx context.Context, dir string, data Data, progress Progress) ([]Engine, error) {
-	return b.build(ctx, dir, data, progress)
-}
+// Baseline is another engine to compare a store with. It copies data into the
+// empty folder dir, and returns the ways in which it can read the copy.
+type Baseline func(ctx context.Context, dir string, data Data, progress Progress) ([]Engine, error)

@@ -8,10 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/skipstone/skipstone/internal/bench/pagecache"
-	"github.com/skipstone/skipstone/internal/fault"
 )
 
 // Conditions are what every engine of a comparison runs under.
@@ -24,16 +21,21 @@ type Conditions struct {
 	Progress func(done, total int64)
 }
 
-// Result describes the first Lookups lookups of the list.
+// Result describes one engine's run over a list of lookups.
 type Result struct {
-	Lookups  int
+	// Lookups is how many were made, from the start of the list.
+	Lookups int
+	// MeanNs, P50 and P99 are the time of one lookup.
 	MeanNs   float64
 	P50, P99 time.Duration
 
-	Reads, BytesRead, Requests uint64 // by the lookups
-	Opens                      uint64 // start-up included
-	Filters                    Filters
+	// Reads, BytesRead and Requests are the I/O of the lookups, without start-up.
+	Reads, BytesRead, Requests uint64
+	// Opens counts the files of records that were opened, at start-up too.
+	Opens   uint64
+	Filters Filters
 
+	// Startup and StartupRequests are what Engine.Open took.
 	Startup         time.Duration
 	StartupRequests uint64
 
@@ -46,109 +48,155 @@ const (
 	// of the first touch of the process's memory.
 	shortPass = 500 * time.Millisecond
 
+	// These bound the passes that are timed in bulk.
 	maxRepeats  = 5
 	repeatLimit = 250 * time.Millisecond
 )
 
-// Measure runs lookups, of which there is at least one, on a fresh session.
+// Measure times lookups, of which there is at least one, and checks every answer.
 //
-// A pass that reads the clock around each lookup gives the counts and the
-// percentiles; if it was short, it is made again. If it was short, or the clock
-// was more than a hundredth of it, the mean is not its own but the median of
-// further passes, which read the clock once for hundreds of lookups. Each pass
-// has a fresh session.
+// It makes several passes over them, each on a fresh session:
+//
+//  1. One reads the clock around each lookup. It gives the counts, the percentiles
+//     and, as a rule, the mean.
+//  2. If that pass was short, it served as a warm-up, and is made again.
+//  3. If it was short, or the clock was more than a hundredth of it, a few more
+//     read the clock once for hundreds of lookups. Their median gives the mean.
 func Measure(ctx context.Context, engine Engine, lookups []Lookup, c Conditions) (Result, error) {
-	result, total, err := measureEach(ctx, engine, lookups, c)
-	short := total < shortPass && result.Lookups == len(lookups)
-	if err == nil && short {
-		result, total, err = measureEach(ctx, engine, lookups, c)
-	}
-	if err == nil && (short || total < 100*clockCost()*time.Duration(result.Lookups)) {
-		total, err = result.repeat(ctx, engine, lookups[:result.Lookups], c)
-	}
+	m := measurement{engine: engine, conditions: c}
+	result, total, err := m.timeSingly(ctx, lookups)
 	if err != nil {
 		return Result{}, err
 	}
+
+	short := total < shortPass && result.Lookups == len(lookups)
+	if short {
+		result, total, err = m.timeSingly(ctx, lookups)
+		if err != nil {
+			return Result{}, err
+		}
+	}
+
+	clockMatters := total < 100*clockCost()*time.Duration(result.Lookups)
+	if short || clockMatters {
+		total, err = m.timeInBulk(ctx, lookups[:result.Lookups])
+		if err != nil {
+			return Result{}, err
+		}
+	}
+
 	result.MeanNs = float64(total) / float64(result.Lookups)
+	result.NotCold = m.notCold
 	return result, nil
 }
 
-func measureEach(ctx context.Context, engine Engine, lookups []Lookup, c Conditions) (r Result, total time.Duration, err error) {
+// measurement is one call of Measure.
+type measurement struct {
+	engine     Engine
+	conditions Conditions
+	notCold    error // from the first pass that could not be made cold
+}
+
+// timeSingly makes a pass that times each lookup. It also returns the sum of those times.
+func (m *measurement) timeSingly(ctx context.Context, lookups []Lookup) (Result, time.Duration, error) {
 	var times []time.Duration
-	err = r.pass(ctx, engine, c, func(s Session) (err error) {
-		times, err = timeEach(ctx, s, lookups, c)
+	result, err := m.pass(ctx, func(s Session) (err error) {
+		times, err = timeEach(ctx, s, lookups, m.conditions)
 		return err
 	})
 	if err != nil {
-		return r, 0, err
+		return Result{}, 0, err
 	}
+
+	var total time.Duration
 	for _, t := range times {
 		total += t
 	}
 	slices.Sort(times)
-	r.Lookups, r.P50, r.P99 = len(times), percentile(times, 50), percentile(times, 99)
-	return r, total, nil
+	result.Lookups = len(times)
+	result.P50 = percentile(times, 50)
+	result.P99 = percentile(times, 99)
+	return result, total, nil
 }
 
-// repeat returns the median time of a few passes that are timed in bulk.
-func (r *Result) repeat(ctx context.Context, engine Engine, lookups []Lookup, c Conditions) (time.Duration, error) {
+// timeInBulk returns the median time of a few passes.
+func (m *measurement) timeInBulk(ctx context.Context, lookups []Lookup) (time.Duration, error) {
 	var totals []time.Duration
-	for began := now(); len(totals) == 0 || len(totals) < maxRepeats && now()-began < repeatLimit; {
-		var again Result
-		err := again.pass(ctx, engine, c, func(s Session) error {
-			total, err := timeTogether(ctx, s, lookups)
+	began := now()
+	for range maxRepeats {
+		_, err := m.pass(ctx, func(s Session) error {
+			total, err := timeBatches(ctx, s, lookups)
 			totals = append(totals, total)
 			return err
 		})
 		if err != nil {
 			return 0, err
 		}
-		if r.NotCold == nil {
-			r.NotCold = again.NotCold
+		if now()-began >= repeatLimit {
+			break
 		}
 	}
 	slices.Sort(totals)
 	return percentile(totals, 50), nil
 }
 
-// pass calls run on a fresh session, and records all but the lookups' times.
-func (r *Result) pass(ctx context.Context, engine Engine, c Conditions, run func(Session) error) (err error) {
-	requests := engine.Requests
-	if requests == nil {
-		requests = func() uint64 { return 0 }
-	}
+// pass calls run on a fresh session. The result has all but the lookups' number and times.
+func (m *measurement) pass(ctx context.Context, run func(Session) error) (result Result, err error) {
 	var meter Meter
-	sent, began := requests(), now()
-	session, err := engine.Open(ctx, &meter)
+	requestsAtStart := m.requests()
+	began := now()
+	session, err := m.engine.Open(ctx, &meter)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
-	r.Startup, r.StartupRequests = now()-began, requests()-sent
+	result.Startup = now() - began
+	requestsWhenOpen := m.requests()
+	result.StartupRequests = requestsWhenOpen - requestsAtStart
 
-	if c.Cold && engine.Dir == "" {
-		r.NotCold = errors.New("the store is not a local folder")
-	} else if c.Cold {
-		r.NotCold = pagecache.Drop(engine.Dir)
+	if m.conditions.Cold {
+		m.dropPageCache()
 	}
 	runtime.GC() // so that no engine collects another's garbage
 	meter.reads.Store(0)
 	meter.bytes.Store(0)
-	meter.SetLatency(c.Latency)
+	meter.SetLatency(m.conditions.Latency)
 	if err := run(session); err != nil {
-		return fmt.Errorf("%s: %w", engine.Name, err)
+		return Result{}, fmt.Errorf("%s: %w", m.engine.Name, err)
 	}
-	r.Reads, r.BytesRead, r.Opens = meter.reads.Load(), meter.bytes.Load(), meter.opens.Load()
-	r.Requests = requests() - sent - r.StartupRequests
-	r.Filters = session.Filters()
-	return nil
+
+	result.Reads = meter.reads.Load()
+	result.BytesRead = meter.bytes.Load()
+	result.Opens = meter.opens.Load()
+	result.Requests = m.requests() - requestsWhenOpen
+	result.Filters = session.Filters()
+	return result, nil
 }
 
+func (m *measurement) requests() uint64 {
+	if m.engine.Requests == nil {
+		return 0
+	}
+	return m.engine.Requests()
+}
+
+func (m *measurement) dropPageCache() {
+	err := errors.New("the store is not a local folder")
+	if m.engine.Dir != "" {
+		err = pagecache.Drop(m.engine.Dir)
+	}
+	if m.notCold == nil {
+		m.notCold = err
+	}
+}
+
+// timeEach returns the time of each lookup that it made within the limit.
 func timeEach(ctx context.Context, s Session, lookups []Lookup, c Conditions) ([]time.Duration, error) {
 	const progressInterval = 100 * time.Millisecond
 	times := make([]time.Duration, 0, len(lookups))
 	var buffer []byte
-	cost, start := clockCost(), now()
+	cost := clockCost()
+	start := now()
 	reported := start
 	for _, l := range lookups {
 		began := now()
@@ -164,6 +212,7 @@ func timeEach(ctx context.Context, s Session, lookups []Lookup, c Conditions) ([
 			return nil, err
 		}
 		times = append(times, max(ended-began-cost, 0))
+
 		if c.Limit > 0 && ended-start >= c.Limit {
 			break
 		}
@@ -178,50 +227,63 @@ func timeEach(ctx context.Context, s Session, lookups []Lookup, c Conditions) ([
 	return times, nil
 }
 
-// timeTogether collects a batch of answers, and stops the clock to check them.
-func timeTogether(ctx context.Context, s Session, lookups []Lookup) (total time.Duration, err error) {
-	const batchLookups, batchBytes = 512, 64 << 10
-	var answers [batchLookups]struct {
-		start, end int
-		found      bool
-	}
-	values := make([]byte, 0, 2*batchBytes)
+// timeBatches returns the time of all the lookups. It stops the clock after each
+// batch of them, to check the answers.
+func timeBatches(ctx context.Context, s Session, lookups []Lookup) (time.Duration, error) {
+	batch := answerBatch{answers: make([]answer, 0, batchLookups), values: make([]byte, 0, 2*batchBytes)}
+	var total time.Duration
 	for len(lookups) > 0 && ctx.Err() == nil {
-		values = values[:0]
-		n, began := 0, now()
-		for ; n < min(batchLookups, len(lookups)) && len(values) < batchBytes; n++ {
-			answer := &answers[n]
-			var grown []byte
-			if grown, answer.found, err = s.AppendGet(ctx, values, lookups[n].Key); err != nil {
-				return 0, err
-			}
-			if answer.start = len(values); answer.found {
-				values = grown
-			}
-			answer.end = len(values)
-		}
+		began := now()
+		err := batch.fill(ctx, s, lookups)
 		total += now() - began
-		for i, answer := range answers[:n] {
-			if err := lookups[i].check(values[answer.start:answer.end], answer.found); err != nil {
+		if err != nil {
+			return 0, err
+		}
+
+		for i, a := range batch.answers {
+			if err := lookups[i].check(batch.values[a.start:a.end], a.found); err != nil {
 				return 0, err
 			}
 		}
-		lookups = lookups[n:]
+		lookups = lookups[len(batch.answers):]
 	}
 	return total, ctx.Err()
 }
 
-func (l Lookup) check(value []byte, found bool) error {
-	var problem string
-	switch {
-	case found && !l.Found:
-		problem = "was found, and was expected to be absent"
-	case !found && l.Found:
-		problem = "was not found, and was expected to be present"
-	case found && xxhash.Sum64(value) != l.valueHash:
-		problem = "has another value than was expected"
-	default:
-		return nil
+// A batch is full at either of these.
+const (
+	batchLookups = 512
+	batchBytes   = 64 << 10
+)
+
+// answerBatch holds answers until they are checked.
+type answerBatch struct {
+	answers []answer
+	values  []byte
+}
+
+type answer struct {
+	found      bool
+	start, end int // in answerBatch.values
+}
+
+// fill replaces the batch with the answers to as many of the first lookups as it holds.
+func (b *answerBatch) fill(ctx context.Context, s Session, lookups []Lookup) error {
+	b.answers = b.answers[:0]
+	b.values = b.values[:0]
+	for _, l := range lookups {
+		start := len(b.values)
+		grown, found, err := s.AppendGet(ctx, b.values, l.Key)
+		if err != nil {
+			return err
+		}
+		if found {
+			b.values = grown
+		}
+		b.answers = append(b.answers, answer{found: found, start: start, end: len(b.values)})
+		if len(b.answers) == batchLookups || len(b.values) >= batchBytes {
+			break
+		}
 	}
-	return fault.Damaged("", fault.NoOffset, "the answers disagree: key %.200q %s", l.Key, problem)
+	return nil
 }

@@ -28,8 +28,10 @@ func (f *fake) engine() Engine {
 }
 
 func (f *fake) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
-	if found = key[0] == 'p'; found {
-		value, err = key, f.meter.Read(ctx, 10)
+	found = key[0] == 'p'
+	if found {
+		value = key
+		err = f.meter.Read(ctx, 10)
 	}
 	if f.tamper != nil {
 		value, found = f.tamper(key, value, found)
@@ -38,7 +40,11 @@ func (f *fake) AppendGet(ctx context.Context, dst, key []byte) (value []byte, fo
 }
 
 func (f *fake) Filters() Filters { return Filters{} }
-func (f *fake) Close() error     { f.closed++; return nil }
+
+func (f *fake) Close() error {
+	f.closed++
+	return nil
+}
 
 func alternating(n int) []Lookup {
 	var lookups []Lookup
@@ -75,7 +81,8 @@ func TestEveryPassChecksEveryAnswer(t *testing.T) {
 				}
 				return value, found
 			}
-			if _, err := Measure(t.Context(), f.engine(), alternating(2000), Conditions{}); !errors.Is(err, fault.ErrDamaged) || f.closed != session {
+			_, err := Measure(t.Context(), f.engine(), alternating(2000), Conditions{})
+			if !errors.Is(err, fault.ErrDamaged) || f.closed != session {
 				t.Errorf("a key %s in pass %d: %v, with %d sessions closed", name, session, err, f.closed)
 			}
 		}

@@ -12,25 +12,36 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/skipstone/skipstone/bench"
 	"github.com/skipstone/skipstone/internal/bench/rig"
+	"github.com/skipstone/skipstone/internal/bench/storebench"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
+func withPebble(segments, segmentKeys, lookups int) storebench.Options {
+	return storebench.Options{
+		Selection:   storebench.Selection{Lookups: lookups},
+		Segments:    segments,
+		SegmentKeys: segmentKeys,
+		Baseline:    Baseline,
+	}
+}
+
 // The reads of misses show which runs use their filters.
 func TestBaselineRuns(t *testing.T) {
-	report, err := bench.Standard(t.Context(), bench.Options{Segments: 4, SegmentKeys: 5000, Lookups: 400, Baseline: Baseline()})
+	report, err := storebench.Standard(t.Context(), withPebble(4, 5000, 400))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var names []string
-	runs := map[string]bench.Run{}
+	runs := map[string]storebench.Run{}
 	for _, run := range report.Runs {
-		names, runs[run.Name] = append(names, run.Name), run
+		names = append(names, run.Name)
+		runs[run.Name] = run
 	}
-	if want := []string{"filters-on", "filters-off", "pebble", "pebble-seek", "pebble-compacted", "pebble-compacted-seek"}; !slices.Equal(names, want) {
+	wantNames := []string{"filters-on", "filters-off", "pebble", "pebble-seek", "pebble-compacted", "pebble-compacted-seek"}
+	if !slices.Equal(names, wantNames) {
 		t.Fatalf("the runs are %q", names)
 	}
 	for name, want := range map[string]struct{ opened, minReads, maxReads uint64 }{
@@ -40,8 +51,10 @@ func TestBaselineRuns(t *testing.T) {
 		"pebble-compacted-seek": {1, 0, 5},
 	} {
 		run := runs[name]
-		if misses := run.Absent; misses.SegmentsOpened != want.opened || misses.BlockReads < want.minReads || misses.BlockReads > want.maxReads {
-			t.Errorf("%s: 200 misses opened %d tables and made %d reads, want %+v", name, misses.SegmentsOpened, misses.BlockReads, want)
+		misses := run.Absent
+		if misses.SegmentsOpened != want.opened || misses.BlockReads < want.minReads || misses.BlockReads > want.maxReads {
+			t.Errorf("%s: 200 misses opened %d tables and made %d reads, want %+v",
+				name, misses.SegmentsOpened, misses.BlockReads, want)
 		}
 		if ratio := float64(run.FilterBytes) / float64(runs["filters-on"].FilterBytes); ratio < 0.95 || ratio > 1.05 {
 			t.Errorf("%s has %.2f times the store's filter bytes", name, ratio)
@@ -75,7 +88,8 @@ func TestCopyKeepsDeletesAndPrecedence(t *testing.T) {
 			t.Fatal(err, commitErr)
 		}
 	}
-	report, err := bench.Store(t.Context(), storage, bench.Options{Keys: keys, Baseline: Baseline()})
+	opts := storebench.Options{Selection: storebench.Selection{Keys: keys}, Baseline: Baseline}
+	report, err := storebench.Store(t.Context(), storage, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +100,7 @@ func TestCopyKeepsDeletesAndPrecedence(t *testing.T) {
 
 func TestCompactionEndsInTheLastLevel(t *testing.T) {
 	dir := t.TempDir()
-	if err := build(t.Context(), dir, standardData(rig.Dataset{Segments: 3, SegmentKeys: 100}), func(string, int64, int64) {}); err != nil {
+	if err := build(t.Context(), dir, standardData(rig.Dataset{Segments: 3, SegmentKeys: 100}), rig.Silent); err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{overlappingDir: "[2 0 0 0 0 0 1]", compactedDir: "[0 0 0 0 0 0 1]"} {
@@ -110,11 +124,13 @@ func TestCancelWhileBuilding(t *testing.T) {
 	t.Setenv("TMP", temp)
 	for _, stage := range []string{"writing Pebble", "ingesting", "compacting", "pebble-seek"} {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := bench.Standard(ctx, bench.Options{Segments: 3, SegmentKeys: 1000, Lookups: 2, Baseline: Baseline(), Progress: func(now string, _, _ int64) {
+		opts := withPebble(3, 1000, 2)
+		opts.Progress = func(now string, _, _ int64) {
 			if strings.HasPrefix(now, stage) {
 				cancel()
 			}
-		}})
+		}
+		_, err := storebench.Standard(ctx, opts)
 		cancel()
 		if left, _ := os.ReadDir(temp); !errors.Is(err, context.Canceled) || len(left) > 0 {
 			t.Errorf("cancelled at %q: %v, leaving %v", stage, err, left)

@@ -31,7 +31,7 @@ func build(ctx context.Context, dir string, data rig.Data, progress rig.Progress
 }
 
 // buildOverlapping ingests one table for each segment, and links the same
-// tables into the database that is to be compacted.
+// tables into the database that is to be compacted. It returns those tables.
 func buildOverlapping(ctx context.Context, dir string, data rig.Data, progress rig.Progress) (_ []pebble.SSTableInfo, err error) {
 	opts := options(sizesOf(data), sparingFS{vfs.Default})
 	db, err := pebble.Open(filepath.Join(dir, overlappingDir), opts)
@@ -51,6 +51,7 @@ func buildOverlapping(ctx context.Context, dir string, data rig.Data, progress r
 	if err != nil {
 		return nil, err
 	}
+
 	step = progress.Steps("ingesting into Pebble", data.Segments)
 	for i := range data.Segments {
 		if err := ctx.Err(); err != nil {
@@ -61,6 +62,7 @@ func buildOverlapping(ctx context.Context, dir string, data rig.Data, progress r
 		}
 		step()
 	}
+
 	if err := db.Checkpoint(filepath.Join(dir, compactedDir)); err != nil {
 		return nil, err
 	}
@@ -91,7 +93,10 @@ func compact(ctx context.Context, dir string, tables []pebble.SSTableInfo, size 
 		filterBytes += int64(table.Properties.FilterSize)
 		largest = max(largest, string(table.Largest.UserKey))
 	}
-	written := parallel.NewProgress(func(done, total int64) { progress("compacting Pebble (MiB)", min(done, total)>>20, total>>20) }, totalBytes)
+
+	written := parallel.NewProgress(func(done, total int64) {
+		progress("compacting Pebble (MiB)", min(done, total)>>20, total>>20)
+	}, totalBytes)
 	// Pebble finishes a compaction whose context is cancelled, which can take
 	// minutes. A failed write stops it.
 	opts := options(size, watchedFS{FS: sparingFS{vfs.Default}, beforeWrite: func(sizeBytes int) error {
@@ -101,9 +106,12 @@ func compact(ctx context.Context, dir string, tables []pebble.SSTableInfo, size 
 	for level := range opts.TargetFileSizes {
 		opts.TargetFileSizes[level] = compactedTableBytes(totalBytes, filterBytes, size.cacheBytes)
 	}
+
 	db, err := pebble.Open(dir, opts)
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.Compact(ctx, []byte{}, []byte(largest+"\x00"), false), db.Close())
+	pastEveryKey := []byte(largest + "\x00")
+	err = db.Compact(ctx, []byte{}, pastEveryKey, false)
+	return errors.Join(err, db.Close())
 }

@@ -24,13 +24,15 @@ func (fs sparingFS) Open(name string, opts ...vfs.OpenOption) (vfs.File, error) 
 	if err != nil || !isTable(name) {
 		return f, err
 	}
-	if heldTables.Add(1) <= int64(tableAllowance()) {
+	held := heldTables.Add(1)
+	if held <= int64(tableAllowance()) {
 		return heldTable{f}, nil
 	}
 	heldTables.Add(-1)
 	return reopenedTable{f, fs.FS, name}, f.Close()
 }
 
+// heldTable keeps its descriptor, and counts in heldTables until it is closed.
 type heldTable struct{ vfs.File }
 
 func (t heldTable) Close() error {

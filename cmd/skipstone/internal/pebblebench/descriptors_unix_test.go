@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/skipstone/skipstone/bench"
+	"github.com/skipstone/skipstone/internal/bench/storebench"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 )
 
@@ -18,7 +18,7 @@ func TestMoreTablesThanDescriptors(t *testing.T) {
 	t.Cleanup(func() { storagetest.Must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) })
 	storagetest.Must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 96, Max: limit.Max}))
 
-	report, err := bench.Standard(t.Context(), bench.Options{Segments: 110, SegmentKeys: 20, Lookups: 4, Baseline: Baseline()})
+	report, err := storebench.Standard(t.Context(), withPebble(110, 20, 4))
 	storagetest.Must(t, err)
 	if warnings := strings.Join(report.Warnings, "\n"); strings.Count(warnings, "only 24 of its tables stay open") != 2 {
 		t.Errorf("the warnings are %q", warnings)

@@ -18,11 +18,12 @@ import (
 
 var standardSizes = sizes{workload.BitsPerKey, workload.CacheBytes}
 
-// standardData has the records of the dataset's store, at the standard sizes.
+// standardData returns the records of the dataset's store, at the standard sizes.
 func standardData(data rig.Dataset) rig.Data {
 	counts := append(slices.Repeat([]int{data.SegmentKeys}, data.Segments), data.Commits...)
 	records := func(_ context.Context, segment int, visit rig.Visit) error {
-		keys, values := workload.SortedRecords(rig.Dataset{Commits: counts[:segment]}.Records(), counts[segment])
+		first := rig.Dataset{Commits: counts[:segment]}.Records()
+		keys, values := workload.SortedRecords(first, counts[segment])
 		for i, key := range keys {
 			if err := visit(key, values[i], false); err != nil {
 				return err
@@ -36,7 +37,7 @@ func standardData(data rig.Dataset) rig.Data {
 // standardCopy returns the folder of Pebble's two databases of a dataset.
 func standardCopy(b *testing.B, data rig.Dataset) string {
 	return duel.Folder(b, "pebble-"+duel.Shape(data), func(dir string) error {
-		return build(b.Context(), dir, standardData(data), duel.Silent)
+		return build(b.Context(), dir, standardData(data), rig.Silent)
 	})
 }
 
@@ -59,7 +60,7 @@ func (s *session) has(key []byte) (bool, error) {
 	return false, err
 }
 
-// gets is a side that looks keys up through has.
+// gets returns a side that looks keys up through has.
 func gets(b *testing.B, name string, has func(key []byte) (bool, error), keys *duel.Keys) duel.Side {
 	return duel.Side{Name: name, Do: func(n int) {
 		for range n {
@@ -73,7 +74,7 @@ func gets(b *testing.B, name string, has func(key []byte) (bool, error), keys *d
 // BenchmarkMissesWhileGrowing is against Pebble's fastest way of reading.
 func BenchmarkMissesWhileGrowing(b *testing.B) {
 	data := duel.Mixed()
-	s, err := open(b.Context(), filepath.Join(standardCopy(b, data), compactedDir), standardSizes, vfs.Default, true)
+	s, err := open(b.Context(), filepath.Join(standardCopy(b, data), compactedDir), standardSizes, vfs.Default, bySeek)
 	duel.Must(b, err)
 	b.Cleanup(func() { _ = s.Close() })
 	gets(b, "warm-up", s.has, duel.NewKeys(data, true)).Warm(duel.CacheFill)
@@ -84,15 +85,17 @@ func BenchmarkMissesWhileGrowing(b *testing.B) {
 // cache of its own, of the same size, filled beforehand.
 func BenchmarkGet(b *testing.B) {
 	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
-		ourDir, dir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
+		ourDir := duel.StoreFolder(b, "random", data)
+		dir := standardCopy(b, data)
 		ours := duel.Open(b, store.Dir(ourDir), data, workload.CacheBytes)
 		sessions := make([]*session, len(variants))
 		for i, v := range variants {
-			s, err := open(b.Context(), filepath.Join(dir, v.dir), standardSizes, watchedFS{FS: vfs.Default}, v.seek)
+			s, err := open(b.Context(), filepath.Join(dir, v.dir), standardSizes, watchedFS{FS: vfs.Default}, v.method)
 			duel.Must(b, err)
 			b.Cleanup(func() { _ = s.Close() })
 			sessions[i] = s
 		}
+
 		sides := func(b *testing.B, present bool) []duel.Side {
 			all := []duel.Side{duel.Gets(b, "skipstone", ours, duel.NewKeys(data, present))}
 			for i, s := range sessions {
@@ -103,6 +106,7 @@ func BenchmarkGet(b *testing.B) {
 		for _, side := range sides(b, true) {
 			side.Warm(duel.CacheFill)
 		}
+
 		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			rivals := sides(b, present)
 			duel.FillPageCache(b, dir, ourDir)
@@ -110,7 +114,7 @@ func BenchmarkGet(b *testing.B) {
 			duel.ReportPageCache(b, "skipstone", ourDir)
 			duel.ReportPageCache(b, "pebble", dir)
 			reportAllocations(b, rivals[0], 100_000)
-			reportAllocations(b, rivals[3], 1000)
+			reportAllocations(b, rivals[3], 1000) // pebble-compacted
 			if !present {
 				reportAllocations(b, ruledOut(b, ours, duel.NewKeys(data, false)), 100_000)
 				b.ReportMetric(float64(ours.Stats().FilterBytes), "skipstone-filter-bytes")
@@ -125,19 +129,21 @@ func reportAllocations(b *testing.B, side duel.Side, n int) {
 	b.ReportMetric(count, side.Name+"-allocs")
 }
 
-// ruledOut leaves out false positives, whose blocks enter the cache.
+// ruledOut returns a side of misses without false positives, whose blocks would enter the cache.
 func ruledOut(b *testing.B, s *store.Store, keys *duel.Keys) duel.Side {
 	ctx := b.Context()
 	snapshot, err := s.Snapshot(ctx)
 	duel.Must(b, err)
 	return duel.Side{Name: "skipstone-ruled-out", Do: func(n int) {
 		for n > 0 {
-			if key := keys.Next(); !snapshot.MayContain(key) {
-				n--
-				if _, found, err := s.Get(ctx, key); found || err != nil {
-					b.Fatalf("found is %v, with error %v", found, err)
-				}
+			key := keys.Next()
+			if snapshot.MayContain(key) {
+				continue
 			}
+			if _, found, err := s.Get(ctx, key); found || err != nil {
+				b.Fatalf("found is %v, with error %v", found, err)
+			}
+			n--
 		}
 	}}
 }
@@ -146,9 +152,11 @@ func ruledOut(b *testing.B, s *store.Store, keys *duel.Keys) duel.Side {
 // and close, with the files in the page cache. Routing filters are read on demand.
 func BenchmarkOpenAndGet(b *testing.B) {
 	duel.EachDataset(b, func(b *testing.B, data rig.Dataset) {
-		storeDir, pebbleDir := duel.StoreFolder(b, "random", data), standardCopy(b, data)
+		storeDir := duel.StoreFolder(b, "random", data)
+		pebbleDir := standardCopy(b, data)
 		ours := func(key []byte) (bool, error) {
-			s, err := store.Open(b.Context(), store.Dir(storeDir), store.Options{CacheBytes: workload.CacheBytes, FilterCacheBytes: 1 << 20})
+			opts := store.Options{CacheBytes: workload.CacheBytes, FilterCacheBytes: 1 << 20}
+			s, err := store.Open(b.Context(), store.Dir(storeDir), opts)
 			if err != nil {
 				return false, err
 			}
@@ -165,9 +173,14 @@ func BenchmarkOpenAndGet(b *testing.B) {
 				return found, errors.Join(err, db.Close())
 			}
 		}
+
 		duel.MissAndHit(b, func(b *testing.B, present bool) {
 			keys := duel.NewKeys(data, present)
-			duel.Run(b, gets(b, "skipstone", ours, keys), gets(b, "pebble", theirs(overlappingDir), keys), gets(b, "pebble-compacted", theirs(compactedDir), keys))
+			duel.Run(b,
+				gets(b, "skipstone", ours, keys),
+				gets(b, "pebble", theirs(overlappingDir), keys),
+				gets(b, "pebble-compacted", theirs(compactedDir), keys),
+			)
 		})
 	})
 }

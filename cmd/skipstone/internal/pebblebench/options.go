@@ -47,7 +47,9 @@ func options(size sizes, fs vfs.FS) *pebble.Options {
 // shard of the cache and has to be read again for each lookup.
 func compactedTableBytes(totalBytes, filterBytes, cacheBytes int64) int64 {
 	shardBytes := max(cacheBytes/int64(4*runtime.GOMAXPROCS(0)), 4<<20)
-	return max(2<<20, int64(float64(shardBytes)/4*float64(totalBytes)/float64(max(filterBytes, 1))))
+	tableFilterBytes := float64(shardBytes) / 4
+	bytesPerFilterByte := float64(totalBytes) / float64(max(filterBytes, 1))
+	return max(2<<20, int64(tableFilterBytes*bytesPerFilterByte))
 }
 
 // silent drops Pebble's log. Errors also reach the call that met them.

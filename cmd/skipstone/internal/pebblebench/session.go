@@ -21,19 +21,19 @@ type session struct {
 
 // open opens the database in dir with every table open and its filter cached,
 // as a store's filters are after its own start-up.
-func open(ctx context.Context, dir string, size sizes, fs vfs.FS, seek bool) (*session, error) {
+func open(ctx context.Context, dir string, size sizes, fs vfs.FS, how method) (*session, error) {
 	db, err := openReadOnly(dir, size, fs)
 	if err != nil {
 		return nil, err
 	}
 	s := &session{db: db}
-	if seek {
+	if how == bySeek {
 		s.iter, err = db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+		if err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
 	}
-	if err == nil {
-		err = s.touchTables(ctx)
-	}
-	if err != nil {
+	if err := s.touchTables(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -45,6 +45,7 @@ func openReadOnly(dir string, size sizes, fs vfs.FS) (*pebble.DB, error) {
 	return pebble.Open(dir, opts)
 }
 
+// touchTables makes a lookup in each table, which opens it and caches its filter.
 func (s *session) touchTables(ctx context.Context) error {
 	tables, err := listTables(s.db)
 	if err != nil {
@@ -53,7 +54,8 @@ func (s *session) touchTables(ctx context.Context) error {
 	for _, table := range tables {
 		s.filterBytes += int64(table.Properties.FilterSize)
 		// A key that is inside the table's range, and most likely absent.
-		if _, _, err := s.AppendGet(ctx, nil, append(slices.Clip(table.Smallest.UserKey), 0)); err != nil {
+		key := append(slices.Clip(table.Smallest.UserKey), 0)
+		if _, _, err := s.AppendGet(ctx, nil, key); err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -77,6 +79,7 @@ func (s *session) AppendGet(_ context.Context, dst, key []byte) ([]byte, bool, e
 		value, err := s.iter.ValueAndErr()
 		return append(dst, value...), true, err
 	}
+
 	value, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return dst, false, nil

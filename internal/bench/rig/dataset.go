@@ -19,10 +19,10 @@ type Dataset struct {
 	Key func(dst []byte, record uint64) []byte
 }
 
-// Mixed is the mixed workload. Fewer commits give the first of the same ones.
+// Mixed returns the first commits of the mixed workload, which have 1,000 to 100,000 records each.
 func Mixed(commits int) Dataset { return Dataset{Commits: workload.MixedSizes(commits)} }
 
-// Records is the number of records.
+// Records returns the number of records in the dataset.
 func (d Dataset) Records() uint64 {
 	n := uint64(d.Segments) * uint64(d.SegmentKeys)
 	for _, size := range d.Commits {
@@ -31,20 +31,22 @@ func (d Dataset) Records() uint64 {
 	return n
 }
 
-// Write creates the store.
+// Write creates a store with default options, and commits the whole dataset to it.
 func (d Dataset) Write(ctx context.Context, storage store.Storage, progress Progress) (err error) {
 	opts := store.Options{Create: true}
 	if d.Commits == nil {
 		// Enough for two segments, so that none is cut short. A batch takes only
 		// what it uses.
 		const recordBytes = 512
-		opts.SegmentKeys, opts.BatchBytes = d.SegmentKeys, max(64<<20, recordBytes*int64(d.SegmentKeys))
+		opts.SegmentKeys = d.SegmentKeys
+		opts.BatchBytes = max(64<<20, recordBytes*int64(d.SegmentKeys))
 	}
 	s, err := store.Open(ctx, storage, opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
+
 	total := int64(d.Records())
 	report := func(record uint64) { progress("writing records", int64(record), total) }
 	if d.Commits == nil {
@@ -60,11 +62,13 @@ func (d Dataset) Write(ctx context.Context, storage store.Storage, progress Prog
 	return nil
 }
 
-// Commit adds Commits[i] to a store.
+// Commit adds the records of Commits[i] to a store.
 func (d Dataset) Commit(ctx context.Context, s *store.Store, i int) error {
-	return d.commit(ctx, s, Dataset{Commits: d.Commits[:i]}.Records(), uint64(d.Commits[i]), func(uint64) {})
+	first := Dataset{Commits: d.Commits[:i]}.Records()
+	return d.commit(ctx, s, first, uint64(d.Commits[i]), func(uint64) {})
 }
 
+// commit adds n records, from number first on, and reports how far it is now and then.
 func (d Dataset) commit(ctx context.Context, s *store.Store, first, n uint64, report func(record uint64)) error {
 	appendKey := d.Key
 	if appendKey == nil {

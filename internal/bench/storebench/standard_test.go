@@ -1,4 +1,4 @@
-package bench
+package storebench
 
 import (
 	"bytes"
@@ -65,7 +65,13 @@ func privateTempDir(t *testing.T) func() {
 
 func TestStandardCounts(t *testing.T) {
 	wantClean := privateTempDir(t)
-	r := must(Standard(t.Context(), Options{Segments: 6, SegmentKeys: 5000, Lookups: 400, MissRatio: new(0.75), Filter: exact}))(t)
+	opts := Options{
+		Selection:   Selection{Lookups: 400, MissRatio: new(0.75)},
+		Segments:    6,
+		SegmentKeys: 5000,
+		Filter:      exact,
+	}
+	r := must(Standard(t.Context(), opts))(t)
 	wantClean()
 	if len(r.Runs) != 3 || len(r.Warnings) > 0 {
 		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
@@ -102,12 +108,19 @@ func TestStandardCounts(t *testing.T) {
 	if on.NsPerLookup <= 0 || on.P50 > on.P99 {
 		t.Errorf("mean %v, p50 %v, p99 %v", on.NsPerLookup, on.P50, on.P99)
 	}
-	wantText(t, text(t, r), "6 segments, 30,000 keys", "75% for absent keys", "Absent keys mean", "Present keys mean", "Mixed mean", "Every answer was checked")
+	wantText(t, text(t, r), "6 segments, 30,000 keys", "75% for absent keys",
+		"Absent keys mean", "Present keys mean", "Mixed mean", "Every answer was checked")
 }
 
 func TestRoutingBesideAFilterForEachSegment(t *testing.T) {
 	const segments, misses = 40, 2000
-	r := must(Standard(t.Context(), Options{Segments: segments, SegmentKeys: 500, Lookups: misses, MissRatio: new(1.0), Filter: bloomblock.Options{Kind: bloomblock.Bloom}}))(t)
+	opts := Options{
+		Selection:   Selection{Lookups: misses, MissRatio: new(1.0)},
+		Segments:    segments,
+		SegmentKeys: 500,
+		Filter:      bloomblock.Options{Kind: bloomblock.Bloom},
+	}
+	r := must(Standard(t.Context(), opts))(t)
 	if len(r.Runs) != 3 || r.Runs[2].Name != filtersNew || len(r.Warnings) > 0 {
 		t.Fatalf("runs %+v, warnings %q", r.Runs, r.Warnings)
 	}
@@ -119,7 +132,7 @@ func TestRoutingBesideAFilterForEachSegment(t *testing.T) {
 }
 
 func TestMixedSegmentsAndSmallCaches(t *testing.T) {
-	opts := Options{Segments: 3, Mixed: true, Lookups: 2000, MissRatio: new(1.0)}
+	opts := Options{Selection: Selection{Lookups: 2000, MissRatio: new(1.0)}, Segments: 3, Mixed: true}
 	ample := must(Standard(t.Context(), opts))(t)
 	if want := rig.Mixed(3).Records(); ample.setup.Keys != want || ample.setup.Segments != 3 {
 		t.Errorf("%d keys in %d segments, want %d in 3", ample.setup.Keys, ample.setup.Segments, want)
@@ -136,7 +149,13 @@ func TestMixedSegmentsAndSmallCaches(t *testing.T) {
 }
 
 func TestJSONKeys(t *testing.T) {
-	r := must(Standard(t.Context(), Options{Segments: 2, SegmentKeys: 50, Lookups: 10, MissRatio: new(0.0), Latency: time.Microsecond}))(t)
+	opts := Options{
+		Selection:   Selection{Lookups: 10, MissRatio: new(0.0)},
+		Segments:    2,
+		SegmentKeys: 50,
+		Latency:     time.Microsecond,
+	}
+	r := must(Standard(t.Context(), opts))(t)
 	var got struct {
 		Runs    []map[string]any
 		Latency int `json:"simulated_latency_ns"`
@@ -164,10 +183,21 @@ func TestJSONKeys(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	defer privateTempDir(t)()
 	for i, opts := range []Options{
-		{Segments: -1}, {Segments: maxSegments + 1}, {SegmentKeys: -1}, {SegmentKeys: maxSegmentKeys + 1},
-		{Lookups: -1}, {Lookups: maxLookups + 1}, {Latency: -1}, {Latency: time.Hour},
-		{MissRatio: new(-0.1)}, {MissRatio: new(1.1)}, {MissRatio: new(math.NaN())},
-		{Filter: bloomblock.Options{FalsePositiveRate: 2}}, {CacheBytes: -1}, {FilterCacheBytes: -1}, {Mixed: true, SegmentKeys: 5},
+		{Segments: -1},
+		{Segments: maxSegments + 1},
+		{SegmentKeys: -1},
+		{SegmentKeys: maxSegmentKeys + 1},
+		{Mixed: true, SegmentKeys: 5},
+		{Selection: Selection{Lookups: -1}},
+		{Selection: Selection{Lookups: maxLookups + 1}},
+		{Selection: Selection{MissRatio: new(-0.1)}},
+		{Selection: Selection{MissRatio: new(1.1)}},
+		{Selection: Selection{MissRatio: new(math.NaN())}},
+		{Latency: -1},
+		{Latency: time.Hour},
+		{Filter: bloomblock.Options{FalsePositiveRate: 2}},
+		{CacheBytes: -1},
+		{FilterCacheBytes: -1},
 	} {
 		if _, err := Standard(t.Context(), opts); !errors.Is(err, store.ErrInvalid) {
 			t.Errorf("options %d: %v", i, err)
@@ -183,13 +213,18 @@ func TestBadOptions(t *testing.T) {
 
 func TestCancelInEachStage(t *testing.T) {
 	wantClean := privateTempDir(t)
-	for _, stage := range []string{"writing records", "filters-on", "filters-off, present keys", "reading keys for the charts", "sweeping the number of segments"} {
+	stages := []string{
+		"writing records", "filters-on", "filters-off, present keys", "reading keys for the charts", "sweeping the number of segments",
+	}
+	for _, stage := range stages {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := Standard(ctx, Options{Segments: 3, SegmentKeys: 100, Lookups: 20, Sweeps: true, Progress: func(now string, _, _ int64) {
+		opts := Options{Selection: Selection{Lookups: 20}, Segments: 3, SegmentKeys: 100, Sweeps: true}
+		opts.Progress = func(now string, _, _ int64) {
 			if now == stage {
 				cancel()
 			}
-		}})
+		}
+		_, err := Standard(ctx, opts)
 		cancel()
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("cancelled while %s: %v", stage, err)
@@ -202,12 +237,22 @@ func TestSweeps(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it makes millions of lookups")
 	}
-	r := must(Standard(t.Context(), Options{Segments: 4, SegmentKeys: 3000, Lookups: 20, Sweeps: true}))(t)
+	opts := Options{
+		Selection:   Selection{Lookups: 20},
+		Segments:    4,
+		SegmentKeys: 3000,
+		Sweeps:      true,
+	}
+	r := must(Standard(t.Context(), opts))(t)
 	var got []string
 	for _, p := range r.sweeps.BySegments {
 		got = append(got, fmt.Sprint(p.Name, " ", p.Segments, " ", math.Round(p.Searched)))
 	}
-	want := []string{"filters-new 1 0", "filters-new 2 0", "filters-new 4 0", "filters-off 1 1", "filters-off 2 2", "filters-off 4 4", "filters-on 4 0"}
+	want := []string{
+		"filters-new 1 0", "filters-new 2 0", "filters-new 4 0",
+		"filters-off 1 1", "filters-off 2 2", "filters-off 4 4",
+		"filters-on 4 0",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("name, segments and reads are %q, want %q", got, want)
 	}
@@ -225,7 +270,8 @@ func TestSweeps(t *testing.T) {
 	if err := r.WriteHTML(&page); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, page.String(), "Reads against segments", "Latency against segments", "Reads against bits per key", "Latency against bits per key", "Predicted against measured rate")
+	wantText(t, page.String(), "Reads against segments", "Latency against segments",
+		"Reads against bits per key", "Latency against bits per key", "Predicted against measured rate")
 	for _, bad := range []string{"NaN", "Inf", "<script", "http"} {
 		if strings.Contains(strings.ReplaceAll(page.String(), "http-equiv", ""), bad) {
 			t.Errorf("the page has %q", bad)

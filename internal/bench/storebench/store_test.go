@@ -1,4 +1,4 @@
-package bench
+package storebench
 
 import (
 	"errors"
@@ -8,8 +8,10 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/bench/rig"
+	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/segment"
 )
 
 func numbered(format string, first, step, n int) [][]byte {
@@ -23,7 +25,15 @@ func numbered(format string, first, step, n int) [][]byte {
 // commit adds one segment. A nil value deletes the keys.
 func commit(t *testing.T, storage store.Storage, keys [][]byte, value []byte) {
 	t.Helper()
-	s := must(store.Open(t.Context(), storage, store.Options{Create: true}))(t)
+	commitWith(t, storage, bloomblock.Options{}, keys, value)
+}
+
+// commitWith is commit with a setting for the segment's own filter.
+func commitWith(t *testing.T, storage store.Storage, filter bloomblock.Options, keys [][]byte, value []byte) {
+	t.Helper()
+	filter.Salt = 1 // for the same false positives in every run
+	opts := store.Options{Create: true, Segment: segment.Options{Filter: filter}}
+	s := must(store.Open(t.Context(), storage, opts))(t)
 	defer func() { _ = s.Close() }()
 	batch := s.NewBatch(t.Context())
 	for _, key := range keys {
@@ -51,7 +61,7 @@ func planFor(t *testing.T, storage store.Storage, opts Options) (b *benchmark, a
 	b = must(newBenchmark(opts))(t)
 	b.subject = must(openSubject(t.Context(), storage, b.opts))(t)
 	t.Cleanup(func() { _ = b.close() })
-	for _, l := range must(b.plan(t.Context(), newStoreKeys(b.subject, b.progress, b.preparationDeadline)))(t) {
+	for _, l := range must(b.plan(t.Context(), b.newStoreKeys()))(t) {
 		if l.Found {
 			present = append(present, string(l.Key))
 		} else {
@@ -62,7 +72,7 @@ func planFor(t *testing.T, storage store.Storage, opts Options) (b *benchmark, a
 }
 
 func TestGeneratedKeysResembleTheStore(t *testing.T) {
-	_, absent, present := planFor(t, userStore(t), Options{Lookups: 1000, MissRatio: new(0.6)})
+	_, absent, present := planFor(t, userStore(t), Options{Selection: Selection{Lookups: 1000, MissRatio: new(0.6)}})
 	if len(absent) != 600 || len(present) != 400 {
 		t.Fatalf("%d absent and %d present keys", len(absent), len(present))
 	}
@@ -92,7 +102,7 @@ func TestGeneratedKeysResembleTheStore(t *testing.T) {
 func TestExistingKeysAreCountedApart(t *testing.T) {
 	storage := storagetest.NewMem()
 	commit(t, storage, numbered("%05d", 0, 1, 20000), []byte{})
-	r := must(Store(t.Context(), storage, Options{Lookups: 500, MissRatio: new(1.0), Filter: exact}))(t)
+	r := must(Store(t.Context(), storage, Options{Selection: Selection{Lookups: 500, MissRatio: new(1.0)}, Filter: exact}))(t)
 	if on := r.Runs[2]; r.setup.AbsentKeysFound == 0 || on.Lookups != 500 || on.filters.Skips != 500 || on.BlockReads != 0 {
 		t.Errorf("%d keys existed, and the run is %+v", r.setup.AbsentKeysFound, on)
 	}
@@ -108,12 +118,12 @@ func TestGivenKeys(t *testing.T) {
 		absent, present int
 		repeats         bool
 	}{
-		{"as they are", Options{Keys: keys}, 60, 10, false},
-		{"cut short", Options{Keys: keys, Lookups: 7}, 6, 1, false},
-		{"repeated", Options{Keys: keys, Lookups: 140}, 120, 20, true},
-		{"mixed anew", Options{Keys: keys, MissRatio: new(0.1)}, 7, 63, true},
-		{"mixed anew from all of them", Options{Keys: keys, Lookups: 4, MissRatio: new(0.0)}, 0, 4, false},
-		{"with absent ones made", Options{Keys: numbered("user-%06d", 0, 7, 20), MissRatio: new(0.5)}, 10, 10, false},
+		{"as they are", Options{Selection: Selection{Keys: keys}}, 60, 10, false},
+		{"cut short", Options{Selection: Selection{Keys: keys, Lookups: 7}}, 6, 1, false},
+		{"repeated", Options{Selection: Selection{Keys: keys, Lookups: 140}}, 120, 20, true},
+		{"mixed anew", Options{Selection: Selection{Keys: keys, MissRatio: new(0.1)}}, 7, 63, true},
+		{"mixed anew from all of them", Options{Selection: Selection{Keys: keys, Lookups: 4, MissRatio: new(0.0)}}, 0, 4, false},
+		{"with absent ones made", Options{Selection: Selection{Keys: numbered("user-%06d", 0, 7, 20), MissRatio: new(0.5)}}, 10, 10, false},
 	} {
 		b, absent, present := planFor(t, storage, c.opts)
 		if len(absent) != c.absent || len(present) != c.present || (len(b.report.notes) > 0) != c.repeats {
@@ -128,8 +138,18 @@ func TestGivenKeys(t *testing.T) {
 }
 
 func TestWarnsWhenNoFilterIsProbed(t *testing.T) {
-	r := must(Store(t.Context(), userStore(t), Options{Keys: numbered("zzz%d", 0, 1, 5)}))(t)
+	r := must(Store(t.Context(), userStore(t), Options{Selection: Selection{Keys: numbered("zzz%d", 0, 1, 5)}}))(t)
 	wantText(t, strings.Join(r.Warnings, "\n"), "no filter was probed", "outside every segment's key range")
+}
+
+func TestWarnsOfHexadecimalKeysTakenAsText(t *testing.T) {
+	storage := userStore(t)
+	for key, want := range map[string]bool{"757365722d303030303037": true, "user-000008": false, "user-000007": false} {
+		r := must(Store(t.Context(), storage, Options{Selection: Selection{Keys: [][]byte{[]byte(key)}}}))(t)
+		if got := strings.Contains(strings.Join(r.Warnings, "\n"), "--hex"); got != want {
+			t.Errorf("for %s, the warnings are %q", key, r.Warnings)
+		}
+	}
 }
 
 func TestOddStores(t *testing.T) {
@@ -144,14 +164,15 @@ func TestOddStores(t *testing.T) {
 
 	onlyKey := [][]byte{{}}
 	commit(t, storage, onlyKey, []byte{})
-	if r := must(Store(t.Context(), storage, Options{Lookups: 10}))(t); r.Runs[0].Present.Lookups != 5 || r.Runs[0].Absent.Lookups != 5 {
+	r := must(Store(t.Context(), storage, Options{Selection: Selection{Lookups: 10}}))(t)
+	if r.Runs[0].Present.Lookups != 5 || r.Runs[0].Absent.Lookups != 5 {
 		t.Errorf("the empty key alone: %+v", r.Runs[0])
 	}
 
 	commit(t, storage, onlyKey, nil)
-	r := must(Store(t.Context(), storage, Options{Lookups: 10}))(t)
+	r = must(Store(t.Context(), storage, Options{Selection: Selection{Lookups: 10}}))(t)
 	wantText(t, strings.Join(r.Warnings, "\n"), "found no present key")
-	if _, err := Store(t.Context(), storage, Options{MissRatio: new(0.0)}); !errors.Is(err, store.ErrInvalid) {
+	if _, err := Store(t.Context(), storage, Options{Selection: Selection{MissRatio: new(0.0)}}); !errors.Is(err, store.ErrInvalid) {
 		t.Errorf("hits in a store of tombstones: %v", err)
 	}
 }
@@ -160,16 +181,38 @@ func TestStoreIsOnlyReadAndStaysAtOneGeneration(t *testing.T) {
 	storage := userStore(t)
 	counted := storagetest.Count(storage)
 	keys := numbered("user-%06d", 0, 1, 100)
-	r := must(Store(t.Context(), counted, Options{Keys: keys, Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, Progress: func(stage string, done, _ int64) {
+	opts := Options{Selection: Selection{Keys: keys}, Filter: bloomblock.Options{Kind: bloomblock.Ribbon}}
+	opts.Progress = func(stage string, done, _ int64) {
 		if stage == filtersOff && done == 0 {
 			commit(t, storage, keys, []byte("from another writer"))
 		}
-	}}))(t)
-	if all, reads := counted.Calls(""), counted.Calls("", storagetest.Open, storagetest.Close, storagetest.Read, storagetest.ReadManifest, storagetest.List); all != reads {
+	}
+	r := must(Store(t.Context(), counted, opts))(t)
+
+	all := counted.Calls("")
+	reads := counted.Calls("", storagetest.Open, storagetest.Close, storagetest.Read, storagetest.ReadManifest, storagetest.List)
+	if all != reads {
 		t.Errorf("%d calls, of which %d read", all, reads)
 	}
-	if on, trial := r.Runs[0], r.Runs[2]; trial.Name != filtersNew || trial.FilterBytes > on.FilterBytes*8/10 || trial.BlockReads != on.BlockReads {
-		t.Errorf("ribbon filters at the store's rate gave %+v, against %+v", trial, on)
+	if len(r.Runs) != 3 {
+		t.Errorf("the runs are %+v", r.Runs)
+	}
+}
+
+func TestNewFiltersTakeTheStoresRate(t *testing.T) {
+	storage := storagetest.NewMem()
+	commitWith(t, storage, exact, numbered("user-%06d", 0, 7, 4000), []byte("value"))
+	newFilters := func(kind bloomblock.Kind) Run {
+		opts := Options{Selection: Selection{Keys: numbered("user-%06d", 0, 1, 1000)}, Filter: bloomblock.Options{Kind: kind}}
+		return must(Store(t.Context(), storage, opts))(t).Runs[2]
+	}
+	bloom := newFilters(bloomblock.Bloom)
+	ribbon := newFilters(bloomblock.Ribbon)
+	if ribbon.Name != filtersNew || ribbon.FilterBytes > bloom.FilterBytes*8/10 || ribbon.BlockReads != bloom.BlockReads {
+		t.Errorf("ribbon filters gave %+v, against %+v", ribbon, bloom)
+	}
+	if !strings.Contains(ribbon.about, render.Percent(exact.FalsePositiveRate)) {
+		t.Errorf("the run is of %s", ribbon.about)
 	}
 }
 
@@ -183,9 +226,10 @@ func (b bucket) Traffic() (requests, bytes uint64) {
 }
 
 func TestBucketReportsRequests(t *testing.T) {
-	r := must(Store(t.Context(), bucket{storagetest.Count(userStore(t))}, Options{Lookups: 200, Cold: true}))(t)
+	r := must(Store(t.Context(), bucket{storagetest.Count(userStore(t))}, Options{Selection: Selection{Lookups: 200}, Cold: true}))(t)
 	on := r.Runs[0]
-	if on.Absent.Requests != 0 || on.Requests == 0 || on.Requests != on.BlockReads || on.startupRequests < 2 {
+	// A false positive costs at most the reads of an index's two levels and a block.
+	if on.Absent.Requests > 3*on.Absent.filters.FalsePositives || on.Requests == 0 || on.Requests != on.BlockReads || on.startupRequests < 2 {
 		t.Errorf("%d requests for misses, and the run is %+v", on.Absent.Requests, on)
 	}
 	wantText(t, text(t, r), "searched requests bytes")
@@ -200,7 +244,7 @@ type named struct{ store.Storage }
 func (named) String() string { return "<b>\x1b[2J" }
 
 func TestNamesAreEscaped(t *testing.T) {
-	r := must(Store(t.Context(), named{userStore(t)}, Options{Lookups: 2}))(t)
+	r := must(Store(t.Context(), named{userStore(t)}, Options{Selection: Selection{Lookups: 2}}))(t)
 	var page strings.Builder
 	if err := r.WriteHTML(&page); err != nil {
 		t.Fatal(err)
@@ -212,7 +256,7 @@ func TestNamesAreEscaped(t *testing.T) {
 func TestOnlyATombstoneExcusesAMissingKey(t *testing.T) {
 	storage := userStore(t)
 	commit(t, storage, numbered("user-%06d", 7, 0, 1), nil)
-	b, _, _ := planFor(t, storage, Options{Lookups: 1})
+	b, _, _ := planFor(t, storage, Options{Selection: Selection{Lookups: 1}})
 	for key, want := range map[string]error{"user-000007": nil, "user-000008": store.ErrDamaged} {
 		if err := b.subject.checkDeleted(t.Context(), []rig.Lookup{{Key: []byte(key)}}); !errors.Is(err, want) {
 			t.Errorf("%s: %v, want %v", key, err, want)

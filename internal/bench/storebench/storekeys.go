@@ -1,4 +1,4 @@
-package bench
+package storebench
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/fault"
@@ -17,6 +18,7 @@ import (
 )
 
 const (
+	// batchKeys is how many keys are looked up at once, to learn their answers.
 	batchKeys = 256
 	// modelKeys real keys show the generator what absent ones should look like.
 	modelKeys = 512
@@ -24,51 +26,42 @@ const (
 	samplers = 32
 )
 
-// answer looks keys up, to learn what every run must return.
-func (s *subject) answer(ctx context.Context, keys [][]byte) ([]rig.Lookup, error) {
-	results, err := s.store.MultiGet(ctx, keys)
-	lookups := make([]rig.Lookup, len(results))
-	for i, result := range results {
-		lookups[i] = rig.NewLookup(keys[i], result.Value, result.Found)
-	}
-	return lookups, err
-}
-
-// storeKeys draws keys from the data blocks of a store, and makes absent keys
-// after their pattern.
+// storeKeys is the keySource of a user's store. It draws present keys from the data
+// blocks, and makes absent keys after their pattern.
 type storeKeys struct {
 	subject  *subject
 	progress rig.Progress
-	deadline func() deadline
+	limit    time.Duration // on each search for keys; zero for none
 
 	random    *rand.Rand
-	keysUpTo  []uint64 // by segment, cumulative
-	indexes   []lazyIndex
+	keysUpTo  []uint64    // by segment, cumulative
+	indexes   []lazyIndex // by segment
 	generator *survey.Generator
 	// existing counts the generated keys that turned out to be present.
 	existing int
 }
 
+// lazyIndex is a segment's index, read by the first sampler that needs it.
 type lazyIndex struct {
 	once  sync.Once
 	index *table.Index
 	err   error
 }
 
-func newStoreKeys(s *subject, progress rig.Progress, deadline func() deadline) *storeKeys {
-	k := &storeKeys{subject: s, progress: progress, deadline: deadline, random: newRandom(), indexes: make([]lazyIndex, len(s.segments))}
+func (b *benchmark) newStoreKeys() *storeKeys {
+	k := &storeKeys{
+		subject:  b.subject,
+		progress: b.opts.Progress,
+		limit:    b.timeLimit(searchLimit),
+		random:   newRandom(),
+		indexes:  make([]lazyIndex, len(b.subject.segments)),
+	}
 	var total uint64
-	for _, seg := range s.segments {
+	for _, seg := range b.subject.segments {
 		total += seg.Summary.Keys
 		k.keysUpTo = append(k.keysUpTo, total)
 	}
 	return k
-}
-
-// pickSegment favours segments in proportion to their keys.
-func (k *storeKeys) pickSegment(random *rand.Rand) int {
-	i, _ := slices.BinarySearch(k.keysUpTo, 1+random.Uint64N(k.subject.keys))
-	return i
 }
 
 func (k *storeKeys) present(ctx context.Context, n int) ([]rig.Lookup, error) {
@@ -90,51 +83,72 @@ func (k *storeKeys) present(ctx context.Context, n int) ([]rig.Lookup, error) {
 // from the store's own blocks were not found.
 func (s *subject) checkDeleted(ctx context.Context, missing []rig.Lookup) error {
 	return parallel.Each(ctx, len(missing), samplers, func(i int) error {
-		e, err := s.store.Explain(ctx, missing[i].Key)
-		if err == nil && e.Steps[len(e.Steps)-1].Outcome != lookup.Deleted {
-			err = fault.Damaged(s.storage.String(), fault.NoOffset, "key %.200q is stored but is not found; 'skipstone verify' says why", missing[i].Key)
+		key := missing[i].Key
+		explanation, err := s.store.Explain(ctx, key)
+		if err != nil {
+			return err
 		}
-		return err
+		last := explanation.Steps[len(explanation.Steps)-1]
+		if last.Outcome != lookup.Deleted {
+			return fault.Damaged(s.storage.String(), fault.NoOffset,
+				"key %.200q is stored but is not found; 'skipstone verify' says why", key)
+		}
+		return nil
 	})
 }
 
 func (k *storeKeys) absent(ctx context.Context, n int) ([]rig.Lookup, error) {
 	if k.generator == nil && n > 0 {
-		models, err := k.sample(ctx, modelKeys)
-		if err != nil {
+		if err := k.makeGenerator(ctx); err != nil {
 			return nil, err
 		}
-		var ranges []survey.Range
-		for _, seg := range k.subject.segments {
-			ranges = append(ranges, survey.Range{Smallest: seg.Summary.Smallest, Largest: seg.Summary.Largest, Keys: seg.Summary.Keys})
-		}
-		k.generator = survey.NewGenerator(models, ranges)
 	}
 	return k.collect("making absent keys", n, func(n int) ([]rig.Lookup, error) {
 		lookups, err := k.subject.answer(ctx, k.generator.Keys(n))
+		if err != nil {
+			return nil, err
+		}
 		absent, existing := split(lookups)
 		k.existing += len(existing)
 		if len(existing) > max(len(absent), batchKeys/8) {
 			k.generator.Lengthen() // keys of this shape are nearly all taken
 		}
-		return absent, err
+		return absent, nil
 	})
 }
 
+func (k *storeKeys) makeGenerator(ctx context.Context) error {
+	models, err := k.sample(ctx, modelKeys)
+	if err != nil {
+		return err
+	}
+	var ranges []survey.Range
+	for _, seg := range k.subject.segments {
+		ranges = append(ranges, survey.Range{Smallest: seg.Summary.Smallest, Largest: seg.Summary.Largest, Keys: seg.Summary.Keys})
+	}
+	k.generator = survey.NewGenerator(models, ranges)
+	return nil
+}
+
 // collect gathers n lookups from batches that may each yield fewer than they
-// were asked for. It gives up at the deadline, or when batches stay empty.
+// were asked for. It gives up at the time limit, or when batches stay empty.
 func (k *storeKeys) collect(stage string, n int, batch func(n int) ([]rig.Lookup, error)) ([]rig.Lookup, error) {
-	const maxEmptyBatches = 8
+	const minBatchKeys, maxEmptyBatches = batchKeys / 4, 8
 	var lookups []rig.Lookup
-	for empty, end := 0, k.deadline(); len(lookups) < n && empty < maxEmptyBatches && !end.passed(); {
-		more, err := batch(min(batchKeys, max(batchKeys/4, n-len(lookups))))
+	emptyBatches := 0
+	deadline := deadlineAfter(k.limit)
+	for len(lookups) < n && emptyBatches < maxEmptyBatches && !deadline.passed() {
+		lacking := n - len(lookups)
+		more, err := batch(min(batchKeys, max(minBatchKeys, lacking)))
 		if err != nil {
 			return nil, err
 		}
-		if empty++; len(more) > 0 {
-			empty = 0
+		if len(more) == 0 {
+			emptyBatches++
+		} else {
+			emptyBatches = 0
 		}
-		lookups = append(lookups, more[:min(len(more), n-len(lookups))]...)
+		lookups = append(lookups, more[:min(len(more), lacking)]...)
 		k.progress(stage, int64(len(lookups)), int64(n))
 	}
 	return lookups, nil
@@ -143,7 +157,8 @@ func (k *storeKeys) collect(stage string, n int, batch func(n int) ([]rig.Lookup
 // sample takes each key from a block chosen for it alone. Neighbours from one
 // block would be cheaper, but their lookups would then share a read.
 func (k *storeKeys) sample(ctx context.Context, n int) ([][]byte, error) {
-	keys, seed := make([][]byte, n), k.random.Uint64()
+	keys := make([][]byte, n)
+	seed := k.random.Uint64()
 	err := parallel.Each(ctx, n, samplers, func(i int) (err error) {
 		keys[i], err = k.sampleKey(ctx, rand.New(rand.NewPCG(seed, uint64(i))))
 		return err
@@ -151,17 +166,23 @@ func (k *storeKeys) sample(ctx context.Context, n int) ([][]byte, error) {
 	return keys, err
 }
 
+// sampleKey picks a segment in proportion to its keys, then one of its blocks, and then a key.
 func (k *storeKeys) sampleKey(ctx context.Context, random *rand.Rand) (chosen []byte, err error) {
-	i := k.pickSegment(random)
-	seg, lazy := k.subject.segments[i], &k.indexes[i]
+	i, _ := slices.BinarySearch(k.keysUpTo, 1+random.Uint64N(k.subject.keys))
+	seg := k.subject.segments[i]
+	lazy := &k.indexes[i]
 	err = k.subject.withFile(ctx, seg, func(f segment.File) error {
 		lazy.once.Do(func() { lazy.index, lazy.err = table.ReadIndex(ctx, f, refOf(seg)) })
 		if lazy.err != nil || lazy.index.Blocks() == 0 {
 			return lazy.err
 		}
+
+		// The nth key replaces the choice once in n times, which gives each the same chance.
 		seen := 0
-		_, err := table.NewChecker(f, lazy.index).Check(ctx, random.IntN(lazy.index.Blocks()), func(key []byte, _ uint64, _ bool) {
-			if seen++; random.IntN(seen) == 0 {
+		block := random.IntN(lazy.index.Blocks())
+		_, err := table.NewChecker(f, lazy.index).Check(ctx, block, func(key []byte, _ uint64, _ bool) {
+			seen++
+			if random.IntN(seen) == 0 {
 				chosen = bytes.Clone(key)
 			}
 		})

@@ -1,4 +1,4 @@
-package bench
+package storebench
 
 import (
 	"encoding/json"
@@ -13,8 +13,6 @@ import (
 // Report is the outcome of a benchmark. It marshals to the JSON that
 // "skipstone bench --json" prints.
 type Report struct {
-	_ [0]func()
-
 	// Runs begins with "filters-on" and "filters-off".
 	Runs []Run
 	// Warnings say why the figures may mislead. WriteText leaves them out, for
@@ -28,8 +26,7 @@ type Report struct {
 
 // Run is what one engine did. Counts are totals over its lookups.
 type Run struct {
-	_ [0]func()
-
+	// Name is "filters-on", "filters-off", "filters-new" or a baseline's.
 	Name string `json:"name"`
 	// Lookups is less than in other runs if this one met the time limit.
 	Lookups int `json:"lookups"`
@@ -44,28 +41,43 @@ type Run struct {
 	Requests uint64 `json:"requests"`
 	// SegmentsOpened includes start-up, when Pebble opens every table.
 	SegmentsOpened uint64 `json:"segments_opened"`
-	FilterBytes    int64  `json:"filter_bytes"`
+	// FilterBytes is the size of the filters that it used.
+	FilterBytes int64 `json:"filter_bytes"`
 
 	// Absent and Present are runs of each sort of key alone, if there are both.
 	Absent  *Run `json:"absent,omitempty"`
 	Present *Run `json:"present,omitempty"`
 
 	about           string
-	planned         int
+	planned         int // the lookups that it would have made without a time limit
 	filters         rig.Filters
-	remote          bool
+	remote          bool // its reads are requests to a server
 	startup         time.Duration
 	startupRequests uint64
 }
 
 func newRun(engine rig.Engine, r rig.Result, planned int) *Run {
 	return &Run{
-		Name: engine.Name, Lookups: r.Lookups, NsPerLookup: math.Round(10*r.MeanNs) / 10, P50: r.P50, P99: r.P99,
-		BlockReads: r.Reads, BytesRead: r.BytesRead, Requests: r.Requests, SegmentsOpened: r.Opens, FilterBytes: r.Filters.SizeBytes,
-		about: engine.About, planned: planned, filters: r.Filters,
-		remote: engine.Requests != nil, startup: r.Startup, startupRequests: r.StartupRequests,
+		Name:            engine.Name,
+		Lookups:         r.Lookups,
+		NsPerLookup:     math.Round(10*r.MeanNs) / 10,
+		P50:             r.P50,
+		P99:             r.P99,
+		BlockReads:      r.Reads,
+		BytesRead:       r.BytesRead,
+		Requests:        r.Requests,
+		SegmentsOpened:  r.Opens,
+		FilterBytes:     r.Filters.SizeBytes,
+		about:           engine.About,
+		planned:         planned,
+		filters:         r.Filters,
+		remote:          engine.Requests != nil,
+		startup:         r.Startup,
+		startupRequests: r.StartupRequests,
 	}
 }
+
+func (r *Run) timeLimited() bool { return r.Lookups < r.planned }
 
 func (r *Run) perLookup(total uint64) float64 { return float64(total) / float64(max(r.Lookups, 1)) }
 
@@ -117,9 +129,15 @@ func newJSONRun(r *Run) *jsonRun {
 		return nil
 	}
 	j := &jsonRun{
-		Run: r, ReadsPerLookup: r.perLookup(r.BlockReads), BytesPerLookup: r.perLookup(r.BytesRead), RequestsPerLookup: r.perLookup(r.Requests),
-		StartupNs: int64(r.startup), StartupRequests: r.startupRequests, TimeLimited: r.Lookups < r.planned,
-		Absent: newJSONRun(r.Absent), Present: newJSONRun(r.Present),
+		Run:               r,
+		ReadsPerLookup:    r.perLookup(r.BlockReads),
+		BytesPerLookup:    r.perLookup(r.BytesRead),
+		RequestsPerLookup: r.perLookup(r.Requests),
+		StartupNs:         int64(r.startup),
+		StartupRequests:   r.startupRequests,
+		TimeLimited:       r.timeLimited(),
+		Absent:            newJSONRun(r.Absent),
+		Present:           newJSONRun(r.Present),
 	}
 	if r.filters.Counted {
 		j.SegmentsSearched = &r.filters.Searched
@@ -127,7 +145,7 @@ func newJSONRun(r *Run) *jsonRun {
 	return j
 }
 
-// MarshalJSON gives the runs, with what was measured and any sweeps.
+// MarshalJSON returns the runs, with what was measured and any sweeps.
 func (r Report) MarshalJSON() ([]byte, error) {
 	runs := make([]*jsonRun, len(r.Runs))
 	for i := range runs {

@@ -32,8 +32,8 @@ func (s Frozen) Metered(meter *Meter) *Frozen {
 	return &s
 }
 
-// ReadManifest makes the real call even when it has the answer, since that is
-// part of what opening a store costs.
+// ReadManifest returns the manifest that was kept. It makes the real call all
+// the same, since that is part of what opening a store costs.
 func (s *Frozen) ReadManifest(ctx context.Context, known store.Version) ([]byte, store.Version, error) {
 	data, version, err := s.Storage.ReadManifest(ctx, "")
 	if err != nil {
@@ -48,7 +48,7 @@ func (s *Frozen) ReadManifest(ctx context.Context, known store.Version) ([]byte,
 	return s.manifest, s.version, nil
 }
 
-// Open meters the reads of every file, and the opening of segments.
+// Open opens a file whose reads are metered. Opening a segment is counted too.
 func (s *Frozen) Open(ctx context.Context, name string) (segment.File, error) {
 	f, err := s.Storage.Open(ctx, name)
 	if err != nil {
@@ -60,17 +60,18 @@ func (s *Frozen) Open(ctx context.Context, name string) (segment.File, error) {
 	return meteredFile{f, s.meter}, nil
 }
 
-// Create fails.
+// Create fails, since the storage is read-only.
 func (*Frozen) Create(context.Context, string) (store.Upload, error) { return nil, errReadOnly }
 
-// SwapManifest fails.
+// SwapManifest fails, since the storage is read-only.
 func (*Frozen) SwapManifest(context.Context, store.Version, []byte) (store.Version, error) {
 	return "", errReadOnly
 }
 
-// Delete fails.
+// Delete fails, since the storage is read-only.
 func (*Frozen) Delete(context.Context, string) error { return errReadOnly }
 
+// String returns the name of the wrapped storage, if it has one.
 func (s *Frozen) String() string {
 	if named, ok := s.Storage.(fmt.Stringer); ok {
 		return named.String()
@@ -78,7 +79,7 @@ func (s *Frozen) String() string {
 	return "storage"
 }
 
-// Remote is that of the wrapped storage.
+// Remote reports whether the wrapped storage is across a network.
 func (s *Frozen) Remote() bool {
 	remote, ok := s.Storage.(interface{ Remote() bool })
 	return ok && remote.Remote()
@@ -86,7 +87,10 @@ func (s *Frozen) Remote() bool {
 
 // Dir returns the store's folder, or "" if it has none.
 func (s *Frozen) Dir() string {
-	if _, err := os.Stat(filepath.Join(s.String(), "MANIFEST")); err != nil || s.Remote() {
+	if s.Remote() {
+		return ""
+	}
+	if _, err := os.Stat(filepath.Join(s.String(), "MANIFEST")); err != nil {
 		return ""
 	}
 	return s.String()

@@ -1,8 +1,10 @@
-package bench
+package storebench
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/test/s3test"
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )
@@ -16,21 +18,26 @@ func TestRequestsAreThoseThatARealServerSees(t *testing.T) {
 	for i := range 3 {
 		commit(t, storage, numbered("user-%06d", 7*i, 21, 1000), []byte("value"))
 	}
-	b, _, _ := planFor(t, storage, Options{Lookups: 1})
-	keys := newStoreKeys(b.subject, b.progress, b.preparationDeadline)
-	absent, present := must(keys.absent(t.Context(), 100))(t), must(keys.present(t.Context(), 100))(t)
-	engine := b.subject.storeEngine(filtersOn, "", false)
+	b, _, _ := planFor(t, storage, Options{Selection: Selection{Lookups: 1}})
+	keys := b.newStoreKeys()
+	absent := must(keys.absent(t.Context(), 100))(t)
+	present := must(keys.present(t.Context(), 100))(t)
+	snapshot := must(b.subject.store.Snapshot(t.Context()))(t)
+	absent = slices.DeleteFunc(absent, func(l rig.Lookup) bool { return snapshot.MayContain(l.Key) }) // false positives
+	engine := b.subject.storeEngine(filtersOn, "")
 
 	proxy.Take()
-	misses := must(b.measurePart(t.Context(), engine, "", absent, 0))(t)
-	if seen := s3test.Matching(proxy.Take(), ".seg"); misses.Requests != 0 || seen != 0 {
+	misses := must(b.measureStage(t.Context(), engine, "", absent, 0))(t)
+	seen := s3test.Matching(proxy.Take(), ".seg")
+	if misses.Requests != 0 || seen != 0 {
 		t.Errorf("misses made %d requests, and the server saw %d for segments", misses.Requests, seen)
 	}
 
 	// A limit that has passed at once leaves one pass of one lookup.
 	proxy.Set(s3test.Times(1, s3test.Refuse(503, "SlowDown"), ".seg"))
-	hit := must(b.measurePart(t.Context(), engine, "", present, 1))(t)
-	if seen := len(proxy.Take()); hit.BlockReads != 2 || hit.Requests != 3 || uint64(seen) != hit.Requests+hit.startupRequests {
+	hit := must(b.measureStage(t.Context(), engine, "", present, 1))(t)
+	seen = len(proxy.Take())
+	if hit.BlockReads != 2 || hit.Requests != 3 || uint64(seen) != hit.Requests+hit.startupRequests {
 		t.Errorf("the server saw %d requests, and the run is %+v", seen, hit)
 	}
 }
