@@ -2,63 +2,55 @@ package bench_test
 
 import (
 	"fmt"
-	"runtime"
-	"slices"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/bench/duel"
-	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-const tinyCommitKeys, smallCommitKeys = 100, 1000
-
-// growInMemory returns a store that has had so many commits, and a clean-up.
-func growInMemory(b *testing.B, commits int) *storagetest.Mem {
-	mem := storagetest.NewMem()
-	s := duel.OpenStore(b, mem, store.Options{Create: true})
-	for i := range commits {
-		duel.Must(b, commitRecords(b.Context(), s, i*tinyCommitKeys, tinyCommitKeys))
-	}
-	_, err := s.Clean(b.Context(), store.CleanOptions{Grace: -1})
-	duel.Must(b, err)
-	duel.Must(b, s.Close())
-	return mem
-}
-
-// ager commits to a store in memory, and refreshes a reader of it. It starts again
+// lapping commits to a store in memory, and refreshes a reader of it. It starts again
 // from the same store after each lap, so that the segments average the number given.
-type ager struct {
+type lapping struct {
 	base           *storagetest.Mem
-	segments, lap  int
-	done           int
+	segments       int
+	lapCommits     int
+	commits        int // so far, in all laps
 	writer, reader *store.Store
 }
 
-func newAger(b *testing.B, segments, lap int) *ager {
-	return &ager{base: growInMemory(b, segments-lap/2), segments: segments, lap: lap}
+func newLapping(b *testing.B, segments, lapCommits int) *lapping {
+	return &lapping{base: growInMemory(b, segments-lapCommits/2), segments: segments, lapCommits: lapCommits}
 }
 
-func (a *ager) sides(b *testing.B) []duel.Side {
-	restart := func() {
-		if a.done%a.lap != 0 {
-			return
-		}
-		if a.done > 0 {
-			duel.Must(b, a.writer.Close())
-			duel.Must(b, a.reader.Close())
-		}
-		mem := a.base.Clone()
-		a.writer, a.reader = duel.OpenStore(b, mem, store.Options{}), duel.OpenStore(b, mem, store.Options{})
+func (l *lapping) startLap(b *testing.B) {
+	if l.commits > 0 {
+		duel.Must(b, l.writer.Close())
+		duel.Must(b, l.reader.Close())
 	}
-	return []duel.Side{
-		{Ops: 1, Before: restart, Do: func(int) {
-			duel.Must(b, commitRecords(b.Context(), a.writer, (a.segments+a.done)*tinyCommitKeys, tinyCommitKeys))
-			a.done++
-		}},
-		{Ops: 1, Do: func(int) { duel.Must(b, a.reader.Refresh(b.Context())) }},
+	mem := l.base.Clone()
+	l.writer = duel.OpenStore(b, mem, store.Options{})
+	l.reader = duel.OpenStore(b, mem, store.Options{})
+}
+
+func (l *lapping) commit(b *testing.B) duel.Side {
+	return duel.Side{
+		Ops: 1,
+		Before: func() {
+			if l.commits%l.lapCommits == 0 {
+				l.startLap(b)
+			}
+		},
+		Do: func(int) {
+			first := (l.segments + l.commits) * tinyCommitKeys
+			duel.Must(b, commitRecords(b.Context(), l.writer, first, tinyCommitKeys))
+			l.commits++
+		},
 	}
+}
+
+func (l *lapping) refresh(b *testing.B) duel.Side {
+	return duel.Side{Ops: 1, Do: func(int) { duel.Must(b, l.reader.Refresh(b.Context())) }}
 }
 
 // BenchmarkCommitCost times a commit of 100 records, and a refresh that finds it,
@@ -66,18 +58,22 @@ func (a *ager) sides(b *testing.B) []duel.Side {
 // processor's. Means, unlike medians, include checkpoints and large merges of
 // routing filters. Run it with -benchtime 1x.
 func BenchmarkCommitCost(b *testing.B) {
-	young, old := newAger(b, 128, 64), newAger(b, duel.Scale(10_240), duel.Scale(2048))
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	for b.Loop() {
-		times := duel.Time(duel.Rounds(old.lap), slices.Concat(young.sides(b), old.sides(b))...)
-		for i, name := range []string{"commit", "refresh"} {
-			b.ReportMetric(times[i].Mean(), fmt.Sprintf("%s-at-%d-ns", name, young.segments))
-			b.ReportMetric(times[2+i].Mean(), fmt.Sprintf("%s-at-%d-ns", name, old.segments))
-			b.ReportMetric(times[2+i].Mean()/times[i].Mean(), name+"-old/young")
-			b.ReportMetric(times[2+i].Median()/times[i].Median(), name+"-median-old/young")
-		}
+	young := newLapping(b, 128, 64)
+	old := newLapping(b, duel.Scale(10_240), duel.Scale(2048))
+	report := func(name string, inYoung, inOld duel.Samples) {
+		b.ReportMetric(inYoung.Mean(), fmt.Sprintf("%s-at-%d-ns", name, young.segments))
+		b.ReportMetric(inOld.Mean(), fmt.Sprintf("%s-at-%d-ns", name, old.segments))
+		b.ReportMetric(inOld.Mean()/inYoung.Mean(), name+"-old/young")
+		b.ReportMetric(inOld.Median()/inYoung.Median(), name+"-median-old/young")
 	}
-	b.ReportMetric(0, "ns/op")
+
+	useCores(b, 1)
+	for b.Loop() {
+		times := duel.Time(duel.Rounds(old.lapCommits), young.commit(b), young.refresh(b), old.commit(b), old.refresh(b))
+		report("commit", times[0], times[2])
+		report("refresh", times[1], times[3])
+	}
+	duel.HideTime(b)
 }
 
 // BenchmarkManifestBytes counts what 5,000 small commits write to the manifest's
@@ -85,24 +81,14 @@ func BenchmarkCommitCost(b *testing.B) {
 func BenchmarkManifestBytes(b *testing.B) {
 	for b.Loop() {
 		counter := storagetest.Count(storagetest.NewMem())
-		s := duel.OpenStore(b, counter, store.Options{Create: true})
+		s := duel.OpenStore(b, counter, create)
 		for i := range duel.Scale(5000) {
 			duel.Must(b, commitRecords(b.Context(), s, i*smallCommitKeys, smallCommitKeys))
 		}
-		roots, rest := counter.Bytes("", storagetest.SwapManifest), counter.Bytes(checkpoints, storagetest.Write)
-		b.ReportMetric(float64(roots+rest)/1e6, "manifests-MB")
-		b.ReportMetric(float64(rest)/1e6, "checkpoints-MB")
+		roots := counter.Bytes("", storagetest.SwapManifest)
+		checkpoints := counter.Bytes(checkpointsFolder, storagetest.Write)
+		b.ReportMetric(float64(roots+checkpoints)/1e6, "manifests-MB")
+		b.ReportMetric(float64(checkpoints)/1e6, "checkpoints-MB")
 	}
-	b.ReportMetric(0, "ns/op")
-}
-
-// BenchmarkStrictMiss times misses that each check the manifest of a directory.
-func BenchmarkStrictMiss(b *testing.B) {
-	var sides []duel.Side
-	for _, segments := range []int{16, duel.Scale(10_240)} {
-		data := rig.Dataset{Commits: slices.Repeat([]int{tinyCommitKeys}, segments)}
-		s := duel.OpenStore(b, store.Dir(duel.StoreFolder(b, "random", data)), store.Options{Strict: true})
-		sides = append(sides, duel.Gets(b, fmt.Sprint("at-", segments), s, duel.NewKeys(data, false)))
-	}
-	duel.Run(b, sides...)
+	duel.HideTime(b)
 }

@@ -14,94 +14,87 @@ import (
 	"github.com/skipstone/skipstone/lookup/store/s3"
 )
 
-// The folders of a store.
-const filters, checkpoints = "filters", "checkpoints"
-
 // BenchmarkWastedReads measures misses each time that a store has grown by half.
 // Run it with -benchtime 1x.
 func BenchmarkWastedReads(b *testing.B) {
-	grow := func(b *testing.B, sizes []int) {
-		for b.Loop() {
-			s := duel.OpenStore(b, storagetest.NewMem(), store.Options{Create: true})
-			var wasted duel.Samples
-			var records, measuredAt, mostFilters int
-			for i, size := range sizes {
-				duel.Must(b, commitRecords(b.Context(), s, records, size))
-				records, mostFilters = records+size, max(mostFilters, s.Stats().RoutingFilters)
-				if 2*records >= 3*measuredAt || i == len(sizes)-1 {
-					wasted, measuredAt = append(wasted, wastedReads(b, s, 500_000)), records
-				}
-			}
-			b.ReportMetric(wasted.Mean(), "mean-wasted-reads")
-			b.ReportMetric(wasted.Quantile(1), "most-wasted-reads")
-			b.ReportMetric(float64(mostFilters), "most-routing-filters")
-		}
-		b.ReportMetric(0, "ns/op")
-	}
-	b.Run("20,000 commits", func(b *testing.B) { grow(b, slices.Repeat([]int{tinyCommitKeys}, duel.Scale(20_000))) })
+	b.Run("20,000 commits", func(b *testing.B) {
+		wastedWhileGrowing(b, slices.Repeat([]int{tinyCommitKeys}, duel.Scale(20_000)))
+	})
 	b.Run("doubling", func(b *testing.B) {
 		sizes := []int{duel.Scale(smallCommitKeys)}
 		for i := range 11 {
 			sizes = append(sizes, sizes[0]<<i)
 		}
-		grow(b, sizes)
+		wastedWhileGrowing(b, sizes)
 	})
 }
 
-// BenchmarkWriteMixed writes the mixed workload, a
-// commit at a time. Times are per record, and leave out making it up. Run it with
-// -benchtime 1x.
-func BenchmarkWriteMixed(b *testing.B) {
-	data := duel.Mixed()
+func wastedWhileGrowing(b *testing.B, commitSizes []int) {
 	for b.Loop() {
-		var keys, values [][]byte
-		var first uint64
-		sizes := data.Commits
-		nextCommit := func() bool {
-			if len(sizes) == 0 {
-				return false
-			}
-			keys, values = keys[:0], values[:0]
-			duel.Must(b, workload.Each(first, uint64(sizes[0]), func(key, value []byte) error {
-				keys, values = append(keys, bytes.Clone(key)), append(values, bytes.Clone(value))
-				return nil
-			}))
-			first, sizes = first+uint64(sizes[0]), sizes[1:]
-			return true
-		}
-		writer := func(s *store.Store) duel.Side {
-			return duel.Side{Ops: 1, Do: func(int) {
-				batch := s.NewBatch(b.Context())
-				for i, key := range keys {
-					duel.Must(b, batch.Set(key, values[i]))
-				}
-				_, err := batch.Commit(b.Context())
-				duel.Must(b, err)
-			}}
-		}
-		counter := storagetest.Count(store.Dir(b.TempDir()))
-		routed := duel.OpenStore(b, counter, store.Options{Create: true})
-		times := duel.Time(nextCommit, writer(routed))
-		commitsPerRecord := float64(len(data.Commits)) / float64(data.Records())
-		b.ReportMetric(times[0].Mean()*commitsPerRecord, "routed-ns")
-		b.ReportMetric(times[0].Quantile(1)/1e6, "slowest-commit-ms")
+		s := duel.OpenStore(b, storagetest.NewMem(), create)
+		var wasted duel.Samples
+		var records, measuredAt, mostFilters int
+		for i, size := range commitSizes {
+			duel.Must(b, commitRecords(b.Context(), s, records, size))
+			records += size
+			mostFilters = max(mostFilters, s.Stats().RoutingFilters)
 
-		_, err := routed.Clean(b.Context(), store.CleanOptions{Grace: -1})
-		duel.Must(b, err)
-		live := folderBytes(b, counter, filters)
-		b.ReportMetric(live/float64(data.Records()), "live-B/entry")
-		b.ReportMetric(float64(counter.Bytes(filters, storagetest.Write))/live, "written/live")
+			grownByHalf := 2*records >= 3*measuredAt
+			if grownByHalf || i == len(commitSizes)-1 {
+				wasted = append(wasted, wastedReads(b, s, 500_000))
+				measuredAt = records
+			}
+		}
+		b.ReportMetric(wasted.Mean(), "mean-wasted-reads")
+		b.ReportMetric(wasted.Quantile(1), "most-wasted-reads")
+		b.ReportMetric(float64(mostFilters), "most-routing-filters")
 	}
-	b.ReportMetric(0, "ns/op")
+	duel.HideTime(b)
 }
 
-func folderBytes(b *testing.B, storage store.Storage, folder string) (sum float64) {
-	files, err := storage.List(b.Context(), folder)
-	duel.Must(b, err)
-	for _, f := range files {
-		sum += float64(f.SizeBytes)
+// BenchmarkWriteMixed writes the mixed workload, a commit at a time. The time is
+// per record, and leaves out making it up. Run it with -benchtime 1x.
+func BenchmarkWriteMixed(b *testing.B) {
+	data := duel.Mixed()
+	records := float64(data.Records())
+	for b.Loop() {
+		counter := storagetest.Count(store.Dir(b.TempDir()))
+		s := duel.OpenStore(b, counter, create)
+		times := duel.Time(duel.Rounds(len(data.Commits)), committer(b, s, data.Commits))[0]
+		b.ReportMetric(times.Mean()*float64(len(times))/records, "record-ns")
+		b.ReportMetric(times.Quantile(1)/1e6, "slowest-commit-ms")
+
+		clean(b, s)
+		live := folderBytes(b, counter, filtersFolder)
+		b.ReportMetric(live/records, "live-B/entry")
+		b.ReportMetric(float64(counter.Bytes(filtersFolder, storagetest.Write))/live, "written/live")
 	}
-	return sum
+	duel.HideTime(b)
+}
+
+// committer returns a side whose every turn commits the next of sizes. It makes the records off the clock.
+func committer(b *testing.B, s *store.Store, sizes []int) duel.Side {
+	var keys, values [][]byte
+	var first uint64
+	makeRecords := func() {
+		n := uint64(sizes[0])
+		keys, values = keys[:0], values[:0]
+		duel.Must(b, workload.Each(first, n, func(key, value []byte) error {
+			keys = append(keys, bytes.Clone(key))
+			values = append(values, bytes.Clone(value))
+			return nil
+		}))
+		first += n
+		sizes = sizes[1:]
+	}
+	return duel.Side{Ops: 1, Before: makeRecords, Do: func(int) {
+		batch := s.NewBatch(b.Context())
+		for i, key := range keys {
+			duel.Must(b, batch.Set(key, values[i]))
+		}
+		_, err := batch.Commit(b.Context())
+		duel.Must(b, err)
+	}}
 }
 
 // BenchmarkRequests has a proxy count what a store sends to a real S3 server.
@@ -111,12 +104,13 @@ func BenchmarkRequests(b *testing.B) {
 	var server s3test.Server
 	b.Cleanup(server.Stop)
 	proxy := s3test.NewProxy(b, server.Endpoint(b))
+	// report divides the requests since the last report by n.
 	report := func(name string, n int) { b.ReportMetric(float64(len(proxy.Take()))/float64(n), name) }
 	for b.Loop() {
 		storage, err := s3.New(s3test.Client(proxy.URL), s3test.Bucket, s3test.NewPrefix(), s3.Options{})
 		duel.Must(b, err)
 		data := rig.Dataset{Commits: slices.Repeat([]int{tinyCommitKeys}, commits)}
-		writer := duel.OpenStore(b, storage, store.Options{Create: true})
+		writer := duel.OpenStore(b, storage, create)
 		for i := range commits {
 			duel.Must(b, data.Commit(b.Context(), writer, i))
 		}
@@ -126,16 +120,18 @@ func BenchmarkRequests(b *testing.B) {
 		report("to-open", 1)
 		duel.Must(b, s.Refresh(b.Context()))
 		report("per-idle-refresh", 1)
+
 		b.ReportMetric(wastedReads(b, s, misses), "wasted-reads")
 		requests := proxy.Take()
 		b.ReportMetric(float64(len(requests))/misses, "per-miss")
 		b.ReportMetric(float64(len(requests)-s3test.Matching(requests, ".seg"))/misses, "per-miss-besides-segments")
+
 		duel.Gets(b, "hit", s, duel.NewKeys(data, true)).Do(hits)
 		report("per-first-hit", hits)
 
 		s = duel.OpenStore(b, storage, onDemand)
-		duel.Gets(b, "miss", s, duel.NewKeys(data, false)).Do(1)
+		duel.Gets(b, "miss", s, duel.AbsentKeys()).Do(1)
 		report("to-open-and-miss-on-demand", 1)
 	}
-	b.ReportMetric(0, "ns/op")
+	duel.HideTime(b)
 }

@@ -17,10 +17,12 @@ func BenchmarkGuard(b *testing.B) {
 	const keys, turn = 100_000, 1 << 14
 	bare, err := dynamic.NewBloom(dynamic.Options{Capacity: keys * 3 / 2})
 	duel.Must(b, err)
-	present, absent := workload.Keys(keys, workload.Key), workload.Keys(turn, workload.AbsentKey)
+	present := workload.Keys(keys, workload.Key)
+	absent := workload.Keys(turn, workload.AbsentKey)
 	for _, key := range present {
 		bare.Add(key)
 	}
+
 	source := guard.Source[int]{
 		Get: func(context.Context, []byte) (int, bool, error) { return 0, false, nil },
 		Keys: func(_ context.Context, add func([]byte)) error {
@@ -31,14 +33,18 @@ func BenchmarkGuard(b *testing.B) {
 		},
 	}
 	var version atomic.Uint64
-	versioned, soleWriter := source, source
-	versioned.Version, soleWriter.SoleWriter = func(context.Context) (uint64, error) { return version.Load(), nil }, true
+	versioned := source
+	versioned.Version = func(context.Context) (uint64, error) { return version.Load(), nil }
+	soleWriter := source
+	soleWriter.SoleWriter = true
+
 	overhead := func(b *testing.B, source guard.Source[int]) {
 		ctx := context.Background()
 		g, err := guard.New(source, guard.Options{})
 		duel.Must(b, err)
 		defer func() { duel.Must(b, g.Close()) }()
 		duel.Must(b, g.Rebuild(ctx))
+
 		probes := duel.Side{Name: "filter", Ops: turn, Do: func(int) {
 			for _, key := range absent {
 				bare.MayContain(key)
@@ -51,6 +57,7 @@ func BenchmarkGuard(b *testing.B) {
 				}
 			}
 		}}
+
 		times := duel.Run(b, probes, gets)
 		b.ReportMetric(times[1].Median()-times[0].Median(), "added-ns")
 		allocations, _ := gets.Allocations(turn)

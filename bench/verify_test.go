@@ -22,15 +22,17 @@ func BenchmarkVerifyRocksDB(b *testing.B) {
 		testenv.Missing(b, "sst_dump")
 	}
 	const tables = 8
+	const options = "disable_auto_compactions=true;block_based_table_factory={filter_policy=bloomfilter:10}"
 	records := uint64(duel.Scale(250_000))
 	dir := duel.Folder(b, fmt.Sprintf("rocksdb7-%dx%d", tables, records), func(dir string) error {
 		driver := enginetest.Build(b, enginetest.RocksDB7)
 		for i := range uint64(tables) {
 			var script enginetest.Script
-			if err := workload.Each(i*records, records, func(key, value []byte) error { script.Add("put", string(key), string(value)); return nil }); err != nil {
-				return err
-			}
-			driver.Run(b, dir, "disable_auto_compactions=true;block_based_table_factory={filter_policy=bloomfilter:10}", script.Add("flush"))
+			duel.Must(b, workload.Each(i*records, records, func(key, value []byte) error {
+				script.Add("put", string(key), string(value))
+				return nil
+			}))
+			driver.Run(b, dir, options, script.Add("flush"))
 		}
 		return nil
 	})
@@ -42,7 +44,8 @@ func BenchmarkVerifyRocksDB(b *testing.B) {
 		return duel.Side{Name: name, Ops: 1, Do: func(int) {
 			cmd := exec.CommandContext(b.Context(), command[0], command[1:]...)
 			cmd.Env = append(os.Environ(), env)
-			if out, err := cmd.CombinedOutput(); err != nil || bytes.Count(out, []byte(want)) != times {
+			out, err := cmd.CombinedOutput()
+			if err != nil || bytes.Count(out, []byte(want)) != times {
 				b.Fatalf("%s: %v\n%s", name, err, out)
 			}
 		}}

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"runtime"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/bench/duel"
-	"github.com/skipstone/skipstone/internal/bench/rig"
-	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -20,29 +18,15 @@ var benchSegments = flag.Int("segments", 128, "standard segments in BenchmarkMis
 
 var standardOptions = store.Options{Create: true, SegmentKeys: workload.SegmentKeys, CacheBytes: workload.CacheBytes}
 
-// commitRecords commits n standard records, from number first on.
-func commitRecords(ctx context.Context, s *store.Store, first, n int) error {
-	batch := s.NewBatch(ctx)
-	if err := workload.Each(uint64(first), uint64(n), batch.Set); err != nil {
-		return err
-	}
-	_, err := batch.Commit(ctx)
-	return err
-}
-
-// loaded returns a new store that holds n standard records.
-func loaded(b *testing.B, storage store.Storage, opts store.Options, n int) *store.Store {
-	s := duel.OpenStore(b, storage, opts)
-	duel.Must(b, commitRecords(b.Context(), s, 0, n))
-	return s
-}
-
 // missP99 times single misses for a while. It samples one in 16: keeping them
 // all would change how often the collector runs.
 func missP99(b *testing.B, s *store.Store, period time.Duration) float64 {
-	misses, end := duel.Gets(b, "miss", s, duel.NewKeys(rig.Dataset{}, false)), time.Now().Add(period)
-	misses.Ops, misses.Before = 1, func() { misses.Do(15) }
-	return duel.Time(func() bool { return time.Now().Before(end) }, misses)[0].Quantile(0.99)
+	misses := duel.Gets(b, "miss", s, duel.AbsentKeys())
+	misses.Ops = 1
+	misses.Before = func() { misses.Do(15) }
+	end := time.Now().Add(period)
+	inPeriod := func() bool { return time.Now().Before(end) }
+	return duel.Time(inPeriod, misses)[0].Quantile(0.99)
 }
 
 // BenchmarkMissesUnderWrites compares the tail of misses in an idle store with
@@ -58,30 +42,13 @@ func missesUnderWrites(b *testing.B, commitKeys int) {
 	for b.Loop() {
 		records := *benchSegments * workload.SegmentKeys
 		s := loaded(b, store.Dir(b.TempDir()), standardOptions, records)
-		missP99(b, s, period/4)
+		missP99(b, s, period/4) // a warm-up
 		idle := missP99(b, s, period)
 
-		ctx, cancel := context.WithCancel(b.Context())
-		var busy float64
-		var commits int
-		tasks := []func() error{
-			func() error {
-				defer cancel()
-				busy = missP99(b, s, period)
-				return nil
-			},
-			func() error {
-				for ; ; commits++ {
-					if err := commitRecords(ctx, s, records+commits*commitKeys, commitKeys); err != nil {
-						return err
-					}
-				}
-			},
-			func() error { return s.Maintain(ctx, store.MaintainOptions{}) },
-		}
-		if err := parallel.Each(ctx, len(tasks), len(tasks), func(i int) error { return tasks[i]() }); !errors.Is(err, context.Canceled) {
-			b.Fatal(err)
-		}
+		stop := startWriting(b, s, records, commitKeys)
+		busy := missP99(b, s, period)
+		commits := stop()
+
 		b.ReportMetric(idle, "idle-p99-ns")
 		b.ReportMetric(busy, "busy-p99-ns")
 		b.ReportMetric(busy/idle, "busy/idle")
@@ -91,10 +58,37 @@ func missesUnderWrites(b *testing.B, commitKeys int) {
 	}
 }
 
+// startWriting runs Maintain, and commits records from number first on without pause.
+// It returns a function that stops both, and says how many commits were made.
+func startWriting(b *testing.B, s *store.Store, first, commitKeys int) (stop func() int) {
+	ctx, cancel := context.WithCancel(b.Context())
+	var commits int
+	var commitErr, maintainErr error
+	var wg sync.WaitGroup
+	wg.Go(func() { maintainErr = s.Maintain(ctx, store.MaintainOptions{}) })
+	wg.Go(func() {
+		for {
+			commitErr = commitRecords(ctx, s, first+commits*commitKeys, commitKeys)
+			if commitErr != nil {
+				return
+			}
+			commits++
+		}
+	})
+	return func() int {
+		cancel()
+		wg.Wait()
+		if !errors.Is(commitErr, context.Canceled) || !errors.Is(maintainErr, context.Canceled) {
+			b.Fatal(commitErr, maintainErr)
+		}
+		return commits
+	}
+}
+
 // BenchmarkLoad fills a store that has default options, in one commit.
 func BenchmarkLoad(b *testing.B) {
 	duel.Run(b, duel.Side{Name: "record", Ops: *benchSegments * workload.SegmentKeys, Do: func(n int) {
-		loaded(b, store.Dir(b.TempDir()), store.Options{Create: true}, n)
+		loaded(b, store.Dir(b.TempDir()), create, n)
 	}})
 }
 
@@ -107,17 +101,24 @@ func BenchmarkUpkeep(b *testing.B) {
 	damaged := sound.Clone()
 	for _, seg := range s.Segments() {
 		data := damaged.Bytes(seg.Name)
-		data[seg.Summary.DataBytes/2] ^= 0x10
-		data[seg.Summary.DataBytes+seg.Summary.IndexBytes] ^= 0x10
+		data[seg.Summary.DataBytes/2] ^= 0x10                      // a block
+		data[seg.Summary.DataBytes+seg.Summary.IndexBytes] ^= 0x10 // the filter
 		damaged.Put(seg.Name, data)
 	}
+
 	onCores := func(name string, cores int, work func()) duel.Side {
-		return duel.Side{Name: name, Ops: segments * workload.SegmentKeys, Before: func() { runtime.GOMAXPROCS(cores) }, Do: func(int) { work() }}
+		return duel.Side{
+			Name:   name,
+			Ops:    segments * workload.SegmentKeys,
+			Before: func() { useCores(b, cores) },
+			Do:     func(int) { work() },
+		}
 	}
 	verify := func(storage store.Storage, faults int) func() {
 		return func() {
 			v, err := store.Verify(b.Context(), storage, store.VerifyOptions{})
-			if duel.Must(b, err); len(v.Faults) != faults {
+			duel.Must(b, err)
+			if len(v.Faults) != faults {
 				b.Fatalf("%d faults, want %d", len(v.Faults), faults)
 			}
 		}
@@ -126,9 +127,13 @@ func BenchmarkUpkeep(b *testing.B) {
 		_, err := s.Rebuild(b.Context(), store.RebuildOptions{})
 		duel.Must(b, err)
 	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+
 	times := duel.Run(b,
-		onCores("verify", 2, verify(sound, 0)), onCores("verify-alone", 1, verify(sound, 0)), onCores("damaged", 2, verify(damaged, 2*segments)),
-		onCores("rebuild", 2, rebuild), onCores("rebuild-alone", 1, rebuild))
+		onCores("verify", 2, verify(sound, 0)),
+		onCores("verify-alone", 1, verify(sound, 0)),
+		onCores("damaged", 2, verify(damaged, 2*segments)),
+		onCores("rebuild", 2, rebuild),
+		onCores("rebuild-alone", 1, rebuild),
+	)
 	b.ReportMetric(times[4].Over(times[3]).Median(), "rebuild-alone/rebuild")
 }

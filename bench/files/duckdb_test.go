@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/md5"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -42,23 +41,26 @@ type traces struct {
 
 // output runs a whole process. Exit code 1 is an answer, from find.
 func output(b *testing.B, stdin, program string, args ...string) []byte {
-	c, stderr := exec.CommandContext(b.Context(), program, args...), new(bytes.Buffer)
-	if c.Stderr = stderr; stdin != "" {
+	var stderr bytes.Buffer
+	c := exec.CommandContext(b.Context(), program, args...)
+	c.Stderr = &stderr
+	if stdin != "" {
 		c.Stdin = strings.NewReader(stdin)
 	}
 	out, err := c.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) || stderr.Len() > 0 {
-		b.Fatalf("%s: %v\n%s", program, err, stderr)
+	answered := err == nil || c.ProcessState.ExitCode() == 1
+	if !answered || stderr.Len() > 0 {
+		b.Fatalf("%s: %v\n%s", program, err, &stderr)
 	}
 	return out
 }
 
 func newTraces(b *testing.B) *traces {
-	t := &traces{files: duel.Scale(1000), work: b.TempDir()}
-	var err error
-	if t.duckdb, err = exec.LookPath("duckdb"); err != nil {
+	duckdb, err := exec.LookPath("duckdb")
+	if err != nil {
 		b.Skip("duckdb is not on the PATH")
 	}
+	t := &traces{files: duel.Scale(1000), work: b.TempDir(), duckdb: duckdb}
 	t.dir = duel.Folder(b, fmt.Sprintf("traces-%d", t.files), func(dir string) error {
 		var script strings.Builder
 		for file := range t.files {
@@ -67,9 +69,12 @@ func newTraces(b *testing.B) *traces {
 		output(b, script.String(), t.duckdb, "-bail")
 		return nil
 	})
-	t.glob, t.skipstone = filepath.Join(t.dir, "*.parquet"), filepath.Join(t.work, "skipstone")
+	t.glob = filepath.Join(t.dir, "*.parquet")
+
+	t.skipstone = filepath.Join(t.work, "skipstone")
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", t.skipstone, "../../cmd/skipstone")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr // as a release is built
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
+	build.Stderr = os.Stderr
 	duel.Must(b, build.Run())
 	return t
 }
@@ -78,13 +83,16 @@ func (t *traces) query(b *testing.B, sql string) []byte {
 	return output(b, "", t.duckdb, "-csv", "-noheader", "-c", sql)
 }
 
-// index returns the number of files that it read.
+// index runs "skipstone index", and returns the number of files that it read.
 func (t *traces) index(b *testing.B, dir string, paths ...string) int {
+	args := append([]string{"index", dir, "--key", "trace_id", "--json"}, paths...)
+	out := output(b, "", t.skipstone, args...)
 	var outcome struct{ Added, Changed int }
-	duel.Must(b, json.Unmarshal(output(b, "", t.skipstone, append([]string{"index", dir, "--key", "trace_id", "--json"}, paths...)...), &outcome))
+	duel.Must(b, json.Unmarshal(out, &outcome))
 	return outcome.Added + outcome.Changed
 }
 
+// process returns a side whose turn is one call of run.
 func process(name string, run func()) duel.Side {
 	return duel.Side{Name: name, Ops: 1, Do: func(int) { run() }}
 }
@@ -120,13 +128,17 @@ func (t *traces) findOne(b *testing.B, dir string) {
 
 func (t *traces) findAbsent(b *testing.B, dir string) {
 	duel.FillPageCache(b, t.dir, dir)
-	ids, list, opened, lookups := make([]string, 1000), filepath.Join(t.work, "ids.txt"), 0, 0
+	ids := make([]string, 1000)
+	list := filepath.Join(t.work, "ids.txt")
+	var opened, lookups int
+
 	ours := process("skipstone", func() {
 		out := output(b, "", t.skipstone, "find", dir, "--keys", list, "--json", "--stats")
 		var last struct{ Stats map[string]int }
 		duel.Must(b, json.Unmarshal(out[bytes.LastIndex(out, []byte(`{"stats"`)):], &last))
 		wantLines(b, out, len(ids)+1)
-		opened, lookups = opened+last.Stats["files_opened"], lookups+last.Stats["lookups"]
+		opened += last.Stats["files_opened"]
+		lookups += last.Stats["lookups"]
 	})
 	ours.Before = func() {
 		for i := range ids {
@@ -139,7 +151,8 @@ func (t *traces) findAbsent(b *testing.B, dir string) {
 			wantLines(b, t.query(b, fmt.Sprintf("SELECT * FROM '%s' WHERE trace_id IN ('%s')", t.glob, strings.Join(ids, "','"))), 0)
 		}),
 		process("duckdb-join", func() {
-			wantLines(b, t.query(b, fmt.Sprintf("SELECT * FROM '%s' SEMI JOIN read_csv('%s', columns = {trace_id: 'VARCHAR'}, header = false) USING (trace_id)", t.glob, list)), 0)
+			listed := fmt.Sprintf("read_csv('%s', columns = {trace_id: 'VARCHAR'}, header = false)", list)
+			wantLines(b, t.query(b, fmt.Sprintf("SELECT * FROM '%s' SEMI JOIN %s USING (trace_id)", t.glob, listed)), 0)
 		}),
 	)
 	b.ReportMetric(float64(opened)/float64(lookups), "opened/key")
@@ -151,10 +164,12 @@ func (t *traces) indexAll(b *testing.B) {
 	ours := process("skipstone", func() { t.index(b, dir, t.dir) })
 	ours.Before = func() { duel.Must(b, os.RemoveAll(dir)) }
 	duel.Run(b, ours, process("duckdb", func() {
-		if got := t.query(b, fmt.Sprintf("SELECT count(DISTINCT trace_id) FROM '%s'", t.glob)); strings.TrimSpace(string(got)) != strconv.Itoa(t.files*traceFileRows) {
+		got := t.query(b, fmt.Sprintf("SELECT count(DISTINCT trace_id) FROM '%s'", t.glob))
+		if strings.TrimSpace(string(got)) != strconv.Itoa(t.files*traceFileRows) {
 			b.Fatalf("DuckDB counts %s", got)
 		}
 	}))
+
 	x, err := index.Open(b.Context(), store.Dir(dir), index.Options{FilterCacheBytes: 1})
 	duel.Must(b, err)
 	reportSize(b, x.Stats())
@@ -162,12 +177,14 @@ func (t *traces) indexAll(b *testing.B) {
 }
 
 func (t *traces) indexOneMore(b *testing.B, dir string) {
-	arrivals, file, read := b.TempDir(), t.files, 0
+	arrivals := b.TempDir()
+	nextFile := t.files
+	read := 0
 	ours := process("skipstone", func() { read += t.index(b, dir, t.dir, arrivals) })
 	ours.Before = func() {
-		t.query(b, copyTraces(arrivals, file))
-		file++
+		t.query(b, copyTraces(arrivals, nextFile))
+		nextFile++
 	}
 	duel.Run(b, ours)
-	b.ReportMetric(float64(read)/float64(file-t.files), "files-read")
+	b.ReportMetric(float64(read)/float64(nextFile-t.files), "files-read")
 }

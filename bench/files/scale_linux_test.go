@@ -38,37 +38,50 @@ type cost struct {
 func BenchmarkScale(b *testing.B) {
 	for _, files := range []int{100, 1000, 10_000} {
 		b.Run(fmt.Sprintf("files=%d", files), func(b *testing.B) {
-			if files > 100 && testing.Short() || files > 1000 && !testenv.Long() {
+			if (files > 100 && testing.Short()) || (files > 1000 && !testenv.Long()) {
 				b.Skip("its data is too large")
 			}
 			for b.Loop() {
-				dir, keys := b.TempDir(), float64(files)*scaleFileKeys
-				built := runStep(b, "build", dir, files)
-				b.ReportMetric(float64(built.Wall)/keys, "build-ns/key")
-				b.ReportMetric(float64(built.CPU)/keys, "build-cpu-ns/key")
-				b.ReportMetric(float64(built.PeakBytes)/(1<<20), "build-MiB")
-				var times, cpus, peaks duel.Samples
-				for range 21 {
-					c := runStep(b, "lookup", dir, files)
-					times, peaks = append(times, c.Wall.Seconds()*1000), append(peaks, float64(c.PeakBytes)/(1<<20))
-					cpus = append(cpus, c.CPU.Seconds()*1000)
-				}
-				b.ReportMetric(cpus.Median(), "lookup-process-cpu-ms")
-				b.ReportMetric(times.Median(), "open-and-lookup-ms")
-				b.ReportMetric(peaks.Quantile(1), "lookup-MiB")
-				x, err := index.Open(b.Context(), store.Dir(dir), index.Options{FilterCacheBytes: 1})
-				duel.Must(b, err)
-				reportSize(b, x.Stats())
-				duel.Must(b, x.Close())
+				dir := b.TempDir()
+				reportBuilding(b, dir, files)
+				reportLookups(b, dir, files)
 			}
-			b.ReportMetric(0, "ns/op")
+			duel.HideTime(b)
 		})
 	}
 }
 
+func reportBuilding(b *testing.B, dir string, files int) {
+	keys := float64(files) * scaleFileKeys
+	built := runStep(b, "build", dir, files)
+	b.ReportMetric(float64(built.Wall)/keys, "build-ns/key")
+	b.ReportMetric(float64(built.CPU)/keys, "build-cpu-ns/key")
+	b.ReportMetric(float64(built.PeakBytes)/(1<<20), "build-MiB")
+
+	x, err := index.Open(b.Context(), store.Dir(dir), index.Options{FilterCacheBytes: 1})
+	duel.Must(b, err)
+	reportSize(b, x.Stats())
+	duel.Must(b, x.Close())
+}
+
+func reportLookups(b *testing.B, dir string, files int) {
+	var wallMs, cpuMs, peakMiB duel.Samples
+	for range 21 {
+		c := runStep(b, "lookup", dir, files)
+		wallMs = append(wallMs, c.Wall.Seconds()*1000)
+		cpuMs = append(cpuMs, c.CPU.Seconds()*1000)
+		peakMiB = append(peakMiB, float64(c.PeakBytes)/(1<<20))
+	}
+	b.ReportMetric(cpuMs.Median(), "lookup-process-cpu-ms")
+	b.ReportMetric(wallMs.Median(), "open-and-lookup-ms")
+	b.ReportMetric(peakMiB.Quantile(1), "lookup-MiB")
+}
+
+// runStep runs this test binary again, which TestMain then makes carry out one step.
 func runStep(b *testing.B, step, dir string, files int) (c cost) {
 	child := exec.CommandContext(b.Context(), os.Args[0], dir, strconv.Itoa(files))
-	child.Env, child.Stderr = append(os.Environ(), stepVariable+"="+step), os.Stderr
+	child.Env = append(os.Environ(), stepVariable+"="+step)
+	child.Stderr = os.Stderr
 	out, err := child.Output()
 	duel.Must(b, err)
 	duel.Must(b, json.Unmarshal(out, &c))
@@ -83,8 +96,11 @@ func TestMain(m *testing.M) {
 	}
 	n, err := strconv.Atoi(os.Args[2])
 	check(err)
-	ctx, files := context.Background(), filesOf(slices.Repeat([]int{scaleFileKeys}, n))
-	list, began := listOf(files), time.Now() // a host has its list already
+	ctx := context.Background()
+	files := filesOf(slices.Repeat([]int{scaleFileKeys}, n))
+	list := listOf(files) // off the clock: a host has its list already
+
+	began := time.Now()
 	if step == "build" {
 		check(build(ctx, os.Args[1], files, n))
 	} else {
@@ -104,13 +120,16 @@ func lookUpOne(ctx context.Context, dir string, files []index.File) error {
 	}
 	key := uint64(time.Now().UnixNano()) % (uint64(len(files)) * scaleFileKeys)
 	found, err := view.AppendCandidates(ctx, nil, workload.Key(nil, key))
-	if err == nil && (len(found) > 3 || !slices.Contains(found, index.Candidate{File: int(key / scaleFileKeys)})) {
-		err = fmt.Errorf("key %d has the candidates %v", key, found)
+	if err != nil {
+		return err
 	}
-	return err
+	if len(found) > 3 || !slices.Contains(found, index.Candidate{File: int(key / scaleFileKeys)}) {
+		return fmt.Errorf("key %d has the candidates %v", key, found)
+	}
+	return nil
 }
 
-// peakBytes is this process's own. That of getrusage starts from its parent's.
+// peakBytes returns this process's peak resident memory. getrusage would count its parent's too.
 func peakBytes() (n int64) {
 	status, err := os.ReadFile("/proc/self/status")
 	check(err)

@@ -27,21 +27,26 @@ func printBatches(w io.Writer, c config) error {
 		if err != nil {
 			return err
 		}
-		single, batched := make([]bool, len(absent)), make([]bool, 0, len(absent))
-		times := duel.Time(duel.Rounds(c.rounds), duel.Side{Ops: len(absent), Do: func(int) {
+		single := make([]bool, len(absent))
+		singly := duel.Side{Ops: len(absent), Do: func(int) {
 			for i, key := range absent {
 				single[i] = f.MayContain(key)
 			}
-		}}, duel.Side{Ops: len(absent), Do: func(int) {
+		}}
+		batched := make([]bool, 0, len(absent))
+		inBatches := duel.Side{Ops: len(absent), Do: func(int) {
 			batched = batched[:0]
 			for keys := range slices.Chunk(absent, batchKeys) {
 				batched = f.MayContainBatch(keys, batched)
 			}
-		}})
-		singleNs, batchedNs := slices.Min(times[0]), slices.Min(times[1])
+		}}
+
+		times := duel.Time(duel.Rounds(c.rounds), singly, inBatches)
 		if !slices.Equal(single, batched) {
 			return fmt.Errorf("%v: batched and single probes disagree", kind)
 		}
+		singleNs := slices.Min(times[0])
+		batchedNs := slices.Min(times[1])
 		fmt.Fprintf(w, "| %v | %.0f | %.1f | %.1f | %s |\n",
 			kind, float64(f.Info().Bytes)/1e6, singleNs, batchedNs, ratio(singleNs, batchedNs))
 	}

@@ -25,6 +25,7 @@ type built struct {
 	open      func() (probe, error)
 }
 
+// ready describes a filter that needs no opening.
 func ready(sizeBytes int, p probe) built {
 	return built{sizeBytes, func() (probe, error) { return p, nil }}
 }
@@ -85,10 +86,17 @@ func buildBlock(keys [][]byte, opts bloomblock.Options) ([]byte, error) {
 func ours(name string, opts bloomblock.Options) contender {
 	return contender{name, func(keys [][]byte) (built, error) {
 		block, err := buildBlock(keys, opts)
-		return built{len(block), func() (probe, error) {
+		if err != nil {
+			return built{}, err
+		}
+		open := func() (probe, error) {
 			f, err := bloomblock.Open(block)
-			return f.MayContain, err
-		}}, err
+			if err != nil {
+				return nil, err
+			}
+			return f.MayContain, nil
+		}
+		return built{sizeBytes: len(block), open: open}, nil
 	}}
 }
 

@@ -48,4 +48,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/skipstone/skipstone => ../..
+replace (
+	github.com/skipstone/skipstone => ../..
+	github.com/skipstone/skipstone/bloomblock/pebblev2 => ../../bloomblock/pebblev2
+)

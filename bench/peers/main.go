@@ -2,7 +2,9 @@
 // and prints Markdown tables. It is a module of its own, so that those
 // libraries stay out of Skipstone's go.mod. From the repository's root:
 //
-//	go run -C bench/peers .
+//	GOWORK=off go run -C bench/peers .
+//
+// The folders below compare stores with Pebble and RocksDB, and filters that change.
 package main
 
 import (
@@ -54,7 +56,8 @@ func main() {
 	flag.IntVar(&c.keyBytes, "key-bytes", workload.KeyBytes, "length of the keys in the comparison, at least 8")
 	flag.IntVar(&c.rounds, "rounds", 7, "how many times to time everything; the best counts")
 	flag.IntVar(&c.rateProbes, "rate-probes", 1<<23, "absent keys behind each measured rate")
-	flag.IntVar(&c.largeKeys, "large-keys", 64_000_000, "keys in the filters of the batch test, which takes 25 bytes of memory for each; 0 skips it")
+	flag.IntVar(&c.largeKeys, "large-keys", 64_000_000,
+		"keys in the filters of the batch test, which takes 25 bytes of memory for each; 0 skips it")
 	flag.Func("only", "compare only the filters whose names match `regexp`", func(text string) (err error) {
 		c.only, err = regexp.Compile(text)
 		return err

@@ -43,50 +43,83 @@ func countPasses(p probe, keys [][]byte) (passes int) {
 	return passes
 }
 
+// trial has the keys that every contender gets.
+type trial struct {
+	present, absent [][]byte
+	absentKey       keyFunc
+	rateProbes      int
+}
+
 // measure has the contenders take turns at building, hits and misses.
 func measure(all []contender, keyCount int, c config) ([]result, error) {
 	absentKey := resized(workload.AbsentKey, c.keyBytes)
-	keys, absent := workload.Keys(keyCount, resized(workload.Key, c.keyBytes)), workload.Keys(timedProbes, absentKey)
-	results := make([]result, len(all))
+	t := trial{
+		present:    workload.Keys(keyCount, resized(workload.Key, c.keyBytes)),
+		absent:     workload.Keys(timedProbes, absentKey),
+		absentKey:  absentKey,
+		rateProbes: c.rateProbes,
+	}
+	var results []result
 	var sides []duel.Side
-	for i, entry := range all {
-		var f built
-		var p probe
-		var err error
-		build := duel.Side{Ops: keyCount, Before: runtime.GC, Do: func(int) { f, err = entry.build(keys) }}
-		_, buildBytes := build.Allocations(keyCount)
-		if err == nil {
-			p, err = f.open()
-		}
+	for _, entry := range all {
+		r, entrySides, err := t.enter(entry)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", entry.name, err)
 		}
-		if passes := countPasses(p, keys); passes != keyCount {
-			return nil, fmt.Errorf("%s: %d false negatives", entry.name, keyCount-passes)
-		}
-		results[i] = result{
-			name: entry.name, bitsPerKey: 8 * float64(f.sizeBytes) / float64(keyCount),
-			rate: measureRate(p, absentKey, c.rateProbes), buildBytesPerKey: buildBytes,
-		}
-		hits := duel.Side{Ops: keyCount, Do: func(int) { countPasses(p, keys) }}
-		hits.Before = func() { hits.Do(keyCount) } // the other contenders have had the processor's cache
-		sides = append(sides, build, hits, duel.Side{Ops: len(absent), Do: func(int) { countPasses(p, absent) }})
+		results = append(results, r)
+		sides = append(sides, entrySides...)
 	}
+
 	times := duel.Time(duel.Rounds(c.rounds), sides...)
 	for i := range results {
-		r := &results[i]
-		r.buildNs, r.hitNs, r.missNs = slices.Min(times[3*i]), slices.Min(times[3*i+1]), slices.Min(times[3*i+2])
+		results[i].buildNs = slices.Min(times[3*i])
+		results[i].hitNs = slices.Min(times[3*i+1])
+		results[i].missNs = slices.Min(times[3*i+2])
 	}
 	return results, nil
 }
 
-func measureRate(p probe, absentKey keyFunc, probes int) float64 {
+// enter builds and checks a contender's filter. It returns the figures that are
+// not times, and three sides to time: building, hits and misses.
+func (t trial) enter(entry contender) (result, []duel.Side, error) {
+	keyCount := len(t.present)
+	var f built
+	var buildErr error
+	build := duel.Side{Ops: keyCount, Before: runtime.GC, Do: func(int) { f, buildErr = entry.build(t.present) }}
+	_, buildBytes := build.Allocations(keyCount)
+	if buildErr != nil {
+		return result{}, nil, buildErr
+	}
+
+	p, err := f.open()
+	if err != nil {
+		return result{}, nil, err
+	}
+	if passes := countPasses(p, t.present); passes != keyCount {
+		return result{}, nil, fmt.Errorf("%d false negatives", keyCount-passes)
+	}
+	r := result{
+		name:             entry.name,
+		bitsPerKey:       8 * float64(f.sizeBytes) / float64(keyCount),
+		rate:             t.rate(p),
+		buildBytesPerKey: buildBytes,
+	}
+
+	hits := duel.Side{Ops: keyCount, Do: func(int) { countPasses(p, t.present) }}
+	hits.Before = func() { hits.Do(keyCount) } // the other contenders have had the processor's cache
+	misses := duel.Side{Ops: len(t.absent), Do: func(int) { countPasses(p, t.absent) }}
+	return r, []duel.Side{build, hits, misses}, nil
+}
+
+// rate measures the share of absent keys that pass.
+func (t trial) rate(p probe) float64 {
 	var key []byte
 	passes := 0
-	for i := range probes {
-		if key = absentKey(key[:0], uint64(i)); p(key) {
+	for i := range uint64(t.rateProbes) {
+		key = t.absentKey(key[:0], i)
+		if p(key) {
 			passes++
 		}
 	}
-	return float64(passes) / float64(probes)
+	return float64(passes) / float64(t.rateProbes)
 }

@@ -2,7 +2,7 @@
 // bits-and-blooms behind a lock, and prints a Markdown table. From the
 // repository's root:
 //
-//	go run -C bench/peers ./dynamic
+//	GOWORK=off go run -C bench/peers ./dynamic
 package main
 
 import (
@@ -52,7 +52,8 @@ func contenders(keys int, rate float64) [3]filter {
 	if err != nil {
 		log.Fatal(err)
 	}
-	mutex, rw := new(sync.Mutex), new(sync.RWMutex)
+	mutex := new(sync.Mutex)
+	rw := new(sync.RWMutex)
 	return [...]filter{
 		ours,
 		&locked{mutex, mutex, bloom.NewWithEstimates(uint(keys), rate)},
@@ -69,10 +70,16 @@ type operation struct {
 }
 
 var operations = []operation{
-	{"add", true, true, func(f filter, present, _ []byte) bool { f.Add(present); return true }},
-	{"probe, absent", false, false, func(f filter, _, absent []byte) bool { return f.MayContain(absent) }},
-	{"probe, present", false, true, func(f filter, present, _ []byte) bool { return f.MayContain(present) }},
-	{"add and probe", true, false, func(f filter, present, absent []byte) bool { f.Add(present); return f.MayContain(absent) }},
+	{name: "add", fresh: true, hits: true, do: func(f filter, present, _ []byte) bool {
+		f.Add(present)
+		return true
+	}},
+	{name: "probe, absent", do: func(f filter, _, absent []byte) bool { return f.MayContain(absent) }},
+	{name: "probe, present", hits: true, do: func(f filter, present, _ []byte) bool { return f.MayContain(present) }},
+	{name: "add and probe", fresh: true, do: func(f filter, present, absent []byte) bool {
+		f.Add(present)
+		return f.MayContain(absent)
+	}},
 }
 
 // run shares the keys between goroutines.
@@ -81,7 +88,8 @@ func (op operation) run(f filter, present, absent []byte, goroutines int) {
 	keys := len(present) / size
 	err := parallel.Each(context.Background(), goroutines, goroutines, func(g int) error {
 		for i := g * keys / goroutines; i < (g+1)*keys/goroutines; i++ {
-			if !op.do(f, present[i*size:][:size], absent[i*size:][:size]) && op.hits {
+			passed := op.do(f, present[i*size:][:size], absent[i*size:][:size])
+			if op.hits && !passed {
 				return fmt.Errorf("%T hid a key", f)
 			}
 		}
@@ -95,23 +103,30 @@ func (op operation) run(f filter, present, absent []byte, goroutines int) {
 func compare(keys int, rate float64, goroutines, rounds int) {
 	var present, absent []byte
 	for i := range uint64(keys) {
-		present, absent = workload.Key(present, i), workload.AbsentKey(absent, i)
+		present = workload.Key(present, i)
+		absent = workload.AbsentKey(absent, i)
 	}
+
 	var filters [3]filter
 	var sides []duel.Side
 	for _, op := range operations {
 		for i := range filters {
 			side := duel.Side{Ops: keys, Do: func(int) { op.run(filters[i], present, absent, goroutines) }}
 			if op.fresh && i == 0 {
-				side.Before = func() { filters = contenders(keys, rate); runtime.GC() }
+				side.Before = func() {
+					filters = contenders(keys, rate)
+					runtime.GC()
+				}
 			}
 			sides = append(sides, side)
 		}
 	}
+
 	times := duel.Time(duel.Rounds(rounds), sides...)
 	for o, op := range operations {
 		// Medians, because the best round of two goroutines is one in which they did not run at once.
-		ours, peer := times[3*o].Median(), min(times[3*o+1].Median(), times[3*o+2].Median())
+		ours := times[3*o].Median()
+		peer := min(times[3*o+1].Median(), times[3*o+2].Median())
 		fmt.Printf("| %d | %d | %s | %.1f | %.1f | %.2f× |\n", keys, goroutines, op.name, ours, peer, peer/ours)
 	}
 }

@@ -1,4 +1,4 @@
-package pebblebench
+package pebble_test
 
 import (
 	"context"
@@ -25,7 +25,10 @@ type countingFS struct {
 }
 
 func (fs countingFS) count(f vfs.File, err error) (vfs.File, error) {
-	return watchedWrites{f, func(sizeBytes int) error { fs.written.Add(int64(sizeBytes)); return nil }}, err
+	if err != nil {
+		return nil, err
+	}
+	return countingFile{f, fs.written}, nil
 }
 
 func (fs countingFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
@@ -34,6 +37,16 @@ func (fs countingFS) Create(name string, category vfs.DiskWriteCategory) (vfs.Fi
 
 func (fs countingFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	return fs.count(fs.FS.ReuseForWrite(old, name, category))
+}
+
+type countingFile struct {
+	vfs.File
+	written *atomic.Int64
+}
+
+func (f countingFile) Write(p []byte) (int, error) {
+	f.written.Add(int64(len(p)))
+	return f.File.Write(p)
 }
 
 // BenchmarkSmallCommits makes 4,000 synced commits of 100 records to each engine,
@@ -50,7 +63,7 @@ func smallCommits(b *testing.B, valueBytes int) {
 	const drain = 2 * time.Second
 	for b.Loop() {
 		var theirBytes atomic.Int64
-		opts := &pebble.Options{FS: countingFS{vfs.Default, &theirBytes}, FormatMajorVersion: pebble.FormatNewest, Logger: silent{pebble.DefaultLogger}}
+		opts := &pebble.Options{FS: countingFS{vfs.Default, &theirBytes}, FormatMajorVersion: pebble.FormatNewest, Logger: logger}
 		opts.Levels[0].FilterPolicy = bloom.FilterPolicy(workload.BitsPerKey)
 		db, err := pebble.Open(b.TempDir(), opts)
 		duel.Must(b, err)
@@ -63,20 +76,25 @@ func smallCommits(b *testing.B, valueBytes int) {
 
 		var first uint64
 		fill := func(set func(key, value []byte) error) {
-			duel.Must(b, workload.Each(first, commitKeys, func(key, value []byte) error { return set(key, value[:min(len(value), valueBytes)]) }))
+			duel.Must(b, workload.Each(first, commitKeys, func(key, value []byte) error {
+				return set(key, value[:min(len(value), valueBytes)])
+			}))
 		}
-		times := duel.Time(duel.Rounds(duel.Scale(4000)),
-			duel.Side{Ops: 1, Do: func(int) {
-				batch := s.NewBatch(b.Context())
-				fill(batch.Set)
-				_, err := batch.Commit(b.Context())
-				duel.Must(b, err)
-			}},
-			duel.Side{Ops: 1, After: func() { first += commitKeys }, Do: func(int) {
-				batch := db.NewBatch()
-				fill(func(key, value []byte) error { return batch.Set(key, value, nil) })
-				duel.Must(b, errors.Join(batch.Commit(pebble.Sync), batch.Close()))
-			}})
+		ourCommit := duel.Side{Ops: 1, Do: func(int) {
+			batch := s.NewBatch(b.Context())
+			fill(batch.Set)
+			_, err := batch.Commit(b.Context())
+			duel.Must(b, err)
+		}}
+		theirCommit := duel.Side{Ops: 1, Do: func(int) {
+			batch := db.NewBatch()
+			fill(func(key, value []byte) error { return batch.Set(key, value, nil) })
+			duel.Must(b, batch.Commit(pebble.Sync))
+			duel.Must(b, batch.Close())
+		}}
+		theirCommit.After = func() { first += commitKeys }
+		times := duel.Time(duel.Rounds(duel.Scale(4000)), ourCommit, theirCommit)
+
 		time.Sleep(drain)
 		stop()
 		if err := <-maintained; !errors.Is(err, context.Canceled) {
@@ -85,7 +103,8 @@ func smallCommits(b *testing.B, valueBytes int) {
 		duel.Must(b, db.Close())
 
 		roots := counter.Bytes("", storagetest.SwapManifest)
-		ours, theirs := float64(roots+counter.Bytes("", storagetest.Write)), float64(theirBytes.Load())
+		ours := float64(roots + counter.Bytes("", storagetest.Write))
+		theirs := float64(theirBytes.Load())
 		b.ReportMetric(ours/1e6, "skipstone-MB")
 		b.ReportMetric(theirs/1e6, "pebble-MB")
 		b.ReportMetric(ours/theirs, "skipstone/pebble-bytes")
@@ -97,5 +116,5 @@ func smallCommits(b *testing.B, valueBytes int) {
 		b.ReportMetric(times[1].Mean(), "pebble-commit-ns")
 		b.ReportMetric(float64(len(s.Segments())), "segments-after")
 	}
-	b.ReportMetric(0, "ns/op")
+	duel.HideTime(b)
 }

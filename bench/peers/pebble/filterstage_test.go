@@ -1,4 +1,4 @@
-package pebblebench
+package pebble_test
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/bench/duel"
-	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
@@ -40,21 +39,22 @@ func filterStage(b *testing.B, sizes []int) {
 			w.AddKey(key)
 		}
 		theirs = append(theirs, w.Finish(nil))
-		records, theirBytes = records+size, theirBytes+len(theirs[i])
+		records += size
+		theirBytes += len(theirs[i])
 	}
 	sliced := readerOf(b, segments)
 
-	absent := duel.NewKeys(rig.Dataset{}, false)
-	ours := func(name string, snapshot *lookup.Snapshot) duel.Side {
-		return duel.Side{Name: name, Do: func(n int) {
-			for range n {
-				snapshot.MayContain(absent.Next())
-			}
-		}}
-	}
-	var probes, maybes int
-	duel.Run(b, ours("sliced", sliced.Snapshot()), duel.Side{Name: "pebble", Do: func(n int) {
-		for probes += n; n > 0; n-- {
+	absent := duel.AbsentKeys()
+	snapshot := sliced.Snapshot()
+	ours := duel.Side{Name: "sliced", Do: func(n int) {
+		for range n {
+			snapshot.MayContain(absent.Next())
+		}
+	}}
+	var misses, maybes int
+	loop := duel.Side{Name: "pebble", Do: func(n int) {
+		misses += n
+		for range n {
 			key := absent.Next()
 			for _, filter := range theirs {
 				if policy.MayContain(pebble.TableFilter, filter, key) {
@@ -62,33 +62,34 @@ func filterStage(b *testing.B, sizes []int) {
 				}
 			}
 		}
-	}})
+	}}
+	duel.Run(b, ours, loop)
+
 	b.ReportMetric(8*float64(sliced.Stats().FilterMemoryBytes)/float64(records), "sliced-bits/key")
 	b.ReportMetric(8*float64(theirBytes)/float64(records), "pebble-bits/key")
-	b.ReportMetric(float64(maybes)/float64(probes), "pebble-maybes/miss")
+	b.ReportMetric(float64(maybes)/float64(misses), "pebble-maybes/miss")
 }
 
 func summaryOf(b *testing.B, keys [][]byte) segment.Summary {
 	w, err := segment.NewWriter(io.Discard, segment.Options{
 		Filter: bloomblock.Options{BitsPerKey: workload.BitsPerKey}, Compression: segment.NoCompression,
 	})
-	for i := 0; i < len(keys) && err == nil; i++ {
-		err = w.Set(keys[i], nil)
-	}
 	duel.Must(b, err)
+	for _, key := range keys {
+		duel.Must(b, w.Set(key, nil))
+	}
 	summary, err := w.Finish()
 	duel.Must(b, err)
 	return summary
 }
 
+// readerOf returns a Reader that has arranged the segments' filters in slabs.
 func readerOf(b *testing.B, segments []lookup.Segment) *lookup.Reader {
 	noFiles := func(context.Context, string) (segment.File, error) { return nil, fs.ErrNotExist }
 	r, err := lookup.New(noFiles, lookup.Options{})
-	if err == nil {
-		err = r.Update(segments)
-	}
 	duel.Must(b, err)
 	b.Cleanup(func() { _ = r.Close() })
+	duel.Must(b, r.Update(segments))
 	r.Slice()
 	return r
 }

@@ -1,4 +1,4 @@
-package pebblebench
+package pebble_test
 
 import (
 	"bytes"
@@ -46,7 +46,8 @@ func mergeSegments(ctx context.Context, output string, inputs []string) (err err
 // compactor times only the compaction of a database that has ingested inputs.
 func compactor(b *testing.B, style tableStyle, inputs []string) *writer {
 	var db *pebble.DB
-	dir, w := b.TempDir(), &writer{Side: duel.Side{Name: style.name}}
+	dir := b.TempDir()
+	w := &writer{Side: duel.Side{Name: style.name}}
 	w.Before = func() {
 		var err error
 		db, err = pebble.Open(filepath.Join(dir, "db"), style.options())

@@ -1,6 +1,7 @@
-package pebblebench
+package pebble_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -14,7 +15,6 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
 	"github.com/skipstone/skipstone/internal/bench/duel"
-	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/workload"
 )
 
@@ -80,15 +80,25 @@ func measure(b *testing.B, all ...*contender) {
 			c.load(b, uint64(flush)*flushRecords)
 		}
 	}
+
 	var sides []duel.Side
 	for _, c := range all {
-		side := gets(b, c.name, (&session{db: c.db}).has, duel.NewKeys(rig.Dataset{}, false))
-		side.Ops = roundMisses
-		sides = append(sides, side)
+		sides = append(sides, c.misses(b))
 	}
 	for i, times := range duel.Time(duel.Rounds(missRounds), sides...) {
 		all[i].missNs = times
 	}
+}
+
+func (c *contender) misses(b *testing.B) duel.Side {
+	keys := duel.AbsentKeys()
+	return duel.Side{Ops: roundMisses, Do: func(n int) {
+		for range n {
+			if _, _, err := c.db.Get(keys.Next()); !errors.Is(err, pebble.ErrNotFound) {
+				b.Fatalf("%s: a miss gave the error %v", c.name, err)
+			}
+		}
+	}}
 }
 
 func (c *contender) reopen(b *testing.B, adjust func(*pebble.Options)) {
@@ -100,14 +110,15 @@ func (c *contender) reopen(b *testing.B, adjust func(*pebble.Options)) {
 		DisableWAL:    true,
 		MemTableSize:  8 << 20, // above one flush's records
 		LBaseMaxBytes: 4 << 20, // the levels of a larger database
-		Logger:        silent{pebble.DefaultLogger},
+		Logger:        logger,
 		EventListener: &pebble.EventListener{
 			FlushEnd:      func(info pebble.FlushInfo) { c.flushing.Add(int64(info.Duration)) },
 			CompactionEnd: func(info pebble.CompactionInfo) { c.compacting.Add(int64(info.Duration)) },
 		},
 	}
 	adjust(opts)
-	if opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10); c.filter != nil {
+	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	if c.filter != nil {
 		duel.Must(b, pebblev2.Install(opts, *c.filter))
 	}
 	var err error
@@ -124,6 +135,7 @@ func (c *contender) load(b *testing.B, first uint64) {
 	}
 }
 
+// rate returns the filters' false-positive rate. Pebble calls a filter's no a hit, and its maybe a miss.
 func (c *contender) rate() float64 {
 	answers := c.db.Metrics().Filter
 	return float64(answers.Misses) / float64(answers.Hits+answers.Misses)
@@ -131,8 +143,9 @@ func (c *contender) rate() float64 {
 
 func report(b *testing.B, all []*contender) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "\nfilter\ttables by level\tMiB\tprobes per miss\tbits per key\trate %\twasted reads per miss\tmedian miss µs\tflushes s\tcompactions s")
-	var peer []float64
+	fmt.Fprintln(out, "\nfilter\ttables by level\tMiB\tprobes per miss\t"+
+		"bits per key\trate %\twasted reads per miss\tmedian miss µs\tflushes s\tcompactions s")
+	var peer []float64 // the first row's figures
 	for _, c := range all {
 		levels, err := c.db.SSTables(pebble.WithProperties())
 		duel.Must(b, err)
@@ -141,11 +154,15 @@ func report(b *testing.B, all []*contender) {
 		for _, tables := range levels {
 			shape = append(shape, len(tables))
 			for _, table := range tables {
-				keys, filterBytes = keys+table.Properties.NumEntries, filterBytes+table.Properties.FilterSize
+				keys += table.Properties.NumEntries
+				filterBytes += table.Properties.FilterSize
 			}
 		}
+
 		m := c.db.Metrics()
-		fmt.Fprintf(out, "%s\t%v\t%d\t%.2f", c.name, shape, m.Total().TablesSize>>20, float64(m.Filter.Hits+m.Filter.Misses)/(missRounds*roundMisses))
+		probes := float64(m.Filter.Hits+m.Filter.Misses) / (missRounds * roundMisses)
+		fmt.Fprintf(out, "%s\t%v\t%d\t%.2f", c.name, shape, m.Total().TablesSize>>20, probes)
+
 		figures := []float64{
 			8 * float64(filterBytes) / float64(keys),
 			100 * c.rate(),
@@ -163,5 +180,6 @@ func report(b *testing.B, all []*contender) {
 		fmt.Fprintln(out)
 	}
 	duel.Must(b, out.Flush())
-	fmt.Printf("The cache is %d MiB. Wasted reads are those that a filter let through; every miss also reads L6, where Get uses none.\n", cacheBytes>>20)
+	fmt.Printf("The cache is %d MiB. Wasted reads are those that a filter let through; "+
+		"every miss also reads L6, where Get uses none.\n", cacheBytes>>20)
 }

@@ -1,4 +1,4 @@
-package pebblebench
+package pebble_test
 
 import (
 	"errors"
@@ -9,11 +9,12 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/bench/duel"
-	"github.com/skipstone/skipstone/internal/bench/rig"
 	"github.com/skipstone/skipstone/internal/workload"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -40,7 +41,7 @@ func (s tableStyle) options() *pebble.Options {
 		DisableTableStats:           true,
 		L0StopWritesThreshold:       1 << 30,
 		LBaseMaxBytes:               1 << 40,
-		Logger:                      silent{pebble.DefaultLogger},
+		Logger:                      logger,
 	}
 	opts.TargetFileSizes[0] = 1 << 30
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(workload.BitsPerKey)
@@ -50,14 +51,24 @@ func (s tableStyle) options() *pebble.Options {
 }
 
 // write makes a synced table.
-func (s tableStyle) write(path string, keys, values [][]byte) error {
-	opts := s.options()
-	return writeTable(path, opts.MakeWriterOptions(0, opts.FormatMajorVersion.MaxTableFormat()), func(visit rig.Visit) (err error) {
-		for i := 0; i < len(keys) && err == nil; i++ {
-			err = visit(keys[i], values[i], false)
-		}
+func (s tableStyle) write(path string, keys, values [][]byte) (err error) {
+	f, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
 		return err
-	})
+	}
+	opts := s.options()
+	w := sstable.NewWriter(objstorageprovider.NewFileWritable(f), opts.MakeWriterOptions(0, opts.FormatMajorVersion.MaxTableFormat()))
+	defer func() { err = errors.Join(err, w.Close()) }()
+	return setAll(w.Set, keys, values)
+}
+
+func setAll(set func(key, value []byte) error, keys, values [][]byte) error {
+	for i, key := range keys {
+		if err := set(key, values[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // createSegment makes a synced segment of what fill adds.
@@ -79,12 +90,7 @@ func createSegment(path string, fill func(*segment.Writer) error) (err error) {
 }
 
 func writeSegment(path string, keys, values [][]byte) error {
-	return createSegment(path, func(w *segment.Writer) (err error) {
-		for i := 0; i < len(keys) && err == nil; i++ {
-			err = w.Set(keys[i], values[i])
-		}
-		return err
-	})
+	return createSegment(path, func(w *segment.Writer) error { return setAll(w.Set, keys, values) })
 }
 
 // writer is a side whose turn writes one file, of sizeBytes.
@@ -95,12 +101,15 @@ type writer struct {
 
 // fileWriter times write, and removes its file off the clock.
 func fileWriter(b *testing.B, name string, write func(path string) error) *writer {
-	path, w := filepath.Join(b.TempDir(), "output"), new(writer)
-	w.Side = duel.Side{Name: name, Do: func(int) { duel.Must(b, write(path)) }, After: func() {
+	path := filepath.Join(b.TempDir(), "output")
+	w := &writer{Side: duel.Side{Name: name}}
+	w.Do = func(int) { duel.Must(b, write(path)) }
+	w.After = func() {
 		stat, err := os.Stat(path)
-		duel.Must(b, errors.Join(err, os.Remove(path)))
+		duel.Must(b, err)
 		w.sizeBytes = stat.Size()
-	}}
+		duel.Must(b, os.Remove(path))
+	}
 	return w
 }
 
@@ -117,11 +126,14 @@ func duelWriters(b *testing.B, records int, ours *writer, theirs func(tableStyle
 		sides = append(sides, w.Side)
 	}
 	times := duel.Run(b, sides...)
-	fastest, smallest := math.Inf(1), int64(math.MaxInt64)
+
+	fastest := math.Inf(1)
+	smallest := int64(math.MaxInt64)
 	for i, w := range writers {
 		b.ReportMetric(float64(w.sizeBytes)/float64(records), w.Name+"-B/record")
 		if w != ours {
-			fastest, smallest = min(fastest, times[i].Over(times[0]).Median()), min(smallest, w.sizeBytes)
+			fastest = min(fastest, times[i].Over(times[0]).Median())
+			smallest = min(smallest, w.sizeBytes)
 		}
 	}
 	b.ReportMetric(fastest, "x-speed")

@@ -2,7 +2,7 @@
 
 // Package rocksdb sets RocksDB 11 beside a store, on the same records and in the
 // same process. It needs that library and a C++ compiler, so it is built only
-// under the tag rocksdb. docs/performance.md has the command.
+// under the tag rocksdb. scripts/figures has the command.
 package rocksdb
 
 // #cgo CXXFLAGS: -std=c++20 -O2
@@ -34,7 +34,8 @@ func (d db) close() { C.shim_close(d.c) }
 
 // ingest adds a table to the last level. Its keys are in order, and above all others.
 func (d db) ingest(keys, values []byte, valueEnds []uint32) error {
-	return errorOf(C.shim_ingest(d.c, chars(keys), workload.KeyBytes, chars(values), (*C.uint32_t)(&valueEnds[0]), C.size_t(len(valueEnds))))
+	ends := (*C.uint32_t)(&valueEnds[0])
+	return errorOf(C.shim_ingest(d.c, chars(keys), workload.KeyBytes, chars(values), ends, C.size_t(len(valueEnds))))
 }
 
 // count looks each key up with Get, and returns how many are present.

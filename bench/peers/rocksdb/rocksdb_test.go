@@ -30,7 +30,8 @@ func fill(d db, records uint64) error {
 		var keys, values []byte
 		var valueEnds []uint32
 		for _, r := range table {
-			keys, values = append(keys, r.key[:]...), workload.Value(values, r.key[:], r.number)
+			keys = append(keys, r.key[:]...)
+			values = workload.Value(values, r.key[:], r.number)
 			valueEnds = append(valueEnds, uint32(len(values)))
 		}
 		if err := d.ingest(keys, values, valueEnds); err != nil {
@@ -62,14 +63,17 @@ func gets(b *testing.B, d db, keys *duel.Keys) duel.Side {
 	var batch []byte
 	return duel.Side{Name: "rocksdb", Do: func(n int) {
 		for ; n > 0; n -= batchKeys {
+			size := min(n, batchKeys)
 			batch = batch[:0]
-			want := 0
-			for range min(n, batchKeys) {
-				if batch = append(batch, keys.Next()...); keys.Present {
-					want++
-				}
+			for range size {
+				batch = append(batch, keys.Next()...)
 			}
-			if found, err := d.count(batch); err != nil || found != want {
+			want := 0
+			if keys.Present {
+				want = size
+			}
+			found, err := d.count(batch)
+			if err != nil || found != want {
 				b.Fatalf("found %d keys and not %d, with error %v", found, want, err)
 			}
 		}
@@ -91,5 +95,5 @@ func BenchmarkGet(b *testing.B) {
 
 func BenchmarkMissesWhileGrowing(b *testing.B) {
 	theirs, _ := openWarm(b, duel.Mixed())
-	duel.MissesWhileGrowing(b, gets(b, theirs, duel.NewKeys(duel.Mixed(), false)))
+	duel.MissesWhileGrowing(b, gets(b, theirs, duel.AbsentKeys()))
 }

@@ -18,15 +18,9 @@ func BenchmarkHitAtScale(b *testing.B) {
 		records /= 200
 	}
 	data := rig.Dataset{Commits: []int{records}}
-	loaded := duel.StoreFolder(b, "random", data)
-	b.Run("loaded", func(b *testing.B) { countHitReads(b, loaded, data) })
-	b.Run("compacted", func(b *testing.B) {
-		countHitReads(b, duel.Folder(b, "store-compacted-"+duel.Shape(data), func(dir string) error {
-			duel.Must(b, duel.Clone(dir, loaded))
-			_, err := duel.OpenStore(b, store.Dir(dir), store.Options{}).Compact(b.Context(), store.CompactOptions{})
-			return err
-		}), data)
-	})
+	dir := duel.StoreFolder(b, "random", data)
+	b.Run("loaded", func(b *testing.B) { countHitReads(b, dir, data) })
+	b.Run("compacted", func(b *testing.B) { countHitReads(b, compactedFolder(b, dir, data), data) })
 }
 
 func countHitReads(b *testing.B, dir string, data rig.Dataset) {
@@ -39,7 +33,8 @@ func countHitReads(b *testing.B, dir string, data rig.Dataset) {
 		for range n {
 			hits.Do(1)
 			now := s.Stats()
-			mostReads, mostBytes = max(mostReads, now.BlockReads-last.BlockReads), max(mostBytes, now.BytesRead-last.BytesRead)
+			mostReads = max(mostReads, now.BlockReads-last.BlockReads)
+			mostBytes = max(mostBytes, now.BytesRead-last.BytesRead)
 			last = now
 		}
 		b.ReportMetric(float64(last.BlockReads-first.BlockReads)/float64(n), name+"-reads")
@@ -47,6 +42,7 @@ func countHitReads(b *testing.B, dir string, data rig.Dataset) {
 		b.ReportMetric(float64(mostReads), name+"-most-reads")
 		b.ReportMetric(float64(mostBytes), name+"-most-B")
 	}
+
 	count("cold", 20*s.Stats().Segments)
 	count("warm", duel.Scale(duel.CacheFill))
 	b.ReportMetric(float64(s.Stats().Segments), "segments")
