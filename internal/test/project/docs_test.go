@@ -1,9 +1,10 @@
 package project_test
 
 import (
-	"bytes"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,125 +15,163 @@ import (
 )
 
 var (
-	// Commands in an "sh" block run here. Those for a checkout, or that need
-	// an outside service, are fenced as "text".
-	shellBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
-	link       = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	heading    = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	notInSlug  = regexp.MustCompile(`[^\p{L}\p{N} _-]`)
-	testName   = regexp.MustCompile(`\b(Test|Fuzz|Benchmark)[A-Z]\w+`)
+	fencedBlock = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```")
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInSlug   = regexp.MustCompile(`[^\p{L}\p{N} _-]`)
+	testName    = regexp.MustCompile(`\b(Test|Fuzz|Benchmark)[A-Z]\w+`)
 )
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+// page is a Markdown file.
+type page struct {
+	path string // from the top of the checkout
+	text string
 }
 
-func pages(t *testing.T) []string {
-	t.Helper()
-	docs, err := filepath.Glob(root + "/docs/*.md")
-	if err != nil || len(docs) == 0 {
-		t.Fatalf("found no docs: %v", err)
-	}
-	return append(docs, root+"/README.md", root+"/CONTRIBUTING.md")
+// block is the code between two fences.
+type block struct {
+	line int // of its first line in the page
+	code string
 }
 
-// The blocks of a page run in order, in an empty folder.
+// blocks returns the page's code in a language.
+func (p page) blocks(language string) []block {
+	var blocks []block
+	for _, match := range fencedBlock.FindAllStringSubmatchIndex(p.text, -1) {
+		if p.text[match[2]:match[3]] != language {
+			continue
+		}
+		start, end := match[4], match[5]
+		blocks = append(blocks, block{line: 1 + strings.Count(p.text[:start], "\n"), code: p.text[start:end]})
+	}
+	return blocks
+}
+
+// currentPages returns the pages at the top of the checkout, and those in docs.
+func currentPages(t *testing.T) []page {
+	t.Helper()
+	var pages []page
+	for _, pattern := range []string{"*.md", "docs/*.md"} {
+		paths, err := fs.Glob(os.DirFS(checkout), pattern)
+		if err != nil || len(paths) == 0 {
+			t.Fatalf("found no %s: %v", pattern, err)
+		}
+		for _, path := range paths {
+			pages = append(pages, page{path: path, text: read(t, path)})
+		}
+	}
+	return pages
+}
+
+// Commands that are for a checkout, or that need an outside service, are fenced as "text" and do not run.
 func TestTheCommandsInTheDocsRun(t *testing.T) {
+	runShellBlocks(t, buildCommand(t), currentPages(t))
+}
+
+// buildCommand builds skipstone, and returns the folder that it is in.
+func buildCommand(t *testing.T) string {
+	t.Helper()
+	sourceFiles(t)
+	bin := t.TempDir()
+	run(t, "go", "build", "-o", bin, "./cmd/skipstone")
+	return bin
+}
+
+// runShellBlocks runs each page's "sh" blocks in order, in an empty folder, with the command in bin.
+func runShellBlocks(t *testing.T, bin string, pages []page) {
+	t.Helper()
 	if _, err := exec.LookPath("bash"); err != nil {
 		testenv.Missing(t, "bash")
 	}
-	bin := t.TempDir()
-	if output, err := goCommand("build", "-o", bin, "./cmd/skipstone").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	blocks := 0
-	for _, page := range pages(t) {
+
+	count := 0
+	for _, page := range pages {
 		var script strings.Builder
-		for _, block := range shellBlock.FindAllStringSubmatch(read(t, page), -1) {
-			script.WriteString(block[1])
-			blocks++
+		for _, block := range page.blocks("sh") {
+			script.WriteString(block.code)
+			count++
 		}
+
 		cmd := exec.CommandContext(t.Context(), "bash", "-e", "-x", "-c", script.String())
 		cmd.Dir = t.TempDir()
 		cmd.Env = append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 		if output, err := cmd.CombinedOutput(); err != nil {
-			t.Errorf("%s: %v\n%s", page, err, output[max(0, len(output)-2000):])
+			t.Errorf("%s: %v\n%s", page.path, err, output[max(0, len(output)-2000):])
 		}
 	}
-	if blocks == 0 {
+	if count == 0 {
 		t.Error("found no commands")
 	}
 }
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
-	for _, page := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
-			target, anchor := page, match[2]
+	for _, page := range currentPages(t) {
+		prose := fencedBlock.ReplaceAllString(page.text, "")
+		for _, match := range link.FindAllStringSubmatch(prose, -1) {
+			target, anchor := page.path, match[2]
 			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(page), match[1])
+				target = path.Join(path.Dir(page.path), match[1])
 			}
-			if _, err := os.Stat(target); err != nil {
-				t.Errorf("%s: %v", page, err)
-			} else if anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
-				t.Errorf("%s: %s has no heading %q", page, target, anchor)
+			if _, err := os.Stat(filepath.Join(checkout, target)); err != nil {
+				t.Errorf("%s: %v", page.path, err)
+				continue
+			}
+			if anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading %q", page.path, target, anchor)
 			}
 		}
 	}
 }
 
-func anchors(page string) (slugs []string) {
-	for _, match := range heading.FindAllStringSubmatch(page, -1) {
-		slugs = append(slugs, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+// anchors returns the names by which links reach the headings of a page.
+func anchors(text string) []string {
+	var slugs []string
+	for _, match := range heading.FindAllStringSubmatch(text, -1) {
+		slug := notInSlug.ReplaceAllString(strings.ToLower(match[1]), "")
+		slugs = append(slugs, strings.ReplaceAll(slug, " ", "-"))
 	}
 	return slugs
 }
 
-// testSources returns the test files of a folder, and if deep of those below it.
-func testSources(t *testing.T, dir string, deep bool) []byte {
+// testSources returns the text of all the test files in each folder.
+func testSources(t *testing.T) map[string]string {
 	t.Helper()
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var text []byte
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if strings.HasSuffix(path, "_test.go") {
-			text = append(text, read(t, path)...)
-		} else if deep && entry.IsDir() && entry.Name() != ".git" {
-			text = append(text, testSources(t, path, true)...)
+	sources := map[string]string{}
+	for _, file := range sourceFiles(t) {
+		if strings.HasSuffix(file, "_test.go") {
+			sources[path.Dir(file)] += read(t, file)
 		}
 	}
-	return text
+	return sources
 }
 
 func TestTestsThatTheDocsNameExist(t *testing.T) {
-	sources := testSources(t, root, true)
-	for _, page := range pages(t) {
-		for _, name := range testName.FindAllString(read(t, page), -1) {
-			if !bytes.Contains(sources, []byte("func "+name)) {
-				t.Errorf("%s names %s, which does not exist", page, name)
+	var all strings.Builder
+	for _, source := range testSources(t) {
+		all.WriteString(source)
+	}
+	for _, page := range currentPages(t) {
+		for _, name := range testName.FindAllString(page.text, -1) {
+			if !strings.Contains(all.String(), "func "+name) {
+				t.Errorf("%s names %s, which does not exist", page.path, name)
 			}
 		}
 	}
 }
 
 func TestEveryPackageIsDocumented(t *testing.T) {
+	sources := testSources(t)
 	for _, p := range packages(t) {
-		path, ours := p.local()
+		dir, ours := localPath(p.ImportPath)
 		if !ours || p.Export == "" {
 			continue
 		}
 		if p.Doc == "" {
-			t.Errorf("%s has no overview", path)
+			t.Errorf("%s has no overview", dir)
 		}
-		if p.public() && !under(path, "segment/sst/lsm", "lookup/guard") && !bytes.Contains(testSources(t, filepath.Join(root, path), false), []byte("// Output:")) {
-			t.Errorf("%s has no runnable example", path)
+		needsExample := p.importable() && !under(dir, "segment/sst/lsm")
+		if needsExample && !strings.Contains(sources[dir], "// Output:") {
+			t.Errorf("%s has no runnable example", dir)
 		}
 	}
 }

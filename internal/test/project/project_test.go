@@ -1,10 +1,13 @@
-// Package project_test checks the repository as a whole: its imports and its docs.
+// Package project_test checks the repository as a whole: its modules, its imports, its style and its docs.
 package project_test
 
 import (
 	"bytes"
 	"encoding/json"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -12,50 +15,119 @@ import (
 )
 
 const (
-	module = "github.com/skipstone/skipstone"
-	root   = "../../.."
+	rootModule = "github.com/skipstone/skipstone"
+	checkout   = "../../.."
 )
 
-func goCommand(args ...string) *exec.Cmd {
-	cmd := exec.Command("go", args...)
-	cmd.Dir = root
-	return cmd
-}
-
-// listed is a package as "go list" describes it.
-type listed struct {
-	ImportPath, Name, Doc, Export string
-	Standard                      bool
-	Deps                          []string
-}
-
-// local returns the package's path within the module, if it is in it.
-func (p listed) local() (string, bool) { return strings.CutPrefix(p.ImportPath, module+"/") }
-
-// public reports whether a user can import it. A package of only tests has no Export.
-func (p listed) public() bool {
-	path, ours := p.local()
-	return ours && p.Export != "" && p.Name != "main" && !slices.Contains(strings.Split(path, "/"), "internal")
-}
-
-var listOutput = sync.OnceValues(func() ([]byte, error) {
-	return goCommand("list", "-deps", "-export", "-json=ImportPath,Name,Doc,Export,Standard,Deps", "work").Output()
-})
-
-// packages returns the module's packages and all that they import, by path.
-func packages(t *testing.T) map[string]listed {
+// run runs a program at the top of the checkout, and returns what it printed.
+func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	output, err := listOutput()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir = checkout
+	cmd.Stderr = &stderr
+
+	output, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("go list: %v", err)
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
 	}
-	all := map[string]listed{}
-	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
-		var p listed
+	return string(output)
+}
+
+// read returns the text of a file, whose path starts at the top of the checkout.
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(checkout, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+// sourceFiles returns the path of every Go file, go.mod and go.work in the checkout.
+//
+// It also reads their sizes and times. That tells go test's cache that the calling test depends on them,
+// which it cannot see when only a child process reads them.
+func sourceFiles(t *testing.T) []string {
+	t.Helper()
+	var paths []string
+	err := fs.WalkDir(os.DirFS(checkout), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name := entry.Name()
+		if entry.IsDir() && path != "." && strings.HasPrefix(name, ".") {
+			return fs.SkipDir
+		}
+		if name != "go.mod" && name != "go.work" && filepath.Ext(name) != ".go" {
+			return nil
+		}
+		paths = append(paths, path)
+		_, err = os.Stat(filepath.Join(checkout, path))
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths
+}
+
+// goPackage is a package as "go list" describes it.
+type goPackage struct {
+	ImportPath string
+	Name       string
+	Doc        string
+	Export     string // the file of its export data; a package of only tests has none
+	Standard   bool
+	Module     struct{ Path string }
+
+	Deps         []string // direct or not, without those of its tests
+	TestImports  []string
+	XTestImports []string
+}
+
+// localPath returns the folder in the checkout that an import path names, if it is one of ours.
+func localPath(importPath string) (dir string, ours bool) {
+	return strings.CutPrefix(importPath, rootModule+"/")
+}
+
+// importable reports whether a user's program can import the package.
+func (p goPackage) importable() bool {
+	elements := strings.Split(p.ImportPath, "/")
+	hidden := slices.Contains(elements, "internal") || slices.Contains(elements, "vendor")
+	return p.Export != "" && p.Name != "main" && !hidden
+}
+
+var listed struct {
+	sync.Mutex
+	packages map[string]goPackage
+}
+
+// packages returns the packages of every module in the workspace, and all that they import, by import path.
+func packages(t *testing.T) map[string]goPackage {
+	t.Helper()
+	listed.Lock()
+	defer listed.Unlock()
+	if listed.packages != nil {
+		return listed.packages
+	}
+
+	sourceFiles(t)
+	const fields = "ImportPath,Name,Doc,Export,Standard,Module,Deps,TestImports,XTestImports"
+	decoder := json.NewDecoder(strings.NewReader(run(t, "go", "list", "-deps", "-export", "-json="+fields, "work")))
+	all := map[string]goPackage{}
+	for decoder.More() {
+		var p goPackage
 		if err := decoder.Decode(&p); err != nil {
 			t.Fatal(err)
 		}
 		all[p.ImportPath] = p
 	}
+	listed.packages = all
 	return all
+}
+
+// under reports whether a path is one of the folders, or below one.
+func under(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
 }

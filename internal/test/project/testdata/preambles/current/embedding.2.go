@@ -1,0 +1,7 @@
+package p
+
+var (
+	key     []byte
+	reader  *lookup.Reader
+	readers []*segment.Reader
+)

@@ -1,0 +1,25 @@
+package p
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+var (
+	registry *prometheus.Registry
+	dir      string
+	key      string
+	file     *os.File
+	s        *store.Store
+)
+
+var kv struct {
+	memtable map[string]struct {
+		value   string
+		deleted bool
+	}
+	manifest []struct {
+		Name    string
+		Summary []byte
+	}
+	reader *lookup.Reader
+}

@@ -1,0 +1,9 @@
+package p
+
+var (
+	blockOffset int64
+	key         []byte
+	liveFiles   []index.File
+)
+
+func read(file index.File, part int64) {}
