@@ -12,7 +12,7 @@ var layers = [][]string{
 	{"internal"},
 	{"segment"},
 	{"lookup/storage"},
-	{"lookup", "internal/pebblefront", "internal/pebblefilter"},
+	{"lookup", "bloomblock/internal", "internal/pebblefilter"},
 	{"bloomblock/pebblev1", "bloomblock/pebblev2"},
 	{"segment/sst"},
 	{"lookup/store"},
