@@ -33,6 +33,18 @@ func readGoMod(t *testing.T, dir string) goMod {
 	return mod
 }
 
+// moduleDirs returns every folder of the checkout that has a go.mod.
+func moduleDirs(t *testing.T) []string {
+	t.Helper()
+	var dirs []string
+	for _, file := range sourceFiles(t) {
+		if path.Base(file) == "go.mod" {
+			dirs = append(dirs, path.Dir(file))
+		}
+	}
+	return dirs
+}
+
 // pebbleOf returns the module of Pebble that an import path lies in, or "".
 func pebbleOf(importPath string) string {
 	switch {
@@ -92,10 +104,20 @@ func pebblesLinkedBy(t *testing.T, p goPackage) []string {
 	return pebbles
 }
 
+// Only then does "go test work" run every test.
+func TestEveryModuleIsInTheWorkspace(t *testing.T) {
+	inWorkspace := strings.Fields(run(t, "go", "list", "-m"))
+	for _, dir := range moduleDirs(t) {
+		if !slices.Contains(inWorkspace, path.Join(rootModule, dir)) {
+			t.Errorf("go.work does not use %s", dir)
+		}
+	}
+}
+
 // "go install" refuses a module that has a replace directive, and a library's users never see one.
 func TestNoModuleHasAReplace(t *testing.T) {
-	for dir := range strings.Lines(run(t, "go", "list", "-m", "-f", "{{.Dir}}")) {
-		mod := readGoMod(t, strings.TrimSpace(dir))
+	for _, dir := range moduleDirs(t) {
+		mod := readGoMod(t, dir)
 		for _, replaced := range mod.Replace {
 			t.Errorf("the go.mod of %s replaces %s", mod.Module.Path, replaced.Old.Path)
 		}
