@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skipstone/skipstone/bench"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/catalog"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/indexbench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files"
 )
 
 // benchIndex looks keys up in an index's files, with it and without.
@@ -17,9 +17,10 @@ func (a *app) benchIndex(c *cobra.Command, location target.Location, opts bench.
 	if err := checkBenchFlags(c, "an index", "lookups", "miss-ratio", "html"); err != nil {
 		return err
 	}
-	how := catalog.Comparison{Keys: opts.Keys, Lookups: opts.Lookups, MissRatio: 0.5}
+	trial := indexbench.Options{Keys: opts.Keys, Lookups: opts.Lookups, MissRatio: 0.5}
 	if opts.MissRatio != nil {
-		if how.MissRatio = *opts.MissRatio; len(how.Keys) > 0 || how.MissRatio < 0 || how.MissRatio > 1 {
+		trial.MissRatio = *opts.MissRatio
+		if len(trial.Keys) > 0 || trial.MissRatio < 0 || trial.MissRatio > 1 {
 			return fault.Invalid("--miss-ratio is from 0 to 1, and for an index does not go with --keys")
 		}
 	}
@@ -28,19 +29,25 @@ func (a *app) benchIndex(c *cobra.Command, location target.Location, opts bench.
 			return err
 		}
 	}
-	cat, err := location.OpenCatalog(c.Context(), index.Options{})
+
+	opened, err := location.OpenFiles(c.Context(), files.Options{})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = cat.Close() }()
+	defer func() { _ = opened.Close() }()
+
 	bar := a.progress("runs")
-	how.Progress = bar.update
-	r, err := cat.Compare(c.Context(), how)
-	if bar.finish(); err != nil {
+	trial.Progress = bar.update
+	result, err := indexbench.Run(c.Context(), opened, trial)
+	bar.finish()
+	if err != nil {
 		return err
 	}
-	if err = a.printReport(r, r.Page); htmlPath != "" {
-		err = errors.Join(err, writePage(htmlPath, r.Page().Write))
+	result.Location = location.Path
+
+	err = a.printReport(result, result.Page)
+	if htmlPath != "" {
+		err = errors.Join(err, writePage(htmlPath, result.Page().Write))
 	}
 	return err
 }

@@ -6,18 +6,16 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/catalog"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/render"
-	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files"
 )
 
 func (a *app) findCommand() *cobra.Command {
-	f := &finder{recordPrinter: recordPrinter{app: a}, printed: map[string]bool{}}
+	f := &finder{recordPrinter: recordPrinter{app: a}, printed: map[string]bool{}, failed: map[string]bool{}}
 	c := &cobra.Command{
 		Use:   "find INDEX {KEY... | --keys FILE|-}",
 		Short: "Print every row that has a key, from indexed files",
@@ -49,9 +47,10 @@ UUID in either case, 2024-02-29 or 1.50. Text must match exactly.`,
 	flags.BoolVar(&f.options.FilesOnly, "files", false, "print only the names of the files that have a key")
 	flags.BoolVar(&f.stats, "stats", false, "end with the counts of files and reads")
 	flags.BoolVar(&f.options.NoFilters, "no-filters", false, "read every file")
-	flags.BoolVar(&f.noCheck, "no-check", false, "do not list the paths again, and so miss what has changed since index ran")
+	flags.BoolVar(&f.viewOptions.NoListing, "no-check", false, "do not list the paths again, and so miss what has changed since index ran")
 	flags.Func("filter-cache", "keep this `size` of the index in memory (default 256MiB)", positiveBytes(&f.filterCacheBytes))
-	flags.Func("cache", "keep this `size` of found rows in memory, and the rest in a temporary file (default 32MiB)", positiveBytes(&f.options.MemoryBytes))
+	flags.Func("cache", "keep this `size` of found rows in memory, and the rest in a temporary file (default 32MiB)",
+		positiveBytes(&f.options.MemoryBytes))
 	f.keys.flags(a, c)
 	return c
 }
@@ -62,75 +61,93 @@ const (
 	findBatchBytes = 16 << 20
 )
 
+// finder is one run of find.
 type finder struct {
 	recordPrinter
 	keys             keySource
-	options          catalog.FindOptions
-	stats, noCheck   bool
+	viewOptions      files.ViewOptions
+	options          files.FindOptions
+	stats            bool
 	filterCacheBytes int64
 
-	finder   *catalog.Finder
-	bar      *progress
-	batch    keyBatch
+	view  *files.View
+	batch keyBatch
+
+	counts   files.Counts
 	absent   absentKeys
-	printed  map[string]bool // by --files
-	failures []catalog.Failure
+	printed  map[string]bool // the files that --files has named
+	failures []files.Failure
+	failed   map[string]bool // the files in failures
 }
 
 func (f *finder) run(ctx context.Context, location target.Location) error {
 	putOffFirstCollection()
-	cat, err := location.OpenCatalog(ctx, index.Options{FilterCacheBytes: f.filterCacheBytes})
+	opened, err := location.OpenFiles(ctx, files.Options{FilterCacheBytes: f.filterCacheBytes})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = cat.Close() }()
-	listing, err := f.list(ctx, cat)
+	defer func() { _ = opened.Close() }()
+
+	f.view, err = opened.View(ctx, f.viewOptions)
 	if err != nil {
 		return err
 	}
-	if len(listing.Files) == 0 {
-		f.warnf("there are no files to search")
-	}
-	uncovered := listing.Uncovered()
-	if len(uncovered) > 0 && !f.options.NoFilters {
-		f.warnf("reading %s whole, which the index does not cover, such as %s (%s); to update the index:\n  %s",
-			render.Counted(len(uncovered), "file"), cat.Settings.Namer()(uncovered[0].Name), uncovered[0].Status, location.Command("index"))
-	}
-	f.options.Progress = func(done, total int64) { f.bar.update(done, total) }
-	if f.finder, err = cat.NewFinder(listing, f.options); err != nil {
-		return err
-	}
+	f.warnOfFiles(location)
+
 	if err := f.answerAll(ctx); err != nil {
 		return err
 	}
 	if f.stats {
-		n, s := f.finder.Counts, cat.Stats()
-		err := f.printCounts([]count{
-			{"lookups", uint64(n.Lookups)}, {"found", uint64(n.Found)},
-			{"files", uint64(len(listing.Files))}, {"files_uncovered", uint64(len(uncovered))},
-			{"files_opened", uint64(n.FilesOpened)}, {"false_positives", uint64(n.FalsePositives)}, {"bytes_read", uint64(n.BytesRead)},
-			{"index_reads", s.FilterReads}, {"index_bytes_read", s.FilterBytesRead},
-		})
-		if err != nil {
+		if err := f.printStats(opened); err != nil {
 			return err
 		}
 	}
+	return f.conclude(opened)
+}
+
+func (f *finder) warnOfFiles(location target.Location) {
+	if len(f.view.Files()) == 0 {
+		f.warnf("there are no files to search")
+	}
+	uncovered := f.view.Uncovered()
+	if len(uncovered) > 0 && !f.options.NoFilters {
+		f.warnf("reading %s whole, which the index does not cover, such as %s (%s); to update the index:\n  %s",
+			render.Counted(len(uncovered), "file"), uncovered[0].Name, uncovered[0].Status, location.Command("index"))
+	}
+}
+
+func (f *finder) printStats(opened *files.Index) error {
+	stats := opened.Stats()
+	return f.printCounts([]count{
+		{"lookups", uint64(f.counts.Lookups)},
+		{"found", uint64(f.counts.Found)},
+		{"files", uint64(len(f.view.Files()))},
+		{"files_uncovered", uint64(len(f.view.Uncovered()))},
+		{"files_opened", uint64(f.counts.FilesOpened)},
+		{"false_positives", uint64(f.counts.FalsePositives)},
+		{"bytes_read", uint64(f.counts.BytesRead)},
+		{"index_reads", stats.FilterReads},
+		{"index_bytes_read", stats.FilterBytesRead},
+	})
+}
+
+// conclude says what was not read or not found, and returns the exit code for that.
+func (f *finder) conclude(opened *files.Index) error {
 	if len(f.failures) > 0 {
 		return f.failFiles(f.failures, "could not be read, so rows may be missing")
 	}
-	if f.absent.n > 0 && cat.Settings.Input.Hex && !f.hex {
+
+	settings, err := opened.Settings()
+	if err != nil {
+		return err
+	}
+	if f.counts.Found < f.counts.Lookups && settings.Input.Hex && !f.hex {
 		f.warnf("the files were indexed with --hex, so their keys are bytes; to give one in hexadecimal, pass --hex")
 	}
-	return f.absent.conclude(f.app, &f.keys, int(f.finder.Lookups), f.json)
+	return f.absent.conclude(f.app, &f.keys, int(f.counts.Lookups), f.json)
 }
 
-func (f *finder) list(ctx context.Context, cat *catalog.Catalog) (*catalog.Listing, error) {
-	if f.noCheck {
-		return cat.Recorded()
-	}
-	return cat.List(ctx)
-}
-
+// answerAll answers a batch whenever it is full, or the producer of keys is slow.
 func (f *finder) answerAll(ctx context.Context) error {
 	f.keys.quiet = true // the time goes to the files
 	f.keys.onWait = func() error {
@@ -139,8 +156,10 @@ func (f *finder) answerAll(ctx context.Context) error {
 		}
 		return f.stdout.Flush()
 	}
-	err := f.keys.each(ctx, f.app, "", func(key []byte) error {
-		if f.batch.add(key); len(f.batch.keys) < findBatchKeys && len(f.batch.bytes) < findBatchBytes {
+
+	keysErr := f.keys.each(ctx, f.app, "", func(key []byte) error {
+		f.batch.add(key)
+		if len(f.batch.keys) < findBatchKeys && len(f.batch.bytes) < findBatchBytes {
 			return nil
 		}
 		return f.answerBatch(ctx)
@@ -148,7 +167,9 @@ func (f *finder) answerAll(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(f.answerBatch(ctx), err)
+
+	// The keys before a bad one are answered too.
+	return errors.Join(f.answerBatch(ctx), keysErr)
 }
 
 func (f *finder) answerBatch(ctx context.Context) error {
@@ -156,45 +177,76 @@ func (f *finder) answerBatch(ctx context.Context) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	f.bar = f.progress("reading files")
-	defer f.bar.finish()
-	failures, err := f.finder.Find(ctx, keys, f.printMatch)
-	for _, failure := range failures {
-		if !slices.ContainsFunc(f.failures, func(known catalog.Failure) bool { return known.File == failure.File }) {
+
+	bar := f.progress("reading files")
+	defer bar.finish()
+	options := f.options
+	options.Progress = bar.update
+	info, err := f.view.Find(ctx, keys, options, func(m files.Match) error {
+		bar.finish()
+		return f.printMatch(m)
+	})
+
+	f.counts.Add(info.Counts)
+	for _, failure := range info.Failures {
+		if !f.failed[failure.File] {
+			f.failed[failure.File] = true
 			f.failures = append(f.failures, failure)
 		}
+	}
+	if errors.Is(err, files.ErrIncomplete) { // conclude names the files
+		return nil
 	}
 	return err
 }
 
-func (f *finder) printMatch(m catalog.Match) error {
-	f.bar.finish()
-	found := m.File != ""
-	if !found {
+func (f *finder) printMatch(m files.Match) error {
+	if !m.Found {
 		f.absent.add(f.app, m.Key)
 	}
 	switch {
 	case f.json:
-		f.begin(m.Key)
-		if f.line = fmt.Appendf(f.line, `,"found":%t`, found); found {
-			f.line = appendMember(append(f.line, ','), "file", []byte(m.File), false)
-		}
-		if len(m.Row) > 0 {
-			f.add(`,"row":`)
-			f.line = append(f.line, m.Row...)
-		}
-	case !found || f.printed[m.File]:
+		return f.printAsJSON(m)
+	case !m.Found:
 		return nil
 	case f.options.FilesOnly:
-		f.printed[m.File], f.line = true, f.appendText(f.line[:0], []byte(m.File), false)
+		return f.printFileOnce(m.File)
 	default:
-		if f.line = f.line[:0]; len(f.keys.given) != 1 {
-			f.begin(m.Key)
-			f.add("\t")
-		}
-		f.line = f.appendText(f.line, []byte(m.File), false)
-		f.addValue(m.Row)
+		return f.printRow(m)
 	}
+}
+
+func (f *finder) printAsJSON(m files.Match) error {
+	f.begin(m.Key)
+	f.line = fmt.Appendf(f.line, `,"found":%t`, m.Found)
+	if m.Found {
+		f.add(",")
+		f.line = appendMember(f.line, "file", []byte(m.File), false)
+	}
+	if len(m.Row) > 0 {
+		f.add(`,"row":`)
+		f.line = append(f.line, m.Row...)
+	}
+	return f.end()
+}
+
+func (f *finder) printFileOnce(name string) error {
+	if f.printed[name] {
+		return nil
+	}
+	f.printed[name] = true
+	f.line = f.appendText(f.line[:0], []byte(name), false)
+	return f.end()
+}
+
+func (f *finder) printRow(m files.Match) error {
+	f.line = f.line[:0]
+	if len(f.keys.given) != 1 {
+		f.begin(m.Key)
+		f.add("\t")
+	}
+	f.line = f.appendText(f.line, []byte(m.File), false)
+	f.addValue(m.Row)
 	return f.end()
 }
 

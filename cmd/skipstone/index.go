@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/catalog"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -40,122 +39,169 @@ The others are committed, and the exit code is 4.`,
 	}
 	a.keyFileFlags(c, &x.input)
 	flags := c.Flags()
-	flags.Func("wasted-reads", "the `number` of parts that an absent key may read for nothing (default 0.002)", positiveFloat(&x.options.WastedReads))
+	flags.Func("wasted-reads", "the `number` of parts that an absent key may read for nothing (default 0.002)",
+		positiveFloat(&x.options.WastedReads))
 	flags.BoolVar(&x.reset, "reset-flags", false, "forget how earlier runs read the files")
-	flags.BoolVar(&x.repair, "repair", false, "check the whole index, and read again the files whose entries are damaged")
-	flags.BoolVar(&x.rebuild, "rebuild", false, "read every file again")
+	flags.BoolVar(&x.update.Repair, "repair", false, "check the whole index, and read again the files whose entries are damaged")
+	flags.BoolVar(&x.update.Rebuild, "rebuild", false, "read every file again")
 	return c
 }
 
+// indexer is one run of index.
 type indexer struct {
 	*app
-	input                  input.Options
-	options                index.Options
-	reset, repair, rebuild bool
+	input   input.Options
+	options files.Options
+	update  files.UpdateOptions
+	reset   bool
 }
 
-func (x *indexer) run(c *cobra.Command, path string, paths []string) (err error) {
+func (x *indexer) run(c *cobra.Command, location string, paths []string) error {
 	ctx := c.Context()
-	x.input.Hex, x.options.Create = x.hex, len(paths) > 0
-	cat, err := x.locate(c, path).OpenCatalog(ctx, x.options)
-	if errors.Is(err, store.ErrNoStore) && !errors.Is(err, store.ErrInvalid) && len(paths) == 0 {
+	x.options.Create = len(paths) > 0
+	opened, err := x.locate(c, location).OpenFiles(ctx, x.options)
+	nothingThere := errors.Is(err, store.ErrNoStore) && !errors.Is(err, store.ErrInvalid)
+	if nothingThere && len(paths) == 0 {
 		return fmt.Errorf("%w; to create one, name the files after it", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	defer func() { _ = cat.Close() }()
+	defer func() { _ = opened.Close() }()
 
-	u := catalog.Update{Resize: x.options.WastedReads != 0}
-	if cat.Settings != nil {
-		u.Settings = *cat.Settings
+	settings, err := opened.Settings()
+	if err != nil {
+		return err
 	}
 	if len(paths) > 0 {
-		u.Paths = paths
-		if u.Dir, err = os.Getwd(); err != nil {
+		settings.Paths = paths
+		settings.Dir, err = os.Getwd()
+		if err != nil {
 			return err
 		}
 	}
-	if err := u.SetFlags(x.input, func(flag string) bool { return x.reset || c.Flags().Changed(flag) }); err != nil {
+	x.applyInputFlags(c, &settings.Input)
+
+	checking := x.byteProgress("checking")
+	indexing := x.byteProgress("indexing")
+	x.update.RepairProgress = checking.update
+	x.update.Progress = func(doneBytes, totalBytes int64) {
+		checking.finish()
+		indexing.update(doneBytes, totalBytes)
+	}
+	info, err := opened.Update(ctx, settings, x.update)
+	checking.finish()
+	indexing.finish()
+	if err != nil {
 		return err
 	}
-	if u.Again, err = x.toReadAgain(ctx, cat); err != nil {
-		return err
-	}
-	bar := x.byteProgress("indexing")
-	u.Progress = bar.update
-	outcome, err := cat.Update(ctx, u)
-	if bar.finish(); err != nil {
-		return err
-	}
-	if _, err := cat.Clean(ctx, store.CleanOptions{}); err != nil && ctx.Err() == nil {
-		x.warnf("the index is up to date, but its unused files stay until the next run: %v", err)
-	}
-	return x.conclude(outcome, cat.Stats())
+	return x.conclude(info, opened.Stats())
 }
 
-func (x *indexer) toReadAgain(ctx context.Context, cat *catalog.Catalog) (func(name string) bool, error) {
-	if x.rebuild || !x.repair {
-		return func(string) bool { return x.rebuild }, nil
+// applyInputFlags replaces what the index remembers with the flags that were given.
+func (x *indexer) applyInputFlags(c *cobra.Command, in *files.Input) {
+	if x.reset {
+		*in = files.Input{}
 	}
-	bar := x.byteProgress("checking")
-	defer bar.finish()
-	faults, err := cat.Verify(ctx, store.VerifyOptions{Progress: bar.update})
-	affected := map[string]bool{}
-	for _, f := range faults {
-		for _, file := range f.Affected {
-			affected[file.Name] = true
+	for flag, apply := range map[string]func(){
+		"format":     func() { in.Format = string(x.input.Format) },
+		"encoding":   func() { in.Encoding = x.input.Encoding },
+		"first-line": func() { in.FirstLine = x.input.FirstLine },
+		"key":        func() { in.Key = x.input.Key },
+		"trim":       func() { in.Trim = x.input.Trim },
+		"hex":        func() { in.Hex = x.hex },
+		"delimiter":  func() { in.Delimiter = x.input.Delimiter },
+		"no-header":  func() { in.NoHeader = x.input.NoHeader },
+		"no-quotes":  func() { in.NoQuotes = x.input.NoQuotes },
+		"ragged":     func() { in.Ragged = x.input.Ragged },
+	} {
+		if c.Flags().Changed(flag) {
+			apply()
 		}
 	}
-	return func(name string) bool { return affected[name] }, err
 }
 
-// mostWarnings keeps a quirk that every file has from hiding all else.
-const mostWarnings = 10
+// So many warnings and key columns are shown, so that a quirk of every file does not hide all else.
+const (
+	mostWarnings   = 10
+	mostKeyColumns = 10
+)
 
-func (x *indexer) conclude(o *catalog.Outcome, stats index.Stats) error {
-	for _, warning := range o.Warnings[:min(len(o.Warnings), mostWarnings)] {
-		x.warnf("%s", warning)
-	}
-	if more := len(o.Warnings) - mostWarnings; more > 0 {
-		x.warnf("%s left out", render.Counted(more, "more warning"))
-	}
-	if o.Files == 0 {
+func (x *indexer) conclude(info files.UpdateInfo, stats index.Stats) error {
+	x.printWarnings(info.Warnings)
+	if info.Files == 0 {
 		x.warnf("there are no files to index")
 	}
-	if err := x.printSummary(o, stats); err != nil || len(o.Failures) == 0 {
+
+	if !x.json {
+		x.printSummary(info, stats)
+	} else if err := x.printJSON(newIndexSummary(info, stats)); err != nil {
 		return err
 	}
-	return x.failFiles(o.Failures, "could not be indexed; find has to read such a file whole")
-}
 
-func (x *indexer) printSummary(o *catalog.Outcome, stats index.Stats) error {
-	if x.json {
-		uncovered := []report.Omission{}
-		for _, f := range o.Failures {
-			uncovered = append(uncovered, report.Omission{File: f.File, Reason: f.Err.Error()})
-		}
-		return x.printJSON(struct {
-			Files     int               `json:"files"`
-			Keys      int64             `json:"keys"`
-			Added     int               `json:"added"`
-			Changed   int               `json:"changed"`
-			Removed   int               `json:"removed"`
-			Bytes     int64             `json:"bytes"`
-			Uncovered []report.Omission `json:"uncovered"`
-		}{o.Files, stats.Entries, o.Added, o.Changed, o.Removed, stats.SizeBytes, uncovered})
+	if len(info.Failures) > 0 {
+		return x.failFiles(info.Failures, "could not be indexed; find has to read such a file whole")
 	}
-	fmt.Fprintf(x.stdout, "indexed %s with %s in %s: %s added, %s changed, %s removed",
-		render.Counted(o.Files-len(o.Failures), "file"), render.Counted(stats.Entries, "key"), render.Bytes(stats.SizeBytes),
-		render.Comma(o.Added), render.Comma(o.Changed), render.Comma(o.Removed))
-	for i, column := range o.KeyColumns[:min(len(o.KeyColumns), mostWarnings)] { // which shows a wrong column
-		fmt.Fprintf(x.stdout, "%s %.80q", [...]string{", keyed by", " or"}[min(i, 1)], column)
-	}
-	fmt.Fprintln(x.stdout)
 	return nil
 }
 
+func (x *indexer) printWarnings(warnings []files.Warning) {
+	for i, w := range warnings {
+		if i == mostWarnings {
+			x.warnf("%s left out", render.Counted(len(warnings)-i, "more warning"))
+			return
+		}
+		if w.Files == 1 {
+			x.warnf("%s: %s", w.File, w.Text)
+		} else {
+			x.warnf("%s: %s (likewise in %s)", w.File, w.Text, render.Counted(w.Files-1, "more file"))
+		}
+	}
+}
+
+// indexSummary is what index --json prints.
+type indexSummary struct {
+	Files     int               `json:"files"`
+	Keys      int64             `json:"keys"`
+	Added     int               `json:"added"`
+	Changed   int               `json:"changed"`
+	Removed   int               `json:"removed"`
+	Bytes     int64             `json:"bytes"`
+	Uncovered []report.Omission `json:"uncovered"`
+}
+
+func newIndexSummary(info files.UpdateInfo, stats index.Stats) indexSummary {
+	summary := indexSummary{
+		Files:     info.Files,
+		Keys:      stats.Entries,
+		Added:     info.Added,
+		Changed:   info.Changed,
+		Removed:   info.Removed,
+		Bytes:     stats.SizeBytes,
+		Uncovered: []report.Omission{},
+	}
+	for _, f := range info.Failures {
+		summary.Uncovered = append(summary.Uncovered, report.Omission{File: f.File, Reason: f.Err.Error()})
+	}
+	return summary
+}
+
+func (x *indexer) printSummary(info files.UpdateInfo, stats index.Stats) {
+	fmt.Fprintf(x.stdout, "indexed %s with %s in %s: %s added, %s changed, %s removed",
+		render.Counted(info.Files-len(info.Failures), "file"), render.Counted(stats.Entries, "key"), render.Bytes(stats.SizeBytes),
+		render.Comma(info.Added), render.Comma(info.Changed), render.Comma(info.Removed))
+
+	// The names show a wrong column for what it is.
+	before := ", keyed by"
+	for _, column := range info.KeyColumns[:min(len(info.KeyColumns), mostKeyColumns)] {
+		fmt.Fprintf(x.stdout, "%s %.80q", before, column)
+		before = " or"
+	}
+	fmt.Fprintln(x.stdout)
+}
+
 // failFiles ends a command that did the rest of its work without some files.
-func (a *app) failFiles(failures []catalog.Failure, consequence string) error {
+func (a *app) failFiles(failures []files.Failure, consequence string) error {
 	if err := a.stdout.Flush(); err != nil {
 		return err
 	}

@@ -205,7 +205,10 @@ func (r *Reader) place(err error) error {
 		return fault.IO(r.name, fault.NoOffset, r.file.err)
 	}
 	if e, ok := errors.AsType[*Error](err); ok {
-		e.File, e.unit = r.name, r.unit
+		return &Error{File: r.name, Line: e.Line, Problem: r.opts.reword(e.Problem), OfColumn: e.OfColumn, unit: r.unit}
+	}
+	if r.opts.FieldNames && errors.Is(err, fault.ErrInvalid) {
+		return fault.Invalid("%s", r.opts.reword(err.Error()))
 	}
 	return fault.At(r.name, fault.NoOffset, err)
 }
@@ -218,7 +221,7 @@ func (r *Reader) Warnings() []string {
 	warnings = r.decomposed.appendWarning(warnings, "key is not in Unicode's composed form", "keys are not in Unicode's composed form",
 		"keys are bytes, so the same word typed with composed accents is another key")
 	for i, warning := range warnings {
-		warnings[i] = r.name + ": " + warning
+		warnings[i] = r.name + ": " + r.opts.reword(warning)
 	}
 	return warnings
 }

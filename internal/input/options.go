@@ -2,7 +2,9 @@ package input
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -23,25 +25,28 @@ const (
 	SST     Format = "sst"
 )
 
-// Options mirror the command's flags, by which messages name them. An index
-// stores those that decide a file's keys, each under the name of its flag.
+// Options say how to read a file. Most are flags of the command, and messages name them so.
 type Options struct {
-	Format    Format `json:"format,omitzero"`     // empty follows the file's extension
-	Encoding  string `json:"encoding,omitzero"`   // empty is UTF-8; a byte-order mark overrides all but "binary"
-	FirstLine int    `json:"first-line,omitzero"` // where the data or its header starts; 0 looks for a title
+	Format    Format // empty follows the file's extension
+	Encoding  string // empty is UTF-8; a byte-order mark overrides all but "binary"
+	FirstLine int    // where the data or its header starts; 0 looks for a title
 
-	Key       string `json:"key,omitzero"`  // a column's name, a path such as a.b, or its number from 1
-	Trim      bool   `json:"trim,omitzero"` // remove spaces around keys
-	Hex       bool   `json:"hex,omitzero"`  // keys are in hexadecimal
-	Value     string `json:"-"`             // a column, like Key
-	HexValues bool   `json:"-"`             // it is in hexadecimal
-	AnyKeys   bool   `json:"-"`             // each element of a list is a key, and a row may have none
-	KeysOnly  bool   `json:"-"`             // leave every value empty
+	Key       string // a column's name, a path such as a.b, or its number from 1
+	Trim      bool   // remove spaces around keys
+	Hex       bool   // keys are in hexadecimal
+	Value     string // the value's column, chosen in the same ways as the key's
+	HexValues bool   // values are in hexadecimal
+	AnyKeys   bool   // each element of a list is a key, and a row may have none
+	KeysOnly  bool   // leave every value empty
 
-	Delimiter string `json:"delimiter,omitzero"` // empty is detected
-	NoHeader  bool   `json:"no-header,omitzero"`
-	NoQuotes  bool   `json:"no-quotes,omitzero"` // a quote is an ordinary character
-	Ragged    bool   `json:"ragged,omitzero"`    // rows may be shorter than the header or, without one, of any length
+	Delimiter string // empty is detected
+	NoHeader  bool   // the first row is data
+	NoQuotes  bool   // a quote is an ordinary character
+	Ragged    bool   // rows may be shorter than the header or, without one, of any length
+
+	// FieldNames makes a Reader's errors and warnings name the fields of
+	// files.Input, for a program that has no flags.
+	FieldNames bool
 }
 
 // FormatFor returns the format in which the named file is read.
@@ -49,6 +54,7 @@ func (o Options) FormatFor(name string) Format {
 	if o.Format != "" {
 		return o.Format
 	}
+
 	name = strings.ToLower(name)
 	for _, compressed := range []string{".gz", ".gzip", ".zst", ".zstd"} {
 		name = strings.TrimSuffix(name, compressed)
@@ -75,41 +81,64 @@ func (o Options) FormatFor(name string) Format {
 // expects another format.
 func (o Options) Check(format Format) error {
 	delimited := format == CSV || format == TSV
-	columns, text := delimited || format == JSON || format == JSONL || format == Parquet, format != SST && format != Parquet
+	hasColumns := delimited || format == JSON || format == JSONL || format == Parquet
+	isText := format != SST && format != Parquet
+
 	for _, option := range []struct {
-		flag         string
-		given, holds bool
+		flag           string
+		given, applies bool
 	}{
-		{"--key", o.Key != "" && o.Key != "1", columns},
-		{"--value", o.Value != "", columns},
+		{"--key", o.Key != "" && o.Key != "1", hasColumns},
+		{"--value", o.Value != "", hasColumns},
 		{"--delimiter", o.Delimiter != "", delimited},
 		{"--no-quotes", o.NoQuotes, delimited},
 		{"--ragged", o.Ragged, delimited},
-		{"--encoding", o.Encoding != "", text},
-		{"--first-line", o.FirstLine != 0, text},
+		{"--encoding", o.Encoding != "", isText},
+		{"--first-line", o.FirstLine != 0, isText},
 		{"--trim", o.Trim, format != SST},
 		{"--hex", o.Hex, format != SST},
 	} {
-		if option.given && !option.holds {
+		if option.given && !option.applies {
 			return fault.Invalid("%s does not apply to the format %s; if the file is in another, name it with --format", option.flag, format)
 		}
 	}
+
 	if o.HexValues && o.Value == "" {
 		return fault.Invalid("--hex-values needs --value")
 	}
 	return nil
 }
 
-// ApplyingTo returns the options without those that describe the syntax of
-// another format, for a set of files in several.
-func (o Options) ApplyingTo(format Format) Options {
-	if format != CSV && format != TSV {
-		o.Delimiter, o.NoQuotes, o.Ragged = "", false, false
+// fieldOfFlag has every flag that a message about the keys of a file may name.
+var fieldOfFlag = map[string]string{
+	"--format":     "Input.Format",
+	"--encoding":   "Input.Encoding",
+	"--first-line": "Input.FirstLine",
+	"--key":        "Input.Key",
+	"--trim":       "Input.Trim",
+	"--hex":        "Input.Hex",
+	"--delimiter":  "Input.Delimiter",
+	"--no-header":  "Input.NoHeader",
+	"--no-quotes":  "Input.NoQuotes",
+	"--ragged":     "Input.Ragged",
+}
+
+// flagOrExcerpt also matches quoted text, so that what a message cites of a file is passed over.
+var flagOrExcerpt = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|--[a-z-]+`)
+})
+
+// reword applies FieldNames to a message that has no file's name in it yet.
+func (o Options) reword(message string) string {
+	if !o.FieldNames {
+		return message
 	}
-	if format == Parquet {
-		o.Encoding, o.FirstLine = "", 0
-	}
-	return o
+	return flagOrExcerpt().ReplaceAllStringFunc(message, func(match string) string {
+		if field, ok := fieldOfFlag[match]; ok {
+			return field
+		}
+		return match
+	})
 }
 
 // parseDelimiter takes one character, or a spelling of a tab that is easy to type.

@@ -37,7 +37,7 @@ func newParquetReader(ctx context.Context, name string, file *io.SectionReader, 
 		unit: "row", padded: rowTally, empty: rowTally, decomposed: rowTally,
 	}
 	if err := opts.Check(Parquet); err != nil {
-		return nil, err
+		return nil, r.place(err)
 	}
 	if err := p.open(file); err != nil {
 		return nil, r.place(parquetProblem(err))

@@ -27,49 +27,66 @@ type IndexedFile struct {
 	Covered bool   `json:"-"`
 }
 
+// page completes the page of an inspection.
 func (x *Index) page(in *Inspection, page render.Page, v View) render.Page {
-	var dataBytes int64
-	for _, f := range x.Files {
-		dataBytes += f.Bytes
-	}
-	files := render.Figure{Label: "Files", Value: render.Comma(len(x.Files)), Detail: render.Counted(x.Parts, "indexed part")}
-	if len(x.Paths) > 0 {
+	if x.knowsFiles() {
 		page.Subtitle = fmt.Sprintf("index of %q at generation %d", x.Paths, in.Generation)
-		files.Detail = render.Bytes(dataBytes) + ", " + files.Detail
 	}
-	page.Figures = []render.Figure{
-		files,
-		{Label: "Keys", Value: render.Comma(in.Keys), Detail: "each once in a part"},
-		{Label: "Index size", Value: render.Bytes(in.Bytes), Detail: render.Decimals(Ratio(in.Bytes, in.Keys), 2) + " bytes per key"},
-		{
-			Label: "Used by lookups", Value: render.Bytes(in.FilterBytes),
-			Detail: render.Decimals(in.Routing.BitsPerKey, 1) + " bits per key, in " + render.Counted(in.Routing.Filters, "routing filter"),
-		},
-		{Label: "Wasted reads per miss", Value: render.Number(in.WastedReads), Detail: "expected, among the covered files"},
-	}
-	if x.Key != "" {
-		page.Figures[1].Detail = fmt.Sprintf("from %.80q, %s", x.Key, page.Figures[1].Detail)
-	}
-	page.Figures = append(page.Figures, in.Measured.figures()...)
+	page.Figures = append(x.figures(in), in.Measured.figures()...)
 	if len(x.Files) > 0 {
 		page.Sections = []render.Section{{Heading: "Files", Tables: []render.Table{x.table(v)}}}
 	}
 	return page
 }
 
+// knowsFiles reports whether the files were listed, and so have sizes.
+func (x *Index) knowsFiles() bool { return len(x.Paths) > 0 }
+
+func (x *Index) figures(in *Inspection) []render.Figure {
+	filesDetail := render.Counted(x.Parts, "indexed part")
+	if x.knowsFiles() {
+		var dataBytes int64
+		for _, f := range x.Files {
+			dataBytes += f.Bytes
+		}
+		filesDetail = render.Bytes(dataBytes) + ", " + filesDetail
+	}
+
+	keysDetail := "each once in a part"
+	if x.Key != "" {
+		keysDetail = fmt.Sprintf("from %.80q, %s", x.Key, keysDetail)
+	}
+
+	sizeDetail := render.Decimals(Ratio(in.Bytes, in.Keys), 2) + " bytes per key"
+	filtersDetail := render.Decimals(in.Routing.BitsPerKey, 1) + " bits per key, in " + render.Counted(in.Routing.Filters, "routing filter")
+	return []render.Figure{
+		{Label: "Files", Value: render.Comma(len(x.Files)), Detail: filesDetail},
+		{Label: "Keys", Value: render.Comma(in.Keys), Detail: keysDetail},
+		{Label: "Index size", Value: render.Bytes(in.Bytes), Detail: sizeDetail},
+		{Label: "Used by lookups", Value: render.Bytes(in.FilterBytes), Detail: filtersDetail},
+		{Label: "Wasted reads per miss", Value: render.Number(in.WastedReads), Detail: "expected, among the covered files"},
+	}
+}
+
 func (x *Index) table(v View) render.Table {
+	var uncovered, covered []IndexedFile
+	for _, f := range x.Files {
+		if f.Covered {
+			covered = append(covered, f)
+		} else {
+			uncovered = append(uncovered, f)
+		}
+	}
+	files := slices.Concat(uncovered, covered)
+
 	t := render.Table{TextColumns: 3, Header: []string{"file", "status", "key type", "size"}}
-	files := slices.Concat(
-		slices.DeleteFunc(slices.Clone(x.Files), func(f IndexedFile) bool { return f.Covered }),
-		slices.DeleteFunc(slices.Clone(x.Files), func(f IndexedFile) bool { return !f.Covered }),
-	)
 	if len(files) > v.rowLimit() {
 		t.Caption = fmt.Sprintf("%d of %s, the uncovered first (--all lists every one):", v.foldedRows(), render.Counted(len(files), "file"))
 		files = files[:v.foldedRows()]
 	}
 	for _, f := range files {
 		size := ""
-		if len(x.Paths) > 0 {
+		if x.knowsFiles() {
 			size = render.Bytes(f.Bytes)
 		}
 		t.Rows = append(t.Rows, []string{f.File, f.Status, f.KeyType, size})

@@ -29,28 +29,46 @@ type IndexRun struct {
 
 // Page lays the runs out.
 func (b *IndexBench) Page() render.Page {
-	t := render.Table{Caption: "Per lookup:", TextColumns: 1, Header: []string{"run", "lookups", "found", "mean", "p50", "p99", "files opened", "bytes read"}}
-	times := render.Bars{Title: "Time per lookup", Axis: render.Axis{Label: "time", Log: true, Format: render.Duration}}
-	reads := render.Bars{Title: "Bytes read per lookup", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
-	for i, r := range b.Runs {
-		readBytes := Ratio(r.BytesRead, r.Lookups)
-		t.Rows = append(t.Rows, []string{
-			r.Name, render.Comma(r.Lookups), render.Comma(r.Found), render.Duration(r.NsPerLookup), render.Duration(r.P50), render.Duration(r.P99),
-			render.Number(Ratio(r.FilesOpened, r.Lookups)), render.Bytes(readBytes),
-		})
-		times.Bars = append(times.Bars, render.Bar{Label: r.Name, Value: r.NsPerLookup, Colour: i % 2})
-		reads.Bars = append(reads.Bars, render.Bar{Label: r.Name, Value: readBytes, Colour: i % 2})
-	}
 	page := render.Page{
-		Title: b.Location, Subtitle: "the same lookups in " + render.Counted(b.Files, "file") + ", with the index and without it; all answers agree",
-		Sections: []render.Section{{Heading: "Runs", Charts: []render.Chart{times, reads}, Tables: []render.Table{t}}},
+		Title:    b.Location,
+		Subtitle: "the same lookups in " + render.Counted(b.Files, "file") + ", with the index and without it; all answers agree",
+		Sections: []render.Section{{Heading: "Runs", Charts: b.charts(), Tables: []render.Table{b.table()}}},
 	}
 	for i, label := range []string{"One key at a time", "All keys at once"} {
 		with, without := b.Runs[2*i], b.Runs[2*i+1]
-		page.Figures = append(page.Figures, render.Figure{Label: label, Value: render.Rounded(without.NsPerLookup/with.NsPerLookup) + "×", Detail: "the speed of a scan"})
+		speedup := render.Rounded(without.NsPerLookup/with.NsPerLookup) + "×"
+		page.Figures = append(page.Figures, render.Figure{Label: label, Value: speedup, Detail: "the speed of a scan"})
 	}
 	if b.Uncovered > 0 {
-		page.Notes = append(page.Notes, render.Note{Warning: true, Text: fmt.Sprintf("The index does not cover %s, which every run reads.", render.Counted(b.Uncovered, "file"))})
+		text := fmt.Sprintf("The index does not cover %s, which every run reads.", render.Counted(b.Uncovered, "file"))
+		page.Notes = append(page.Notes, render.Note{Warning: true, Text: text})
 	}
 	return page
+}
+
+func (b *IndexBench) table() render.Table {
+	t := render.Table{
+		Caption:     "Per lookup:",
+		TextColumns: 1,
+		Header:      []string{"run", "lookups", "found", "mean", "p50", "p99", "files opened", "bytes read"},
+	}
+	for _, r := range b.Runs {
+		t.Rows = append(t.Rows, []string{
+			r.Name, render.Comma(r.Lookups), render.Comma(r.Found),
+			render.Duration(r.NsPerLookup), render.Duration(r.P50), render.Duration(r.P99),
+			render.Number(Ratio(r.FilesOpened, r.Lookups)), render.Bytes(Ratio(r.BytesRead, r.Lookups)),
+		})
+	}
+	return t
+}
+
+func (b *IndexBench) charts() []render.Chart {
+	times := render.Bars{Title: "Time per lookup", Axis: render.Axis{Label: "time", Log: true, Format: render.Duration}}
+	reads := render.Bars{Title: "Bytes read per lookup", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
+	for i, r := range b.Runs {
+		colour := i % 2 // one for the index, and one for a scan
+		times.Bars = append(times.Bars, render.Bar{Label: r.Name, Value: r.NsPerLookup, Colour: colour})
+		reads.Bars = append(reads.Bars, render.Bar{Label: r.Name, Value: Ratio(r.BytesRead, r.Lookups), Colour: colour})
+	}
+	return []render.Chart{times, reads}
 }

@@ -1,175 +1,197 @@
 package target
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/catalog"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/dataset"
+	"github.com/skipstone/skipstone/cmd/skipstone/internal/indexbench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files"
+	"github.com/skipstone/skipstone/lookup/index/files/s3files"
 	"github.com/skipstone/skipstone/lookup/store"
 )
-
-// indexCacheBytes makes the command read only the pages that it needs.
-const indexCacheBytes = 256 << 20
 
 // indexFormat is the only version of the manifest that can be an index's.
 const indexFormat = 2
 
-// OpenCatalog opens the index there.
-func (l Location) OpenCatalog(ctx context.Context, opts index.Options) (*catalog.Catalog, error) {
+// OpenFiles opens the index of files there, with the command's logger and S3 client.
+func (l Location) OpenFiles(ctx context.Context, opts files.Options) (*files.Index, error) {
 	storage, err := l.Storage(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opts.Logger, opts.FilterCacheBytes = cmp.Or(opts.Logger, l.Logger), cmp.Or(opts.FilterCacheBytes, indexCacheBytes)
-	x, err := index.Open(ctx, storage, opts)
+	opts.Logger = l.Logger
+	opts.FlagNames = true
+	opts.Buckets = l.connectBucket
+	return files.Open(ctx, storage, opts)
+}
+
+// connectBucket is called only for a path in a bucket, so that a search of local
+// files does not wait for AWS's configuration.
+func (l Location) connectBucket(ctx context.Context, name string) (files.Bucket, error) {
+	client, err := l.Client(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return catalog.New(x, &dataset.Source{Client: l.Client, Index: l.Path}, l.Logger)
+	return s3files.Buckets(client)(ctx, name)
+}
+
+// openAnyIndex opens an index whoever keeps it, and reads none of its filters.
+func (l Location) openAnyIndex(ctx context.Context) (*index.Index, error) {
+	storage, err := l.Storage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return index.Open(ctx, storage, index.Options{FilterCacheBytes: 1, Logger: l.Logger})
 }
 
 // IsIndex reports whether a sound manifest there is that of an index.
 func (l Location) IsIndex(ctx context.Context) bool {
-	storage, err := l.Storage(ctx)
+	x, err := l.openAnyIndex(ctx)
 	if err != nil {
 		return false
 	}
-	x, err := index.Open(ctx, storage, index.Options{FilterCacheBytes: 1})
-	return err == nil && x.Close() == nil
+	_ = x.Close()
+	return true
 }
 
-// indexTarget is an index of other files, in a directory or a bucket.
+// indexTarget is an index of other files, in a directory or a bucket. A foreign
+// one is kept by another program, so that only its own bytes can be examined.
 type indexTarget struct{ Location }
 
 func (t indexTarget) Inspect(ctx context.Context, e survey.Experiment) (*report.Inspection, error) {
-	c, err := t.OpenCatalog(ctx, index.Options{})
+	x, err := t.OpenFiles(ctx, files.Options{})
+	if errors.Is(err, files.ErrForeign) && !e.Measures() {
+		return t.inspectForeign(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = c.Close() }()
-	s := c.Stats()
-	in := &report.Inspection{
-		Location: t.Path, Type: "index", Generation: s.Generation, Segments: []report.Segment{},
-		Keys: uint64(s.Entries), Bytes: s.SizeBytes, FilterBytes: uint64(s.FilterBytes), WastedReads: s.WastedReads,
-		StoreFormat: &report.StoreFormat{Version: indexFormat, Routing: &report.Routing{
-			Filters: s.RoutingFilters, Bytes: uint64(s.FilterBytes), BitsPerKey: 8 * report.Ratio(s.FilterBytes, s.Entries),
-			FileBytes: uint64(s.SizeBytes), MaxWastedReads: s.MaxWastedReads,
-		}},
-		Index: &report.Index{Paths: []string{}, Parts: s.Parts, Files: []report.IndexedFile{}},
-	}
-	if c.Settings == nil && !e.Measures() {
-		for _, f := range c.Files() {
-			in.Index.Files = append(in.Index.Files, report.IndexedFile{File: f.Name, Status: "at version " + f.Version, Covered: true})
-		}
-		return in, nil
-	}
-	listing, err := c.List(ctx)
+	defer func() { _ = x.Close() }()
+
+	settings, err := x.Settings()
 	if err != nil {
 		return nil, err
 	}
-	t.describeFiles(in, c.Settings, listing)
+	view, err := x.View(ctx, files.ViewOptions{})
+	if err != nil {
+		return nil, err
+	}
+
+	in := t.newInspection(x.Stats())
+	in.Index.Paths = settings.Paths
+	in.Index.Key = settings.Input.Key
+	t.describeFiles(in, view)
 	if e.Measures() {
-		in.Measured, err = measureIndex(ctx, c, listing, e)
+		in.Measured, err = indexbench.MeasureWaste(ctx, x, view, e)
 	}
 	return in, err
 }
 
-func (t indexTarget) describeFiles(in *report.Inspection, s *catalog.Settings, l *catalog.Listing) {
-	x, shown := in.Index, s.Namer()
-	x.Paths, x.Key, x.Uncovered, x.Gone = s.Paths, s.Input.Key, len(l.Uncovered()), len(l.Gone)
-	for _, f := range l.Files {
-		file := report.IndexedFile{File: shown(f.Name), Status: string(f.Status), Bytes: f.SizeBytes, Covered: f.Status == catalog.Covered}
+func (t indexTarget) inspectForeign(ctx context.Context) (*report.Inspection, error) {
+	x, err := t.openAnyIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = x.Close() }()
+
+	in := t.newInspection(x.Stats())
+	for _, f := range x.Files() {
+		in.Index.Files = append(in.Index.Files, report.IndexedFile{File: f.Name, Status: "at version " + f.Version, Covered: true})
+	}
+	return in, nil
+}
+
+func (t indexTarget) newInspection(stats index.Stats) *report.Inspection {
+	routing := &report.Routing{
+		Filters:        stats.RoutingFilters,
+		Bytes:          uint64(stats.FilterBytes),
+		BitsPerKey:     8 * report.Ratio(stats.FilterBytes, stats.Entries),
+		FileBytes:      uint64(stats.SizeBytes),
+		MaxWastedReads: stats.MaxWastedReads,
+	}
+	return &report.Inspection{
+		Location:    t.Path,
+		Type:        "index",
+		Generation:  stats.Generation,
+		Segments:    []report.Segment{},
+		Keys:        uint64(stats.Entries),
+		Bytes:       stats.SizeBytes,
+		FilterBytes: uint64(stats.FilterBytes),
+		WastedReads: stats.WastedReads,
+		StoreFormat: &report.StoreFormat{Version: indexFormat, Routing: routing},
+		Index:       &report.Index{Paths: []string{}, Parts: stats.Parts, Files: []report.IndexedFile{}},
+	}
+}
+
+func (t indexTarget) describeFiles(in *report.Inspection, view *files.View) {
+	for _, f := range view.Files() {
+		file := report.IndexedFile{File: f.Name, Status: string(f.Status), Bytes: f.SizeBytes, Covered: f.Status == files.Covered}
 		if file.Covered {
 			file.KeyType = f.KeyType.String()
 		}
-		x.Files = append(x.Files, file)
+		in.Index.Files = append(in.Index.Files, file)
 	}
-	if x.Uncovered+x.Gone > 0 {
-		in.Hint = t.Command("index")
-		in.Notes = append(in.Notes, render.Note{Command: in.Hint, Warning: true, Text: fmt.Sprintf(
-			"Not covered, and so read by every lookup: %s. Gone: %s. This brings the index up to date:", render.Counted(x.Uncovered, "file"), render.Counted(x.Gone, "file"))})
-	}
-}
 
-func measureIndex(ctx context.Context, c *catalog.Catalog, l *catalog.Listing, e survey.Experiment) (_ *report.Measured, err error) {
-	var absent [][]byte
-	if len(e.Keys) > 0 {
-		absent, _, err = c.KeepAbsent(ctx, l, e.Keys)
-	} else if absent, err = c.Sample(ctx, l); err == nil {
-		absent, err = c.AbsentKeys(ctx, l, absent, e.Generate)
+	in.Index.Uncovered = len(view.Uncovered())
+	in.Index.Gone = len(view.Gone())
+	if in.Index.Uncovered == 0 && in.Index.Gone == 0 {
+		return
 	}
-	if err != nil {
-		return nil, err
-	}
-	_, counts, err := c.KeepAbsent(ctx, l, absent)
-	return &report.Measured{
-		AbsentKeys: uint64(len(absent)), PresentKeys: uint64(max(len(e.Keys)-len(absent), 0)),
-		WastedReads: report.Ratio(counts.FalsePositives, len(absent)),
-	}, err
+	in.Hint = t.Command("index")
+	text := fmt.Sprintf("Not covered, and so read by every lookup: %s. Gone: %s. This brings the index up to date:",
+		render.Counted(in.Index.Uncovered, "file"), render.Counted(in.Index.Gone, "file"))
+	in.Notes = append(in.Notes, render.Note{Command: in.Hint, Warning: true, Text: text})
 }
 
 func (t indexTarget) Verify(ctx context.Context, progress func(done, total int64)) (*report.Verification, error) {
-	c, err := t.OpenCatalog(ctx, index.Options{})
+	x, err := t.OpenFiles(ctx, files.Options{})
+	if errors.Is(err, files.ErrForeign) {
+		return t.verifyForeign(ctx, progress)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = c.Close() }()
-	faults, err := c.Verify(ctx, store.VerifyOptions{Progress: progress})
-	stats := c.Stats()
-	v := report.Verification{Noun: "indexed file", Files: stats.Files}
-	damaged := map[string]bool{}
-	for _, f := range faults {
-		repair := "add the files again that its Verify names"
-		if c.Settings != nil {
-			repair = t.Command("index", "--repair")
-		}
-		v.Faults = append(v.Faults, report.NewFault(f.File, f.Err, repair))
-		for _, file := range f.Affected {
-			damaged[file.Name] = true
-		}
+	defer func() { _ = x.Close() }()
+
+	found, err := x.Verify(ctx, store.VerifyOptions{Progress: progress})
+	v := report.Verification{Noun: "indexed file", Files: found.Files, Bytes: found.SizeBytes}
+	for _, f := range found.Faults {
+		v.Faults = append(v.Faults, report.NewFault(f.File, f.Err, t.Command("index", "--repair")))
 	}
-	if c.Settings == nil {
-		v.Bytes = stats.SizeBytes
-		v.NotChecked = []report.Omission{{File: t.Path, Reason: "another program keeps this index, so its keys cannot be compared with the files"}}
-	} else if err == nil {
-		err = t.verifyKeys(ctx, c, damaged, &v, progress)
+	for _, f := range found.Hidden {
+		v.Faults = append(v.Faults, report.NewFault(f.File, f.Err, t.Command("index", "--rebuild")))
+	}
+	for _, f := range found.Uncovered {
+		v.NotChecked = append(v.NotChecked, report.Omission{File: f.Name, Reason: fmt.Sprintf("the index does not cover it (%s)", f.Status)})
+	}
+	for _, f := range found.Unread {
+		v.NotChecked = append(v.NotChecked, report.Omission{File: f.File, Reason: f.Err.Error()})
 	}
 	return conclude(v, err)
 }
 
-func (t indexTarget) verifyKeys(ctx context.Context, c *catalog.Catalog, damaged map[string]bool, v *report.Verification, progress func(done, total int64)) error {
-	listing, err := c.List(ctx)
+func (t indexTarget) verifyForeign(ctx context.Context, progress func(done, total int64)) (*report.Verification, error) {
+	x, err := t.openAnyIndex(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sound, shown := &catalog.Listing{}, c.Settings.Namer()
-	for _, f := range listing.Files {
-		switch {
-		case f.Status != catalog.Covered:
-			v.NotChecked = append(v.NotChecked, report.Omission{File: shown(f.Name), Reason: fmt.Sprintf("the index does not cover it (%s)", f.Status)})
-		case !damaged[f.Name]:
-			sound.Files, v.Bytes = append(sound.Files, f), v.Bytes+f.SizeBytes
-		}
+	defer func() { _ = x.Close() }()
+
+	faults, err := x.Verify(ctx, store.VerifyOptions{Progress: progress})
+	stats := x.Stats()
+	v := report.Verification{Noun: "indexed file", Files: stats.Files, Bytes: stats.SizeBytes}
+	for _, f := range faults {
+		v.Faults = append(v.Faults, report.NewFault(f.File, f.Err, "add the files again that its Verify names"))
 	}
-	v.Files = len(sound.Files)
-	failures, err := c.Audit(ctx, sound, progress)
-	for _, f := range failures {
-		if errors.Is(f.Err, catalog.ErrHidden) {
-			v.Faults = append(v.Faults, report.NewFault(f.File, f.Err, t.Command("index", "--rebuild")))
-		} else {
-			v.NotChecked = append(v.NotChecked, report.Omission{File: f.File, Reason: f.Err.Error()})
-		}
-	}
-	return err
+	v.NotChecked = []report.Omission{{File: t.Path, Reason: "another program keeps this index, so its keys cannot be compared with the files"}}
+	return conclude(v, err)
 }
 
 func (t indexTarget) Scan(context.Context, lookup.ScanOptions) (*Records, error) {

@@ -11,6 +11,13 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
+var (
+	// ErrChanged means that what was read may mix two versions of a file.
+	ErrChanged = errors.New("it changed while it was read")
+	// ErrGrew is an ErrChanged of a local file that is now longer, as a log in use is.
+	ErrGrew = fmt.Errorf("%w, and is longer now", ErrChanged)
+)
+
 // Handle is an open file, for one goroutine.
 type Handle struct {
 	File // as it was when opened
@@ -21,50 +28,60 @@ type Handle struct {
 	content content
 }
 
+// content is an open file on a disk or in a bucket.
 type content interface {
 	io.Closer
 	// readAt fills p, and returns how many bytes it fetched for that.
-	readAt(ctx context.Context, p []byte, offset int64) (fetched int64, err error)
+	readAt(ctx context.Context, p []byte, offset int64) (fetchedBytes int64, err error)
+	// describe returns the file as it is now.
 	describe(ctx context.Context) (File, error)
 }
 
 // Open opens a listed file as it is now. One that has gone is fs.ErrNotExist.
 func (s *Source) Open(ctx context.Context, listed File) (*Handle, error) {
-	open := openLocal
-	if IsBucket(listed.Name) {
-		open = s.openObject
-	}
-	c, err := open(ctx, listed.Name)
+	opened, err := s.openContent(ctx, listed.Name)
 	if err != nil {
 		return nil, err
 	}
-	now, err := c.describe(ctx)
+	now, err := opened.describe(ctx)
 	if err != nil {
-		_ = c.Close()
+		_ = opened.Close()
 		return nil, err
 	}
+
 	if now.Version == listed.Version && !listed.stableAt.IsZero() {
 		now.stableAt = listed.stableAt // the wait began at the listing
 	}
-	return &Handle{File: now, ctx: ctx, content: c}, nil
+	return &Handle{File: now, ctx: ctx, content: opened}, nil
+}
+
+func (s *Source) openContent(ctx context.Context, name string) (content, error) {
+	if InBucket(name) {
+		return s.openInBucket(ctx, name)
+	}
+	return openLocal(name)
 }
 
 // Bytes returns the file up to the size that it had when opened.
 func (h *Handle) Bytes() *io.SectionReader { return io.NewSectionReader(h, 0, h.SizeBytes) }
 
-// ReadAt is for Bytes.
+// ReadAt fills p from a range that the file had when it was opened. If the file
+// has shrunk, that must not pass for its end, so the error is ErrChanged.
 func (h *Handle) ReadAt(p []byte, offset int64) (int, error) {
 	if err := h.ctx.Err(); err != nil {
 		return 0, err
 	}
-	fetched, err := h.content.readAt(h.ctx, p, offset)
+
+	fetchedBytes, err := h.content.readAt(h.ctx, p, offset)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return 0, ErrChanged // it has shrunk, which must not pass for its end
-	} else if err != nil {
+		return 0, ErrChanged
+	}
+	if err != nil {
 		return 0, err
 	}
+
 	if h.OnRead != nil {
-		h.OnRead(fetched)
+		h.OnRead(fetchedBytes)
 	}
 	return len(p), nil
 }
@@ -85,23 +102,33 @@ func (h *Handle) AwaitStable() error {
 	}
 }
 
-// ErrChanged means that what was read may mix two versions of a file.
-var ErrChanged = errors.New("it changed while it was read")
-
-// ErrGrew is ErrChanged for a local file that is now longer, as a log in use is.
-var ErrGrew = fmt.Errorf("%w, and is longer now", ErrChanged)
-
 // CheckUnchanged fails unless the file still has the version that was opened.
 func (h *Handle) CheckUnchanged() error {
 	now, err := h.content.describe(h.ctx)
 	switch {
-	case err == nil && now.SizeBytes > h.SizeBytes && !IsBucket(h.Name):
-		return fault.IO(h.Name, fault.NoOffset, ErrGrew)
-	case errors.Is(err, fs.ErrNotExist), err == nil && now.Version != h.Version:
+	case errors.Is(err, fs.ErrNotExist):
 		return fault.IO(h.Name, fault.NoOffset, ErrChanged)
+	case err != nil:
+		return err
+	case now.SizeBytes > h.SizeBytes && !InBucket(h.Name):
+		return fault.IO(h.Name, fault.NoOffset, ErrGrew)
+	case now.Version != h.Version:
+		return fault.IO(h.Name, fault.NoOffset, ErrChanged)
+	default:
+		return nil
 	}
-	return err
 }
 
-// Close closes the file.
-func (h *Handle) Close() { _ = h.content.Close() } // it was only read
+// Conclude returns the outcome of reading the file, given the reader's own error
+// or nil. If the file has changed meanwhile, that is the cause of whatever else
+// went wrong.
+func (h *Handle) Conclude(readErr error) error {
+	changeErr := h.CheckUnchanged()
+	if readErr == nil || errors.Is(changeErr, ErrChanged) {
+		return changeErr
+	}
+	return readErr
+}
+
+// Close closes the file. It was only read, so no error matters.
+func (h *Handle) Close() { _ = h.content.Close() }

@@ -1,8 +1,7 @@
-package dataset
+package dataset_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/test/s3test"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
+	"github.com/skipstone/skipstone/lookup/index/files/s3files"
 )
 
 func check(t *testing.T, err error) {
@@ -28,7 +29,7 @@ func check(t *testing.T, err error) {
 
 // place is a folder or a prefix, which a test fills.
 type place struct {
-	*Source
+	*dataset.Source
 	root  string
 	write func(name string, data []byte)
 }
@@ -44,9 +45,10 @@ func eachPlace(t *testing.T, test func(*testing.T, place)) {
 	t.Run("local", func(t *testing.T) { test(t, localPlace(t)) })
 	t.Run("s3", func(t *testing.T) {
 		client, prefix := s3test.Client(server.Endpoint(t)), s3test.NewPrefix()
-		source := &Source{Client: func(context.Context) (*awss3.Client, error) { return client, nil }}
+		source := &dataset.Source{Connect: s3files.Buckets(client)}
 		test(t, place{source, "s3://" + s3test.Bucket + "/" + prefix, func(name string, data []byte) {
-			_, err := client.PutObject(t.Context(), &awss3.PutObjectInput{Bucket: new(s3test.Bucket), Key: new(prefix + "/" + name), Body: bytes.NewReader(data)})
+			put := &awss3.PutObjectInput{Bucket: new(s3test.Bucket), Key: new(prefix + "/" + name), Body: bytes.NewReader(data)}
+			_, err := client.PutObject(t.Context(), put)
 			check(t, err)
 		}})
 	})
@@ -54,23 +56,23 @@ func eachPlace(t *testing.T, test func(*testing.T, place)) {
 
 func localPlace(t *testing.T) place {
 	root := t.TempDir()
-	return place{&Source{}, root, func(name string, data []byte) {
+	return place{&dataset.Source{}, root, func(name string, data []byte) {
 		check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777))
 		check(t, os.WriteFile(filepath.Join(root, name), data, 0o666))
 	}}
 }
 
-func (p place) list(t *testing.T, paths ...string) (files []File, names string) {
+func (p place) list(t *testing.T, paths ...string) (files []dataset.File, names string) {
 	t.Helper()
 	for i := range paths {
 		paths[i] = p.root + "/" + paths[i]
 	}
-	files, missing, err := p.List(t.Context(), "", paths)
+	listing, err := p.List(t.Context(), "", paths)
 	check(t, err)
-	for _, f := range files {
+	for _, f := range listing.Files {
 		names += " " + filepath.ToSlash(f.Name[len(p.root)+1:])
 	}
-	return files, strings.TrimSpace(names + strings.Repeat(" (missing)", len(missing)))
+	return listing.Files, strings.TrimSpace(names + strings.Repeat(" (missing)", len(listing.Missing)))
 }
 
 func TestList(t *testing.T) {
@@ -99,7 +101,7 @@ func TestList(t *testing.T) {
 			}
 		}
 		for _, path := range []string{p.Index, p.Index + "/MANIFEST", "", "gs://bucket"} {
-			if _, _, err := p.List(t.Context(), "", []string{path}); !errors.Is(err, fault.ErrInvalid) {
+			if _, err := p.List(t.Context(), "", []string{path}); !errors.Is(err, fault.ErrInvalid) {
 				t.Errorf("%q: got %v, want a refusal", path, err)
 			}
 		}
@@ -143,10 +145,10 @@ func TestReadsAndVersions(t *testing.T) {
 		check(t, h.CheckUnchanged())
 
 		p.write("a", data[:1<<20])
-		if _, err := io.ReadAll(h.Bytes()); !errors.Is(err, ErrChanged) {
+		if _, err := io.ReadAll(h.Bytes()); !errors.Is(err, dataset.ErrChanged) {
 			t.Errorf("reading a file that shrank: %v", err)
 		}
-		if err := h.CheckUnchanged(); !errors.Is(err, ErrChanged) || errors.Is(err, ErrGrew) {
+		if err := h.CheckUnchanged(); !errors.Is(err, dataset.ErrChanged) || errors.Is(err, dataset.ErrGrew) {
 			t.Errorf("checking a file that shrank: %v", err)
 		}
 	})
