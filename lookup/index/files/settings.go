@@ -109,6 +109,11 @@ func (s Settings) completed() (Settings, error) {
 	if len(s.Paths) == 0 {
 		return Settings{}, fault.Invalid("Settings.Paths is empty")
 	}
+	switch input.Format(s.Input.Format) {
+	case "", input.CSV, input.TSV, input.JSON, input.JSONL, input.Lines, input.Parquet:
+	default:
+		return Settings{}, fault.Invalid("Input.Format takes csv, tsv, json, jsonl, lines or parquet, not %q", s.Input.Format)
+	}
 	if s.Input.FirstLine < 0 {
 		return Settings{}, fault.Invalid("Input.FirstLine is negative: %d", s.Input.FirstLine)
 	}
