@@ -8,8 +8,8 @@ import (
 
 const (
 	golden = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
-	// Step is the multiplier of the generator behind Next.
-	Step = 0xd1342543de82ef95
+	// nextFactor is the multiplier of the generator behind Next.
+	nextFactor = 0xd1342543de82ef95
 )
 
 // Hash is the only reading of a key's bytes: XXH64 with seed 0.
@@ -36,7 +36,7 @@ func Unmix(x uint64) uint64 {
 func Remix(hash, salt uint64) uint64 { return Mix(hash ^ salt) }
 
 // Next gives the probe word after x. Only the high bits of a word are strong.
-func Next(x uint64) uint64 { return x*Step + 1 }
+func Next(x uint64) uint64 { return x*nextFactor + 1 }
 
 // Position maps a probe word to [0, n) by its high bits.
 func Position(x, n uint64) uint64 {

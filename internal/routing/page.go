@@ -15,19 +15,9 @@ type Stored struct {
 	Shape *Shape
 }
 
-// checkReaches keeps a wrong Shape from causing a large allocation: if a range
-// is long, it first makes sure that the file has its last byte.
-func (s Stored) checkReaches(ctx context.Context, end, length int64) error {
-	const trustedBytes = 16 << 20
-	if length <= trustedBytes {
-		return nil
-	}
-	return wire.ReadAt(ctx, s.File, s.Name, make([]byte, 1), end-1)
-}
-
 // read returns the bytes [from, to) and then padding, in buffer if they fit.
 func (s Stored) read(ctx context.Context, buffer []byte, from, to int64) ([]byte, error) {
-	if err := s.checkReaches(ctx, to, to-from); err != nil {
+	if err := wire.CheckReaches(ctx, s.File, s.Name, to, to-from); err != nil {
 		return nil, err
 	}
 	n := int(to - from)

@@ -41,7 +41,7 @@ const (
 func Load(ctx context.Context, s Stored) (*Filter, error) {
 	shape := s.Shape
 	stripes := len(shape.extents)
-	if err := s.checkReaches(ctx, shape.extents[stripes-1].rest, shape.LookupBytes()); err != nil {
+	if err := wire.CheckReaches(ctx, s.File, s.Name, shape.extents[stripes-1].rest, shape.LookupBytes()); err != nil {
 		return nil, err
 	}
 

@@ -34,8 +34,17 @@ func ReadAt(ctx context.Context, f File, name string, p []byte, offset int64) er
 // trustedBytes is the most that is allocated on the word of a stored length.
 const trustedBytes = 16 << 20
 
+// CheckReaches keeps a wrong stored length from causing a large allocation. If the
+// length is over 16 MiB, it makes sure, by one read, that the file goes on to end.
+func CheckReaches(ctx context.Context, f File, name string, end, length int64) error {
+	if length <= trustedBytes {
+		return nil
+	}
+	return ReadAt(ctx, f, name, make([]byte, 1), end-1)
+}
+
 // ReadRange reads a range whose length came from stored data. That takes one
-// read up to trustedBytes; above, a first read checks that the file is that long.
+// read up to 16 MiB; above, a first read checks that the file is that long.
 func ReadRange(ctx context.Context, f File, name string, offset, length int64) ([]byte, error) {
 	if offset < 0 || length < 0 || length > math.MaxInt || offset > math.MaxInt64-length {
 		return nil, fault.Damaged(name, fault.NoOffset, "impossible range of %d bytes at offset %d", length, offset)
@@ -43,10 +52,8 @@ func ReadRange(ctx context.Context, f File, name string, offset, length int64) (
 	if length == 0 {
 		return nil, nil
 	}
-	if length > trustedBytes {
-		if err := ReadAt(ctx, f, name, make([]byte, 1), offset+length-1); err != nil {
-			return nil, err
-		}
+	if err := CheckReaches(ctx, f, name, offset+length, length); err != nil {
+		return nil, err
 	}
 	data := make([]byte, length)
 	if err := ReadAt(ctx, f, name, data, offset); err != nil {

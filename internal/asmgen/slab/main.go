@@ -11,7 +11,7 @@ import (
 
 //go:generate go run . -out ../../candidates/slab/asm_amd64.s -stubs ../../candidates/slab/asm_amd64.go -pkg slab
 
-// step is filter.Step. The slab tests compare the kernels with the filters.
+// step is the multiplier of filter.Next. The slab tests compare the kernels with the filters.
 const step = 0xd1342543de82ef95
 
 func main() {
