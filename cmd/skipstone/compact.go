@@ -108,7 +108,8 @@ func (k *compactor) run(ctx context.Context, location target.Location) error {
 	before := countLive(s)
 	if err := k.reshape(ctx, s); err != nil {
 		if vfs.IsFull(err) {
-			return fmt.Errorf("%w\nthis frees the space of retired files, and needs none: %s", err, location.Command("compact", "--clean-only"))
+			return fmt.Errorf("%w\nthis frees the space of retired files, and needs none: %s",
+				err, location.Command("compact", "--clean-only"))
 		}
 		return err
 	}

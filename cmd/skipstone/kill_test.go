@@ -46,14 +46,14 @@ func TestKilledWritersLoseNoCommit(t *testing.T) {
 		if acked {
 			acknowledged++
 		}
-		r.check(n, acked)
+		r.checkLoad(n, acked)
 		if n%3 == 0 {
 			r.runAndKill("compact", r.dir, "--grace", "0")
-			r.check(-1, false)
+			r.checkCompaction()
 		}
 	}
 	runWith(t, "", exitDone, "compact", r.dir, "--grace", "0")
-	r.check(-1, false)
+	r.checkCompaction()
 	if files := must(os.ReadDir(filepath.Join(r.dir, "segments"))); len(files) != 1 {
 		t.Errorf("%d files are left of the segments, want 1", len(files))
 	}
@@ -96,38 +96,60 @@ func (r *killRig) runAndKill(args ...string) (finished bool) {
 	return true
 }
 
-// check reads the whole store after load n, or after a compaction for -1.
-func (r *killRig) check(n int, acknowledged bool) {
-	t := r.t
-	t.Helper()
-	dump := process(t, "dump", r.dir, "--json")
+// dump reads the whole store, which must give no warning.
+func (r *killRig) dump(after string) map[string]string {
+	r.t.Helper()
+	dump := process(r.t, "dump", r.dir, "--json")
 	out, err := dump.Output()
-	wantExit(t, dump, err, exitDone)
+	wantExit(r.t, dump, err, exitDone)
 	if warnings := stderrOf(dump); warnings != "" {
-		t.Fatalf("after load %d: %s", n, warnings)
+		r.t.Fatalf("after %s: %s", after, warnings)
 	}
+
 	stored := map[string]string{}
-	for _, a := range decodeAnswers(t, out) {
+	for _, a := range decodeAnswers(r.t, out) {
 		stored[a.Key] = a.Value
 	}
-	_, landed := stored[fmt.Sprint("load", n)]
+	return stored
+}
+
+// checkLoad learns whether load n has committed, as it must have if it was
+// acknowledged, and checks the store.
+func (r *killRig) checkLoad(n int, acknowledged bool) {
+	r.t.Helper()
+	name := fmt.Sprint("load", n)
+	stored := r.dump(name)
+	_, landed := stored[name]
 	if landed && !acknowledged {
 		r.killedLanded++
 	}
 	if landed || acknowledged {
-		r.committed[n], r.newest = true, n
+		r.committed[n] = true
+		r.newest = n
 	}
+	r.compare(name, stored)
+}
+
+func (r *killRig) checkCompaction() {
+	r.t.Helper()
+	r.compare("a compaction", r.dump("a compaction"))
+}
+
+// compare checks that the store holds just what the committed loads wrote.
+func (r *killRig) compare(after string, stored map[string]string) {
+	t := r.t
+	t.Helper()
 	for load := range r.committed {
 		if stored[fmt.Sprint("load", load)] != strconv.Itoa(load) {
-			t.Fatalf("after load %d, load %d is lost", n, load)
+			t.Fatalf("after %s, load %d is lost", after, load)
 		}
 	}
 	for i := range killRigKeys {
 		if got := stored[fmt.Sprint("key", i)]; got != strconv.Itoa(r.newest) {
-			t.Fatalf("after load %d, key%d is %q, want %d", n, i, got, r.newest)
+			t.Fatalf("after %s, key%d is %q, want %d", after, i, got, r.newest)
 		}
 	}
 	if want := killRigKeys + len(r.committed); len(stored) != want {
-		t.Fatalf("after load %d, %d keys, want %d", n, len(stored), want)
+		t.Fatalf("after %s, %d keys, want %d", after, len(stored), want)
 	}
 }

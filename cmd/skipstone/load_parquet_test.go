@@ -27,7 +27,8 @@ func TestLoadingParquet(t *testing.T) {
 	}
 
 	piped := string(must(os.ReadFile(path)))
-	summary := runWith(t, piped, exitDone, "load", byTrace, "-", "--format", "parquet", "--key", "resource.trace", "--value", "id", "--json")
+	summary := runWith(t, piped, exitDone, "load", byTrace, "-",
+		"--format", "parquet", "--key", "resource.trace", "--value", "id", "--json")
 	if !strings.Contains(string(summary), `"stored":2,"replaced":1,`) {
 		t.Errorf("got %s", summary)
 	}

@@ -50,7 +50,8 @@ func TestIEEERegistry(t *testing.T) {
 
 	dir := t.TempDir()
 	var loaded struct{ Rows, Segments int }
-	if err := json.Unmarshal(runWith(t, "", exitDone, "load", dir, path, "--key", "assignment", "--segment-keys", "1000", "--json"), &loaded); err != nil {
+	summary := runWith(t, "", exitDone, "load", dir, path, "--key", "assignment", "--segment-keys", "1000", "--json")
+	if err := json.Unmarshal(summary, &loaded); err != nil {
 		t.Fatal(err)
 	}
 	if loaded.Rows != len(rows) || loaded.Segments != (len(rows)+999)/1000 {

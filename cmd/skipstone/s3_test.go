@@ -35,7 +35,8 @@ func TestBucketScripts(t *testing.T) {
 	commands := maps.Clone(scriptCommands)
 	commands["put"] = scriptCommand("URL FILE", 2, func(ts *testscript.TestScript, args []string) {
 		bucket, key, _ := strings.Cut(strings.TrimPrefix(args[0], "s3://"), "/")
-		_, err := s3test.Client(endpoint).PutObject(t.Context(), &awss3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(ts.ReadFile(args[1]))})
+		object := &awss3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(ts.ReadFile(args[1]))}
+		_, err := s3test.Client(endpoint).PutObject(t.Context(), object)
 		ts.Check(err)
 	})
 	commands["large"] = scriptCommand("FILE", 1, func(ts *testscript.TestScript, args []string) {

@@ -73,7 +73,8 @@ func TestProgressShowsOnlyOnATerminal(t *testing.T) {
 		must(io.WriteString(stdin, "a\n"))
 		_ = stdin.Close()
 		if onTerminal {
-			if shown, _ := io.ReadAll(screen); !bytes.Contains(shown, []byte("loading")) || !bytes.HasSuffix(shown, []byte("\rloaded 1 row into 1 segment\r\n")) {
+			shown, _ := io.ReadAll(screen)
+			if !bytes.Contains(shown, []byte("loading")) || !bytes.HasSuffix(shown, []byte("\rloaded 1 row into 1 segment\r\n")) {
 				t.Errorf("the terminal shows %q", shown)
 			}
 		}

@@ -31,9 +31,10 @@ type Block struct {
 func (l *Layout) figures() []render.Figure {
 	factor := render.Decimals(Ratio(l.UncompressedBytes, l.DataBytes), 2)
 	shrinkage := fmt.Sprintf("%s to %s, %s×", render.Bytes(l.UncompressedBytes), render.Bytes(l.DataBytes), factor)
+	blockLimit := "of up to " + render.Bytes(l.BlockBytes) + " before compression"
 	return []render.Figure{
 		{Label: "Compression", Value: l.Compression.String(), Detail: shrinkage},
-		{Label: "Data blocks", Value: render.Comma(len(l.Blocks)), Detail: "of up to " + render.Bytes(l.BlockBytes) + " before compression"},
+		{Label: "Data blocks", Value: render.Comma(len(l.Blocks)), Detail: blockLimit},
 		{Label: "Prefix rule", Value: l.PrefixRule.String()},
 	}
 }

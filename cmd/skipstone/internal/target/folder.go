@@ -37,16 +37,19 @@ func listFolder(dir string) (folderListing, error) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		c, err := readClues(Location{Place: report.Place{Path: path}})
+		if err == nil && c.isSegment() {
+			listing.segments = append(listing.segments, path)
+			continue
+		}
+
+		reason := "it has neither a segment's footer nor the name .seg"
 		switch {
 		case err != nil:
-			listing.others = append(listing.others, report.Omission{File: path, Reason: err.Error()})
-		case c.isSegment():
-			listing.segments = append(listing.segments, path)
+			reason = err.Error()
 		case c.isDir:
-			listing.others = append(listing.others, report.Omission{File: path, Reason: "it is a folder"})
-		default:
-			listing.others = append(listing.others, report.Omission{File: path, Reason: "it has neither a segment's footer nor the name .seg"})
+			reason = "it is a folder"
 		}
+		listing.others = append(listing.others, report.Omission{File: path, Reason: reason})
 	}
 	return listing, nil
 }
