@@ -49,7 +49,9 @@ For an INDEX it finds keys in your own files, with the index and by a scan.
 For a DATABASE of Pebble, RocksDB or LevelDB it times nothing, and never opens the
 engine. It replays the keys against the levels, and counts table reads and filter
 memory as they are today, with no filters, and with each of Skipstone's kinds.`,
-		Example: `  skipstone bench
+		Example: `  skipstone bench --segments 8 --segment-keys 1000 --lookups 500
+
+  skipstone bench
   skipstone bench --mixed --vs pebble --html report.html
   skipstone bench users.db --miss-ratio 90% --cold
   skipstone bench users.db --keys requests.txt --latency 20ms

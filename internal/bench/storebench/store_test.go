@@ -229,7 +229,8 @@ func TestBucketReportsRequests(t *testing.T) {
 	r := must(Store(t.Context(), bucket{storagetest.Count(userStore(t))}, Options{Selection: Selection{Lookups: 200}, Cold: true}))(t)
 	on := r.Runs[0]
 	// A false positive costs at most the reads of an index's two levels and a block.
-	if on.Absent.Requests > 3*on.Absent.filters.FalsePositives || on.Requests == 0 || on.Requests != on.BlockReads || on.startupRequests < 2 {
+	maxMissRequests := 3 * on.Absent.filters.FalsePositives
+	if on.Absent.Requests > maxMissRequests || on.Requests == 0 || on.Requests != on.BlockReads || on.startupRequests < 2 {
 		t.Errorf("%d requests for misses, and the run is %+v", on.Absent.Requests, on)
 	}
 	wantText(t, text(t, r), "searched requests bytes")
