@@ -2,7 +2,7 @@
 // and prints Markdown tables. It is a module of its own, so that those
 // libraries stay out of Skipstone's go.mod. From the repository's root:
 //
-//	GOWORK=off go run -C bench/peers .
+//	go run -C bench/peers .
 //
 // The folders below compare stores with Pebble and RocksDB, and filters that change.
 package main

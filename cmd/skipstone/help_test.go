@@ -10,7 +10,7 @@ import (
 )
 
 func TestHelpStartsWithAnExampleThatRuns(t *testing.T) {
-	for _, verb := range []string{"", "load", "get", "delete", "dump", "inspect", "verify", "size", "rebuild", "compact", "upgrade"} {
+	for _, verb := range []string{"", "bench", "load", "get", "delete", "dump", "inspect", "verify", "size", "rebuild", "compact", "upgrade"} {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
 			help := string(runWith(t, "", exitDone, strings.Fields(verb+" --help")...))

@@ -2,7 +2,7 @@
 // bits-and-blooms behind a lock, and prints a Markdown table. From the
 // repository's root:
 //
-//	GOWORK=off go run -C bench/peers ./dynamic
+//	go run -C bench/peers ./dynamic
 package main
 
 import (
