@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -48,7 +47,8 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	return startProxy(t, target, (*httptest.Server).Start)
 }
 
-// NewTLSProxy is NewProxy for clients that speak HTTPS. They need [Proxy.Trust].
+// NewTLSProxy starts a proxy for target that speaks HTTPS to its clients, which
+// need [Proxy.Trust]. It lasts as long as the test.
 func NewTLSProxy(t testing.TB, target string) *Proxy {
 	return startProxy(t, target, (*httptest.Server).StartTLS)
 }
@@ -75,7 +75,7 @@ func startProxy(t testing.TB, target string, start func(*httptest.Server)) *Prox
 // Trust is the option of a [Client] that accepts the proxy's certificate.
 func (p *Proxy) Trust(o *awss3.Options) { o.HTTPClient = p.server.Client() }
 
-// Connections counts those that clients have opened.
+// Connections returns how many connections clients have opened.
 func (p *Proxy) Connections() int { return int(p.connections.Load()) }
 
 // Set replaces the rule. Nil lets everything through.
@@ -98,11 +98,20 @@ func (p *Proxy) Take() []string {
 func Matching(requests []string, parts ...string) int {
 	n := 0
 	for _, request := range requests {
-		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(request, part) }) {
+		if containsAll(request, parts) {
 			n++
 		}
 	}
 	return n
+}
+
+func containsAll(request string, parts []string) bool {
+	for _, part := range parts {
+		if !strings.Contains(request, part) {
+			return false
+		}
+	}
+	return true
 }
 
 // Times applies rule to the first n requests that contain every one of parts.
@@ -159,13 +168,13 @@ type Reply struct {
 // Refusal is an error as S3 words it.
 func Refusal(status int, code, message string) Reply {
 	body := fmt.Appendf(nil, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, message)
-	return Reply{status, http.Header{}, body}
+	return Reply{Status: status, Header: http.Header{}, Body: body}
 }
 
 func (x *Exchange) line() string { return x.Request.Method + " " + x.Request.URL.RequestURI() }
 
 // Is reports whether the request contains every one of parts.
-func (x *Exchange) Is(parts ...string) bool { return Matching([]string{x.line()}, parts...) == 1 }
+func (x *Exchange) Is(parts ...string) bool { return containsAll(x.line(), parts) }
 
 // Answered reports whether a reply has been begun.
 func (x *Exchange) Answered() bool { return x.answered }
@@ -192,16 +201,18 @@ func (x *Exchange) forward() (Reply, error) {
 	}
 	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 	identity := aws.Credentials{AccessKeyID: AccessKey, SecretAccessKey: SecretKey}
-	if err := signer.SignHTTP(req.Context(), identity, req, req.Header.Get("X-Amz-Content-Sha256"), "s3", Region, time.Now()); err != nil {
+	bodyHash := req.Header.Get("X-Amz-Content-Sha256")
+	if err := signer.SignHTTP(req.Context(), identity, req, bodyHash, "s3", Region, time.Now()); err != nil {
 		return Reply{}, err
 	}
+
 	resp, err := x.proxy.client.Do(req)
 	if err != nil {
 		return Reply{}, err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(resp.Body)
-	return Reply{resp.StatusCode, resp.Header, body}, err
+	return Reply{Status: resp.StatusCode, Header: resp.Header, Body: body}, err
 }
 
 // Send gives the client a whole reply.

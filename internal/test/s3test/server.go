@@ -49,7 +49,9 @@ func Client(endpoint string, options ...func(*awss3.Options)) *awss3.Client {
 		Credentials:                credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
 		Retryer: retry.NewStandard(func(o *retry.StandardOptions) {
-			o.MaxAttempts, o.MaxBackoff, o.RateLimiter = Attempts, 5*time.Millisecond, ratelimit.None
+			o.MaxAttempts = Attempts
+			o.MaxBackoff = 5 * time.Millisecond
+			o.RateLimiter = ratelimit.None
 		}),
 	}, options...)
 }
@@ -112,19 +114,22 @@ func (s *Server) Stop() {
 	}
 }
 
-func (s *Server) start(program string) (err error) {
+// configure makes the server's folder and picks its ports. It returns the command to run.
+func (s *Server) configure(program string) (*exec.Cmd, error) {
 	// The path must be short, as sockets go in it.
-	if s.dir, err = os.MkdirTemp("", "weed"); err != nil {
-		return err
+	dir, err := os.MkdirTemp("", "weed")
+	if err != nil {
+		return nil, err
 	}
+	s.dir = dir
 	identities := fmt.Sprintf(`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],`+
 		`"actions":["Admin","Read","Write","List","Tagging"]}]}`, AccessKey, SecretKey)
 	if err := os.WriteFile(filepath.Join(s.dir, "s3.json"), []byte(identities), 0o600); err != nil {
-		return err
+		return nil, err
 	}
 	ports, err := freePorts(4)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.endpoint = "http://127.0.0.1:" + ports[3]
 
@@ -138,6 +143,15 @@ func (s *Server) start(program string) (err error) {
 		"-s3.localSocket="+filepath.Join(s.dir, "s3.sock"), "-s3.config="+filepath.Join(s.dir, "s3.json"))
 	cmd.Dir = s.dir
 	cmd.Env = []string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "AWS_EC2_METADATA_DISABLED=true"}
+	return cmd, nil
+}
+
+// start runs the server, and waits until it takes writes.
+func (s *Server) start(program string) error {
+	cmd, err := s.configure(program)
+	if err != nil {
+		return err
+	}
 	log, err := os.Create(filepath.Join(s.dir, "output"))
 	if err != nil {
 		return err
@@ -148,7 +162,9 @@ func (s *Server) start(program string) (err error) {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	s.process, s.exited = cmd.Process, make(chan struct{})
+
+	s.process = cmd.Process
+	s.exited = make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
 		close(s.exited)
@@ -167,15 +183,17 @@ func (s *Server) awaitWritable() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 	defer cancel()
 	client := Client(s.endpoint)
-	for writes := 0; ; {
+	writes := 0
+	for {
 		_, createErr := client.CreateBucket(ctx, &awss3.CreateBucketInput{Bucket: new(Bucket)})
 		_, err := client.PutObject(ctx, &awss3.PutObjectInput{
 			Bucket: new(Bucket), Key: new("ready"), Body: bytes.NewReader(make([]byte, 64<<10)),
 		})
 		if err == nil {
-			if writes++; writes == 2 {
-				return nil
-			}
+			writes++
+		}
+		if writes == 2 {
+			return nil
 		}
 		select {
 		case <-s.exited:
@@ -193,15 +211,21 @@ func freePorts(n int) ([]string, error) {
 	const lowest, grpcOffset = 12_000, 10_000
 	free := func(port int) bool {
 		l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
-		return err == nil && l.Close() == nil
+		if err != nil {
+			return false
+		}
+		return l.Close() == nil
 	}
 	var ports []string
 	for range 1000 {
 		port := lowest + mathrand.IntN(grpcOffset)
-		if text := strconv.Itoa(port); !slices.Contains(ports, text) && free(port) && free(port+grpcOffset) {
-			if ports = append(ports, text); len(ports) == n {
-				return ports, nil
-			}
+		text := strconv.Itoa(port)
+		if slices.Contains(ports, text) || !free(port) || !free(port+grpcOffset) {
+			continue
+		}
+		ports = append(ports, text)
+		if len(ports) == n {
+			return ports, nil
 		}
 	}
 	return nil, errors.New("no free ports")

@@ -21,7 +21,7 @@ const (
 	idleConnections = 256
 )
 
-// NewClient is the SDK's NewFromConfig with settings that suit a store.
+// NewClient returns a client for cfg, with settings that suit a store.
 //
 // It keeps 256 idle connections, where the SDK keeps 10: a batch of lookups has
 // more requests than that in flight. It makes 8 attempts at a request, with no
@@ -48,7 +48,8 @@ func newRetryer(attempts int) aws.Retryer {
 		o.MaxAttempts = attempts
 		o.RateLimiter = ratelimit.None
 		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-			return rand.N(50 * time.Millisecond << min(attempt, 7)), nil
+			longest := (50 * time.Millisecond) << min(attempt, 7)
+			return rand.N(longest), nil
 		})
 	})
 }
@@ -57,8 +58,8 @@ func newRetryer(attempts int) aws.Retryer {
 func (s *Storage) adapt(client *awss3.Client) *awss3.Client {
 	return awss3.New(client.Options(), func(o *awss3.Options) {
 		o.HTTPClient = &transport{storage: s, next: o.HTTPClient}
-		// The SDK's wrapper is a RetryerV2, whatever it wraps.
-		o.Retryer = rateLimitRetryer{retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict", "OperationAborted").(aws.RetryerV2)}
+		retryer := retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict", "OperationAborted")
+		o.Retryer = rateLimitRetryer{retryer.(aws.RetryerV2)} // the SDK's wrapper is one, whatever it wraps
 		o.APIOptions = append(o.APIOptions, unsignAcceptEncoding)
 		// Stored bytes carry their own checksums, and S3 has none for a range.
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired

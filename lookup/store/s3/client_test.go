@@ -94,7 +94,8 @@ func TestNewClientKeepsTheCallersChoices(t *testing.T) {
 		c.cfg.HTTPClient = new(http.Client)
 		got := s3.NewClient(c.cfg, c.option).Options()
 		if got.Retryer.MaxAttempts() != c.attempts || got.HTTPClient != c.cfg.HTTPClient {
-			t.Errorf("%s: %d attempts through a %T, want %d through the caller's client", name, got.Retryer.MaxAttempts(), got.HTTPClient, c.attempts)
+			t.Errorf("%s: %d attempts through a %T, want %d through the caller's client",
+				name, got.Retryer.MaxAttempts(), got.HTTPClient, c.attempts)
 		}
 	}
 }

@@ -11,10 +11,9 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 // A server that does not know If-Match or If-None-Match accepts every PUT, and
@@ -24,7 +23,7 @@ const (
 	probePrefix = "PROBE-"
 	// abandonedProbeAge is the age at which a probe's writer must have died.
 	abandonedProbeAge = time.Hour
-	// strangeVersion has the form of an ETag, and is that of no known body.
+	// strangeVersion has the form of an ETag, but belongs to no known body.
 	strangeVersion = `"0123456789abcdef0123456789abcdef"`
 )
 
@@ -32,12 +31,19 @@ const (
 type conditionCheck struct {
 	passed  atomic.Bool
 	turn    chan struct{} // a lock that a caller can give up waiting for
-	refusal error
+	refusal error         // set if the server is unsafe; guarded by turn
 	// unquoted is for servers, such as Ceph's, on which If-Match holds only for
 	// an ETag without its quotes. It is fixed before passed is set.
 	unquoted bool
 }
 
+// flawError says how a server mishandles conditions, as in "ignores If-Match on PUT".
+// Unlike any other failure of the probe, it is a verdict, and is final.
+type flawError string
+
+func (e flawError) Error() string { return "the server " + string(e) }
+
+// checkWritable probes the server, unless there is a verdict already.
 func (s *Storage) checkWritable(ctx context.Context) error {
 	c := &s.conditions
 	if c.passed.Load() {
@@ -49,30 +55,36 @@ func (s *Storage) checkWritable(ctx context.Context) error {
 	case <-ctx.Done():
 		return s.failure("", fault.NoOffset, ctx.Err())
 	}
-	if c.passed.Load() || c.refusal != nil {
+	if c.passed.Load() {
+		return nil
+	}
+	if c.refusal != nil {
 		return c.refusal
 	}
-	name := probePrefix + rand.Text()
-	flaw, err := s.probe(ctx, name)
-	if err != nil {
-		return s.failure(name, fault.NoOffset, err)
-	}
-	if flaw != "" {
-		cause := fmt.Errorf("%w: the server %s, so commits would not be safe; it can only be read", errors.ErrUnsupported, flaw)
+
+	name := newProbeName()
+	err := s.probe(ctx, name)
+	if flaw, isVerdict := errors.AsType[flawError](err); isVerdict {
+		cause := fmt.Errorf("%w: %w, so commits would not be safe; it can only be read", errors.ErrUnsupported, flaw)
 		c.refusal = fault.IO(s.String(), fault.NoOffset, cause)
 		return c.refusal
+	}
+	if err != nil {
+		return s.failure(name, fault.NoOffset, err)
 	}
 	c.passed.Store(true)
 	s.sweepProbes(ctx)
 	return nil
 }
 
-// probe says how the server mishandles conditions, or "" if it does not. Every
-// step gives the same verdict when the SDK repeats it after a lost reply.
-func (s *Storage) probe(ctx context.Context, name string) (flaw string, err error) {
+func newProbeName() string { return probePrefix + rand.Text() }
+
+// probe returns a flawError if the server mishandles conditions. Every step gives
+// the same verdict when the SDK repeats it after a lost reply.
+func (s *Storage) probe(ctx context.Context, name string) error {
 	version, err := s.put(ctx, s.putInput(name, []byte(name)))
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer func() {
 		ctx, cancel := tidyContext(ctx)
@@ -80,44 +92,56 @@ func (s *Storage) probe(ctx context.Context, name string) (flaw string, err erro
 		_ = s.remove(ctx, name) // else a later sweep does
 	}()
 
-	if flaw, err := s.probeUnmet(ctx, name, "If-None-Match", ""); flaw != "" || err != nil {
-		return flaw, err
+	if err := s.probeUnmet(ctx, name, "If-None-Match", ""); err != nil {
+		return err
 	}
 	for _, unquoted := range []bool{false, true} {
 		s.conditions.unquoted = unquoted
-		if flaw, err := s.probeUnmet(ctx, name, "If-Match", strangeVersion); flaw != "" || err != nil {
-			return flaw, err
+		if err := s.probeUnmet(ctx, name, "If-Match", strangeVersion); err != nil {
+			return err
 		}
-		if accepted, err := s.probeMet(ctx, name, version); accepted || err != nil {
-			return "", err
+		accepted, err := s.probeMet(ctx, name, version)
+		if err != nil {
+			return err
+		}
+		if accepted {
+			return nil
 		}
 	}
-	return "refuses a PUT whose If-Match holds", nil
+	return flawError("refuses a PUT whose If-Match holds")
 }
 
-// probeUnmet sends a PUT whose condition does not hold.
-func (s *Storage) probeUnmet(ctx context.Context, name, header string, old store.Version) (flaw string, err error) {
-	switch _, err := s.putIf(ctx, name, old, []byte(name)); {
+// probeUnmet sends a PUT whose condition does not hold, and wants it refused for that reason.
+func (s *Storage) probeUnmet(ctx context.Context, name, header string, old storage.Version) error {
+	_, err := s.putIf(ctx, name, old, []byte(name))
+	switch {
 	case err == nil:
-		return "ignores " + header + " on PUT", nil
+		return flawError("ignores " + header + " on PUT")
 	case conditionFailed(err):
-		return "", nil
+		return nil
 	case status(err) == http.StatusNotImplemented, code(err) == "NotImplemented", code(err) == "InvalidArgument":
-		return "does not implement " + header + " on PUT", nil
-	default:
-		return "", err
+		return flawError("does not implement " + header + " on PUT")
 	}
+	return err
 }
 
 // probeMet sends a PUT whose If-Match holds.
-func (s *Storage) probeMet(ctx context.Context, name string, version store.Version) (accepted bool, err error) {
-	if _, err = s.putIf(ctx, name, version, []byte(name)); !conditionFailed(err) {
-		return err == nil, err
+func (s *Storage) probeMet(ctx context.Context, name string, version storage.Version) (accepted bool, err error) {
+	_, err = s.putIf(ctx, name, version, []byte(name))
+	if err == nil {
+		return true, nil
 	}
+	if !conditionFailed(err) {
+		return false, err
+	}
+
 	// Under some kinds of encryption each PUT has a new ETag, so a repeated one
-	// is rightly refused.
-	head, err := s.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(name)})
-	return err == nil && unquote(aws.ToString(head.ETag)) != unquote(string(version)), err
+	// is rightly refused. The ETag then shows that the first was accepted.
+	head, err := s.head(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	return unquote(aws.ToString(head.ETag)) != unquote(string(version)), nil
 }
 
 // sweepProbes removes the probes of writers that died. A failure costs a few
@@ -128,12 +152,17 @@ func (s *Storage) sweepProbes(ctx context.Context) {
 		probes, _ = s.listStartingWith(ctx, "")
 	}
 	for _, probe := range probes {
-		ours := strings.HasPrefix(probe.Name, probePrefix) &&
-			len(probe.Name) == len(probePrefix+rand.Text()) && probe.SizeBytes == int64(len(probe.Name))
-		if ours && time.Since(probe.ModTime) > abandonedProbeAge {
+		if isProbe(probe) && time.Since(probe.ModTime) > abandonedProbeAge {
 			_ = s.remove(ctx, probe.Name)
 		}
 	}
+}
+
+// isProbe tells a probe, whose body is its name, from a user's file.
+func isProbe(file storage.FileInfo) bool {
+	return strings.HasPrefix(file.Name, probePrefix) &&
+		len(file.Name) == len(newProbeName()) &&
+		file.SizeBytes == int64(len(file.Name))
 }
 
 // tidyContext is for undoing a write, which is still worth a short try once the

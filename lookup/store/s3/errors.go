@@ -58,6 +58,7 @@ func (e *requestError) Is(target error) bool {
 	return errors.Is(e.cause, target)
 }
 
+// describe shortens the SDK's message to what an operator needs, with no credential in it.
 func describe(err error) error {
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		// The SDK's message quotes what the program printed.
@@ -66,8 +67,9 @@ func describe(err error) error {
 	api, isAPI := errors.AsType[smithy.APIError](err)
 	reply, isReply := errors.AsType[*awshttp.ResponseError](err)
 	if !isAPI || !isReply {
-		return &requestError{err.Error(), err}
+		return &requestError{message: err.Error(), cause: err}
 	}
+
 	message := api.ErrorCode()
 	if text := api.ErrorMessage(); text != "" {
 		message += ": " + text
@@ -80,11 +82,12 @@ func describe(err error) error {
 		message += fmt.Sprintf(", %d attempts", exhausted.Attempt)
 	}
 	message += ")"
+
 	wrongRegion := status(err) == http.StatusMovedPermanently || status(err) == http.StatusBadRequest
 	if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); wrongRegion && region != "" {
 		message += "; the bucket is in region " + region
 	}
-	return &requestError{message, err}
+	return &requestError{message: message, cause: err}
 }
 
 // status returns the HTTP status of the reply that caused err, or 0.

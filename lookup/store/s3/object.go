@@ -6,25 +6,23 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
 )
 
 // Open returns a handle whose every read is one ranged GET. It makes no request
 // itself, so a missing object shows at the first read.
 func (s *Storage) Open(_ context.Context, name string) (segment.File, error) {
-	return object{s, name}, nil
+	return object{storage: s, name: name}, nil
 }
 
+// object is a file that is read by ranged GETs.
 type object struct {
 	storage *Storage
 	name    string
@@ -41,6 +39,7 @@ func (o object) ReadAt(ctx context.Context, p []byte, off int64) error {
 	case off < 0 || last < off:
 		return fault.Invalid("%s: no file has %d bytes at offset %d", s.url(o.name), len(p), off)
 	}
+
 	out, err := s.client.GetObject(withBuffer(ctx, p), &awss3.GetObjectInput{
 		Bucket: &s.bucket,
 		Key:    s.key(o.name),
@@ -53,16 +52,17 @@ func (o object) ReadAt(ctx context.Context, p []byte, off int64) error {
 		return s.failure(o.name, off, err)
 	}
 	_ = out.Body.Close() // the transport has put it in p
+	return o.checkRange(out, off, last)
+}
 
-	got, known := parseContentRange(aws.ToString(out.ContentRange))
-	if out.ContentRange == nil && out.ContentLength != nil { // the whole object
-		got, known = contentRange{0, *out.ContentLength - 1, *out.ContentLength}, true
-	}
+// checkRange fails unless a reply held the bytes from first to last.
+func (o object) checkRange(out *awss3.GetObjectOutput, first, last int64) error {
+	got, known := rangeOf(out)
 	switch {
-	case known && got.size >= 0 && got.size <= last:
+	case known && got.hasSize && got.size <= last:
 		return o.endsBefore(last)
-	case !known || got.first != off || got.last < last:
-		return s.ioError(o.name, off, errors.New("the server did not send the range that was asked for"))
+	case !known || got.first != first || got.last < last:
+		return o.storage.ioError(o.name, first, errors.New("the server did not send the range that was asked for"))
 	}
 	return nil
 }
@@ -71,8 +71,21 @@ func (o object) endsBefore(last int64) error {
 	return fmt.Errorf("%s has no byte at offset %d: %w", o.storage.url(o.name), last, io.ErrUnexpectedEOF)
 }
 
-// contentRange says which bytes of an object a reply holds. An unknown size is -1.
-type contentRange struct{ first, last, size int64 }
+// contentRange says which bytes of an object a reply holds.
+type contentRange struct {
+	first, last int64
+	size        int64 // of the whole object, if hasSize
+	hasSize     bool
+}
+
+// rangeOf returns which bytes a reply holds, if its headers say.
+func rangeOf(out *awss3.GetObjectOutput) (contentRange, bool) {
+	if out.ContentRange == nil && out.ContentLength != nil { // the whole object
+		size := *out.ContentLength
+		return contentRange{last: size - 1, size: size, hasSize: true}, true
+	}
+	return parseContentRange(aws.ToString(out.ContentRange))
+}
 
 // parseContentRange reads a header such as "bytes 0-99/4096".
 func parseContentRange(header string) (contentRange, bool) {
@@ -84,61 +97,23 @@ func parseContentRange(header string) (contentRange, bool) {
 	if !isBytes || firstErr != nil || lastErr != nil || last < first {
 		return contentRange{}, false
 	}
+
+	r := contentRange{first: int64(first), last: int64(last)}
 	if sizeText == "*" {
-		return contentRange{int64(first), int64(last), -1}, true
+		return r, true
 	}
 	size, err := strconv.ParseUint(sizeText, 10, 62)
 	if err != nil || size <= last {
 		return contentRange{}, false
 	}
-	return contentRange{int64(first), int64(last), int64(size)}, true
+	r.size = int64(size)
+	r.hasSize = true
+	return r, true
 }
 
-// List returns the objects directly under dir, a page at a time.
-func (s *Storage) List(ctx context.Context, dir string) ([]store.FileInfo, error) {
-	if dir == "" || dir == "." {
-		return s.listStartingWith(ctx, "")
-	}
-	return s.listStartingWith(ctx, strings.TrimSuffix(dir, "/")+"/")
-}
-
-func (s *Storage) listStartingWith(ctx context.Context, start string) ([]store.FileInfo, error) {
-	// A key may hold characters that XML cannot, so the server is asked to encode them.
-	in := &awss3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: s.key(start), Delimiter: new("/"), EncodingType: types.EncodingTypeUrl}
-	var files []store.FileInfo
-	for {
-		page, err := s.client.ListObjectsV2(ctx, in)
-		if err != nil {
-			return nil, s.failure(start, fault.NoOffset, err)
-		}
-		for _, entry := range page.Contents {
-			key := aws.ToString(entry.Key)
-			if page.EncodingType == types.EncodingTypeUrl {
-				if key, err = url.QueryUnescape(key); err != nil {
-					return nil, s.ioError(start, fault.NoOffset, fmt.Errorf("the server listed a key that it had not encoded: %w", err))
-				}
-			}
-			name, inside := strings.CutPrefix(key, s.prefix)
-			// Consoles and sync tools mark a folder with an object of its name.
-			if !inside || name == "" || strings.HasSuffix(name, "/") {
-				continue
-			}
-			files = append(files, store.FileInfo{
-				Name:      name,
-				SizeBytes: aws.ToInt64(entry.Size),
-				ModTime:   aws.ToTime(entry.LastModified),
-			})
-		}
-		if !aws.ToBool(page.IsTruncated) {
-			return files, nil
-		}
-		// The SDK's paginator would pass this off as the end of the list.
-		next := aws.ToString(page.NextContinuationToken)
-		if next == "" || next == aws.ToString(in.ContinuationToken) {
-			return nil, s.ioError(start, fault.NoOffset, errors.New("the server cut a listing short and gave no way to continue it"))
-		}
-		in.ContinuationToken = &next
-	}
+// head returns an object's metadata, or the SDK's error as it is.
+func (s *Storage) head(ctx context.Context, name string) (*awss3.HeadObjectOutput, error) {
+	return s.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(name)})
 }
 
 // Delete removes an object. One that does not exist is no error.
@@ -149,6 +124,7 @@ func (s *Storage) Delete(ctx context.Context, name string) error {
 	return s.remove(ctx, name)
 }
 
+// remove deletes an object without probing the server first.
 func (s *Storage) remove(ctx context.Context, name string) error {
 	_, err := s.client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &s.bucket, Key: s.key(name)})
 	if err != nil && code(err) != "NoSuchKey" {

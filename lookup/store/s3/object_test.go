@@ -32,9 +32,18 @@ func TestReadsOutlastPassingFaults(t *testing.T) {
 		"internal error":    s3test.Refuse(http.StatusInternalServerError, "InternalError"),
 		"dropped":           (*s3test.Exchange).Drop,
 		"silent":            (*s3test.Exchange).Stall,
-		"no body":           func(x *s3test.Exchange) { x.SendPart(rangeReply(), 0); x.Drop() },
-		"cut body":          func(x *s3test.Exchange) { x.SendPart(rangeReply(), 60); x.Drop() },
-		"stalled body":      func(x *s3test.Exchange) { x.SendPart(rangeReply(), 60); x.Stall() },
+		"no body": func(x *s3test.Exchange) {
+			x.SendPart(rangeReply(), 0)
+			x.Drop()
+		},
+		"cut body": func(x *s3test.Exchange) {
+			x.SendPart(rangeReply(), 60)
+			x.Drop()
+		},
+		"stalled body": func(x *s3test.Exchange) {
+			x.SendPart(rangeReply(), 60)
+			x.Stall()
+		},
 	} {
 		for call, read := range map[string]func(context.Context, store.Storage) ([]byte, error){
 			"range": func(ctx context.Context, s store.Storage) ([]byte, error) {
@@ -49,7 +58,8 @@ func TestReadsOutlastPassingFaults(t *testing.T) {
 				t.Parallel()
 				passing := s3test.Times(1, fault)
 				site := fakeSite(t, func(x *s3test.Exchange) {
-					if passing(x); !x.Answered() {
+					passing(x)
+					if !x.Answered() {
 						x.Send(rangeReply())
 					}
 				})

@@ -67,7 +67,8 @@ func TestKilledWritersLoseNoCommit(t *testing.T) {
 	nextWriter := func() string {
 		mu.Lock()
 		defer mu.Unlock()
-		if len(acknowledged) >= wantKills && commits >= wantCommits || t.Failed() || time.Now().After(deadline) {
+		enough := len(acknowledged) >= wantKills && commits >= wantCommits
+		if enough || t.Failed() || time.Now().After(deadline) {
 			return ""
 		}
 		name := fmt.Sprint("writer", len(acknowledged))
@@ -115,9 +116,10 @@ func TestKilledWritersLoseNoCommit(t *testing.T) {
 
 // runUntilKilled reports each commit that a writer acknowledges.
 func runUntilKilled(t *testing.T, cmd *exec.Cmd, acknowledge func(n int)) {
-	out, err := cmd.StdoutPipe()
 	var complaints bytes.Buffer
-	if cmd.Stderr = &complaints; err == nil {
+	cmd.Stderr = &complaints
+	out, err := cmd.StdoutPipe()
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -211,7 +213,8 @@ func checkWriter(ctx context.Context, s *store.Store, name string, acknowledged 
 	}
 	for i, got := range results[1:] {
 		n, brief := i/2+1, i%2 == 1
-		if want := n == head || n < head && !brief; got.Found != want || want && string(got.Value) != strconv.Itoa(n) {
+		want := n == head || (n < head && !brief)
+		if got.Found != want || (want && string(got.Value) != strconv.Itoa(n)) {
 			return fmt.Errorf("at commit %d, %s is %q (found: %v)", head, keys[i+1], got.Value, got.Found)
 		}
 	}

@@ -14,10 +14,11 @@ func FuzzContentRange(f *testing.F) {
 		if !ok {
 			return
 		}
-		if r.first < 0 || r.last-r.first+1 <= 0 || r.size != -1 && r.size <= r.last {
+		if r.first < 0 || r.last-r.first+1 <= 0 || (r.hasSize && r.size <= r.last) {
 			t.Fatalf("%q gave the impossible range %+v", header, r)
 		}
-		if again, _ := parseContentRange(fmt.Sprintf("bytes %d-%d/*", r.first, r.last)); again != (contentRange{r.first, r.last, -1}) {
+		again, _ := parseContentRange(fmt.Sprintf("bytes %d-%d/*", r.first, r.last))
+		if again != (contentRange{first: r.first, last: r.last}) {
 			t.Fatalf("%+v came back as %+v", r, again)
 		}
 	})

@@ -100,10 +100,12 @@ func countHits(t *testing.T, site site, segmentKeys int) (cold, warm int) {
 			}
 			requests := site.Take()
 			seen = append(seen, requests...)
-			if count := s3test.Matching(requests, holder.Name); opened {
+			count := s3test.Matching(requests, holder.Name)
+			if opened {
 				warm = max(warm, count)
 			} else {
-				cold, firsts = max(cold, count), firsts+1
+				cold = max(cold, count)
+				firsts++
 			}
 			if s3test.Matching(requests, "GET", ".seg") != len(requests) {
 				t.Errorf("a hit did more than read segments: %q", requests)
@@ -131,7 +133,8 @@ func countMisses(t *testing.T, site site, s *store.Store) (ruledOut, falsePositi
 		if explained != len(requests) {
 			t.Errorf("a miss with %d false positives made the requests %q", len(positives), requests)
 		}
-		if falsePositives += len(positives); len(positives) == 0 {
+		falsePositives += len(positives)
+		if len(positives) == 0 {
 			ruledOut++
 		}
 	}
@@ -164,7 +167,9 @@ func TestRequestsOfARoutedStore(t *testing.T) {
 		}
 		return s3test.Matching(site.Take(), "filters/")
 	}
-	if cold, warm := miss(), miss(); s3test.Matching(opening, "filters/") > 0 || filters == 0 || cold != 2*filters || warm != 0 {
+	cold := miss()
+	warm := miss()
+	if s3test.Matching(opening, "filters/") > 0 || filters == 0 || cold != 2*filters || warm != 0 {
 		t.Errorf("with %d filters on demand, a miss took %d requests and then %d; opening took %q", filters, cold, warm, opening)
 	}
 	t.Logf("%.1f requests per commit; %d to open on demand", float64(len(requests))/commits, len(opening))

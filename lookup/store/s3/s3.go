@@ -24,7 +24,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 const (
@@ -37,13 +37,11 @@ const (
 )
 
 // ErrNoBucket means that the bucket itself does not exist. A bucket that holds
-// no store under the prefix gives [store.ErrNoStore] instead.
+// no store under the prefix gives package store's ErrNoStore instead.
 var ErrNoBucket = errors.New("no such bucket")
 
 // Options tunes a [Storage]. The zero value suits most uses.
 type Options struct {
-	_ [0]func()
-
 	// StallTimeout is how long a request may go without sending or receiving a
 	// byte before it is given up and retried. The default is 30 seconds. To bound
 	// a whole call, give its context a deadline.
@@ -55,15 +53,13 @@ type Options struct {
 	PartBytes int
 }
 
-// Storage is a [store.Storage] under one prefix of a bucket. It is safe for
+// Storage is a [storage.Storage] under one prefix of a bucket. It is safe for
 // concurrent use.
 //
 // Before its first write it checks that the server enforces the conditions on
 // which commits rely. If the server does not, every write fails with an error
 // that matches [errors.ErrUnsupported], and reads still work.
 type Storage struct {
-	_ [0]func()
-
 	client         *awss3.Client
 	bucket         string
 	prefix         string // empty, or ends in a slash
@@ -71,12 +67,12 @@ type Storage struct {
 	partBytes      int
 	sendsChecksums bool
 
-	conditions conditionCheck
-	requests   atomic.Uint64
-	received   atomic.Uint64
+	conditions    conditionCheck
+	requests      atomic.Uint64
+	receivedBytes atomic.Uint64
 }
 
-var _ store.Storage = (*Storage)(nil)
+var _ storage.Storage = (*Storage)(nil)
 
 // New returns the storage under prefix, which may be empty, in a bucket that
 // already exists. It makes no request. See [NewClient] for the client.
@@ -95,6 +91,7 @@ func New(client *awss3.Client, bucket, prefix string, opts Options) (*Storage, e
 	if partBytes < minPartBytes || partBytes > maxPartBytes {
 		return nil, fault.Invalid("PartBytes is %d, and must be from 5 MiB to 1 GiB", partBytes)
 	}
+
 	if prefix != "" {
 		prefix += "/"
 	}
@@ -121,7 +118,8 @@ func ParseURL(url string) (bucket, prefix string, err error) {
 	if strings.Contains(bucket, ":") {
 		return "", "", fault.Invalid("write the location as %sbucket/prefix, without credentials or a port", scheme)
 	}
-	if prefix, err = checkLocation(bucket, prefix); err != nil {
+	prefix, err = checkLocation(bucket, prefix)
+	if err != nil {
 		return "", "", err
 	}
 	return bucket, prefix, nil
@@ -137,7 +135,7 @@ func checkLocation(bucket, prefix string) (string, error) {
 		return "", fault.Invalid("a bucket's name cannot hold credentials, a query or spaces")
 	}
 	prefix = strings.Trim(prefix, "/")
-	if prefix == "." || prefix != "" && !fs.ValidPath(prefix) {
+	if prefix == "." || (prefix != "" && !fs.ValidPath(prefix)) {
 		return "", fault.Invalid(`the prefix %q must be UTF-8, with no empty, "." or ".." part`, prefix)
 	}
 	return prefix, nil
@@ -152,9 +150,11 @@ func (*Storage) Remote() bool { return true }
 // Traffic returns how many HTTP requests the storage has made, retries
 // included, and how many bytes their replies' bodies held.
 func (s *Storage) Traffic() (requests, bytes uint64) {
-	return s.requests.Load(), s.received.Load()
+	return s.requests.Load(), s.receivedBytes.Load()
 }
 
+// key returns the key in the bucket of a store's file.
 func (s *Storage) key(name string) *string { return new(s.prefix + name) }
 
+// url returns what errors call a store's file.
 func (s *Storage) url(name string) string { return scheme + s.bucket + "/" + s.prefix + name }

@@ -60,7 +60,8 @@ func TestMissingBucketAndMissingStoreDiffer(t *testing.T) {
 	storage, err := s3.New(s3test.Client(endpoint), "never-made", "p", s3.Options{})
 	must(t, err)
 	for _, create := range []bool{false, true} {
-		if _, err := store.Open(t.Context(), storage, store.Options{Create: create}); !errors.Is(err, s3.ErrNoBucket) || errors.Is(err, store.ErrNoStore) {
+		_, err := store.Open(t.Context(), storage, store.Options{Create: create})
+		if !errors.Is(err, s3.ErrNoBucket) || errors.Is(err, store.ErrNoStore) {
 			t.Errorf("with Create %v: got %v, want ErrNoBucket", create, err)
 		}
 	}
@@ -81,16 +82,27 @@ func TestCommitHappensOnceOrSaysItCannotTell(t *testing.T) {
 		"throttling":   {func(func()) s3test.Rule { return s3test.Times(s3test.Attempts+1, unavailable, swap...) }, nil, true},
 		"a lost reply": {func(func()) s3test.Rule { return s3test.Times(1, s3test.LoseReply, swap...) }, nil, true},
 		"a lost reply, and a rival on top": {func(rival func()) s3test.Rule {
-			return s3test.Times(1, func(x *s3test.Exchange) { x.Forward(); rival(); x.Drop() }, swap...)
+			return s3test.Times(1, func(x *s3test.Exchange) {
+				x.Forward()
+				rival()
+				x.Drop()
+			}, swap...)
 		}, nil, true},
 		"a rival first, and a lost refusal": {func(rival func()) s3test.Rule {
-			return s3test.Times(1, func(x *s3test.Exchange) { rival(); s3test.LoseReply(x) }, swap...)
+			return s3test.Times(1, func(x *s3test.Exchange) {
+				rival()
+				s3test.LoseReply(x)
+			}, swap...)
 		}, nil, true},
 		"a request that lands after the read-back": {func(func()) s3test.Rule {
 			var delayed atomic.Pointer[s3test.Exchange]
-			hold := s3test.Times(s3test.Attempts, func(x *s3test.Exchange) { delayed.Store(x); x.Drop() }, swap...)
+			hold := s3test.Times(s3test.Attempts, func(x *s3test.Exchange) {
+				delayed.Store(x)
+				x.Drop()
+			}, swap...)
 			return func(x *s3test.Exchange) {
-				if hold(x); x.Is("GET", "/MANIFEST") && delayed.Load() != nil {
+				hold(x)
+				if x.Is("GET", "/MANIFEST") && delayed.Load() != nil {
 					reply := x.Forward()
 					delayed.Swap(nil).Forward()
 					x.Send(reply)
@@ -108,8 +120,12 @@ func TestCommitHappensOnceOrSaysItCannotTell(t *testing.T) {
 				}
 			}
 		}, store.ErrCommitUnknown, true},
-		"no swap gets through":   {func(func()) s3test.Rule { return s3test.Times(always, unavailable, swap...) }, store.ErrCommitUnknown, false},
-		"no filter gets through": {func(func()) s3test.Rule { return s3test.Times(always, unavailable, "PUT", "/filters/") }, store.ErrIO, false},
+		"no swap gets through": {func(func()) s3test.Rule {
+			return s3test.Times(always, unavailable, swap...)
+		}, store.ErrCommitUnknown, false},
+		"no filter gets through": {func(func()) s3test.Rule {
+			return s3test.Times(always, unavailable, "PUT", "/filters/")
+		}, store.ErrIO, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

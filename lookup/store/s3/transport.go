@@ -36,6 +36,16 @@ func withBuffer(ctx context.Context, p []byte) context.Context {
 	return context.WithValue(ctx, bufferKey{}, p)
 }
 
+// bufferFor returns the buffer of withBuffer, if this reply is meant for it.
+func bufferFor(req *http.Request, resp *http.Response) ([]byte, bool) {
+	if req.Header.Get("Range") == "" || resp.StatusCode >= http.StatusMultipleChoices {
+		return nil, false
+	}
+	p, ok := req.Context().Value(bufferKey{}).([]byte)
+	return p, ok
+}
+
+// Do makes one attempt at a request, and gives it up if it stalls.
 func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	timeout := t.storage.stallTimeout
 	ctx, cancel := context.WithCancelCause(req.Context())
@@ -58,6 +68,7 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 
 var errStalled = errors.New("stalled")
 
+// exchange sends a request and reads its whole reply, and calls progress as bytes arrive.
 func (t *transport) exchange(req *http.Request, progress func()) (*http.Response, error) {
 	t.storage.requests.Add(1)
 	resp, err := t.next.Do(req)
@@ -69,16 +80,19 @@ func (t *transport) exchange(req *http.Request, progress func()) (*http.Response
 	progress()
 
 	var data []byte
-	p, buffered := req.Context().Value(bufferKey{}).([]byte)
-	if buffered && req.Header.Get("Range") != "" && resp.StatusCode < http.StatusMultipleChoices {
+	if p, ok := bufferFor(req, resp); ok {
 		data, err = readInto(p, body, resp)
-	} else if data, err = io.ReadAll(io.LimitReader(body, maxReplyBytes+1)); len(data) > maxReplyBytes {
+	} else {
+		data, err = io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
+	}
+	t.storage.receivedBytes.Add(uint64(len(data)))
+	if len(data) > maxReplyBytes {
 		return nil, errors.New("the reply is larger than 2 GiB")
 	}
-	t.storage.received.Add(uint64(len(data)))
 	if err != nil {
 		return nil, fmt.Errorf("the reply broke off after %d bytes: %w", len(data), err)
 	}
+
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		data = redact(data, req.Header)
 	}
@@ -119,9 +133,8 @@ func redact(body []byte, sent http.Header) []byte {
 	_, credential, _ := strings.Cut(sent.Get("Authorization"), "Credential=")
 	accessKey, _, _ := strings.Cut(credential, "/")
 	_, signature, _ := strings.Cut(credential, "Signature=")
-	for _, secret := range []string{
-		accessKey, signature, sent.Get("X-Amz-Security-Token"), sent.Get("X-Amz-S3session-Token"),
-	} {
+	secrets := []string{accessKey, signature, sent.Get("X-Amz-Security-Token"), sent.Get("X-Amz-S3session-Token")}
+	for _, secret := range secrets {
 		if len(secret) >= minSecretBytes {
 			body = bytes.ReplaceAll(body, []byte(secret), []byte("[redacted]"))
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/store"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 // Create starts an object, which appears whole at Commit or not at all. One
 // that fits in a part is a single PUT. The parts of a larger one go up under ctx
 // while the next is being written.
-func (s *Storage) Create(ctx context.Context, name string) (store.Upload, error) {
+func (s *Storage) Create(ctx context.Context, name string) (storage.Upload, error) {
 	if err := s.checkWritable(ctx); err != nil {
 		return nil, err
 	}
@@ -32,6 +32,7 @@ func (s *Storage) Create(ctx context.Context, name string) (store.Upload, error)
 	return u, nil
 }
 
+// upload is an object that is being written.
 type upload struct {
 	storage *Storage
 	name    string
@@ -50,6 +51,10 @@ type upload struct {
 	sending  sync.WaitGroup
 }
 
+// uploadState changes in this way:
+//
+//	writing → uncertain → finished, by Commit, which stops halfway if it fails
+//	writing or uncertain → finished, by Abort
 type uploadState uint8
 
 const (
@@ -58,6 +63,11 @@ const (
 	finished              // committed or aborted
 )
 
+// inParts reports whether the object has outgrown one part.
+func (u *upload) inParts() bool { return u.id != nil }
+
+// Write sends a part only once a byte follows it, so that an object of exactly
+// one part is still a single PUT.
 func (u *upload) Write(p []byte) (int, error) {
 	if err := u.usable(); err != nil {
 		return 0, err
@@ -83,16 +93,18 @@ func (u *upload) Write(p []byte) (int, error) {
 // reserve makes room for n more bytes. Most files are far smaller than a part,
 // so the first buffer grows, but never past a part as append's would.
 func (u *upload) reserve(n int) {
-	need, size := len(u.buffer)+n, u.storage.partBytes
+	need := len(u.buffer) + n
 	if need <= cap(u.buffer) {
 		return
 	}
-	if u.id == nil {
+	size := u.storage.partBytes
+	if !u.inParts() {
 		size = min(size, max(need, 4*cap(u.buffer)))
 	}
 	u.buffer = append(make([]byte, 0, size), u.buffer...)
 }
 
+// usable says why the upload takes no more calls, or returns nil.
 func (u *upload) usable() error {
 	if u.state != writing {
 		return fmt.Errorf("upload of %s: %w", u.storage.url(u.name), fault.ErrClosed)
@@ -107,6 +119,7 @@ func (u *upload) usable() error {
 // to its context.
 type partError struct{ error }
 
+// stop ends the parts under way, and makes err the reason.
 func (u *upload) stop(err error) { u.cancel(partError{err}) }
 
 // stopped says why no more parts can be sent, or returns nil.
@@ -138,7 +151,7 @@ func (u *upload) begin() error {
 	u.id = new(aws.ToString(out.UploadId))
 	u.spare = make(chan []byte, partsInFlight+1)
 	for range partsInFlight {
-		u.spare <- nil
+		u.spare <- nil // an empty buffer, which reserve allocates when it is needed
 	}
 	return nil
 }
@@ -149,42 +162,59 @@ func (u *upload) sendPart() error {
 	if len(u.parts) == maxParts {
 		return fmt.Errorf("the file needs more than %d parts of %d bytes: raise PartBytes", maxParts, s.partBytes)
 	}
-	if u.id == nil {
+	if !u.inParts() {
 		if err := u.begin(); err != nil {
 			return err
 		}
 	}
-	data, part := u.buffer, &types.CompletedPart{PartNumber: new(int32(len(u.parts) + 1))}
+
+	data := u.buffer
+	part := &types.CompletedPart{PartNumber: new(int32(len(u.parts) + 1))}
 	u.parts = append(u.parts, part)
 	u.sending.Go(func() {
-		defer func() { u.spare <- data[:0] }()
-		out, err := s.client.UploadPart(u.ctx, &awss3.UploadPartInput{
-			Bucket: &s.bucket, Key: s.key(u.name), UploadId: u.id, PartNumber: part.PartNumber,
-			Body: bytes.NewReader(data), ChecksumAlgorithm: u.checksum, ChecksumCRC32: s.checksum(data),
-		})
-		if err != nil {
+		if err := u.putPart(part, data); err != nil {
 			u.stop(err)
-			return
 		}
-		part.ETag = out.ETag
-		if u.checksum != "" {
-			part.ChecksumCRC32 = out.ChecksumCRC32
-		}
+		u.spare <- data[:0]
 	})
 	u.buffer = <-u.spare
 	return u.stopped()
 }
 
+// putPart sends data, and notes in part what completing the upload needs to know of it.
+func (u *upload) putPart(part *types.CompletedPart, data []byte) error {
+	s := u.storage
+	out, err := s.client.UploadPart(u.ctx, &awss3.UploadPartInput{
+		Bucket:            &s.bucket,
+		Key:               s.key(u.name),
+		UploadId:          u.id,
+		PartNumber:        part.PartNumber,
+		Body:              bytes.NewReader(data),
+		ChecksumAlgorithm: u.checksum,
+		ChecksumCRC32:     s.checksum(data),
+	})
+	if err != nil {
+		return err
+	}
+	part.ETag = out.ETag
+	if s.sendsChecksums {
+		part.ChecksumCRC32 = out.ChecksumCRC32
+	}
+	return nil
+}
+
+// Commit makes the object appear. If it fails, the object may exist all the same,
+// and Abort removes it.
 func (u *upload) Commit(ctx context.Context) error {
 	if err := u.usable(); err != nil {
 		return err
 	}
 	u.state = uncertain
 	var err error
-	if u.id == nil {
-		_, err = u.storage.client.PutObject(ctx, u.storage.putInput(u.name, u.buffer))
-	} else {
+	if u.inParts() {
 		err = u.complete(ctx)
+	} else {
+		_, err = u.storage.client.PutObject(ctx, u.storage.putInput(u.name, u.buffer))
 	}
 	if err != nil {
 		return u.failure(err)
@@ -193,9 +223,11 @@ func (u *upload) Commit(ctx context.Context) error {
 	return nil
 }
 
+// complete sends the last part, waits for them all, and has the server join them.
 func (u *upload) complete(ctx context.Context) error {
 	s := u.storage
-	defer context.AfterFunc(ctx, func() { u.stop(ctx.Err()) })()
+	unlink := context.AfterFunc(ctx, func() { u.stop(ctx.Err()) }) // the parts have another context
+	defer unlink()
 	if err := u.sendPart(); err != nil {
 		return err
 	}
@@ -203,6 +235,7 @@ func (u *upload) complete(ctx context.Context) error {
 	if err := u.stopped(); err != nil {
 		return err
 	}
+
 	list := &types.CompletedMultipartUpload{}
 	for _, part := range u.parts {
 		list.Parts = append(list.Parts, *part)
@@ -213,7 +246,7 @@ func (u *upload) complete(ctx context.Context) error {
 	if code(err) == "NoSuchUpload" {
 		// An attempt whose reply was lost may have completed it. Names are never
 		// used twice, so an object of this size is ours.
-		head, headErr := s.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(u.name)})
+		head, headErr := s.head(ctx, u.name)
 		if headErr == nil && aws.ToInt64(head.ContentLength) == u.sizeBytes {
 			return nil
 		}
@@ -223,14 +256,16 @@ func (u *upload) complete(ctx context.Context) error {
 
 // Abort discards what was written. After a successful Commit it does nothing.
 func (u *upload) Abort() error {
-	s, state := u.storage, u.state
-	if state == finished {
+	if u.state == finished {
 		return nil
 	}
+	mayExist := u.state == uncertain
 	u.release()
+
+	s := u.storage
 	ctx, cancel := tidyContext(u.ctx)
 	defer cancel()
-	if u.id != nil {
+	if u.inParts() {
 		_, err := s.client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{
 			Bucket: &s.bucket, Key: s.key(u.name), UploadId: u.id,
 		})
@@ -238,14 +273,16 @@ func (u *upload) Abort() error {
 			return u.failure(err)
 		}
 	}
-	if state == uncertain {
+	if mayExist {
 		return s.remove(ctx, u.name)
 	}
 	return nil
 }
 
+// release finishes the upload: it ends the parts under way, and frees the buffers.
 func (u *upload) release() {
 	u.cancel(nil)
 	u.sending.Wait()
-	u.state, u.buffer, u.spare = finished, nil, nil
+	u.state = finished
+	u.buffer, u.spare = nil, nil
 }

@@ -44,7 +44,8 @@ func TestUploadInParts(t *testing.T) {
 			if n := s3test.Matching(site.Take(), "partNumber="); n != c.partRequests {
 				t.Errorf("sent %d parts, want %d", n, c.partRequests)
 			}
-			if got, err := storagetest.ReadRange(t.Context(), storage, "segments/a", 0, len(data)); err != nil || !bytes.Equal(got, data) {
+			got, err := storagetest.ReadRange(t.Context(), storage, "segments/a", 0, len(data))
+			if err != nil || !bytes.Equal(got, data) {
 				t.Errorf("the file came back changed; error %v", err)
 			}
 		})
@@ -53,6 +54,7 @@ func TestUploadInParts(t *testing.T) {
 
 func TestFailedUploadLeavesNothing(t *testing.T) {
 	denied := s3test.Refuse(http.StatusForbidden, "AccessDenied")
+	expired := s3test.Refuse(http.StatusNotFound, "NoSuchUpload")
 	for name, c := range map[string]struct {
 		sizeBytes int
 		fault     s3test.Rule // nil cancels the context
@@ -63,7 +65,7 @@ func TestFailedUploadLeavesNothing(t *testing.T) {
 		"an early part":       {4 * partBytes, denied, []string{"partNumber=1"}, store.ErrIO},
 		"the last part":       {partBytes + 1, denied, []string{"partNumber=2"}, store.ErrIO},
 		"the end":             {partBytes + 1, denied, []string{"POST", "uploadId="}, store.ErrIO},
-		"an expired upload":   {partBytes + 1, s3test.Refuse(http.StatusNotFound, "NoSuchUpload"), []string{"POST", "uploadId="}, store.ErrIO},
+		"an expired upload":   {partBytes + 1, expired, []string{"POST", "uploadId="}, store.ErrIO},
 		"every reply is lost": {100, s3test.LoseReply, []string{"PUT", "segments/"}, store.ErrIO},
 		"cancelled":           {partBytes + 1, nil, []string{"partNumber="}, context.Canceled},
 	} {
@@ -74,7 +76,10 @@ func TestFailedUploadLeavesNothing(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			defer cancel(nil)
 			if c.fault == nil {
-				c.fault = func(x *s3test.Exchange) { cancel(fs.ErrClosed); x.Stall() }
+				c.fault = func(x *s3test.Exchange) {
+					cancel(fs.ErrClosed)
+					x.Stall()
+				}
 			}
 			site.Set(s3test.Times(always, c.fault, c.where...))
 			wantError(t, "upload", storagetest.WriteFile(ctx, storage, "segments/a", make([]byte, c.sizeBytes)), c.want)
@@ -83,7 +88,9 @@ func TestFailedUploadLeavesNothing(t *testing.T) {
 			_, err := storagetest.ReadRange(t.Context(), storage, "segments/a", 0, 1)
 			wantError(t, "the object", err, fs.ErrNotExist)
 			requests := site.Take()
-			if begun, aborted := s3test.Matching(requests, "uploadId=") > 0, s3test.Matching(requests, "DELETE", "uploadId=") == 1; begun != aborted {
+			begun := s3test.Matching(requests, "uploadId=") > 0
+			aborted := s3test.Matching(requests, "DELETE", "uploadId=") == 1
+			if begun != aborted {
 				t.Errorf("the parts were not discarded: %q", requests)
 			}
 		})
