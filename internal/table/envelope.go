@@ -62,9 +62,6 @@ func OpenFilter(envelope []byte, id ID) (Filter, error) {
 	return Filter{Filter: f, Rule: rule}, nil
 }
 
-// Info describes the filter. The zero Filter has a Rate of 1.
-func (f Filter) Info() bloomblock.Info { return f.Filter.Info() }
-
 // FilterBlock returns the block in an envelope that OpenFilter accepts.
 func FilterBlock(envelope []byte) []byte {
 	return envelope[envelopeHeaderBytes : len(envelope)-wire.ChecksumBytes]

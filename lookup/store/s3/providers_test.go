@@ -142,7 +142,10 @@ func TestHTTPSUploadsHaveChecksumsAndNoChunks(t *testing.T) {
 
 func TestListOfKeysThatXMLCannotHold(t *testing.T) {
 	for name, c := range map[string]struct{ reply, want string }{
-		"encoded":             {"<EncodingType>url</EncodingType><Contents><Key>p%2B/segments/a%01+b%2B</Key></Contents>", "segments/a\x01 b+"},
+		"encoded": {
+			"<EncodingType>url</EncodingType><Contents><Key>p%2B/segments/a%01+b%2B</Key></Contents>",
+			"segments/a\x01 b+",
+		},
 		"encoding is ignored": {"<Contents><Key>p+/segments/a%01+b</Key></Contents>", "segments/a%01+b"},
 	} {
 		site := fakeSite(t, func(x *s3test.Exchange) {
