@@ -27,7 +27,11 @@ they are now. Those that are new or changed are read whole, with a warning.
 
 In Parquet a key is found as a person would type it: 42 in any integer column, a
 UUID in either case, 2024-02-29 or 1.50. Text must match exactly.`,
-		Example: `  skipstone find traces.idx 4bf92f3577b34da6a3ce929d0e0e4736
+		Example: `  printf 'id,name\n007,Ann\n' > users.csv
+  skipstone index users.idx users.csv --key id
+  skipstone find users.idx 007
+
+  skipstone find traces.idx 4bf92f3577b34da6a3ce929d0e0e4736
   skipstone find traces.idx --keys wanted.txt --json --stats
   skipstone find logs.idx req-81 --files`,
 		Args: func(c *cobra.Command, args []string) error {

@@ -139,7 +139,8 @@ func (l *lake) check(when string, flags ...string) map[string]int {
 				}
 			}
 		}
-		if keys = append(keys, key); len(want) == before {
+		keys = append(keys, key)
+		if len(want) == before {
 			want = append(want, key+" . 0")
 		}
 	}
@@ -148,15 +149,19 @@ func (l *lake) check(when string, flags ...string) map[string]int {
 		Row       lakeRow
 		Stats     map[string]int
 	}
-	for text := range bytes.Lines(runWith(l.t, "", exitAbsent, slices.Concat([]string{"find", l.index, "--json", "--stats"}, flags, keys)...)) {
+	args := slices.Concat([]string{"find", l.index, "--json", "--stats"}, flags, keys)
+	for text := range bytes.Lines(runWith(l.t, "", exitAbsent, args...)) {
 		line.File, line.Row = "", lakeRow{}
-		if storagetest.Must(l.t, json.Unmarshal(text, &line)); line.Stats == nil {
-			got = append(got, fmt.Sprint(line.Key, " ", filepath.Base(line.File), " ", line.Row.ID, line.Row.Other, line.Row.Serial, len(line.Row.Pad)))
+		storagetest.Must(l.t, json.Unmarshal(text, &line))
+		if line.Stats == nil {
+			got = append(got, fmt.Sprint(line.Key, " ", filepath.Base(line.File), " ", line.Row.ID, line.Row.Other,
+				line.Row.Serial, len(line.Row.Pad)))
 		}
 	}
 	for i := range max(len(got), len(want)) {
 		if i >= min(len(got), len(want)) || got[i] != want[i] {
-			l.t.Fatalf("%s: %d rows, want %d; from number %d on they are %.200q, want %.200q", when, len(got), len(want), i, strings.Join(got[i:], "\n"), strings.Join(want[i:], "\n"))
+			l.t.Fatalf("%s: %d rows, want %d; from number %d on they are %.200q, want %.200q", when, len(got), len(want), i,
+				strings.Join(got[i:], "\n"), strings.Join(want[i:], "\n"))
 		}
 	}
 	return line.Stats
@@ -224,7 +229,8 @@ func TestFilesMayChangeDuringIndex(t *testing.T) {
 				l.change([]int{4, 4, 0, 4, 3, 4, 2, 1}[kind%8])
 			}
 		}
-		if <-exited; c.ProcessState.ExitCode() != int(exitDone) {
+		<-exited
+		if c.ProcessState.ExitCode() != int(exitDone) {
 			wantExit(t, c, nil, exitIO)
 		}
 		l.check(fmt.Sprint("round ", round))

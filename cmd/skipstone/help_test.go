@@ -10,7 +10,9 @@ import (
 )
 
 func TestHelpStartsWithAnExampleThatRuns(t *testing.T) {
-	for _, verb := range []string{"", "bench", "load", "get", "delete", "dump", "inspect", "verify", "size", "rebuild", "compact", "upgrade"} {
+	verbs := []string{"", "bench", "load", "get", "delete", "dump", "inspect", "verify", "size", "rebuild", "compact", "upgrade",
+		"index", "find"}
+	for _, verb := range verbs {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
 			help := string(runWith(t, "", exitDone, strings.Fields(verb+" --help")...))

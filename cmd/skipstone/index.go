@@ -30,7 +30,10 @@ and flags: those that are given replace the old ones, and the others stay.
 
 A file that cannot be indexed is named, and stays uncovered: find reads it whole.
 The others are committed, and the exit code is 4.`,
-		Example: `  skipstone index traces.idx traces/ --key resource.trace_id
+		Example: `  printf 'id,name\n007,Ann\n' > users.csv
+  skipstone index users.idx users.csv --key id
+
+  skipstone index traces.idx traces/ --key resource.trace_id
   skipstone index traces.idx
   skipstone index logs.idx 'logs/**/*.log.gz' --format jsonl --key request_id
   skipstone index s3://bucket/index s3://bucket/events --key id`,

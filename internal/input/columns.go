@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,6 +14,11 @@ import (
 type column struct {
 	flag, choice string
 }
+
+func keyColumnOf(opts Options) column { return column{flag: "--key", choice: cmp.Or(opts.Key, "1")} }
+
+// valueColumnOf has an empty choice if the value is the whole row.
+func valueColumnOf(opts Options) column { return column{flag: "--value", choice: opts.Value} }
 
 // number returns the column's number, if it was chosen by one.
 func (c column) number() (int, bool) {
@@ -32,14 +38,27 @@ func (c column) find(names []string, line int) (int, error) {
 	if n, ok := c.number(); ok && 1 <= n && n <= len(names) {
 		return n - 1, nil
 	}
-	switch matches := c.matches(names); len(matches) {
+
+	matches := c.matches(names)
+	switch len(matches) {
 	case 1:
 		return matches[0], nil
 	case 0:
-		return 0, columnProblem(line, "there is no column %q for %s; the columns, numbered from 1, are %s", c.choice, c.flag, listNames(names))
+		return 0, columnProblem(line, "there is no column %q for %s; the columns, numbered from 1, are %s",
+			c.choice, c.flag, listNames(names))
 	default:
-		return 0, columnProblem(line, "columns %d and %d are both named %q; give %s a number", matches[0]+1, matches[1]+1, c.choice, c.flag)
+		return 0, columnProblem(line, "columns %d and %d are both named %q; give %s a number",
+			matches[0]+1, matches[1]+1, c.choice, c.flag)
 	}
+}
+
+// numberedNames returns the names of n columns that have none: "1", "2" and so on.
+func numberedNames(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = strconv.Itoa(i + 1)
+	}
+	return names
 }
 
 // isPath reports a choice that is none of the names, and may lead below one.
@@ -68,6 +87,7 @@ func (c column) matches(names []string) []int {
 // foldName makes "User ID", "user_id" and "userId" one name.
 func foldName(name string) string { return strings.Map(foldRune, norm.NFC.String(name)) }
 
+// foldRune returns a negative rune for one that is dropped, as strings.Map takes it.
 func foldRune(r rune) rune {
 	if unicode.IsSpace(r) || r == '_' || r == '-' {
 		return -1
@@ -81,12 +101,14 @@ func foldsTo(name []byte, folded string) bool {
 		return foldName(string(name)) == folded
 	}
 	for _, c := range name {
-		if r := foldRune(rune(c)); r >= 0 {
-			if folded == "" || rune(folded[0]) != r {
-				return false
-			}
-			folded = folded[1:]
+		r := foldRune(rune(c))
+		if r < 0 {
+			continue
 		}
+		if folded == "" || rune(folded[0]) != r {
+			return false
+		}
+		folded = folded[1:]
 	}
 	return folded == ""
 }
@@ -106,22 +128,32 @@ func listNames(names []string) string {
 // memberNames gives each column a name of its own in a JSON object, where a
 // repeated one would hide a cell. A column without a name goes by its number.
 func memberNames(names []string) []string {
-	taken := make(map[string]bool, len(names))
+	taken := make(map[string]bool, len(names)) // what a made-up name must not be
 	for _, name := range names {
 		taken[name] = true
 	}
+
 	members := make([]string, len(names))
-	used := map[string]bool{"": true}
+	given := map[string]bool{}
 	for i, name := range names {
-		if used[name] {
-			if name != "" {
-				name += "_"
-			}
-			for name += strconv.Itoa(i + 1); taken[name]; {
-				name += "_"
-			}
+		if name == "" || given[name] {
+			name = makeUpName(name, i+1, taken)
+			taken[name] = true
 		}
-		members[i], taken[name], used[name] = name, true, true
+		given[name] = true
+		members[i] = name
 	}
 	return members
+}
+
+// makeUpName returns a name such as "v_3" or "3" that is not taken.
+func makeUpName(name string, number int, taken map[string]bool) string {
+	if name != "" {
+		name += "_"
+	}
+	name += strconv.Itoa(number)
+	for taken[name] {
+		name += "_"
+	}
+	return name
 }

@@ -33,6 +33,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s %s %d: %s", e.File, cmp.Or(e.unit, "line"), e.Line, e.Problem)
 }
 
+// Unwrap returns the class of the error.
 func (e *Error) Unwrap() error { return fault.ErrInvalid }
 
 // problem returns an Error, whose File the Reader fills in.
@@ -40,6 +41,7 @@ func problem(line int, format string, args ...any) error {
 	return &Error{Line: line, Problem: fmt.Sprintf(format, args...)}
 }
 
+// columnProblem returns an Error that is OfColumn.
 func columnProblem(line int, format string, args ...any) error {
 	return &Error{Line: line, Problem: fmt.Sprintf(format, args...), OfColumn: true}
 }
@@ -62,7 +64,8 @@ func excerpt[T string | []byte](text T) string {
 	head := string(text[:min(len(text), 4*maxRunes+1)])
 	runes := 0
 	for i := range head {
-		if runes++; runes > maxRunes {
+		runes++
+		if runes > maxRunes {
 			return strconv.Quote(head[:i]) + "..."
 		}
 	}
@@ -70,25 +73,23 @@ func excerpt[T string | []byte](text T) string {
 }
 
 // tally counts the rows that one warning is about.
-type tally struct {
-	rows, firstLine int
-	unit            string // what firstLine counts, if not lines
-}
+type tally struct{ rows, firstLine int }
 
 func (t *tally) add(line int) {
-	if t.rows++; t.rows == 1 {
+	if t.rows == 0 {
 		t.firstLine = line
 	}
+	t.rows++
 }
 
-// appendWarning adds "N rows WHAT (the first at line L); ADVICE" if any was counted.
-func (t tally) appendWarning(warnings []string, one, many, advice string) []string {
+// appendWarning adds "N MANY (the first at UNIT L); ADVICE", if any row was counted.
+func (t *tally) appendWarning(warnings []string, unit, one, many, advice string) []string {
 	switch t.rows {
 	case 0:
 		return warnings
 	case 1:
-		return append(warnings, fmt.Sprintf("1 %s (%s %d); %s", one, cmp.Or(t.unit, "line"), t.firstLine, advice))
+		return append(warnings, fmt.Sprintf("1 %s (%s %d); %s", one, unit, t.firstLine, advice))
 	default:
-		return append(warnings, fmt.Sprintf("%d %s (the first at %s %d); %s", t.rows, many, cmp.Or(t.unit, "line"), t.firstLine, advice))
+		return append(warnings, fmt.Sprintf("%d %s (the first at %s %d); %s", t.rows, many, unit, t.firstLine, advice))
 	}
 }

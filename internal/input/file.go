@@ -2,6 +2,7 @@ package input
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -40,14 +41,16 @@ func Open(ctx context.Context, path string) (*File, error) {
 		}
 		f.Name, f.file = path, file
 	}
-	if info, err := f.file.Stat(); err == nil {
-		if info.IsDir() {
-			_ = f.Close()
-			return nil, fault.Invalid("%s is a directory, not a file", f.Name)
-		}
-		if f.regular = info.Mode().IsRegular(); f.regular {
-			f.SizeBytes = info.Size()
-		}
+
+	info, err := f.file.Stat()
+	switch {
+	case err != nil: // it is read as a stream, which meets any lasting error
+	case info.IsDir():
+		_ = f.Close()
+		return nil, fault.Invalid("%s is a directory, not a file", f.Name)
+	case info.Mode().IsRegular():
+		f.regular = true
+		f.SizeBytes = info.Size()
 	}
 	return f, nil
 }
@@ -61,7 +64,8 @@ func (f *File) AtRest() (file *os.File, sizeBytes int64, err error) {
 	if _, ok := f.Path(); ok {
 		return f.file, f.SizeBytes, nil
 	}
-	if f.spool, err = os.CreateTemp("", "skipstone-input-*"); err != nil {
+	f.spool, err = os.CreateTemp("", "skipstone-input-*")
+	if err != nil {
 		return nil, 0, err
 	}
 	sizeBytes, err = io.Copy(f.spool, f)
@@ -77,7 +81,8 @@ func (f *File) NewReader(opts Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.SizeBytes, f.doneBytes = sizeBytes, 0
+	f.SizeBytes = sizeBytes
+	f.doneBytes = 0
 	return NewReaderAt(f.ctx, f.Name, io.NewSectionReader(followed{f, file}, 0, sizeBytes), opts)
 }
 
@@ -103,6 +108,7 @@ func (f *File) count(readBytes int) {
 // IsTerminal reports whether somebody is typing the file.
 func (f *File) IsTerminal() bool { return !f.regular && term.IsTerminal(int(f.file.Fd())) }
 
+// Read reads from the file or the stream, and reports progress to OnRead.
 func (f *File) Read(p []byte) (n int, err error) {
 	if err := f.ctx.Err(); err != nil {
 		return 0, err
@@ -124,39 +130,52 @@ const (
 	signalLag = 25 * time.Millisecond
 )
 
+// readStream reads in a goroutine of its own, since a read of a pipe cannot be cancelled.
 func (f *File) readStream(p []byte) (int, error) {
 	if f.chunk == nil {
 		f.chunk = make([]byte, 256<<10)
 	}
-	var (
-		n    int
-		err  error
-		done = make(chan struct{})
-	)
 	chunk := f.chunk[:min(len(p), len(f.chunk))]
+
+	var (
+		n       int
+		readErr error
+	)
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		n, err = f.file.Read(chunk)
+		n, readErr = f.file.Read(chunk)
 	}()
-	for slow := time.After(slowProducer); ; {
+	if err := f.await(done); err != nil {
+		return 0, err
+	}
+
+	if errors.Is(readErr, io.EOF) {
 		select {
 		case <-f.ctx.Done():
 			return 0, f.ctx.Err()
-		case <-slow:
-			if f.OnWait != nil {
-				if err := f.OnWait(); err != nil {
-					return 0, err
-				}
-			}
+		case <-time.After(signalLag):
+		}
+	}
+	return copy(p, chunk[:n]), readErr
+}
+
+// await waits for a read to be done, and calls OnWait once if that is slow.
+func (f *File) await(done <-chan struct{}) error {
+	slow := time.After(slowProducer)
+	for {
+		select {
 		case <-done:
-			if err == io.EOF {
-				select {
-				case <-f.ctx.Done():
-					return 0, f.ctx.Err()
-				case <-time.After(signalLag):
-				}
+			return nil
+		case <-f.ctx.Done():
+			return f.ctx.Err()
+		case <-slow:
+			if f.OnWait == nil {
+				continue
 			}
-			return copy(p, chunk[:n]), err
+			if err := f.OnWait(); err != nil {
+				return err
+			}
 		}
 	}
 }

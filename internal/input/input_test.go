@@ -54,7 +54,11 @@ func checkReadings(t *testing.T, readings map[string]reading) {
 				warnings = slices.DeleteFunc(warnings, func(w string) bool {
 					return strings.Contains(w, "pass --no-header if it is data") && (c.warning == "" || !strings.Contains(w, c.warning))
 				})
-				if c.warning == "" && len(warnings) > 0 || c.warning != "" && (len(warnings) != 1 || !strings.Contains(warnings[0], c.warning)) {
+				asWanted := len(warnings) == 0
+				if c.warning != "" {
+					asWanted = len(warnings) == 1 && strings.Contains(warnings[0], c.warning)
+				}
+				if !asWanted {
 					t.Fatalf("warnings %q, want %q", warnings, c.warning)
 				}
 			}
@@ -81,7 +85,8 @@ func checkRefusals(t *testing.T, refusals map[string]refusal) {
 			}
 			line := 0
 			if e, ok := errors.AsType[*Error](err); ok {
-				if line = e.Line; e.File != c.name {
+				line = e.Line
+				if e.File != c.name {
 					t.Errorf("%v does not name the file", err)
 				}
 			}
@@ -165,7 +170,10 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for _, clean := range []reading{
 		{name: "a.csv", text: "id,name\n007,Zoë\né,5 €\n", opts: Options{Key: "id", Value: "name"}, want: pairs},
 		{name: "a.TSV", text: "id\tname\n007\tZoë\né\t5 €\n", opts: Options{Value: "2"}, want: pairs},
-		{name: "a.jsonl", text: `{"id":"007","name":"Zoë"}` + "\n" + `{"name":"5 €","id":"é"}` + "\n", opts: Options{Value: "name"}, want: pairs},
+		{
+			name: "a.jsonl", text: `{"id":"007","name":"Zoë"}` + "\n" + `{"name":"5 €","id":"é"}` + "\n",
+			opts: Options{Value: "name"}, want: pairs,
+		},
 		{name: "a.txt", text: "007\né €\n", want: []string{"007=", "é €="}},
 	} {
 		for title, saving := range savings {
@@ -179,13 +187,27 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestKeys(t *testing.T) {
 	checkReadings(t, map[string]reading{
-		"empty file":       {name: "a"},
-		"spaces are kept":  {name: "a", text: "a\n b\nc\u00a0\n", want: []string{"a=", " b=", "c\u00a0="}, warning: "2 keys have spaces around them (the first at line 2)"},
-		"trimmed":          {name: "a", text: " b c\t\n\u200bd\u00a0\n", opts: Options{Trim: true}, want: []string{"b c=", "d="}},
-		"long, decomposed": {name: "a", text: "0123456789abcdef\ncafe\u0301 au lait, to go\n", want: []string{"0123456789abcdef=", "cafe\u0301 au lait, to go="}, warning: "composed form (line 2)"},
-		"never normalised": {name: "a", text: "e\u0301\né\n1.0\n+1\n", want: []string{"e\u0301=", "é=", "1.0=", "+1="}, warning: "composed form (line 1)"},
-		"hex":              {name: "a", text: "00FF\n 0x0a \n0x\n", opts: Options{Hex: true}, want: []string{"\x00\xff=", "\n=", "="}, warning: "empty key (line 3)"},
-		"binary":           {name: "a", text: "\xff\xfe\x00\n\xe9\n", opts: Options{Encoding: "binary"}, want: []string{"\xff\xfe\x00=", "\xe9="}},
+		"empty file": {name: "a"},
+		"spaces are kept": {
+			name: "a", text: "a\n b\nc\u00a0\n", want: []string{"a=", " b=", "c\u00a0="},
+			warning: "2 keys have spaces around them (the first at line 2)",
+		},
+		"trimmed": {name: "a", text: " b c\t\n\u200bd\u00a0\n", opts: Options{Trim: true}, want: []string{"b c=", "d="}},
+		"long, decomposed": {
+			name: "a", text: "0123456789abcdef\ncafe\u0301 au lait, to go\n",
+			want: []string{"0123456789abcdef=", "cafe\u0301 au lait, to go="}, warning: "composed form (line 2)",
+		},
+		"never normalised": {
+			name: "a", text: "e\u0301\né\n1.0\n+1\n", want: []string{"e\u0301=", "é=", "1.0=", "+1="},
+			warning: "composed form (line 1)",
+		},
+		"hex": {
+			name: "a", text: "00FF\n 0x0a \n0x\n", opts: Options{Hex: true}, want: []string{"\x00\xff=", "\n=", "="},
+			warning: "empty key (line 3)",
+		},
+		"binary": {
+			name: "a", text: "\xff\xfe\x00\n\xe9\n", opts: Options{Encoding: "binary"}, want: []string{"\xff\xfe\x00=", "\xe9="},
+		},
 		"ASCII":            {name: "a", text: "a~\n", opts: Options{Encoding: "us-ascii"}, want: []string{"a~="}},
 		"first line":       {name: "a", text: "Keys\n\na\n", opts: Options{FirstLine: 3}, want: []string{"a="}},
 		"an unnamed array": {name: "a", text: "[\n1\n]\n", want: []string{"[=", "1=", "]="}, warning: "--format json "},
@@ -200,9 +222,11 @@ func TestKeys(t *testing.T) {
 func TestBytesThatAreNotPlainText(t *testing.T) {
 	whole := gzipped("a\nb\nc\n")
 	checkRefusals(t, map[string]refusal{
-		"Windows-1252":           {name: "a.csv", text: "id,name\n1,a\n2,Zo\xeb\n", line: 3, mentions: "--encoding windows-1252"},
-		"inside quotes":          {name: "a.csv", text: "id,name\n1,\"a\n\xeb\"\n", line: 3, mentions: "--encoding"},
-		"UTF-16 table, no mark":  {name: "a.csv", text: encoded(utf16LE, "Title\nid,name\n1,a\n"), line: 1, mentions: "--encoding utf-16le"},
+		"Windows-1252":  {name: "a.csv", text: "id,name\n1,a\n2,Zo\xeb\n", line: 3, mentions: "--encoding windows-1252"},
+		"inside quotes": {name: "a.csv", text: "id,name\n1,\"a\n\xeb\"\n", line: 3, mentions: "--encoding"},
+		"UTF-16 table, no mark": {
+			name: "a.csv", text: encoded(utf16LE, "Title\nid,name\n1,a\n"), line: 1, mentions: "--encoding utf-16le",
+		},
 		"UTF-16 list, no mark":   {name: "a", text: encoded(utf16BE, "a\nb\n"), line: 1, mentions: "utf-16be"},
 		"UTF-16 appended":        {name: "a", text: "a\n" + encoded(utf16LE, "b\n"), line: 2, mentions: "NUL"},
 		"UTF-16 cut short":       {name: "a", text: encoded(utf16LE, byteOrderMark+"a\nb") + "c", line: 2, mentions: "not valid UTF-16"},
@@ -211,11 +235,13 @@ func TestBytesThatAreNotPlainText(t *testing.T) {
 		"gzip cut at its end":    {name: "a", text: whole[:len(whole)-1], mentions: "cut short"},
 		"zstd cut short":         {name: "a.csv", text: zstded("a,b\nc,d\n")[:12], mentions: "cut short"},
 		"a workbook":             {name: "a.xlsx", text: "PK\x03\x04rest", mentions: "save it as CSV"},
-		"a tar archive":          {name: "a.csv.tar.gz", text: gzipped(tarred("a.csv", "id\n1\n")), opts: Options{Key: "id"}, mentions: "tar archive"},
-		"not ASCII":              {name: "a", text: "a\né\n", opts: Options{Encoding: "ASCII"}, line: 2, mentions: "not valid ASCII"},
-		"bad hex":                {name: "a", text: "00\nabc\n", opts: Options{Hex: true}, line: 2, mentions: "hexadecimal"},
-		"columns of a list":      {name: "a", text: "id,x\n", opts: Options{Key: "id"}, mentions: "--format"},
-		"a table as keys":        {name: "a.sst", text: "x", mentions: "--format"},
+		"a tar archive": {
+			name: "a.csv.tar.gz", text: gzipped(tarred("a.csv", "id\n1\n")), opts: Options{Key: "id"}, mentions: "tar archive",
+		},
+		"not ASCII":         {name: "a", text: "a\né\n", opts: Options{Encoding: "ASCII"}, line: 2, mentions: "not valid ASCII"},
+		"bad hex":           {name: "a", text: "00\nabc\n", opts: Options{Hex: true}, line: 2, mentions: "hexadecimal"},
+		"columns of a list": {name: "a", text: "id,x\n", opts: Options{Key: "id"}, mentions: "--format"},
+		"a table as keys":   {name: "a.sst", text: "x", mentions: "--format"},
 	})
 }
 

@@ -1,9 +1,7 @@
 package input
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 
 	"github.com/skipstone/skipstone/internal/render"
 )
@@ -15,18 +13,22 @@ type jsonRows struct {
 	text       jsonText
 	opts       Options
 	key, value member
-	kind       byte // '{' or '[', as the first row has it
-	rows       int
-	firstWidth int // how many members the first row has
-	row        []byte
-	keys       [][]byte
+
+	// The first row fixes these.
+	objects    bool // rows are objects, and not arrays or lone values
+	firstWidth int  // how many members it has
+
+	rows int
+	row  []byte
+	keys [][]byte
 }
 
 func newJSONRows(lines *lineReader, format Format, opts Options) *jsonRows {
 	j := &jsonRows{
-		text: jsonText{lines: lines, format: format}, opts: opts,
-		key:   member{column: column{"--key", cmp.Or(opts.Key, "1")}, many: opts.AnyKeys},
-		value: member{column: column{"--value", opts.Value}, index: -1},
+		text:  jsonText{lines: lines, format: format},
+		opts:  opts,
+		key:   member{column: keyColumnOf(opts), inLists: opts.AnyKeys},
+		value: member{column: valueColumnOf(opts)},
 	}
 	if !opts.Hex {
 		j.key.dumpedAs = "key"
@@ -38,40 +40,44 @@ func newJSONRows(lines *lineReader, format Format, opts Options) *jsonRows {
 }
 
 func (j *jsonRows) next() (r row, err error) {
-	if j.row, r.line, err = j.text.next(); err != nil {
-		return r, err
+	j.row, r.line, err = j.text.next()
+	if err != nil {
+		return row{}, err
 	}
 	if err := j.checkKind(r.line); err != nil {
-		return r, err
+		return row{}, err
 	}
-	err = j.readKeys(&r)
+	if err := j.readKeys(&r); err != nil {
+		return row{}, err
+	}
+
 	switch {
-	case err != nil || j.opts.KeysOnly:
+	case j.opts.KeysOnly:
 	case j.opts.Value == "":
 		r.value = j.row
 	default:
-		if err = j.value.pickOne(j.row, r.line); err == nil {
-			r.value, err = j.value.decode(j.value.found[0], r.line)
-			r.hexValue = j.value.inHex
-		}
+		r.value, err = j.value.valueIn(j.row, r.line)
+		r.hexValue = j.value.inHex
 	}
 	return r, err
 }
 
+// readKeys sets the key of r or, if it has none or several, its list.
 func (j *jsonRows) readKeys(r *row) error {
-	pick := j.key.pickOne
-	if j.opts.AnyKeys {
-		pick = j.key.pick
-	}
-	if err := pick(j.row, r.line); err != nil {
+	if err := j.key.pick(j.row, r.line); err != nil {
 		return err
 	}
-	j.keys, r.hexKey = j.keys[:0], j.key.inHex
+	if len(j.key.found) == 0 && !j.opts.AnyKeys {
+		return j.key.missing(r.line)
+	}
+
+	j.keys = j.keys[:0]
 	for _, raw := range j.key.found {
+		isNull := raw[0] == 'n'
 		switch {
-		case raw[0] == 'n' && j.opts.AnyKeys:
+		case isNull && j.opts.AnyKeys:
 			continue
-		case raw[0] == 'n':
+		case isNull:
 			return problem(r.line, "the key is null")
 		case raw[0] == '{', raw[0] == '[':
 			return columnProblem(r.line, "the key is %s, not a string or a number; %s", excerpt(raw), j.adviceFor(raw))
@@ -82,10 +88,13 @@ func (j *jsonRows) readKeys(r *row) error {
 		}
 		j.keys = append(j.keys, key)
 	}
-	if r.listed = len(j.keys) != 1; r.listed {
-		r.keys = j.keys
-	} else {
+
+	r.hexKey = j.key.inHex
+	if len(j.keys) == 1 {
 		r.key = j.keys[0]
+	} else {
+		r.listed = true
+		r.keys = j.keys
 	}
 	return nil
 }
@@ -93,13 +102,16 @@ func (j *jsonRows) readKeys(r *row) error {
 // adviceFor says what to do about a key that is an object or an array.
 func (j *jsonRows) adviceFor(key []byte) string {
 	walk := jsonWalk{rest: key}
+	hasMembers := walk.next()
 	switch {
-	case j.kind != '{' || !walk.next():
+	case !j.objects || !hasMembers:
 		return "choose another with --key"
 	case key[0] == '[':
-		return "choose another with --key or, if its elements are the rows, pass the file through jq " + render.ShellWord(fmt.Sprintf(".[%.80q]", j.key.name))
+		filter := fmt.Sprintf(".[%.80q]", j.key.name)
+		return "choose another with --key or, if its elements are the rows, pass the file through jq " + render.ShellWord(filter)
 	default:
-		return "choose another, or a member of it, as in --key " + render.ShellWord(fmt.Sprintf("%.80s.%.80s", j.key.name, j.key.memberName(walk.name)))
+		path := fmt.Sprintf("%.80s.%.80s", j.key.name, j.key.memberName(walk.name))
+		return "choose another, or a member of it, as in --key " + render.ShellWord(path)
 	}
 }
 
@@ -107,52 +119,74 @@ func (j *jsonRows) rowAsJSON() ([]byte, error) { return j.row, nil }
 
 // checkKind lets the first row fix the columns, and holds the others to its kind.
 func (j *jsonRows) checkKind(line int) error {
-	kind := byte('[')
-	if j.row[0] == '{' {
-		kind = '{'
+	isObject := j.row[0] == '{'
+	j.rows++
+	if j.rows == 1 {
+		j.objects = isObject
+		return j.fixColumns(line)
 	}
-	if j.rows++; j.rows == 1 {
-		j.kind = kind
-		return j.findMembers(line)
-	}
-	if kind != j.kind {
+	if isObject != j.objects {
 		return problem(line, "objects are mixed with rows of another type")
 	}
 	return nil
 }
 
-func (j *jsonRows) findMembers(line int) (err error) {
-	var names []string
-	for walk := (jsonWalk{rest: j.row}); walk.next() && len(names) < maxColumns; {
-		if j.kind == '{' {
-			names = append(names, string(j.key.memberName(walk.name)))
-		} else {
-			names = append(names, strconv.Itoa(len(names)+1))
-		}
-	}
+// fixColumns finds the key and the value among the members of the first row.
+func (j *jsonRows) fixColumns(line int) error {
+	names := j.columnNames()
 	j.firstWidth = len(names)
-	for _, m := range []*member{&j.key, &j.value} {
-		switch names := m.withoutHexSuffix(names); {
-		case m.choice == "":
-		// Where rows may lack the key, so may the first.
-		case j.kind == '{' && (m.isPath(names) || m.many && m.named() && len(m.matches(names)) == 0):
-			if m.name = m.choice; m.many {
-				m.folded = foldName(m.choice)
-			}
-		case len(names) == 0:
-			return problem(line, "the row is empty, so it has no key")
-		default:
-			if m.index, err = m.find(names, line); err != nil {
-				return err
-			}
-			m.name = names[m.index]
+	if err := j.fixColumn(&j.key, names, line); err != nil {
+		return err
+	}
+	if j.opts.Value == "" {
+		return nil
+	}
+	return j.fixColumn(&j.value, names, line)
+}
+
+func (j *jsonRows) columnNames() []string {
+	var names []string
+	width := 0
+	walk := jsonWalk{rest: j.row}
+	for width < maxColumns && walk.next() {
+		width++
+		if j.objects {
+			names = append(names, string(j.key.memberName(walk.name)))
 		}
 	}
+	if !j.objects {
+		return numberedNames(width)
+	}
+	return names
+}
+
+func (j *jsonRows) fixColumn(m *member, names []string, line int) error {
+	names = m.withoutHexSuffix(names)
+
+	// Where rows may lack the key, so may the first.
+	mayComeLater := m.inLists && m.named() && len(m.matches(names)) == 0
+	if j.objects && (m.isPath(names) || mayComeLater) {
+		m.name = m.choice
+		if m.inLists {
+			m.folded = foldName(m.choice)
+		}
+		return nil
+	}
+
+	if len(names) == 0 {
+		return problem(line, "the row is empty, so it has no key")
+	}
+	index, err := m.find(names, line)
+	if err != nil {
+		return err
+	}
+	m.index = index
+	m.name = names[index]
 	return nil
 }
 
 func (j *jsonRows) keyColumn() string {
-	if j.kind != '{' {
+	if !j.objects {
 		return ""
 	}
 	return j.key.name
@@ -160,15 +194,21 @@ func (j *jsonRows) keyColumn() string {
 
 // warnings speaks of a file of one row, which may be a container of the real ones.
 func (j *jsonRows) warnings() []string {
-	switch {
-	case j.rows != 1 || j.text.layout == rowsInArray || j.kind == '[' && j.firstWidth < 2:
+	if j.rows != 1 || j.text.layout == rowsInArray {
 		return nil
-	case j.kind == '[':
-		return []string{"the file is a single array, and was taken as one row; if its elements are the rows, pass --format json"}
-	case j.key.named() || j.value.named() || j.text.format == JSONL && j.text.layout == rowPerLine:
-		return nil
-	default:
-		return []string{fmt.Sprintf("the file is a single object, and was taken as one row whose key is the value of %s; "+
-			"if its members are the rows, pass it through jq to_entries, and otherwise name the member with --key", excerpt(j.key.name))}
 	}
+
+	if !j.objects {
+		if j.firstWidth < 2 {
+			return nil
+		}
+		return []string{"the file is a single array, and was taken as one row; if its elements are the rows, pass --format json"}
+	}
+
+	isJSONLines := j.text.format == JSONL && j.text.layout == rowPerLine
+	if isJSONLines || j.key.named() || j.value.named() {
+		return nil
+	}
+	return []string{fmt.Sprintf("the file is a single object, and was taken as one row whose key is the value of %s; "+
+		"if its members are the rows, pass it through jq to_entries, and otherwise name the member with --key", excerpt(j.key.name))}
 }

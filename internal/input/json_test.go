@@ -14,21 +14,33 @@ func TestJSONLines(t *testing.T) {
 			name: "a.jsonl", text: `{"id":12345678901234567890123,"n":0.10000000000000000001}` + "\n" + `{"n":1E400, "id" : 1.50 }`,
 			opts: Options{Value: "n"}, want: []string{"12345678901234567890123=0.10000000000000000001", "1.50=1E400"},
 		},
-		"whole row":     {name: "a.ndjson", text: ` {"id": "a", "n": 9007199254740993} `, want: []string{`a={"id": "a", "n": 9007199254740993}`}},
-		"escapes":       {name: "a.jsonl", text: `{"\u0069d":"\u00e9\ud83d\ude00\/","v":"a\n\"\\"}`, opts: Options{Key: "id", Value: "v"}, want: []string{"é😀/=a\n\"\\"}},
-		"nested values": {name: "a.jsonl", text: `{"v":{"id":"}],\\","x":[1,{}]},"id":"a"}`, opts: Options{Key: "ID", Value: "v"}, want: []string{`a={"id":"}],\\","x":[1,{}]}`}},
+		"whole row": {
+			name: "a.ndjson", text: ` {"id": "a", "n": 9007199254740993} `, want: []string{`a={"id": "a", "n": 9007199254740993}`},
+		},
+		"escapes": {
+			name: "a.jsonl", text: `{"\u0069d":"\u00e9\ud83d\ude00\/","v":"a\n\"\\"}`, opts: Options{Key: "id", Value: "v"},
+			want: []string{"é😀/=a\n\"\\"},
+		},
+		"nested values": {
+			name: "a.jsonl", text: `{"v":{"id":"}],\\","x":[1,{}]},"id":"a"}`, opts: Options{Key: "ID", Value: "v"},
+			want: []string{`a={"id":"}],\\","x":[1,{}]}`},
+		},
 		"a broken name": {name: "a.jsonl", text: `{"id\ud800":1,"id":2}`, opts: Options{Key: "id", KeysOnly: true}, want: []string{"2="}},
 		"null value":    {name: "a.jsonl", text: `{"id":"a","v":null}`, opts: Options{Value: "2"}, want: []string{"a=null"}},
-		"arrays":        {name: "a.jsonl", text: "[1,\"a\"]\n[2, \"b\", 3]\n", opts: Options{Key: "2", Value: "1"}, want: []string{"a=1", "b=2"}},
-		"lone values":   {name: "a.jsonl", text: "\"a b\"\n7\n", opts: Options{KeysOnly: true}, want: []string{"a b=", "7="}},
-		"one list":      {name: "a.jsonl", text: `["a","b"]`, want: []string{`a=["a","b"]`}, warning: "--format json"},
+		"arrays": {
+			name: "a.jsonl", text: "[1,\"a\"]\n[2, \"b\", 3]\n", opts: Options{Key: "2", Value: "1"}, want: []string{"a=1", "b=2"},
+		},
+		"lone values": {name: "a.jsonl", text: "\"a b\"\n7\n", opts: Options{KeysOnly: true}, want: []string{"a b=", "7="}},
+		"one list":    {name: "a.jsonl", text: `["a","b"]`, want: []string{`a=["a","b"]`}, warning: "--format json"},
 	})
 	checkRefusals(t, map[string]refusal{
-		"not JSON":       {name: "a.jsonl", text: "{\"id\":1}\n\n{\"id\":NaN}\n", line: 3, mentions: "not JSON at byte 7"},
-		"two on a line":  {name: "a.jsonl", text: `{"id":1}{"id":2}`, line: 1, mentions: "not JSON"},
-		"cut line":       {name: "a.jsonl", text: "{\"id\": 1,\n\"v\": 2}\n", line: 1, mentions: "jq -c"},
-		"no key":         {name: "a.jsonl", text: "{\"id\":1}\n{\"x\":2}\n", line: 2, mentions: `"id"`},
-		"no value":       {name: "a.jsonl", text: "{\"id\":1,\"v\":1}\n{\"id\":2}\n", opts: Options{Value: "v"}, line: 2, mentions: "--value"},
+		"not JSON":      {name: "a.jsonl", text: "{\"id\":1}\n\n{\"id\":NaN}\n", line: 3, mentions: "not JSON at byte 7"},
+		"two on a line": {name: "a.jsonl", text: `{"id":1}{"id":2}`, line: 1, mentions: "not JSON"},
+		"cut line":      {name: "a.jsonl", text: "{\"id\": 1,\n\"v\": 2}\n", line: 1, mentions: "jq -c"},
+		"no key":        {name: "a.jsonl", text: "{\"id\":1}\n{\"x\":2}\n", line: 2, mentions: `"id"`},
+		"no value": {
+			name: "a.jsonl", text: "{\"id\":1,\"v\":1}\n{\"id\":2}\n", opts: Options{Value: "v"}, line: 2, mentions: "--value",
+		},
 		"null key":       {name: "a.jsonl", text: `{"id":null}`, line: 1, mentions: "null"},
 		"empty row":      {name: "a.jsonl", text: `{ }`, line: 1, mentions: "no key"},
 		"key twice":      {name: "a.jsonl", text: `{"id":1,"id":2}`, line: 1, mentions: "twice"},
@@ -65,7 +77,9 @@ func TestJSONInEachLayout(t *testing.T) {
 		"a map":             {name: "a.json", text: `{"x":"7","y":"8"}`, opts: keysOnly, want: []string{"7="}, warning: "to_entries"},
 		"an indented map":   {name: "a.jsonl", text: "{\n\"x\": 7\n}", opts: keysOnly, want: []string{"7="}, warning: "to_entries"},
 		"one row, as asked": {name: "a.json", text: `{"x":"7","y":"8"}`, opts: Options{Key: "y", KeysOnly: true}, want: []string{"8="}},
-		"a nested key":      {name: "a.json", text: `[{"_id":{"$oid":"f0"}}]`, opts: Options{Key: "_id.$oid", KeysOnly: true}, want: []string{"f0="}},
+		"a nested key": {
+			name: "a.json", text: `[{"_id":{"$oid":"f0"}}]`, opts: Options{Key: "_id.$oid", KeysOnly: true}, want: []string{"f0="},
+		},
 	})
 	checkRefusals(t, map[string]refusal{
 		"cut after a row":  {name: "a.json", text: "[\n{\"id\":1}", line: 2, mentions: "cut short"},
@@ -103,8 +117,12 @@ func TestWhatDumpPrintsIsReadBack(t *testing.T) {
 		"by name":   {name: "a.jsonl", text: dumped, opts: Options{Key: "key", Value: "value"}, want: want},
 		"by number": {name: "a.jsonl", text: dumped, opts: Options{Value: "2"}, want: want},
 		"with --hex": {
-			name: "a.jsonl", text: `{"key_hex":"61","value_hex":"62"}`, opts: Options{Value: "2", Hex: true, HexValues: true}, want: []string{"a=b"},
+			name: "a.jsonl", text: `{"key_hex":"61","value_hex":"62"}`, opts: Options{Value: "2", Hex: true,
+				HexValues: true}, want: []string{"a=b"},
 		},
-		"as it is written": {name: "a.jsonl", text: `{"key_hex":"61","value_hex":"62"}`, opts: Options{Key: "key_hex", Value: "value"}, want: []string{"61=b"}},
+		"as it is written": {
+			name: "a.jsonl", text: `{"key_hex":"61","value_hex":"62"}`, opts: Options{Key: "key_hex", Value: "value"},
+			want: []string{"61=b"},
+		},
 	})
 }

@@ -25,7 +25,7 @@ type jsonText struct {
 	format Format
 	layout jsonLayout
 
-	opened  bool // the array
+	opened  bool // the array's bracket has been read
 	compact bytes.Buffer
 }
 
@@ -37,6 +37,11 @@ func (j *jsonText) next() (text []byte, line int, err error) {
 	if j.layout == rowPerLine {
 		return j.nextLine()
 	}
+	return j.nextValue()
+}
+
+// nextValue returns a row that may take several lines, with its spaces removed.
+func (j *jsonText) nextValue() (text []byte, line int, err error) {
 	if err := j.findRow(); err != nil {
 		return nil, 0, err
 	}
@@ -45,142 +50,200 @@ func (j *jsonText) next() (text []byte, line int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
+
 	text = j.lines.take(length)
 	if err := j.lines.checkEncoding(text, line); err != nil {
 		return nil, 0, err
 	}
-	if j.compact.Reset(); json.Compact(&j.compact, text) != nil {
+	j.compact.Reset()
+	if err := json.Compact(&j.compact, text); err != nil {
 		return nil, 0, j.invalid(text, line)
 	}
 	return j.compact.Bytes(), line, nil
 }
 
+// nextLine returns the next line that is not blank, as it was written.
 func (j *jsonText) nextLine() (text []byte, line int, err error) {
 	for {
-		if text, _, err = j.lines.nextRow(); err != nil {
+		whole, _, err := j.lines.nextRow()
+		if err != nil {
 			return nil, 0, err
 		}
-		if !isBlank(text) {
-			break
+		text = trimSpace(whole)
+		if len(text) == 0 {
+			j.lines.skip(whole)
+			continue
 		}
-		j.lines.skip(text)
+		if !json.Valid(text) {
+			return nil, 0, j.invalid(text, j.lines.number)
+		}
+		return text, j.lines.number, nil
 	}
-	if text = trimSpace(text); !json.Valid(text) {
-		return nil, 0, j.invalid(text, j.lines.number)
-	}
-	return text, j.lines.number, nil
 }
 
-const (
-	jsonSpace = " \t\r\n"
-	lineEnds  = "\r\n"
-)
+const jsonSpace = " \t\r\n"
+
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
 
 // findLayout reads no further than it must, so that a slow producer of lines
-// gets each answer at once.
+// gets each answer at once. Unless rows are lines, it moves to the first bracket.
 func (j *jsonText) findLayout() jsonLayout {
-	l := j.lines
-	start, first := l.peekPast(0, jsonSpace+byteOrderMark)
-	_, second := l.peekPast(start+1, " \t")
-	endsLine := strings.IndexByte(lineEnds, second) >= 0
-	switch {
-	case first == '{' && endsLine:
-		l.take(start)
+	start, first := j.lines.peekPast(0, jsonSpace+byteOrderMark)
+	_, second := j.lines.peekPast(start+1, " \t")
+
+	if first == '{' && isLineEnd(second) {
+		j.lines.take(start)
 		return rowsInTurn
-	case first != '[', j.format == JSONL && !endsLine && second != '{' && second != '[' && second != ']':
+	}
+	if first != '[' {
 		return rowPerLine
 	}
-	// A whole array on the first line is a row if anything follows it.
+
+	// In JSON Lines, an array that starts with a plain value is a row.
+	startsWithPlainValue := !isLineEnd(second) && second != '{' && second != '[' && second != ']'
+	if j.format == JSONL && startsWithPlainValue {
+		return rowPerLine
+	}
+	if j.isFirstOfSeveralLines(start) {
+		return rowPerLine
+	}
+	j.lines.take(start)
+	return rowsInArray
+}
+
+// isFirstOfSeveralLines reports whether the array at start is whole on its line, and more follows it.
+func (j *jsonText) isFirstOfSeveralLines(start int) bool {
 	end := start
-	for c, ok := l.peek(end); ok && end < sampleBytes && c != '\n' && c != '\r'; c, ok = l.peek(end) {
+	for end < sampleBytes {
+		c, ok := j.lines.peek(end)
+		if !ok || isLineEnd(c) {
+			break
+		}
 		end++
 	}
-	if end < sampleBytes && json.Valid(l.unread()[start:end]) {
-		if _, following := l.peekPast(end, jsonSpace+byteOrderMark); following != 0 {
-			return rowPerLine
-		}
+	if end >= sampleBytes || !json.Valid(j.lines.unread()[start:end]) {
+		return false
 	}
-	l.take(start)
-	return rowsInArray
+	_, following := j.lines.peekPast(end, jsonSpace+byteOrderMark)
+	return following != 0
 }
 
 // skipSpace returns the next byte that is not a space, and leaves it unread.
 func (j *jsonText) skipSpace() (byte, error) {
-	for l := j.lines; ; {
-		c, ok := l.peek(0)
+	for {
+		c, ok := j.lines.peek(0)
 		if !ok {
-			return 0, l.err
+			return 0, j.lines.err
 		}
 		if strings.IndexByte(jsonSpace, c) < 0 {
 			return c, nil
 		}
-		length := 1
-		if next, _ := l.peek(1); c == '\r' && next == '\n' {
-			length = 2
+
+		// CRLF is taken at once, so that it counts as one line's end.
+		following, _ := j.lines.peek(1)
+		if c == '\r' && following == '\n' {
+			j.lines.take(2)
+		} else {
+			j.lines.take(1)
 		}
-		l.take(length)
 	}
 }
 
 // findRow moves to the start of the next row. It returns io.EOF after the last.
 func (j *jsonText) findRow() error {
-	c, err := j.skipSpace()
 	if j.layout == rowsInTurn {
+		_, err := j.skipSpace()
 		return err
 	}
-	if err == nil && (!j.opened || c == ',') {
-		afterComma := j.opened
-		j.opened = true
-		j.lines.take(1)
-		if c, err = j.skipSpace(); err == nil && (afterComma || c != ']') {
-			return nil
-		}
-	}
+
+	c, err := j.skipSpaceInArray()
 	switch {
-	case errors.Is(err, io.EOF):
-		return problem(j.lines.number+1, "the array never closes, so the file may be cut short")
 	case err != nil:
 		return err
-	case c != ']':
+	case !j.opened:
+		return j.openArray()
+	case c == ',':
+		j.lines.take(1)
+		_, err := j.skipSpaceInArray()
+		return err
+	case c == ']':
+		return j.closeArray()
+	default:
 		return problem(j.lines.number+1, "not JSON: %q follows a row of the array, in place of a comma", c)
 	}
-	j.lines.take(1)
-	if _, err = j.skipSpace(); err == nil {
-		return problem(j.lines.number+1, "more text follows the array of rows; jq -c '.[]' makes one list of several arrays")
+}
+
+// skipSpaceInArray returns the next byte that is not a space, where the input must not end.
+func (j *jsonText) skipSpaceInArray() (byte, error) {
+	c, err := j.skipSpace()
+	if errors.Is(err, io.EOF) {
+		return 0, problem(j.lines.number+1, "the array never closes, so the file may be cut short")
 	}
-	return err
+	return c, err
+}
+
+// openArray moves past the opening bracket, to the first row if there is one.
+func (j *jsonText) openArray() error {
+	j.opened = true
+	j.lines.take(1)
+	c, err := j.skipSpaceInArray()
+	if err != nil {
+		return err
+	}
+	if c == ']' {
+		return j.closeArray()
+	}
+	return nil
+}
+
+// closeArray moves past the closing bracket, and returns io.EOF if the input ends there.
+func (j *jsonText) closeArray() error {
+	j.lines.take(1)
+	if _, err := j.skipSpace(); err != nil {
+		return err
+	}
+	return problem(j.lines.number+1, "more text follows the array of rows; jq -c '.[]' makes one list of several arrays")
 }
 
 // valueLength returns the length of the value that starts the unread text. If
 // that is not JSON, it returns enough to show why.
 func (j *jsonText) valueLength() (int, error) {
-	l, depth, quoted, escaped := j.lines, 0, false, false
-	for at := 0; ; at++ {
-		c, ok := l.peek(at)
+	var (
+		depth   int  // of brackets and braces
+		quoted  bool // inside a string
+		escaped bool // after a backslash there
+	)
+	for at := 0; at <= maxRowBytes; at++ {
+		c, ok := j.lines.peek(at)
 		switch {
-		case !ok && errors.Is(l.err, io.EOF):
+		case !ok && errors.Is(j.lines.err, io.EOF):
 			return at, nil
 		case !ok:
-			return 0, l.err
-		case at > maxRowBytes:
-			return 0, problem(l.number+1, "the row is longer than the limit of %d MiB", maxRowBytes>>20)
-		case quoted && c < ' ':
+			return 0, j.lines.err
+		case quoted && c < ' ': // no string has one, so a quote is missing
 			return at + 1, nil
+		case escaped:
+			escaped = false
 		case quoted:
-			quoted, escaped = escaped || c != '"', !escaped && c == '\\'
-		case depth == 0 && at > 0 && (c <= ' ' || c == ',' || c == ']'):
+			escaped = c == '\\'
+			quoted = c != '"'
+		case depth == 0 && at > 0 && endsPlainValue(c):
 			return at, nil
 		case c == '"':
 			quoted = true
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				return at + 1, nil
 			}
 		}
 	}
+	return 0, problem(j.lines.number+1, "the row is longer than the limit of %d MiB", maxRowBytes>>20)
 }
+
+func endsPlainValue(c byte) bool { return c <= ' ' || c == ',' || c == ']' }
 
 // invalid explains what is wrong with a row that starts on a line.
 func (j *jsonText) invalid(text []byte, line int) error {

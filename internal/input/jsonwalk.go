@@ -13,13 +13,16 @@ import (
 type jsonWalk struct {
 	rest        []byte
 	name, value []byte // as written; name is nil outside an object
-	kind        byte
+	kind        byte   // the first byte of the whole value; 0 before the first step
 }
 
+// next moves to the next member. A value that is neither an object nor an array is its own only one.
 func (w *jsonWalk) next() bool {
 	if w.kind == 0 {
-		if w.kind = w.rest[0]; w.kind != '{' && w.kind != '[' {
-			w.value, w.rest = w.rest, nil
+		w.kind = w.rest[0]
+		if w.kind != '{' && w.kind != '[' {
+			w.value = w.rest
+			w.rest = nil
 			return true
 		}
 		w.rest = w.rest[1 : len(w.rest)-1]
@@ -33,55 +36,87 @@ func (w *jsonWalk) next() bool {
 
 // token cuts the next value from rest, and is empty at the end.
 func (w *jsonWalk) token() []byte {
-	separates := func(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
 	text := w.rest
 	for len(text) > 0 && separates(text[0]) {
 		text = text[1:]
 	}
-	end := 0
-	for depth := 0; end < len(text) && (depth > 0 || !separates(text[end])); end++ {
+
+	end, depth := 0, 0
+	for end < len(text) && (depth > 0 || !separates(text[end])) {
 		switch text[end] {
 		case '{', '[':
 			depth++
 		case '}', ']':
 			depth--
 		case '"':
-			for end++; text[end] != '"'; end++ {
-				if text[end] == '\\' {
-					end++
-				}
-			}
+			end = closingQuote(text, end)
 		}
+		end++
 	}
 	w.rest = text[end:]
 	return text[:end]
 }
 
+func separates(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
+
+// closingQuote returns the index of the quote that ends a valid string.
+func closingQuote(text []byte, opening int) int {
+	at := opening + 1
+	for text[at] != '"' {
+		if text[at] == '\\' {
+			at++
+		}
+		at++
+	}
+	return at
+}
+
 // appendUnquoted decodes a valid JSON string. Where encoding/json would put
 // U+FFFD for a lone surrogate, and so make two keys one, it returns false.
 func appendUnquoted(dst, quoted []byte) ([]byte, bool) {
-	unit := func(digits []byte) rune {
-		n, _ := strconv.ParseUint(string(digits[:4]), 16, 16)
-		return rune(n)
-	}
-	for rest := quoted[1 : len(quoted)-1]; ; {
-		plain, escape, found := bytes.Cut(rest, []byte{'\\'})
-		if dst = append(dst, plain...); !found {
-			return dst, true
+	const (
+		letters  = `"\/bfnrt`
+		standFor = "\"\\/\b\f\n\r\t"
+	)
+	rest := quoted[1 : len(quoted)-1]
+	for {
+		backslash := bytes.IndexByte(rest, '\\')
+		if backslash < 0 {
+			return append(dst, rest...), true
 		}
-		if escape[0] != 'u' {
-			dst, rest = append(dst, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, escape[0])]), escape[1:]
+		dst = append(dst, rest[:backslash]...)
+		rest = rest[backslash:]
+
+		if letter := rest[1]; letter != 'u' {
+			dst = append(dst, standFor[strings.IndexByte(letters, letter)])
+			rest = rest[2:]
 			continue
 		}
-		r := unit(escape[1:])
-		if rest = escape[5:]; utf16.IsSurrogate(r) {
-			if !bytes.HasPrefix(rest, []byte(`\u`)) {
-				return dst, false
-			}
-			if r, rest = utf16.DecodeRune(r, unit(rest[2:])), rest[6:]; r == utf8.RuneError {
-				return dst, false
-			}
+		r, after, ok := cutUnicodeEscape(rest)
+		if !ok {
+			return dst, false
 		}
 		dst = utf8.AppendRune(dst, r)
+		rest = after
 	}
+}
+
+// cutUnicodeEscape decodes the \uXXXX that text starts with, or the two of a surrogate pair.
+func cutUnicodeEscape(text []byte) (r rune, after []byte, ok bool) {
+	first, after := cutCodeUnit(text)
+	if !utf16.IsSurrogate(first) {
+		return first, after, true
+	}
+	if !bytes.HasPrefix(after, []byte(`\u`)) {
+		return 0, nil, false
+	}
+	second, after := cutCodeUnit(after)
+	r = utf16.DecodeRune(first, second)
+	return r, after, r != utf8.RuneError
+}
+
+func cutCodeUnit(text []byte) (unit rune, after []byte) {
+	const escapeBytes = len(`\uXXXX`)
+	n, _ := strconv.ParseUint(string(text[2:escapeBytes]), 16, 16) // the JSON is valid
+	return rune(n), text[escapeBytes:]
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
 )
@@ -21,6 +22,7 @@ type keyList struct {
 	opensJSON bool
 }
 
+// formatSign is some text that every line of another format has.
 type formatSign struct {
 	mark, name string
 	format     Format
@@ -29,10 +31,17 @@ type formatSign struct {
 var jsonOpening = regexp.MustCompile(`^\s*([\[{]\s*$|\[\s*[{"])`)
 
 func newKeyList(lines *lineReader, opts Options) *keyList {
-	lines.maxBytes, lines.tooLong = maxLineBytes, keyTooLong
+	lines.maxBytes = maxLineBytes
+	lines.tooLong = keyTooLong
+
 	list := &keyList{lines: lines}
 	if opts.Format == "" {
-		list.signs = []formatSign{{`{"`, "a JSON object", JSONL}, {"\t", "a tab", TSV}, {";", "a semicolon", CSV}, {",", "a comma", CSV}}
+		list.signs = []formatSign{
+			{mark: `{"`, name: "a JSON object", format: JSONL},
+			{mark: "\t", name: "a tab", format: TSV},
+			{mark: ";", name: "a semicolon", format: CSV},
+			{mark: ",", name: "a comma", format: CSV},
+		}
 	}
 	return list
 }
@@ -47,18 +56,22 @@ func (k *keyList) next() (row, error) {
 			k.lines.skip(line)
 			continue
 		}
-		if k.rows++; k.rows == 1 && len(k.signs) > 0 {
-			k.opensJSON = jsonOpening.Match(line)
+
+		k.rows++
+		k.line = line
+		if len(k.signs) > 0 {
+			k.watchSigns(line)
 		}
-		kept := k.signs[:0]
-		for _, sign := range k.signs {
-			if bytes.Contains(line, []byte(sign.mark)) {
-				kept = append(kept, sign)
-			}
-		}
-		k.signs, k.line = kept, line
 		return row{key: line, line: k.lines.number}, nil
 	}
+}
+
+// watchSigns drops the signs that a line lacks.
+func (k *keyList) watchSigns(line []byte) {
+	if k.rows == 1 {
+		k.opensJSON = jsonOpening.Match(line)
+	}
+	k.signs = slices.DeleteFunc(k.signs, func(sign formatSign) bool { return !bytes.Contains(line, []byte(sign.mark)) })
 }
 
 func (k *keyList) rowAsJSON() ([]byte, error) {
@@ -70,11 +83,12 @@ func (k *keyList) keyColumn() string { return "" }
 
 func (k *keyList) warnings() []string {
 	if k.opensJSON {
-		return []string{"it begins as JSON does, and each whole line was taken as a key; --format json reads its rows, and --format lines silences this"}
+		return []string{"it begins as JSON does, and each whole line was taken as a key; " +
+			"--format json reads its rows, and --format lines silences this"}
 	}
 	if k.rows == 0 || len(k.signs) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("every line has %s, and each whole line was taken as a key; --format %s reads columns, and --format lines silences this",
-		k.signs[0].name, k.signs[0].format)}
+	return []string{fmt.Sprintf("every line has %s, and each whole line was taken as a key; "+
+		"--format %s reads columns, and --format lines silences this", k.signs[0].name, k.signs[0].format)}
 }

@@ -58,18 +58,33 @@ func TestLimitsAreNamedUnderAMemoryCap(t *testing.T) {
 		mentions string
 		capBytes uint64
 	}{
-		"key":               {"a", run("k", segment.MaxKeyBytes+1), Options{}, "key is longer than the limit of 64 KiB", small},
-		"endless key":       {"a", repeated("k"), Options{}, "key is longer than the limit of 64 KiB", small},
-		"key in a table":    {"a.csv", join("k,v\n", run("k", segment.MaxKeyBytes+1), ",1"), Options{}, "line 2: the key is longer", small},
-		"columns":           {"a.csv", run("a,", 4<<20), Options{}, "limit of 65536 columns", small},
-		"nesting":           {"a.jsonl", run("[", 1<<20), Options{}, "nesting is deeper than the limit of 10,000", small},
-		"gzip without end":  {"a", repeated(gzipped(strings.Repeat(" \n", 1<<20))), Options{FirstLine: 1 << 30}, "gzip stream expands more than the limit", small},
-		"zstd without end":  {"a.csv", repeated(zstded(strings.Repeat(spaces, 1<<12))), Options{}, "zstd stream expands more than the limit", small},
-		"zstd window":       {"a", strings.NewReader("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), Options{}, "window is larger than the limit", small},
-		"value":             {"a.csv", join("k,v\na,", run("v", segment.MaxValueBytes+1), ""), Options{Value: "v"}, "value is longer than the limit of 64 MiB", large},
-		"value, as JSON":    {"a.csv", join("k,v\na,", run("\x01", 12<<20), ""), Options{}, "value is longer than the limit of 64 MiB", large},
-		"endless line":      {"a.jsonl", repeated("x"), Options{}, "line is longer than the limit of 80 MiB", large},
-		"endless quotation": {"a.csv", join("k,v\na,\"", repeated(spaces), ""), Options{}, "line 2: the row is longer than the limit of 80 MiB", large},
+		"key":            {"a", run("k", segment.MaxKeyBytes+1), Options{}, "key is longer than the limit of 64 KiB", small},
+		"endless key":    {"a", repeated("k"), Options{}, "key is longer than the limit of 64 KiB", small},
+		"key in a table": {"a.csv", join("k,v\n", run("k", segment.MaxKeyBytes+1), ",1"), Options{}, "line 2: the key is longer", small},
+		"columns":        {"a.csv", run("a,", 4<<20), Options{}, "limit of 65536 columns", small},
+		"nesting":        {"a.jsonl", run("[", 1<<20), Options{}, "nesting is deeper than the limit of 10,000", small},
+		"gzip without end": {
+			"a", repeated(gzipped(strings.Repeat(" \n", 1<<20))), Options{FirstLine: 1 << 30},
+			"gzip stream expands more than the limit", small,
+		},
+		"zstd without end": {
+			"a.csv", repeated(zstded(strings.Repeat(spaces, 1<<12))), Options{}, "zstd stream expands more than the limit", small,
+		},
+		"zstd window": {
+			"a", strings.NewReader("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), Options{}, "window is larger than the limit", small,
+		},
+		"value": {
+			"a.csv", join("k,v\na,", run("v", segment.MaxValueBytes+1), ""), Options{Value: "v"},
+			"value is longer than the limit of 64 MiB", large,
+		},
+		"value, as JSON": {
+			"a.csv", join("k,v\na,", run("\x01", 12<<20), ""), Options{}, "value is longer than the limit of 64 MiB", large,
+		},
+		"endless line": {"a.jsonl", repeated("x"), Options{}, "line is longer than the limit of 80 MiB", large},
+		"endless quotation": {
+			"a.csv", join("k,v\na,\"", repeated(spaces), ""), Options{}, "line 2: the row is longer than the limit of 80 MiB",
+			large,
+		},
 	} {
 		if c.capBytes == large && testing.Short() {
 			continue

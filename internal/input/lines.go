@@ -5,13 +5,12 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"unicode/utf8"
 )
 
 // lineReader splits text at LF, CRLF and CR, and checks its encoding.
 type lineReader struct {
 	r        io.Reader
-	charset  charset
+	charset  *charset // nil checks nothing
 	maxBytes int
 	tooLong  func(line int) error
 
@@ -22,7 +21,7 @@ type lineReader struct {
 	err    error // of r, reported after the lines in buf
 	number int   // of the last line returned
 
-	skipped int64 // see Reader.Skipped
+	skipped int64 // lines that were passed over, and were not empty
 }
 
 // next returns a line and its ending, both valid until the next call.
@@ -38,37 +37,47 @@ func (l *lineReader) next() (line, ending []byte, err error) {
 // byte-order mark at each joint, not only at the top.
 func (l *lineReader) nextRow() (line, ending []byte, err error) {
 	line, ending, err = l.next()
-	if len(line) > 0 && line[0] == byteOrderMark[0] && !l.charset.binary {
+	if len(line) > 0 && line[0] == byteOrderMark[0] && !l.isBinary() {
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	}
 	return line, ending, err
 }
 
+func (l *lineReader) isBinary() bool { return l.charset != nil && l.charset.binary }
+
+// split returns the next line and its ending, whatever their encoding.
 func (l *lineReader) split() (line, ending []byte, err error) {
 	for {
-		l.lf, l.cr = l.find('\n', l.lf), l.find('\r', l.cr)
+		l.lf = l.find('\n', l.lf)
+		l.cr = l.find('\r', l.cr)
 		end := min(l.lf, l.cr)
 		if end-l.start > l.maxBytes {
 			return nil, nil, l.tooLong(l.number + 1)
 		}
-		after := end + 1
+
 		switch {
-		case end == l.cr && l.lf == after && after < len(l.buf):
-			after++
-		case after < len(l.buf), end == l.lf && end < len(l.buf):
+		case l.lf == end && end < len(l.buf): // LF
+			return l.cut(end, end+1)
+		case l.lf == end+1 && l.lf < len(l.buf): // CRLF
+			return l.cut(end, end+2)
+		case end+1 < len(l.buf): // CR, with another byte after it
+			return l.cut(end, end+1)
 		case l.err == nil: // the line may go on, or an LF may follow its CR
 			l.fill()
-			continue
-		case errors.Is(l.err, io.EOF) && l.start < len(l.buf):
-			after = len(l.buf)
+		case errors.Is(l.err, io.EOF) && l.start < len(l.buf): // the last line
+			return l.cut(end, len(l.buf))
 		default:
 			return nil, nil, l.err
 		}
-		line, ending = l.buf[l.start:end], l.buf[end:after]
-		l.start = after
-		l.number++
-		return line, ending, nil
 	}
+}
+
+// cut consumes the line that ends at buf[end], and its ending, which stops before buf[next].
+func (l *lineReader) cut(end, next int) (line, ending []byte, err error) {
+	line = l.buf[l.start:end]
+	l.start = next
+	l.number++
+	return line, l.buf[end:next], nil
 }
 
 // find returns the index of the next c in buf, or len(buf).
@@ -83,17 +92,29 @@ func (l *lineReader) find(c byte, from int) int {
 // fill reads once, after making room if there is none.
 func (l *lineReader) fill() {
 	if len(l.buf) == cap(l.buf) {
-		unread := l.buf[l.start:]
-		if len(unread) >= cap(l.buf)/2 {
-			l.buf = make([]byte, 0, min(max(4*cap(l.buf), 64<<10), l.maxBytes+sampleBytes))
-		}
-		l.buf = append(l.buf[:0], unread...)
-		l.base += int64(l.start)
-		l.lf, l.cr, l.start = l.lf-l.start, l.cr-l.start, 0
+		l.makeRoom()
 	}
-	var n int
-	n, l.err = l.r.Read(l.buf[len(l.buf):min(cap(l.buf), len(l.buf)+minPartBytes)]) // so that a part is not read far past its end
+	end := min(cap(l.buf), len(l.buf)+minPartBytes) // so that a part is not read far past its end
+	n, err := l.r.Read(l.buf[len(l.buf):end])
 	l.buf = l.buf[:len(l.buf)+n]
+	l.err = err
+}
+
+// makeRoom drops what has been consumed, and grows the buffer if that frees less than half.
+func (l *lineReader) makeRoom() {
+	const firstBufferBytes = 64 << 10
+
+	unread := l.unread()
+	if len(unread) >= cap(l.buf)/2 {
+		grown := max(4*cap(l.buf), firstBufferBytes)
+		l.buf = make([]byte, 0, min(grown, l.maxBytes+sampleBytes))
+	}
+	l.buf = append(l.buf[:0], unread...)
+
+	l.base += int64(l.start)
+	l.lf -= l.start
+	l.cr -= l.start
+	l.start = 0
 }
 
 // unread returns what has been read from r and not yet taken.
@@ -117,11 +138,12 @@ func (l *lineReader) fillAndPeek(at int) (c byte, ok bool) {
 	return l.buf[l.start+at], true
 }
 
-// peekPast returns the first unread byte, from at on, that is not one of skip.
-// It is 0 if the sample has none.
+// peekPast returns the place and the value of the first unread byte, from at on,
+// that is not one of skip. The value is 0 if the sample has none.
 func (l *lineReader) peekPast(at int, skip string) (int, byte) {
 	for ; at < sampleBytes; at++ {
-		if c, ok := l.peek(at); !ok || strings.IndexByte(skip, c) < 0 {
+		c, ok := l.peek(at)
+		if !ok || strings.IndexByte(skip, c) < 0 {
 			return at, c
 		}
 	}
@@ -131,7 +153,8 @@ func (l *lineReader) peekPast(at int, skip string) (int, byte) {
 // take returns unread bytes, valid until the next read, and counts their lines.
 func (l *lineReader) take(n int) []byte {
 	text := l.unread()[:n]
-	l.start, l.number = l.start+n, l.number+countLineEnds(text)
+	l.start += n
+	l.number += countLineEnds(text)
 	return text
 }
 
@@ -149,12 +172,18 @@ func (l *lineReader) offset() int64 { return l.base + int64(l.start) }
 // restart goes on with r, which begins with the line at offset. Lines are
 // numbered as if none had been passed over.
 func (l *lineReader) restart(r io.Reader, offset int64) {
-	l.r, l.base, l.buf, l.err = r, offset, l.buf[:0], nil
+	l.r = r
+	l.err = nil
+	l.base = offset
+	l.buf = l.buf[:0]
 	l.start, l.lf, l.cr = 0, 0, 0
 }
 
 // sampleBytes is how far ahead the shape of a table is judged.
 const sampleBytes = 1 << 20
+
+// errSampleEnd is where a look ahead stops, if the input goes on.
+var errSampleEnd = errors.New("end of the sample")
 
 // lookAhead returns a reader of the next lines, and leaves them unread in l.
 // It checks no encoding, and ends with io.EOF only where the input does.
@@ -162,10 +191,14 @@ func (l *lineReader) lookAhead() *lineReader {
 	for l.err == nil && len(l.buf)-l.start < sampleBytes {
 		l.fill()
 	}
+
 	ahead := *l
-	ahead.charset = charset{binary: l.charset.binary}
-	if ahead.err == nil || len(l.buf)-l.start > sampleBytes {
-		ahead.buf, ahead.err = l.buf[:min(len(l.buf), l.start+sampleBytes)], errSampleEnd
+	if !l.isBinary() {
+		ahead.charset = nil
+	}
+	if l.err == nil || len(l.buf)-l.start > sampleBytes {
+		ahead.buf = l.buf[:min(len(l.buf), l.start+sampleBytes)]
+		ahead.err = errSampleEnd
 		ahead.lf, ahead.cr = 0, 0
 	}
 	return &ahead
@@ -177,7 +210,8 @@ func (l *lineReader) skipTo(number int) error {
 		line, _, err := l.split()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		l.skip(line)
@@ -192,39 +226,9 @@ func (l *lineReader) skip(line []byte) {
 	}
 }
 
-func (l *lineReader) checkEncoding(line []byte, number int) error {
-	switch c := &l.charset; {
-	case c.binary || c.name == "":
-	case c.assumed && number == 1 && bytes.IndexByte(line, 0) >= 0:
-		return hasNUL(number)
-	case c.encoding != nil:
-		// Decoders put this in place of what they cannot read, which would merge keys.
-		if bytes.Contains(line, []byte(string(utf8.RuneError))) {
-			return problem(number, "the text is not valid %s, or holds the replacement character U+FFFD; check --encoding, or convert the file to UTF-8", c.name)
-		}
-	case !utf8.Valid(line):
-		return problem(number, "the text is not UTF-8: %s; name its encoding, such as --encoding windows-1252, or keep the bytes with --encoding binary", excerpt(aroundInvalid(line)))
+func (l *lineReader) checkEncoding(text []byte, number int) error {
+	if l.charset == nil {
+		return nil
 	}
-	return nil
-}
-
-func hasNUL(line int) error {
-	return problem(line, "the text has a NUL byte, as UTF-16 without a byte-order mark does; pass --encoding utf-16le or utf-16be, or keep the bytes with --encoding binary")
-}
-
-// aroundInvalid returns the line from shortly before its first invalid byte.
-func aroundInvalid(line []byte) []byte {
-	at := 0
-	for {
-		r, size := utf8.DecodeRune(line[at:])
-		if r == utf8.RuneError && size <= 1 {
-			break
-		}
-		at += size
-	}
-	from := max(0, at-20)
-	for from < at && !utf8.RuneStart(line[from]) {
-		from++
-	}
-	return line[from:]
+	return l.charset.check(text, number)
 }

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,18 +23,14 @@ type parquetRows struct {
 	binary       *parquet.Column
 	binaryValues *parquet.Cursor
 
-	rowGroup, end int64
-	number        int // of the row, from 1
+	rowGroup, end int64 // the row groups that are left to read
+	number        int   // of the row, from 1
 	json          []byte
 }
 
 func newParquetReader(ctx context.Context, name string, file *io.SectionReader, opts Options) (*Reader, error) {
 	p := &parquetRows{ctx: ctx, opts: opts}
-	rowTally := tally{unit: "row"}
-	r := &Reader{
-		name: name, opts: opts, file: &source{}, parser: p, parts: p,
-		unit: "row", padded: rowTally, empty: rowTally, decomposed: rowTally,
-	}
+	r := &Reader{name: name, opts: opts, file: &source{}, parser: p, parts: p, unit: "row"}
 	if err := opts.Check(Parquet); err != nil {
 		return nil, r.place(err)
 	}
@@ -43,7 +38,7 @@ func newParquetReader(ctx context.Context, name string, file *io.SectionReader, 
 		return nil, r.place(parquetProblem(err))
 	}
 	r.keyType = p.key.Type()
-	r.charset.binary = r.keyType != parquet.Text
+	r.binaryKeys = r.keyType != parquet.Text
 	return r, nil
 }
 
@@ -58,29 +53,52 @@ func parquetProblem(err error) error {
 	return err
 }
 
-func (p *parquetRows) open(file *io.SectionReader) (err error) {
-	if p.file, err = parquet.Open(p.ctx, file, file.Size()); err != nil {
+func (p *parquetRows) open(file *io.SectionReader) error {
+	opened, err := parquet.Open(p.ctx, file, file.Size())
+	if err != nil {
 		return err
 	}
-	p.end = p.file.RowGroups()
-	if p.keyPath, err = p.path(column{"--key", cmp.Or(p.opts.Key, "1")}); err != nil {
+	p.file = opened
+	p.end = opened.RowGroups()
+
+	if err := p.findKey(); err != nil {
 		return err
-	}
-	if p.key, err = p.file.Column(p.keyPath); err != nil {
-		return columnProblem(0, "%v", err)
-	}
-	if p.key.Repeated() && !p.opts.AnyKeys {
-		return problem(0, "the column %q is a list, and a row must have one key; choose another with --key", p.keyPath)
 	}
 	if p.opts.Value == "" {
 		return nil
 	}
-	p.value.column = column{"--value", p.opts.Value}
-	if p.value.name, err = p.path(p.value.column); err != nil {
+	return p.findValue()
+}
+
+func (p *parquetRows) findKey() error {
+	path, err := p.path(keyColumnOf(p.opts))
+	if err != nil {
 		return err
 	}
-	if c, err := p.file.Column(p.value.name); err == nil && c.Type() == parquet.Bytes && !c.Repeated() {
-		p.binary = c
+	key, err := p.file.Column(path)
+	if err != nil {
+		return columnProblem(0, "%v", err)
+	}
+	if key.Repeated() && !p.opts.AnyKeys {
+		return problem(0, "the column %q is a list, and a row must have one key; choose another with --key", path)
+	}
+	p.keyPath = path
+	p.key = key
+	return nil
+}
+
+func (p *parquetRows) findValue() error {
+	chosen := valueColumnOf(p.opts)
+	path, err := p.path(chosen)
+	if err != nil {
+		return err
+	}
+	p.value = member{column: chosen, name: path}
+
+	// A column that cannot be a key is no error here: the row's JSON has it.
+	values, err := p.file.Column(path)
+	if err == nil && values.Type() == parquet.Bytes && !values.Repeated() {
+		p.binary = values
 	}
 	return nil
 }
@@ -103,7 +121,8 @@ func (p *parquetRows) current() int64 { return p.rowGroup }
 
 func (p *parquetRows) seek(part int64) error {
 	p.closeRowGroup()
-	p.rowGroup, p.end = part, part+1
+	p.rowGroup = part
+	p.end = part + 1
 	return nil
 }
 
@@ -117,13 +136,18 @@ func (p *parquetRows) closeRowGroup() {
 	p.keys, p.binaryValues = nil, nil
 }
 
+func (p *parquetRows) openRowGroup() {
+	p.keys = p.key.NewCursor(p.ctx, p.rowGroup)
+	if p.binary != nil {
+		p.binaryValues = p.binary.NewCursor(p.ctx, p.rowGroup)
+	}
+}
+
+// nextRow moves p.keys to the next row, in this row group or a later one.
 func (p *parquetRows) nextRow() error {
-	for ; p.rowGroup < p.end; p.rowGroup++ {
+	for p.rowGroup < p.end {
 		if p.keys == nil {
-			p.keys = p.key.NewCursor(p.ctx, p.rowGroup)
-			if p.binary != nil {
-				p.binaryValues = p.binary.NewCursor(p.ctx, p.rowGroup)
-			}
+			p.openRowGroup()
 		}
 		if p.keys.Next() {
 			return nil
@@ -132,26 +156,31 @@ func (p *parquetRows) nextRow() error {
 			return parquetProblem(err)
 		}
 		p.closeRowGroup()
+		p.rowGroup++
 	}
 	return io.EOF
 }
 
 func (p *parquetRows) next() (r row, err error) {
 	if err := p.nextRow(); err != nil {
-		return r, err
+		return row{}, err
 	}
 	p.number++
 	r.line = p.number
-	switch keys := p.keys.Keys(); {
+
+	keys := p.keys.Keys()
+	switch {
 	case len(keys) == 1:
 		r.key = keys[0]
 	case p.opts.AnyKeys:
-		r.keys, r.listed = keys, true
+		r.listed = true
+		r.keys = keys
 	case len(keys) == 0:
-		return r, problem(r.line, "the key is null")
+		return row{}, problem(r.line, "the key is null")
 	default:
-		return r, problem(r.line, "the map has the key's entry twice")
+		return row{}, problem(r.line, "the map has the key's entry twice")
 	}
+
 	if !p.opts.KeysOnly {
 		r.value, err = p.readValue()
 	}
@@ -160,25 +189,35 @@ func (p *parquetRows) next() (r row, err error) {
 
 func (p *parquetRows) readValue() ([]byte, error) {
 	if p.binary != nil {
-		p.binaryValues.Next()
-		if values := p.binaryValues.Keys(); len(values) > 0 {
-			return values[0], nil
-		}
-		return []byte("null"), parquetProblem(p.binaryValues.Err())
+		return p.readBinaryValue()
 	}
+
 	text, err := p.rowAsJSON()
-	if err != nil || p.opts.Value == "" {
-		return text, err
-	}
-	if err := p.value.pickOne(text, p.number); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return p.value.decode(p.value.found[0], p.number)
+	if p.opts.Value == "" {
+		return text, nil
+	}
+	return p.value.valueIn(text, p.number)
 }
 
-func (p *parquetRows) rowAsJSON() (_ []byte, err error) {
-	p.json, err = p.keys.AppendRow(p.json[:0])
-	return p.json, parquetProblem(err)
+func (p *parquetRows) readBinaryValue() ([]byte, error) {
+	p.binaryValues.Next() // it keeps step with p.keys, so only an error stops it
+	if err := p.binaryValues.Err(); err != nil {
+		return nil, parquetProblem(err)
+	}
+	values := p.binaryValues.Keys()
+	if len(values) == 0 {
+		return []byte("null"), nil
+	}
+	return values[0], nil
+}
+
+func (p *parquetRows) rowAsJSON() ([]byte, error) {
+	text, err := p.keys.AppendRow(p.json[:0])
+	p.json = text
+	return text, parquetProblem(err)
 }
 
 func (p *parquetRows) keyColumn() string  { return p.keyPath }

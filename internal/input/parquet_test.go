@@ -26,7 +26,8 @@ func people(n int) []person {
 	all := make([]person, n)
 	for i := range all {
 		all[i] = person{ID: int32(i), Tags: []string{"a", "b"}[:i%3], Photo: []byte{0xff, ' '}}
-		if all[i].Home.Lat = 1.5; i != 2 {
+		all[i].Home.Lat = 1.5
+		if i != 2 {
 			all[i].Mail = new(fmt.Sprint("m", i))
 		}
 	}
@@ -82,7 +83,8 @@ func TestParquet(t *testing.T) {
 		{sound, Options{Delimiter: ";"}, "does not apply"},
 		{sound[:len(sound)-1], Options{}, "f.parquet: cannot decode Parquet"},
 	} {
-		if got, err := read(c.file, c.opts); !errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), c.want) {
+		got, err := read(c.file, c.opts)
+		if !errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %q, %v; want %q", c.opts, got, err, c.want)
 		}
 	}

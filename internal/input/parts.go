@@ -11,7 +11,9 @@ import (
 type parts interface {
 	// advance is called before each row, and returns false past a sought part.
 	advance() bool
+	// current returns the part of the row that was last read.
 	current() int64
+	// seek moves to the start of a part, and ends the rows with that part.
 	seek(part int64) error
 }
 
@@ -22,9 +24,11 @@ func (r *Reader) Part() int64 { return r.parts.current() }
 // sought in rising order, and are numbers that Part gave for the same bytes and
 // options. Lines are not counted in what is passed over.
 func (r *Reader) SeekPart(part int64) {
-	if r.Err() == nil {
-		r.err, r.row = r.parts.seek(part), row{}
+	if r.Err() != nil {
+		return
 	}
+	r.row = row{}
+	r.err = r.parts.seek(part)
 }
 
 // onePart is a file that can only be read from its start.
@@ -34,9 +38,6 @@ func (onePart) advance() bool    { return true }
 func (onePart) current() int64   { return 0 }
 func (onePart) seek(int64) error { return nil }
 
-// splits reports whether offsets in the text are offsets in the file.
-func (r *Reader) splits() bool { return !r.file.compressed && r.charset.encoding == nil }
-
 // byteRanges numbers a part by the offset of its first row, except that the
 // first is 0. A part ends before the first row that starts sizeBytes past that.
 type byteRanges struct {
@@ -44,7 +45,7 @@ type byteRanges struct {
 	file      *io.SectionReader
 	sizeBytes int64
 	part      int64
-	sought    bool
+	sought    bool // the rows end with this part
 	begun     bool // a row has been read
 }
 
@@ -74,13 +75,15 @@ func (b *byteRanges) advance() bool {
 
 func (b *byteRanges) seek(part int64) error {
 	r := b.reader
-	b.part, b.sought = part, true
+	b.part = part
+	b.sought = true
 	if part == 0 {
 		return nil
 	}
 	if !b.begun { // the first row settles the columns
 		b.begun = true
-		if _, err := r.parser.next(); err != nil && !errors.Is(err, io.EOF) {
+		_, err := r.parser.next()
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 	}

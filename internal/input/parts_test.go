@@ -79,7 +79,8 @@ func TestAPartReadAloneHasTheRowsThatItHadInTheWhole(t *testing.T) {
 				for i := first; i < len(parts); i += stride {
 					r.SeekPart(parts[i])
 					if got := byPart(t, r); len(got) != 1 || !slices.Equal(got[parts[i]], whole[parts[i]]) {
-						t.Fatalf("%s: part %d gives %d records in %d parts, want %d", c.name, parts[i], len(got[parts[i]]), len(got), len(whole[parts[i]]))
+						t.Fatalf("%s: part %d gives %d records in %d parts, want %d", c.name, parts[i], len(got[parts[i]]),
+							len(got), len(whole[parts[i]]))
 					}
 				}
 			}
@@ -90,15 +91,24 @@ func TestAPartReadAloneHasTheRowsThatItHadInTheWhole(t *testing.T) {
 func TestPathsAndListsOfKeys(t *testing.T) {
 	anyKeys := func(key string) Options { return Options{Key: key, AnyKeys: true, KeysOnly: true} }
 	checkReadings(t, map[string]reading{
-		"a path":             {"f.jsonl", `{"_id":{"$oid":"5f"},"a":{"b":[1]}}`, Options{Key: "_id.$oid", Value: "a.b"}, []string{"5f=[1]"}, ""},
+		"a path": {
+			"f.jsonl", `{"_id":{"$oid":"5f"},"a":{"b":[1]}}`, Options{Key: "_id.$oid", Value: "a.b"}, []string{"5f=[1]"}, "",
+		},
 		"an exact name wins": {"f.jsonl", `{"a":{"b":1},"a.b":2}` + "\n" + `{"a":{"b":3}}`, anyKeys("a.b"), []string{"2=", "3="}, ""},
 		"dots below the top": {"f.jsonl", `{"a":{"b.c":{"d":1}}}`, anyKeys("a.b.c.d"), []string{"1="}, ""},
-		"lists":              {"f.jsonl", `{"s":[{"id":["\u0061",null,["\u0062"]]},{},{"id":"c"}]}`, anyKeys("s.id"), []string{"a=", "b=", "c="}, ""},
+		"lists": {
+			"f.jsonl", `{"s":[{"id":["\u0061",null,["\u0062"]]},{},{"id":"c"}]}`, anyKeys("s.id"), []string{"a=", "b=", "c="}, "",
+		},
 		"null or absent":     {"f.jsonl", "{\"x\":1}\n{\"id\":null}\n{\"id\":[]}\n{\"id\":7}", anyKeys("id"), []string{"7="}, ""},
 		"the typed name too": {"f.jsonl", "{\"userId\":1}\n{\"user_id\":2}", anyKeys("user_id"), []string{"1=", "2="}, ""},
-		"a name seen late":   {"f.jsonl", "{\"user\":0}\n{\"User ID\":1}\n{\"userId\":2,\"user_id\":3}\n{\"userIds\":4,\"userId\":{}}", anyKeys("user_id"), []string{"1=", "3="}, ""},
-		"a late accent":      {"f.jsonl", "{}\n{\"Cl\\u00c9\":1}", anyKeys("clé"), []string{"1="}, ""},
-		"a short row":        {"f.csv", "a,id\n1\n2,x\n", Options{Key: "id", AnyKeys: true, KeysOnly: true, Ragged: true}, []string{"x="}, ""},
+		"a name seen late": {
+			"f.jsonl", "{\"user\":0}\n{\"User ID\":1}\n{\"userId\":2,\"user_id\":3}\n{\"userIds\":4,\"userId\":{}}",
+			anyKeys("user_id"), []string{"1=", "3="}, "",
+		},
+		"a late accent": {"f.jsonl", "{}\n{\"Cl\\u00c9\":1}", anyKeys("clé"), []string{"1="}, ""},
+		"a short row": {
+			"f.csv", "a,id\n1\n2,x\n", Options{Key: "id", AnyKeys: true, KeysOnly: true, Ragged: true}, []string{"x="}, "",
+		},
 	})
 	checkRefusals(t, map[string]refusal{
 		"a list as one key":  {"f.jsonl", `{"a":{"b":[1]}}`, Options{Key: "a.b"}, 1, "not a string or a number"},

@@ -29,6 +29,7 @@ type chunk struct {
 	row     int64 // that the next value belongs to, if it starts one
 }
 
+// batchValues is how many values are decoded at once.
 const batchValues = 256
 
 func (f *File) openChunk(src *source, rowGroup int64, leaf *field) (*chunk, error) {
@@ -54,7 +55,8 @@ func (f *File) openChunk(src *source, rowGroup int64, leaf *field) (*chunk, erro
 // nil at the end.
 func (c *chunk) peek() (*parquet.Value, error) {
 	for c.at == len(c.values) {
-		if more, err := c.fill(); !more {
+		more, err := c.fill()
+		if !more {
 			return nil, err
 		}
 	}
@@ -67,7 +69,8 @@ func (c *chunk) take() (*parquet.Value, error) {
 	if v == nil {
 		return nil, endedEarly(err)
 	}
-	if c.at++; v.RepetitionLevel() == 0 {
+	c.at++
+	if v.RepetitionLevel() == 0 {
 		c.row++
 	} else if c.row == 0 {
 		return nil, errors.New("a column starts in the middle of a list")
@@ -75,6 +78,7 @@ func (c *chunk) take() (*parquet.Value, error) {
 	return v, nil
 }
 
+// endedEarly returns why a value that must be there is not, given the error of peek.
 func endedEarly(err error) error {
 	if err == nil {
 		return errors.New("a column has fewer rows than its row group")
@@ -88,6 +92,7 @@ func (c *chunk) continues(level int) (bool, error) {
 	return v != nil && v.RepetitionLevel() >= level, err
 }
 
+// fill decodes more values, or opens the next page. It returns false at the end.
 func (c *chunk) fill() (more bool, err error) {
 	if c.inPage == 0 {
 		return c.nextPage()
@@ -96,28 +101,36 @@ func (c *chunk) fill() (more bool, err error) {
 		c.values = make([]parquet.Value, batchValues)
 	}
 	n, err := c.unread.ReadValues(c.values[:min(batchValues, c.inPage)])
-	if n == 0 || err != nil && !errors.Is(err, io.EOF) {
+	if n == 0 || (err != nil && !errors.Is(err, io.EOF)) {
 		return false, errors.Join(errors.New("a page has fewer values than it claims"), err)
 	}
-	c.values, c.at, c.inPage = c.values[:n], 0, c.inPage-int64(n)
+	c.values = c.values[:n]
+	c.at = 0
+	c.inPage -= int64(n)
 	return true, nil
 }
 
 func (c *chunk) nextPage() (more bool, err error) {
 	c.dropPage()
-	if c.page, err = c.pages.ReadPage(); errors.Is(err, io.EOF) {
+	c.page, err = c.pages.ReadPage()
+	if errors.Is(err, io.EOF) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
-	c.unread, c.inPage = c.page.Values(), c.page.NumValues()
+	c.unread = c.page.Values()
+	c.inPage = c.page.NumValues()
 	c.decoded += c.inPage
 	return true, nil
 }
 
 func (c *chunk) dropPage() {
 	parquet.Release(c.page)
-	c.page, c.unread, c.inPage, c.at = nil, nil, 0, len(c.values)
+	c.page = nil
+	c.unread = nil
+	c.inPage = 0
+	c.at = len(c.values)
 }
 
 // skipTo moves forward to the start of a row.

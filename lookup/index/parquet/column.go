@@ -30,7 +30,7 @@ func (f *File) Column(path string) (*Column, error) {
 	case found.mapKeys != nil && found.mapKeys.scalar.key == 0:
 		return nil, fault.Invalid("the map in %q has keys of the type %s, which a path cannot name", path, found.mapKeys.Type())
 	case found.scalar.key != 0:
-		return &Column{f, found}, nil
+		return &Column{file: f, at: found}, nil
 	case found.Type().Kind() == parquet.Boolean, found.Type().Kind() == parquet.Int96:
 		return nil, fault.Invalid("the column %q has the type %s, which cannot be a key", path, found.Type())
 	default:

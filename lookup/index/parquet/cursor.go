@@ -41,14 +41,17 @@ func (c *Column) NewCursor(ctx context.Context, rowGroup int64) *Cursor {
 
 func (c *Cursor) open() (err error) {
 	file := c.column.file
-	if c.rows = file.file.RowGroups()[c.rowGroup].NumRows(); c.rows < 0 {
+	c.rows = file.file.RowGroups()[c.rowGroup].NumRows()
+	if c.rows < 0 {
 		return errors.New("a row group has a negative number of rows")
 	}
-	if c.values, err = file.openChunk(&c.src, c.rowGroup, c.column.at.field); err != nil {
+	c.values, err = file.openChunk(&c.src, c.rowGroup, c.column.at.field)
+	if err != nil {
 		return err
 	}
 	if c.column.at.mapKeys != nil {
-		if c.mapKeys, err = file.openChunk(&c.src, c.rowGroup, c.column.at.mapKeys); err != nil {
+		c.mapKeys, err = file.openChunk(&c.src, c.rowGroup, c.column.at.mapKeys)
+		if err != nil {
 			return err
 		}
 	}
@@ -64,7 +67,8 @@ func (c *Cursor) Next() bool {
 		return false
 	}
 	c.row++
-	if c.at++; c.at+1 >= len(c.rowEnds) {
+	c.at++
+	if c.at+1 >= len(c.rowEnds) {
 		c.err = c.src.decode(c.decodeRows)
 	}
 	return c.err == nil
@@ -79,48 +83,76 @@ func (c *Cursor) Keys() [][]byte {
 	return c.keys[c.rowEnds[c.at]:c.rowEnds[c.at+1]]
 }
 
+// decodeRows decodes the keys of the next batch of rows, and moves to its first.
 func (c *Cursor) decodeRows() error {
 	const batchBytes = 64 << 10
-	c.text, c.keys, c.rowEnds, c.at = c.text[:0], c.keys[:0], append(c.rowEnds[:0], 0), 0
+	c.text = c.text[:0]
+	c.keys = c.keys[:0]
+	c.rowEnds = append(c.rowEnds[:0], 0)
+	c.at = 0
+
 	repeated := c.column.at.MaxRepetitionLevel() > 0
 	for c.values.row < c.rows && len(c.rowEnds) <= batchValues && len(c.text) < batchBytes {
-		err := c.decodeValue()
-		for more := repeated; more && err == nil; {
-			if more, err = c.values.continues(1); more {
-				err = c.decodeValue()
-			}
-		}
-		if err != nil {
+		if err := c.decodeValue(); err != nil {
 			return err
+		}
+		if repeated {
+			if err := c.decodeRestOfList(); err != nil {
+				return err
+			}
 		}
 		c.rowEnds = append(c.rowEnds, len(c.keys))
 	}
+
 	if c.values.row == c.rows {
 		return c.values.checkEnd()
 	}
 	return nil
 }
 
+// decodeRestOfList decodes the values that are left of a row whose first one has been.
+func (c *Cursor) decodeRestOfList() error {
+	for {
+		more, err := c.values.continues(1)
+		if err != nil || !more {
+			return err
+		}
+		if err := c.decodeValue(); err != nil {
+			return err
+		}
+	}
+}
+
+// decodeValue adds the next value to keys, unless it is null or another entry of a map.
 func (c *Cursor) decodeValue() error {
 	v, err := c.values.take()
 	if err != nil {
 		return err
 	}
 	if c.mapKeys != nil {
-		name, err := c.mapKeys.take()
-		if err != nil || name.IsNull() {
+		selected, err := c.takeMapKey()
+		if err != nil || !selected {
 			return err
 		}
-		if c.mapKey = c.column.at.mapKeys.scalar.appendKey(c.mapKey[:0], *name); string(c.mapKey) != c.column.at.mapKey {
-			return nil
-		}
 	}
-	if !v.IsNull() {
-		start := len(c.text)
-		c.text = c.column.at.scalar.appendKey(c.text, *v)
-		c.keys = append(c.keys, c.text[start:len(c.text):len(c.text)])
+	if v.IsNull() {
+		return nil
 	}
+
+	start := len(c.text)
+	c.text = c.column.at.scalar.appendKey(c.text, *v)
+	c.keys = append(c.keys, c.text[start:len(c.text):len(c.text)])
 	return nil
+}
+
+// takeMapKey reads the key of a map's next entry, and reports whether the column's path names it.
+func (c *Cursor) takeMapKey() (bool, error) {
+	name, err := c.mapKeys.take()
+	if err != nil || name.IsNull() {
+		return false, err
+	}
+	c.mapKey = c.column.at.mapKeys.scalar.appendKey(c.mapKey[:0], *name)
+	return string(c.mapKey) == c.column.at.mapKey, nil
 }
 
 // AppendRow appends the row as a JSON object. Lists are arrays, and maps are

@@ -28,12 +28,13 @@ var keyTypes = enum.Names[KeyType]{
 	ByValue: []string{"", "text", "bytes", "number", "uuid", "date", "time", "timestamp"},
 }
 
+// String returns the type's lower-case name.
 func (t KeyType) String() string { return keyTypes.String(t) }
 
 // MarshalText gives the type's lower-case name, which a host can store.
 func (t KeyType) MarshalText() ([]byte, error) { return keyTypes.Marshal(t) }
 
-// UnmarshalText is the inverse of MarshalText.
+// UnmarshalText sets the type from its lower-case name.
 func (t *KeyType) UnmarshalText(text []byte) error { return keyTypes.Unmarshal(t, text) }
 
 const (
@@ -86,22 +87,27 @@ func appendNumber(dst, text []byte) ([]byte, bool) {
 	if len(whole)+len(fraction) == 0 || bytes.ContainsFunc(whole, notDigit) || bytes.ContainsFunc(fraction, notDigit) {
 		return dst, false
 	}
-	whole, fraction = bytes.TrimLeft(whole, "0"), bytes.TrimRight(fraction, "0")
+
+	whole = bytes.TrimLeft(whole, "0")
+	fraction = bytes.TrimRight(fraction, "0")
 	if negative && len(whole)+len(fraction) > 0 {
 		dst = append(dst, '-')
 	}
-	if dst = append(dst, whole...); len(whole) == 0 {
+	dst = append(dst, whole...)
+	if len(whole) == 0 {
 		dst = append(dst, '0')
 	}
 	if len(fraction) > 0 {
-		dst = append(append(dst, '.'), fraction...)
+		dst = append(dst, '.')
+		dst = append(dst, fraction...)
 	}
 	return dst, true
 }
 
 // parseTimestamp reads RFC 3339, and the shorter forms that SQL prints.
 func parseTimestamp(typed []byte) (time.Time, bool) {
-	return parseTime(string(bytes.Replace(bytes.ToUpper(typed), []byte(" "), []byte("T"), 1)),
+	text := bytes.Replace(bytes.ToUpper(typed), []byte(" "), []byte("T"), 1)
+	return parseTime(string(text),
 		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
 		"2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly)
 }

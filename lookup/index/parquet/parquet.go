@@ -17,7 +17,7 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
-// The classes of error, which are those of package segment.
+// The classes of error, to be told apart with errors.Is.
 var (
 	ErrDamaged = fault.ErrDamaged // bytes that are not Parquet, or that cannot be decoded
 	ErrIO      = fault.ErrIO      // the reader failed
@@ -44,12 +44,17 @@ func Open(ctx context.Context, r io.ReaderAt, sizeBytes int64) (*File, error) {
 	f := &File{r: r}
 	src := &source{ctx: ctx, r: r}
 	err := src.decode(func() (err error) {
-		f.file, err = parquet.OpenFile(src, sizeBytes, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true),
-			parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readBytes), parquet.FileCompressionCodecs(codecs...))
-		if err == nil {
-			f.root = f.describe(f.file.Root(), nil)
+		f.file, err = parquet.OpenFile(src, sizeBytes,
+			parquet.SkipMagicBytes(true),
+			parquet.SkipPageIndex(true),
+			parquet.SkipBloomFilters(true),
+			parquet.ReadBufferSize(readBytes),
+			parquet.FileCompressionCodecs(codecs...))
+		if err != nil {
+			return err
 		}
-		return err
+		f.root = f.describe(f.file.Root(), nil)
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -92,7 +97,8 @@ func (s *source) ReadAt(p []byte, offset int64) (int, error) {
 // failure a class.
 func (s *source) decode(step func() error) (err error) {
 	defer func() {
-		switch p := recover(); {
+		p := recover()
+		switch {
 		case s.err != nil:
 			err = s.err
 		case p != nil:

@@ -102,14 +102,26 @@ func TestAKeyIsFoundAsAPersonTypesIt(t *testing.T) {
 		{parquetgo.Decimal(2, 9, parquetgo.Int32Type), i32(10000), "100", "100.00", []string{"100.0"}, []string{"1", "10000"}},
 		{parquetgo.Decimal(2, 9, parquetgo.Int32Type), i32(0), "0", "0.00", nil, nil},
 		{parquetgo.Decimal(4, 18, parquetgo.Int64Type), i64(-50), "-0.005", "-0.0050", []string{"-.005"}, []string{"0.005"}},
-		{parquetgo.Decimal(1, 4, parquetgo.FixedLenByteArrayType(2)), parquetgo.FixedLenByteArrayValue([]byte{0xff, 0xf1}), "-1.5", "-1.5", []string{"-01.50"}, nil},
+		{
+			parquetgo.Decimal(1, 4, parquetgo.FixedLenByteArrayType(2)), parquetgo.FixedLenByteArrayValue([]byte{0xff, 0xf1}),
+			"-1.5", "-1.5", []string{"-01.50"}, nil,
+		},
 		{parquetgo.UUID(), parquetgo.FixedLenByteArrayValue([]byte(id)), idText, `"` + idText + `"`,
 			[]string{strings.ToUpper(idText), strings.ReplaceAll(idText, "-", ""), id}, []string{idText[1:]}},
-		{parquetgo.Date(), i32(19782), "2024-02-29", `"2024-02-29"`, []string{"2024-02-29 00:00:00"}, []string{"19782", "2024-02-29 00:00:01"}},
+		{
+			parquetgo.Date(), i32(19782), "2024-02-29", `"2024-02-29"`, []string{"2024-02-29 00:00:00"},
+			[]string{"19782", "2024-02-29 00:00:01"},
+		},
 		{parquetgo.Date(), i32(-1), "1969-12-31", `"1969-12-31"`, nil, nil},
 		{parquetgo.Time(parquetgo.Millisecond), i32(3_660_000), "01:01:00", `"01:01:00"`, []string{"01:01", "1:01:00.000"}, nil},
-		{parquetgo.Timestamp(parquetgo.Millisecond), i64(noon.UnixMilli()), "2024-02-29T12:00:00.25Z", `"2024-02-29T12:00:00.25Z"`, stamps, []string{"2024-02-29"}},
-		{parquetgo.TimestampAdjusted(parquetgo.Nanosecond, false), i64(noon.UnixNano()), "2024-02-29T12:00:00.25Z", `"2024-02-29T12:00:00.25"`, stamps, nil},
+		{
+			parquetgo.Timestamp(parquetgo.Millisecond), i64(noon.UnixMilli()), "2024-02-29T12:00:00.25Z",
+			`"2024-02-29T12:00:00.25Z"`, stamps, []string{"2024-02-29"},
+		},
+		{
+			parquetgo.TimestampAdjusted(parquetgo.Nanosecond, false), i64(noon.UnixNano()), "2024-02-29T12:00:00.25Z",
+			`"2024-02-29T12:00:00.25"`, stamps, nil,
+		},
 		{parquetgo.Timestamp(parquetgo.Microsecond), i64(-1), "1969-12-31T23:59:59.999999Z", `"1969-12-31T23:59:59.999999Z"`, nil, nil},
 		{parquetgo.String(), parquetgo.ValueOf("7"), "7", `"7"`, nil, []string{"007"}},
 		{parquetgo.Leaf(parquetgo.ByteArrayType), parquetgo.ValueOf("\x00\xff"), "\x00\xff", `"0x00ff"`, nil, []string{"00ff"}},
@@ -153,7 +165,8 @@ type resource struct {
 func traces(n int) []trace {
 	all := make([]trace, n)
 	for i := range all {
-		r := trace{N: int64(i), Dotted: fmt.Sprint("top", i), Spans: []span{}, Bare: []string{}, Labels: map[string]string{}, Load: float64(i) / 4, OK: i%2 == 0}
+		r := trace{N: int64(i), Dotted: fmt.Sprint("top", i), Spans: []span{}, Bare: []string{}, Labels: map[string]string{},
+			Load: float64(i) / 4, OK: i%2 == 0}
 		if i%2 == 1 {
 			r.Resource, r.Labels["app.name"], r.Labels["team"] = &resource{"inner", fmt.Sprint("z", i%7)}, fmt.Sprint("app", i), "x"
 		}
@@ -190,7 +203,8 @@ func TestPathsLeadThroughGroupsListsAndMaps(t *testing.T) {
 		}
 	}
 	for path, cause := range map[string]string{"load": "floats", "ok": "BOOLEAN", "spans": "spans.id", "resource.nosuch": "resource.zone"} {
-		if _, err := open(t.Context(), bytes.NewReader(data), len(data), path); !errors.Is(err, parquet.ErrInvalid) || !strings.Contains(err.Error(), cause) {
+		_, err := open(t.Context(), bytes.NewReader(data), len(data), path)
+		if !errors.Is(err, parquet.ErrInvalid) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v; want a refusal that mentions %q", path, err, cause)
 		}
 	}
@@ -240,7 +254,8 @@ type meter struct {
 var errDisk = errors.New("the disk failed")
 
 func (m *meter) ReadAt(p []byte, offset int64) (int, error) {
-	if m.reads++; m.reads == m.failAt {
+	m.reads++
+	if m.reads == m.failAt {
 		return 0, errDisk
 	}
 	m.readBytes += len(p)
@@ -333,7 +348,8 @@ func TestAChunkThatEndsEarlyIsDamage(t *testing.T) {
 // Such a value would count as a row of its own, and push the last row's keys out.
 func TestAChunkThatStartsInsideAListIsDamage(t *testing.T) {
 	var file bytes.Buffer
-	w := parquetgo.NewWriter(&file, parquetgo.NewSchema("row", parquetgo.Group{"k": parquetgo.Repeated(parquetgo.Int(32))}), parquetgo.DataPageVersion(1))
+	w := parquetgo.NewWriter(&file, parquetgo.NewSchema("row", parquetgo.Group{"k": parquetgo.Repeated(parquetgo.Int(32))}),
+		parquetgo.DataPageVersion(1))
 	_, err := w.WriteRows([]parquetgo.Row{{parquetgo.Int32Value(1).Level(1, 1, 0), parquetgo.Int32Value(2).Level(0, 1, 0)}})
 	if err = errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)

@@ -72,7 +72,8 @@ func (t *scalarType) appendKey(dst []byte, v parquet.Value) []byte {
 			return t.appendInteger(dst, v)
 		}
 		// The point stops the first trim, so it stays within this number.
-		return bytes.TrimSuffix(bytes.TrimRight(t.appendDecimal(dst, v), "0"), []byte("."))
+		dst = bytes.TrimRight(t.appendDecimal(dst, v), "0")
+		return bytes.TrimSuffix(dst, []byte("."))
 	case UUID:
 		return appendUUID(dst, v.ByteArray())
 	case Date:
@@ -95,28 +96,45 @@ func (t *scalarType) appendJSON(dst []byte, v parquet.Value) []byte {
 		if utf8.Valid(v.ByteArray()) {
 			return jsonstring.Append(dst, v.ByteArray())
 		}
-		return append(hex.AppendEncode(append(dst, `"0x`...), v.ByteArray()), '"')
+		dst = append(dst, `"0x`...)
+		dst = hex.AppendEncode(dst, v.ByteArray())
+		return append(dst, '"')
 	case t.local:
-		return append(t.instant(v).AppendFormat(append(dst, '"'), localLayout), '"')
+		return appendLocalTime(dst, t.instant(v))
 	case t.key != 0:
-		return append(t.appendKey(append(dst, '"'), v), '"')
+		dst = append(dst, '"')
+		dst = t.appendKey(dst, v)
+		return append(dst, '"')
 	case t.half:
 		return appendFloat(dst, halfFloat(binary.LittleEndian.Uint16(v.ByteArray())), 32)
 	case v.Kind() == parquet.Float:
 		return appendFloat(dst, float64(v.Float()), 32)
 	case v.Kind() == parquet.Double:
 		return appendFloat(dst, v.Double(), 64)
-	case v.Kind() == parquet.Int96: // nanoseconds into a Julian day
-		const julianEpoch = 2440588
-		words := v.Int96()
-		at := time.Unix((int64(words[2])-julianEpoch)*secondsPerDay, int64(words[1])<<32|int64(words[0]))
-		return append(at.UTC().AppendFormat(append(dst, '"'), localLayout), '"')
+	case v.Kind() == parquet.Int96:
+		return appendLocalTime(dst, int96Time(v))
 	default:
 		return strconv.AppendBool(dst, v.Boolean())
 	}
 }
 
 const secondsPerDay = 24 * 60 * 60
+
+// appendLocalTime appends a JSON string of a time without a zone.
+func appendLocalTime(dst []byte, at time.Time) []byte {
+	dst = append(dst, '"')
+	dst = at.AppendFormat(dst, localLayout)
+	return append(dst, '"')
+}
+
+// int96Time decodes the old form of a timestamp: nanoseconds into a Julian day.
+func int96Time(v parquet.Value) time.Time {
+	const julianEpoch = 2440588
+	words := v.Int96()
+	days := int64(words[2]) - julianEpoch
+	nanoseconds := int64(words[1])<<32 | int64(words[0])
+	return time.Unix(days*secondsPerDay, nanoseconds).UTC()
+}
 
 func signed(v parquet.Value) int64 {
 	if v.Kind() == parquet.Int32 {
@@ -126,13 +144,15 @@ func signed(v parquet.Value) int64 {
 }
 
 func (t *scalarType) instant(v parquet.Value) time.Time {
-	n, perSecond := signed(v), int64(time.Second/t.unit)
+	n := signed(v)
+	perSecond := int64(time.Second / t.unit)
 	return time.Unix(n/perSecond, n%perSecond*int64(t.unit)).UTC()
 }
 
 // appendInteger spells an integer, or a decimal without its point.
 func (t *scalarType) appendInteger(dst []byte, v parquet.Value) []byte {
-	switch kind := v.Kind(); {
+	kind := v.Kind()
+	switch {
 	case kind == parquet.ByteArray, kind == parquet.FixedLenByteArray:
 		raw := v.ByteArray() // big-endian two's complement
 		n := new(big.Int).SetBytes(raw)
@@ -152,7 +172,8 @@ func (t *scalarType) appendInteger(dst []byte, v parquet.Value) []byte {
 // appendDecimal spells a number with all the digits of its scale.
 func (t *scalarType) appendDecimal(dst []byte, v parquet.Value) []byte {
 	first := len(dst)
-	if dst = t.appendInteger(dst, v); t.scale == 0 {
+	dst = t.appendInteger(dst, v)
+	if t.scale == 0 {
 		return dst
 	}
 	if dst[first] == '-' {
@@ -174,9 +195,10 @@ func appendUUID(dst, id []byte) []byte {
 
 // appendFloat quotes what JSON has no number for.
 func appendFloat(dst []byte, f float64, bits int) []byte {
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	switch {
 	case math.IsNaN(f), math.IsInf(f, 0):
-		return append(strconv.AppendFloat(append(dst, '"'), f, 'g', -1, bits), '"')
+		return strconv.AppendQuote(dst, strconv.FormatFloat(f, 'g', -1, bits))
 	case size != 0 && size < 1e-6, size >= 1e21:
 		return strconv.AppendFloat(dst, f, 'e', -1, bits)
 	default:
@@ -186,7 +208,9 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 
 // halfFloat decodes IEEE 754's binary16.
 func halfFloat(bits uint16) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&0x1f), float64(bits&0x3ff)
+	sign := 1 - 2*float64(bits>>15)
+	exponent := int(bits >> 10 & 0x1f)
+	fraction := float64(bits & 0x3ff)
 	switch {
 	case exponent == 0:
 		return sign * math.Ldexp(fraction, -24)

@@ -33,31 +33,48 @@ func (f *File) describe(column *parquet.Column, parent *field) *field {
 	d := &field{Column: column, firstLeaf: f.leaves}
 	if column.Leaf() {
 		f.leaves++
-		d.scalar, d.endLeaf = scalarTypeOf(column.Type()), f.leaves
+		d.endLeaf = f.leaves
+		d.scalar = scalarTypeOf(column.Type())
 		return d
 	}
-	children := column.Columns()
-	inWrapper := parent != nil && parent.shape == wrapper && !parent.Repeated()
-	switch {
-	case parent == nil:
-		d.shape = group
-	case inWrapper && is[*format.MapType](parent) && len(children) == 2 && children[0].Leaf() && !children[0].Repeated():
-		d.shape = mapEntry
-	case inWrapper && is[*format.ListType](parent) && len(children) == 1 && !children[0].Repeated() &&
-		column.Name() != "array" && column.Name() != parent.Name()+"_tuple":
-		d.shape = wrapper
-	case (is[*format.ListType](d) || is[*format.MapType](d)) && len(children) == 1 && children[0].Repeated():
-		d.shape = wrapper
-	default:
-		d.shape = group
-	}
-	for _, child := range children {
+
+	d.shape = shapeOf(d, parent)
+	for _, child := range column.Columns() {
 		d.children = append(d.children, f.describe(child, d))
 	}
 	d.endLeaf = f.leaves
 	return d
 }
 
+// shapeOf returns the shape of a field that has fields below it.
+func shapeOf(d, parent *field) shape {
+	if parent == nil {
+		return group
+	}
+	children := d.Columns()
+	hasOneChild := len(children) == 1
+
+	// A list or a map has a repeated level just below it.
+	if parent.shape == wrapper && !parent.Repeated() {
+		isPair := len(children) == 2 && children[0].Leaf() && !children[0].Repeated()
+		if is[*format.MapType](parent) && isPair {
+			return mapEntry
+		}
+		// Old writers gave these names to a level that is the element itself.
+		isElement := d.Name() == "array" || d.Name() == parent.Name()+"_tuple"
+		if is[*format.ListType](parent) && hasOneChild && !children[0].Repeated() && !isElement {
+			return wrapper
+		}
+	}
+
+	isCollection := is[*format.ListType](d) || is[*format.MapType](d)
+	if isCollection && hasOneChild && children[0].Repeated() {
+		return wrapper
+	}
+	return group
+}
+
+// is reports whether a field is annotated with the logical type T.
 func is[T format.LogicalTypeValue](d *field) bool {
 	_, ok := annotation(d.Type()).(T)
 	return ok
@@ -106,7 +123,7 @@ func (d *field) follow(path string) (selection, bool) {
 		return d.children[0].follow(path)
 	case mapEntry:
 		if keys, values := d.children[0], d.children[1]; values.Leaf() && !values.Repeated() {
-			return selection{values, keys, path}, true
+			return selection{field: values, mapKeys: keys, mapKey: path}, true
 		}
 	}
 	return selection{}, false

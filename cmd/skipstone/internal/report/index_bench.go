@@ -64,7 +64,7 @@ func (b *IndexBench) table() render.Table {
 
 func (b *IndexBench) charts() []render.Chart {
 	times := render.Bars{Title: "Time per lookup", Axis: render.Axis{Label: "time", Log: true, Format: render.Duration}}
-	reads := render.Bars{Title: "Bytes read per lookup", Axis: render.Axis{Label: "bytes", Format: render.DecimalBytes}}
+	reads := render.Bars{Title: "Bytes read per lookup", Axis: render.Axis{Label: "bytes", Sizes: true}}
 	for i, r := range b.Runs {
 		colour := i % 2 // one for the index, and one for a scan
 		times.Bars = append(times.Bars, render.Bar{Label: r.Name, Value: r.NsPerLookup, Colour: colour})
