@@ -32,6 +32,11 @@ func NewBloom(opts Options) (*Bloom, error) {
 func OpenBloom(block []byte) (*Bloom, error) { return open(block, KindBloom, decodeBloom) }
 
 func decodeBloom(header filter.Header, body []byte) (*Bloom, error) {
+	return makeBloom(header, body, decodeWords)
+}
+
+// makeBloom checks a block's parts, and has toWords turn its body into the table.
+func makeBloom(header filter.Header, body []byte, toWords func([]byte) words) (*Bloom, error) {
 	if header.Param == 0 || header.Param > maxLinesPerKey {
 		return nil, damaged("%d lines a key", header.Param)
 	}
@@ -39,7 +44,7 @@ func decodeBloom(header filter.Header, body []byte) (*Bloom, error) {
 		return nil, damaged("a table of %d bytes", len(body))
 	}
 
-	b := &Bloom{set: lines{words: decodeWords(body), perKey: int(header.Param)}, salt: header.Salt}
+	b := &Bloom{set: lines{words: toWords(body), perKey: int(header.Param)}, salt: header.Salt}
 	b.keys.Add(header.Keys)
 	return b, nil
 }
@@ -87,10 +92,26 @@ func (b *Bloom) Union(other *Bloom) error {
 
 func (b *Bloom) hashes() int { return b.set.perKey * lineWords }
 
+func (b *Bloom) header() filter.Header {
+	return headerOf(KindBloom, b.set.perKey, b.salt, b.keys.Load())
+}
+
 // Info describes the filter as it is now.
-func (b *Bloom) Info() Info {
+func (b *Bloom) Info() Info { return b.infoFrom(b.set) }
+
+// SampledInfo describes the filter from at most 1 MiB of it, so it is quick at
+// any size. In a larger filter, Occupancy and Rate are right to a few percent.
+func (b *Bloom) SampledInfo() Info {
+	const sampleWords = 1 << 20 / wordBytes
+	sample := b.set
+	sample.words = sample.words[:min(len(sample.words), sampleWords)]
+	return b.infoFrom(sample)
+}
+
+// infoFrom describes the filter, taking all its lines to be like the sample.
+func (b *Bloom) infoFrom(sample lines) Info {
 	keys := b.keys.Load()
-	occupancy, rate := b.set.measure()
+	occupancy, rate := sample.measure()
 	return Info{
 		Kind:      KindBloom,
 		Keys:      keys,
@@ -106,8 +127,7 @@ func (b *Bloom) Info() Info {
 // AppendBinary appends a block for [OpenBloom] that holds every key added
 // before the call. Writers carry on meanwhile. The error is always nil.
 func (b *Bloom) AppendBinary(dst []byte) ([]byte, error) {
-	header := headerOf(KindBloom, b.set.perKey, b.salt, b.keys.Load())
-	return appendBlock(dst, header, b.set.words.bytes(), b.set.words.appendTo), nil
+	return appendBlock(dst, b.header(), b.set.words.bytes(), b.set.words.appendTo), nil
 }
 
 // MarshalBinary returns the filter as a new block for [OpenBloom]. The error is always nil.

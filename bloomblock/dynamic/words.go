@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"math"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/filter"
 )
 
 const (
@@ -27,15 +29,29 @@ func newWords(count uint64) (words, error) {
 	if count > maxWords {
 		return nil, fault.Invalid("a filter of %d bytes is too large for this platform", count*wordBytes)
 	}
-	return make(words, count), nil
+	return asWords(filter.Allocate(int(count * wordBytes))), nil
 }
 
-func decodeWords(data []byte) words {
-	w := make(words, len(data)/wordBytes)
-	for i := range w {
-		w[i].Store(binary.LittleEndian.Uint64(data[i*wordBytes:]))
+// asWords returns a table that lies in memory, which must be aligned for words.
+// Tables are allocated as bytes so that they get huge pages: without those, a
+// probe of a large filter waits longer for the page tables than for its line.
+func asWords(memory []byte) words {
+	return unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(unsafe.SliceData(memory))), len(memory)/wordBytes)
+}
+
+// adoptWords turns a stored table into words where it lies, which must be aligned.
+func adoptWords(stored []byte) words {
+	for word := stored; len(word) >= wordBytes; word = word[wordBytes:] {
+		binary.NativeEndian.PutUint64(word, binary.LittleEndian.Uint64(word))
 	}
-	return w
+	return asWords(stored)
+}
+
+// decodeWords returns a copy of a stored table.
+func decodeWords(stored []byte) words {
+	memory := filter.Allocate(len(stored))
+	copy(memory, stored)
+	return adoptWords(memory)
 }
 
 func (w words) appendTo(dst []byte) []byte {
