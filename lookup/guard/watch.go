@@ -1,6 +1,9 @@
 package guard
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 const (
 	// maxBackoff is the most check intervals between builds that keep failing.
@@ -11,111 +14,141 @@ const (
 	minWaste      = 32
 )
 
-// watch decides on background builds until the guard is closed.
+// watch decides on background builds until the guard is stopped.
 func (g *Guard[V]) watch(interval time.Duration) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	var h health
-	for backoff := time.Duration(1); ; {
-		var reason string
+	backoff := interval
+	for {
+		diagnose := g.diagnose
 		select {
 		case <-g.life.Done():
 			return
 		case <-ticker.C:
-			reason = g.diagnose(&h)
 		case <-g.crowded:
-			reason = g.diagnoseSize(&h)
+			diagnose = g.diagnoseSize
 		}
-		if reason == "" {
-			continue
-		}
-		select {
-		case g.building <- struct{}{}:
-		default:
-			continue // a caller's Rebuild is at it
-		}
-		start := time.Now()
-		var err error
-		if g.current.Load() == h.gen {
-			err = g.build(g.life, reason)
-		}
-		<-g.building
 
-		// A source that changes behind the guard's back all the time is
-		// scanned at most half of the time, and a failing one ever less often.
-		rest := time.Since(start)
+		var took time.Duration
+		err := g.exclusively(g.life, func(ctx context.Context) error {
+			why := diagnose(&h)
+			if why == causeNone {
+				return nil
+			}
+			start := time.Now()
+			err := g.build(ctx, why)
+			took = time.Since(start)
+			return err
+		})
+
+		// A failing source is scanned ever less often, and one that changes
+		// behind the guard's back at most half of the time.
 		if err != nil {
-			rest = max(rest, backoff*interval)
-			backoff = min(2*backoff, maxBackoff)
+			g.rest(max(took, backoff), nil)
+			backoff = min(2*backoff, maxBackoff*interval)
 		} else {
-			backoff = 1
-		}
-		select {
-		case <-g.life.Done():
-			return
-		case <-time.After(rest):
+			g.rest(took, g.crowded)
+			backoff = interval
 		}
 	}
 }
 
-// health is what the watcher remembers of one generation between checks.
+// rest waits for a time, or until the guard is stopped, or until a signal on
+// urgent comes from a layer that is still full.
+func (g *Guard[V]) rest(duration time.Duration, urgent chan struct{}) {
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	for {
+		select {
+		case <-g.life.Done():
+			return
+		case <-timer.C:
+			return
+		case <-urgent:
+		}
+		if current := g.view.Load(); current != nil && newest(current.layers).crowded() {
+			g.noteGrowth(newest(current.layers)) // for the watcher's next turn
+			return
+		}
+	}
+}
+
+// health is what the watcher remembers of one view between checks.
 type health struct {
-	gen                   *generation
-	seen                  uint64 // gen.seen at the last check
-	measuredKeys          uint64 // gen.keys when its occupancy was last measured
+	view                  *view
+	seen                  uint64 // the chain's seen at the last check
+	count                 uint64 // the source's Count at the last check
 	skips, falsePositives uint64
 	waste                 float64 // false positives beyond twice the target rate
 }
 
-// diagnoseSize returns the reason to build that is due to size, if any.
-func (g *Guard[V]) diagnoseSize(h *health) string {
-	gen := g.current.Load()
-	if gen != h.gen {
-		*h = health{gen: gen, skips: g.skips.Load(), falsePositives: g.falsePositives.Load()}
+// diagnoseSize returns the cause to build that the filter shows by itself, if any.
+func (g *Guard[V]) diagnoseSize(h *health) cause {
+	current := g.view.Load()
+	if current != h.view {
+		*h = health{view: current, skips: g.skips.Load(), falsePositives: g.falsePositives.Load()}
 	}
-	if gen == nil {
-		return "no filter"
+	switch {
+	case current == nil:
+		return causeNoFilter
+	case len(current.layers) > 1:
+		return causeUnfinished
+	case g.sizing.full(newest(current.layers)):
+		return causeGrowth
 	}
-	g.mu.Lock()
-	keys := gen.keys
-	crowded := gen.crowded()
-	g.mu.Unlock()
-	if crowded {
-		return "growth"
-	}
-	// The count omits keys that passed the filter by chance, which at a high
-	// rate are many. Occupancy is exact, but takes a pass over the filter.
-	if keys-h.measuredKeys > gen.capacity/32 && gen.capacity < maxCapacity {
-		h.measuredKeys = keys
-		if gen.filter.Info().Rate > g.rate {
-			return "occupancy"
-		}
-	}
-	return ""
+	return causeNone
 }
 
-// diagnose returns the reason to build, if any. It runs once an interval.
-func (g *Guard[V]) diagnose(h *health) string {
-	if reason := g.diagnoseSize(h); reason != "" {
-		return reason
+// diagnose returns the cause to build, if any. It runs once an interval.
+func (g *Guard[V]) diagnose(h *health) cause {
+	if why := g.diagnoseSize(h); why != causeNone {
+		return why
 	}
 	// The source is ahead for a moment in every write through the guard. Only
 	// a gap that outlasts an interval is taken for another writer's.
-	if h.gen.version.Load() < h.seen {
-		return "the source is ahead"
+	if h.view.chain.version.Load() < h.seen {
+		return causeSourceAhead
 	}
-	h.seen = h.gen.seen.Load()
+	h.seen = h.view.chain.seen.Load()
 
-	// Where all lookups are misses, the source rejects every positive of a
-	// healthy filter too. So rejections are weighed against all the misses.
+	// A source may report deleted keys for a while, as an LSM tree's tables do,
+	// and a build for their sake would gain nothing. Its count tells when they have gone.
+	if g.source.Count != nil {
+		return g.diagnoseCount(h)
+	}
+	return g.diagnoseRejections(h)
+}
+
+// diagnoseCount looks for deleted keys in the source's count.
+func (g *Guard[V]) diagnoseCount(h *health) cause {
+	live, err := g.estimate(g.life)
+	if err != nil {
+		return causeNone // the filter is still right
+	}
+	atRest := live.count == h.count
+	h.count = live.count
+
+	l := newest(h.view.layers)
+	if g.sizing.oversized(l, live.distinct) || atRest && g.sizing.loose(l, live.distinct) {
+		return causeDeletions
+	}
+	return causeNone
+}
+
+// diagnoseRejections looks for deleted keys in the positives that the source
+// rejects. Where all lookups are misses, it rejects every positive of a healthy
+// filter too. So rejections are weighed against all the misses.
+func (g *Guard[V]) diagnoseRejections(h *health) cause {
 	skips := g.skips.Load()
 	falsePositives := g.falsePositives.Load()
 	rejected := float64(falsePositives - h.falsePositives)
 	misses := rejected + float64(skips-h.skips)
 	h.skips, h.falsePositives = skips, falsePositives
-	h.waste = max(0, h.waste+rejected-2*g.rate*misses)
-	if h.waste > float64(max(minWaste, h.measuredKeys/keysPerLookup)) {
-		return "false positives"
+
+	h.waste = max(0, h.waste+rejected-2*g.sizing.rate*misses)
+	if h.waste > float64(max(minWaste, h.view.keys()/keysPerLookup)) {
+		return causeFalsePositives
 	}
-	return ""
+	return causeNone
 }

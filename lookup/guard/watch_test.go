@@ -42,7 +42,7 @@ func TestBuildsInTheBackgroundAndFollowsAnOutsideWriter(t *testing.T) {
 func TestOwnWritesAndOrdinaryFalsePositivesCauseNoRebuild(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCatalog(3000)
-		g := built(t, c.source(true), guard.Options{FalsePositiveRate: 0.1})
+		g := built(t, c.source(true), guard.Options{FalsePositiveRate: 0.1, SpareKeys: 1})
 		for second := range uint64(20) {
 			write(t, g, second, func(i uint64) (uint64, uint64) {
 				before, after := c.set(i)

@@ -36,6 +36,17 @@ func gauge[S any, N int | int64 | uint64 | float64](name, help string, value fun
 	return series[S]{desc: desc, kind: prometheus.GaugeValue, value: func(s *S) float64 { return float64(value(s)) }}
 }
 
+// flag is a gauge of 1 or 0.
+func flag[S any](name, help string, labels prometheus.Labels, isSet func(*S) bool) series[S] {
+	value := func(s *S) float64 {
+		if isSet(s) {
+			return 1
+		}
+		return 0
+	}
+	return series[S]{desc: prometheus.NewDesc(namespace+name, help, nil, labels), kind: prometheus.GaugeValue, value: value}
+}
+
 func (c *collector[S]) Describe(descs chan<- *prometheus.Desc) {
 	if c.stats == nil {
 		descs <- prometheus.NewInvalidDesc(fault.Invalid("a collector needs a stats function"))

@@ -27,6 +27,10 @@ func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func(
 		name = strings.Replace(name, "bytes_read", "read_bytes", 1) // Prometheus puts the unit last
 		switch {
 		case !field.IsExported():
+		case field.Type == reflect.TypeFor[error](): // it is no number, and the reason stands for it
+		case field.Type == reflect.TypeFor[guard.Reason]():
+			value.SetString(string(guard.Unsupported))
+			want[prefix+"bypassing/"+value.String()] = 1
 		case value.Kind() == reflect.Bool:
 			value.SetBool(true)
 			want[name] = 1
@@ -50,8 +54,14 @@ func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func(
 	for _, family := range families {
 		name := strings.TrimSuffix(family.GetName(), "_total")
 		name = strings.TrimSuffix(name, "_ratio")
-		metric := family.GetMetric()[0]
-		got[name] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+		for _, metric := range family.GetMetric() {
+			value := metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+			if labels := metric.GetLabel(); len(labels) == 0 {
+				got[name] = value
+			} else if value != 0 {
+				got[name+"/"+labels[0].GetValue()] = value
+			}
+		}
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
