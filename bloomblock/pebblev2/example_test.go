@@ -1,6 +1,7 @@
 package pebblev2_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log"
@@ -11,6 +12,34 @@ import (
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/bloomblock/pebblev2"
 )
+
+func ExampleOpen() {
+	check := func(err error) {
+		if err != nil {
+			log.Panic(err)
+		}
+	}
+	db, err := pebblev2.Open("data", &pebble.Options{FS: vfs.NewMem()}, pebblev2.Options{})
+	check(err)
+	defer func() { check(db.Close()) }()
+	check(db.WaitReady(context.Background())) // optional: answers are right before, too
+
+	batch := db.NewBatch()
+	check(batch.Set([]byte("apple"), []byte("red"), nil))
+	check(batch.Commit(pebble.Sync))
+	check(batch.Close())
+
+	for _, key := range []string{"apple", "mango"} {
+		found, err := db.Has([]byte(key))
+		check(err)
+		fmt.Println(key, found)
+	}
+	fmt.Println("lookups that never reached Pebble:", db.Stats().FilterSkips)
+	// Output:
+	// apple true
+	// mango false
+	// lookups that never reached Pebble: 1
+}
 
 func ExampleInstall() {
 	opts := &pebble.Options{CacheSize: 256 << 20, FS: vfs.NewMem()}

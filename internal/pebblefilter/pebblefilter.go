@@ -7,7 +7,6 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 )
 
 // Name is stored in every table, and Pebble silently ignores a filter whose
@@ -17,10 +16,6 @@ const Name = "skipstone.Filter"
 
 // Levels is the number of levels in a Pebble database.
 const Levels = 7
-
-// MayContain probes a block that Pebble has already checksummed. It is true
-// for any block that it does not recognise.
-func MayContain(block, key []byte) bool { return filter.ProbeBlock(block, filter.Hash(key)) }
 
 // PerLevel checks the options of the first levels and returns them as a list.
 func PerLevel(first bloomblock.Options, deeper []bloomblock.Options) ([]bloomblock.Options, error) {

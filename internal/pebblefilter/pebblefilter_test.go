@@ -22,11 +22,11 @@ func TestWriterIsReusedAsPebbleReusesIt(t *testing.T) {
 				w.AddKey(buffer)
 			}
 			block, kept := bytes.CutPrefix(w.Finish([]byte("odd")), []byte("odd"))
-			if !kept || MayContain(block, []byte("absent")) {
+			if !kept || bloomblock.Probe(block, []byte("absent")) {
 				t.Errorf("%v: the block of %q is not a working filter after dst", kind, keys)
 			}
 			for _, key := range keys {
-				if !MayContain(block, []byte(key)) {
+				if !bloomblock.Probe(block, []byte(key)) {
 					t.Errorf("%v: %q is hidden", kind, key)
 				}
 			}
@@ -40,7 +40,7 @@ func TestUnrecognisedBlocksSayMaybe(t *testing.T) {
 	w := NewWriter(bloomblock.Options{})
 	w.AddKey([]byte("key"))
 	block := w.Finish(nil)
-	if MayContain(block, absent) {
+	if bloomblock.Probe(block, absent) {
 		t.Fatal("the intact block passes the key")
 	}
 	with := func(offset int, value byte) []byte {
@@ -58,7 +58,7 @@ func TestUnrecognisedBlocksSayMaybe(t *testing.T) {
 		"newer version": with(versionOffset, 2),
 		"newer kind":    with(kindOffset, 9),
 	} {
-		if !MayContain(block, absent) {
+		if !bloomblock.Probe(block, absent) {
 			t.Errorf("%s: says no", name)
 		}
 	}

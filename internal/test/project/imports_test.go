@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"segment/sst"},
 	{"lookup/store"},
 	{"lookup/index", "lookup/metrics", "internal/input"},
-	{"bench", "internal/bench", "internal/test"},
+	{"bench", "internal/bench", "internal/test", "bloomblock/internal/fronttest"},
 	{"cmd"},
 }
 

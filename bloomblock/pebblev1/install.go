@@ -1,21 +1,11 @@
-// Package pebblev2 gives a database of github.com/cockroachdb/pebble/v2 the
-// filters of package bloomblock. Call [Install] before pebble.Open.
-//
-// Kind and rate can be changed at any time: old tables keep their filters
-// until they are compacted. A program without this package can still read the
-// tables, unfiltered.
-//
-// Two limits are Pebble's own, and it reports neither. Get never consults a
-// filter in L6; only SeekPrefixGE with UseL6Filters does. And a filter larger
-// than one shard of the block cache is read from its file at every probe: cap
-// it with [bloomblock.Options.MaxBytes].
-package pebblev2
+package pebblev1
 
 import (
 	"maps"
+	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/bloom"
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/fault"
@@ -25,8 +15,9 @@ import (
 // Install sets the filter of every level: filter for L0, then one of deeper
 // for each next level, and the last one given for the rest. Tables that have
 // Pebble's bloom filter, or that of a policy already in opts, stay filtered.
+// Call it after setting opts.Levels: if a level uses zstd, it runs [CheckZstd].
 //
-// An error is [bloomblock.ErrInvalid], and leaves opts unchanged.
+// An error is [ErrZstd] or [bloomblock.ErrInvalid], and leaves opts unchanged.
 func Install(opts *pebble.Options, filter bloomblock.Options, deeper ...bloomblock.Options) error {
 	if opts == nil {
 		return fault.Invalid("cannot install a filter in nil Pebble options")
@@ -35,12 +26,18 @@ func Install(opts *pebble.Options, filter bloomblock.Options, deeper ...bloomblo
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(opts.Levels, func(l pebble.LevelOptions) bool { return l.Compression == pebble.ZstdCompression }) {
+		if err := CheckZstd(); err != nil {
+			return err
+		}
+	}
 	// A bloom filter's parameters are in its bytes, so any instance reads all.
 	old := bloom.FilterPolicy(10)
 	readable := map[string]pebble.FilterPolicy{old.Name(): old}
+	opts.Levels = spellOut(opts.Levels, len(filters))
 	for i := range opts.Levels {
 		level := &opts.Levels[i]
-		if level.FilterPolicy != nil && level.FilterPolicy != pebble.NoFilterPolicy {
+		if level.FilterPolicy != nil {
 			readable[level.FilterPolicy.Name()] = level.FilterPolicy
 		}
 		level.FilterPolicy = &policy{filters[min(i, len(filters)-1)]}
@@ -62,8 +59,25 @@ func LeaveUnfiltered(opts *pebble.Options, level int) error {
 	if err := pebblefilter.CheckLevel(level); err != nil {
 		return err
 	}
-	opts.Levels[level].FilterPolicy = pebble.NoFilterPolicy
+	opts.Levels = spellOut(opts.Levels, pebblefilter.Levels) // or the deeper levels would follow this one
+	opts.Levels[level].FilterPolicy = nil
 	return nil
+}
+
+// spellOut returns a copy of levels with at least count entries. The new ones
+// are what Pebble would have derived: the last, with a file size that doubles.
+func spellOut(levels []pebble.LevelOptions, count int) []pebble.LevelOptions {
+	levels = slices.Clone(levels)
+	if len(levels) == 0 {
+		levels = make([]pebble.LevelOptions, 1)
+	}
+	for len(levels) < count {
+		next := levels[len(levels)-1]
+		defaults := next
+		next.TargetFileSize = 2 * defaults.EnsureDefaults().TargetFileSize
+		levels = append(levels, next)
+	}
+	return levels
 }
 
 // NewPolicy returns the bare policy, for an sstable writer or reader. Its name
@@ -75,13 +89,12 @@ func NewPolicy(filter bloomblock.Options) (pebble.FilterPolicy, error) {
 	return &policy{filter}, nil
 }
 
-// policy is used by pointer, because Pebble compares policies with ==.
 type policy struct{ opts bloomblock.Options }
 
 func (*policy) Name() string { return pebblefilter.Name }
 
 func (*policy) MayContain(_ pebble.FilterType, filter, key []byte) bool {
-	return pebblefilter.MayContain(filter, key)
+	return bloomblock.Probe(filter, key) // Pebble has verified the block
 }
 
 func (p *policy) NewWriter(pebble.FilterType) pebble.FilterWriter {

@@ -1,0 +1,140 @@
+package pebblev1
+
+// These methods add no key, so they go straight to Pebble, whose documentation has their details.
+
+import (
+	"context"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/objstorage"
+	"github.com/cockroachdb/pebble/rangekey"
+)
+
+// Delete deletes a key.
+func (d *DB) Delete(key []byte, opts *pebble.WriteOptions) error { return d.raw.Delete(key, opts) }
+
+// DeleteSized deletes a key whose value is of a known size.
+func (d *DB) DeleteSized(key []byte, valueSize uint32, opts *pebble.WriteOptions) error {
+	return d.raw.DeleteSized(key, valueSize, opts)
+}
+
+// SingleDelete deletes a key that has been set once.
+func (d *DB) SingleDelete(key []byte, opts *pebble.WriteOptions) error {
+	return d.raw.SingleDelete(key, opts)
+}
+
+// DeleteRange deletes the keys from start up to end.
+func (d *DB) DeleteRange(start, end []byte, opts *pebble.WriteOptions) error {
+	return d.raw.DeleteRange(start, end, opts)
+}
+
+// RangeKeySet sets a range key.
+func (d *DB) RangeKeySet(start, end, suffix, value []byte, opts *pebble.WriteOptions) error {
+	return d.raw.RangeKeySet(start, end, suffix, value, opts)
+}
+
+// RangeKeyUnset removes the range keys of one suffix in a span.
+func (d *DB) RangeKeyUnset(start, end, suffix []byte, opts *pebble.WriteOptions) error {
+	return d.raw.RangeKeyUnset(start, end, suffix, opts)
+}
+
+// RangeKeyDelete removes all range keys in a span.
+func (d *DB) RangeKeyDelete(start, end []byte, opts *pebble.WriteOptions) error {
+	return d.raw.RangeKeyDelete(start, end, opts)
+}
+
+// LogData writes data to the log alone.
+func (d *DB) LogData(data []byte, opts *pebble.WriteOptions) error { return d.raw.LogData(data, opts) }
+
+// NewIter returns an iterator, which does not ask the filter.
+func (d *DB) NewIter(opts *pebble.IterOptions) (*pebble.Iterator, error) { return d.raw.NewIter(opts) }
+
+// NewIterWithContext returns an iterator with a context for tracing.
+func (d *DB) NewIterWithContext(ctx context.Context, opts *pebble.IterOptions) (*pebble.Iterator, error) {
+	return d.raw.NewIterWithContext(ctx, opts)
+}
+
+// NewSnapshot returns a view of the present state, whose Get does not ask the filter.
+func (d *DB) NewSnapshot() *pebble.Snapshot { return d.raw.NewSnapshot() }
+
+// NewEventuallyFileOnlySnapshot returns a snapshot of some spans that does not hold back compactions for long.
+func (d *DB) NewEventuallyFileOnlySnapshot(keyRanges []pebble.KeyRange) *pebble.EventuallyFileOnlySnapshot {
+	return d.raw.NewEventuallyFileOnlySnapshot(keyRanges)
+}
+
+// ScanInternal visits the internal keys in a span, deletions included.
+func (d *DB) ScanInternal(
+	ctx context.Context,
+	lower,
+	upper []byte,
+	visitPointKey func(key *pebble.InternalKey, value pebble.LazyValue, iterInfo pebble.IteratorLevel) error,
+	visitRangeDel func(start, end []byte, seqNum uint64) error,
+	visitRangeKey func(start, end []byte, keys []rangekey.Key) error,
+	visitSharedFile func(sst *pebble.SharedSSTMeta) error,
+) error {
+	return d.raw.ScanInternal(ctx, lower, upper, visitPointKey, visitRangeDel, visitRangeKey, visitSharedFile)
+}
+
+// ScanStatistics counts the kinds of key in a span.
+func (d *DB) ScanStatistics(
+	ctx context.Context,
+	lower,
+	upper []byte,
+	opts pebble.ScanStatisticsOptions,
+) (pebble.LSMKeyStatistics, error) {
+	return d.raw.ScanStatistics(ctx, lower, upper, opts)
+}
+
+// Flush writes the memtables to tables.
+func (d *DB) Flush() error { return d.raw.Flush() }
+
+// AsyncFlush starts a flush, and returns a channel that is closed when it is done.
+func (d *DB) AsyncFlush() (<-chan struct{}, error) { return d.raw.AsyncFlush() }
+
+// Compact compacts a span.
+func (d *DB) Compact(start, end []byte, parallelize bool) error {
+	return d.raw.Compact(start, end, parallelize)
+}
+
+// Download makes the external tables in some spans local.
+func (d *DB) Download(ctx context.Context, spans []pebble.DownloadSpan) error {
+	return d.raw.Download(ctx, spans)
+}
+
+// Metrics returns Pebble's metrics. Their reads do not include the lookups that the filter decided.
+func (d *DB) Metrics() *pebble.Metrics { return d.raw.Metrics() }
+
+// SSTables lists the tables of each level.
+func (d *DB) SSTables(opts ...pebble.SSTablesOption) ([][]pebble.SSTableInfo, error) {
+	return d.raw.SSTables(opts...)
+}
+
+// EstimateDiskUsage returns about how many bytes of tables a span takes.
+func (d *DB) EstimateDiskUsage(start, end []byte) (uint64, error) {
+	return d.raw.EstimateDiskUsage(start, end)
+}
+
+// EstimateDiskUsageByBackingType returns about how many bytes a span takes, by where they are kept.
+func (d *DB) EstimateDiskUsageByBackingType(start, end []byte) (totalSize, remoteSize, externalSize uint64, err error) {
+	return d.raw.EstimateDiskUsageByBackingType(start, end)
+}
+
+// CheckLevels checks the order of keys across the levels.
+func (d *DB) CheckLevels(stats *pebble.CheckLevelsStats) error { return d.raw.CheckLevels(stats) }
+
+// FormatMajorVersion returns the database's format.
+func (d *DB) FormatMajorVersion() pebble.FormatMajorVersion { return d.raw.FormatMajorVersion() }
+
+// RatchetFormatMajorVersion raises the database's format for good.
+func (d *DB) RatchetFormatMajorVersion(version pebble.FormatMajorVersion) error {
+	return d.raw.RatchetFormatMajorVersion(version)
+}
+
+// SetCreatorID names this database among those that share remote storage.
+func (d *DB) SetCreatorID(creatorID uint64) error { return d.raw.SetCreatorID(creatorID) }
+
+// ObjProvider returns Pebble's store of table files.
+func (d *DB) ObjProvider() objstorage.Provider { return d.raw.ObjProvider() }
+
+// TestOnlyWaitForCleaning waits until obsolete files have been deleted.
+func (d *DB) TestOnlyWaitForCleaning() { d.raw.TestOnlyWaitForCleaning() }
