@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/pebblebench"
-	"github.com/skipstone/skipstone/cmd/skipstone/internal/replay"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/target"
 	"github.com/skipstone/skipstone/internal/bench/storebench"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/render"
+	"github.com/skipstone/skipstone/segment/sst"
 )
 
 // benchFlags are the flags of bench, for every kind of target.
@@ -48,7 +48,9 @@ For an INDEX it finds keys in your own files, with the index and by a scan.
 
 For a DATABASE of Pebble, RocksDB or LevelDB it times nothing, and never opens the
 engine. It replays the keys against the levels, and counts table reads and filter
-memory as they are today, with no filters, and with each of Skipstone's kinds.`,
+memory as they are today, with no filters, with each of Skipstone's kinds and,
+for Pebble, with one filter in front. --filter, --fpr and --bits-per-key add a
+run with such table filters. It ends with a verdict: what to change, if anything.`,
 		Example: `  skipstone bench --segments 8 --segment-keys 1000 --lookups 500
 
   skipstone bench
@@ -128,7 +130,7 @@ func (a *app) runBench(c *cobra.Command, args []string, f *benchFlags) error {
 	opts.Keys = keys
 
 	if len(args) > 0 && target.IsDatabase(ctx, a.locate(c, args[0])) {
-		return a.benchDatabase(c, args[0], replay.Options{Keys: opts.Keys, Lookups: opts.Lookups, Family: f.family}, f.htmlPath)
+		return a.benchDatabase(c, args[0], sst.ReplayOptions{Keys: opts.Keys, Lookups: opts.Lookups, Family: f.family, TableFilter: opts.Filter}, f.htmlPath)
 	}
 	if f.family != "" {
 		return fault.Invalid("--family applies only to a RocksDB database")

@@ -28,7 +28,9 @@ call of DB.Ingest takes them all. DIR is created, and must hold no table yet.
 
 The tables get Pebble's own Bloom filter. With --filter, --fpr or --bits-per-key
 they get Skipstone's, which only a database with its adapter uses.`,
-		Example: `  skipstone export users.db tables
+		Example: `  seq 1000 | skipstone load demo.db -
+  skipstone export demo.db tables
+
   skipstone export users.db tables-for-v1 --legacy-format`,
 		Args: arguments("STORE", "DIR"),
 		RunE: func(c *cobra.Command, args []string) error {
@@ -51,6 +53,7 @@ func (a *app) export(ctx context.Context, location target.Location, dir string, 
 		return err
 	}
 	defer func() { _ = live.Close() }()
+
 	records := a.progress("exporting").follow(live.Source, live.Stored)
 	tables, err := sst.Export(ctx, dir, records, opts)
 	records.bar.finish()

@@ -19,10 +19,11 @@ func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.B
 		return err
 	}
 	defer func() { _ = table.Close() }()
+
 	bar := l.progress("loading")
 	defer bar.finish()
 	records := bar.follow(table, table.Stored)
-	for ; records.Next(); l.rows++ {
+	for records.Next() {
 		if records.Deleted() {
 			err = batch.Delete(records.Key())
 		} else {
@@ -31,6 +32,7 @@ func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.B
 		if err != nil {
 			return err
 		}
+		l.rows++
 	}
 	return records.Err()
 }
@@ -43,5 +45,5 @@ func openTable(ctx context.Context, file *input.File) (*target.Records, error) {
 	if strings.EqualFold(filepath.Ext(file.Name), ".seg") {
 		return target.Segment(atRest.Name()).Scan(ctx, lookup.ScanOptions{})
 	}
-	return target.Table(atRest.Name()).Scan(ctx, lookup.ScanOptions{})
+	return target.LoadTable(ctx, atRest.Name())
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skipstone/skipstone/segment/sst/lsm"
+	"github.com/skipstone/skipstone/segment/sst/internal/lsm"
 )
 
 // TableFile is a table on disk.
 type TableFile struct {
-	_ [0]func()
-
 	Path string
 	// Level counts from 0, and is -1 for a table that no manifest places.
 	Level int
@@ -26,8 +24,6 @@ type TableFile struct {
 
 // Directory lists the tables in a folder.
 type Directory struct {
-	_ [0]func()
-
 	// Engine is "Pebble", "RocksDB" or "LevelDB", or "" if nothing in the folder tells.
 	Engine string
 	// Tables are a database's live tables, by family, by level and then oldest first. One
@@ -49,15 +45,17 @@ func ReadDir(ctx context.Context, dir string) (Directory, error) {
 	if err != nil {
 		return Directory{}, err
 	}
+
 	d := Directory{Engine: string(found.Engine), ManifestErr: found.ManifestErr}
 	for _, f := range found.Files {
-		if !f.Elsewhere {
-			d.Tables = append(d.Tables, TableFile{Path: f.Path, Level: f.Level(), Family: f.Family(), Virtual: f.Virtual(), SizeBytes: f.SizeBytes})
+		if f.Elsewhere {
+			continue
 		}
+		table := TableFile{Path: f.Path, Level: f.Level(), Family: f.Family(), Virtual: f.Virtual(), SizeBytes: f.SizeBytes}
+		d.Tables = append(d.Tables, table)
 	}
-	// File numbers rise with time, and a larger one may have more digits.
 	slices.SortFunc(d.Tables, func(a, b TableFile) int {
-		return cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Level, b.Level), cmp.Compare(len(a.Path), len(b.Path)), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Level, b.Level), lsm.CompareAge(a.Path, b.Path))
 	})
 	return d, nil
 }

@@ -1,33 +1,18 @@
-package sst
+package sst_test
 
 import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/test/enginetest"
 	"github.com/skipstone/skipstone/internal/test/testenv"
-	"github.com/skipstone/skipstone/segment/sst/lsm/blocks"
+	"github.com/skipstone/skipstone/segment/sst"
+	"github.com/skipstone/skipstone/segment/sst/internal/ssttest"
 )
-
-// engineRecords has a key for every branch of the engines' hashes, and keys
-// whose last bytes would be negative as C's char.
-func engineRecords() []record {
-	records := append(sampleRecords(300), record{value: "of the empty key"})
-	for _, n := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 33, 65, 97, 128, 129, 200, 240, 241, 256, 1100} {
-		key := make([]byte, n)
-		for i := range key {
-			key[i] = byte(0xff - i%67)
-		}
-		records = append(records, record{key: string(key), value: "long"})
-	}
-	slices.SortFunc(records, func(a, b record) int { return strings.Compare(a.key, b.key) })
-	return records
-}
 
 // engineCase is a way to write engineRecords, and what the table must say of itself.
 type engineCase struct {
@@ -50,44 +35,78 @@ var engineCases = map[enginetest.Engine][]engineCase{
 	},
 	enginetest.RocksDB7: {
 		{"default", "", "", "RocksDB v5", "Snappy", ""},
-		{"v2-zlib", "compression=kZlibCompression", bloom10 + "format_version=2;checksum=kCRC32c", "RocksDB v2", "Zlib", "rocksdb-legacy-bloom"},
-		{"v3-partitions", "", bloom10 + twoLevels + "format_version=3;checksum=kxxHash", "RocksDB v3", "Snappy", "rocksdb-legacy-bloom"},
+		{
+			"v2-zlib", "compression=kZlibCompression", bloom10 + "format_version=2;checksum=kCRC32c",
+			"RocksDB v2", "Zlib", "rocksdb-legacy-bloom",
+		},
+		{
+			"v3-partitions", "", bloom10 + twoLevels + "format_version=3;checksum=kxxHash",
+			"RocksDB v3", "Snappy", "rocksdb-legacy-bloom",
+		},
 		{"bzip2", "compression=kBZip2Compression", "block_size=8192", "RocksDB v5", "BZip2", ""},
-		{"v4-lz4hc", "compression=kLZ4HCCompression", bloom10 + "format_version=4;checksum=kxxHash64;index_block_restart_interval=8", "RocksDB v4", "LZ4HC", "rocksdb-legacy-bloom"},
-		{"first-keys", "", bloom10 + "index_type=kBinarySearchWithFirstKey;index_block_restart_interval=4", "RocksDB v5", "Snappy", "rocksdb-bloom"},
-		{"hash-indexes", "prefix_extractor=capped:8", bloom10 + "index_type=kHashSearch;data_block_index_type=kDataBlockBinaryAndHash", "RocksDB v5", "Snappy", "rocksdb-bloom"},
-		{"prefixes", "prefix_extractor=capped:9", bloom10 + twoLevels + "whole_key_filtering=false", "RocksDB v5", "Snappy", "rocksdb-bloom"},
+		{
+			"v4-lz4hc", "compression=kLZ4HCCompression", bloom10 + "format_version=4;checksum=kxxHash64;index_block_restart_interval=8",
+			"RocksDB v4", "LZ4HC", "rocksdb-legacy-bloom",
+		},
+		{
+			"first-keys", "", bloom10 + "index_type=kBinarySearchWithFirstKey;index_block_restart_interval=4",
+			"RocksDB v5", "Snappy", "rocksdb-bloom",
+		},
+		{
+			"hash-indexes", "prefix_extractor=capped:8", bloom10 + "index_type=kHashSearch;data_block_index_type=kDataBlockBinaryAndHash",
+			"RocksDB v5", "Snappy", "rocksdb-bloom",
+		},
+		{
+			"prefixes", "prefix_extractor=capped:9", bloom10 + twoLevels + "whole_key_filtering=false",
+			"RocksDB v5", "Snappy", "rocksdb-bloom",
+		},
 		{"ribbon", "compression=kZSTD", ribbon10, "RocksDB v5", "ZSTD", "rocksdb-ribbon"},
 		{"zstd-dictionary", "compression=kZSTD;" + dictionary, bloom10, "RocksDB v5", "ZSTD", "rocksdb-bloom"},
 		{"zlib-dictionary", "compression=kZlibCompression;" + dictionary, bloom10, "RocksDB v5", "Zlib", "rocksdb-bloom"},
 	},
 	enginetest.RocksDB11: {
 		{"default", "", "", "RocksDB v7", "LZ4", ""},
-		{"v6-crc", "compression=kSnappyCompression", bloom10 + "format_version=6;checksum=kCRC32c", "RocksDB v6", "Snappy", "rocksdb-bloom"},
-		{"partitions", "compression=kNoCompression", bloom10 + twoLevels + "index_block_restart_interval=4", "RocksDB v7", "NoCompression", "rocksdb-bloom"},
+		{
+			"v6-crc", "compression=kSnappyCompression", bloom10 + "format_version=6;checksum=kCRC32c",
+			"RocksDB v6", "Snappy", "rocksdb-bloom",
+		},
+		{
+			"partitions", "compression=kNoCompression", bloom10 + twoLevels + "index_block_restart_interval=4",
+			"RocksDB v7", "NoCompression", "rocksdb-bloom",
+		},
 		{"ribbon", "", ribbon10 + "checksum=kxxHash64", "RocksDB v7", "LZ4", "rocksdb-ribbon"},
-		{"prefixes", "prefix_extractor=fixed:9", bloom10 + twoLevels + "whole_key_filtering=false", "RocksDB v7", "LZ4", "rocksdb-bloom"},
-		{"separate-values", "", bloom10 + "separate_key_value_in_data_block=true;data_block_index_type=kDataBlockBinaryAndHash", "RocksDB v7", "LZ4", "rocksdb-bloom"},
+		{
+			"prefixes", "prefix_extractor=fixed:9", bloom10 + twoLevels + "whole_key_filtering=false",
+			"RocksDB v7", "LZ4", "rocksdb-bloom",
+		},
+		{
+			"separate-values", "", bloom10 + "separate_key_value_in_data_block=true;data_block_index_type=kDataBlockBinaryAndHash",
+			"RocksDB v7", "LZ4", "rocksdb-bloom",
+		},
 		{"lz4-dictionary", dictionary, bloom10, "RocksDB v7", "LZ4", "rocksdb-bloom"},
-		{"trained-dictionary", "compression=kZSTD;compression_opts={max_dict_bytes=1024;zstd_max_train_bytes=65536}", bloom10, "RocksDB v7", "ZSTD", "rocksdb-bloom"},
+		{
+			"trained-dictionary", "compression=kZSTD;compression_opts={max_dict_bytes=1024;zstd_max_train_bytes=65536}", bloom10,
+			"RocksDB v7", "ZSTD", "rocksdb-bloom",
+		},
 	},
 }
 
 // kept are the cases whose tables are also in testdata, for machines without
 // the engines. scripts/engine-tables writes them.
-var kept = []string{"leveldb-bloom", "rocksdb7-v3-partitions", "rocksdb7-ribbon", "rocksdb11-default", "rocksdb11-partitions", "rocksdb11-trained-dictionary"}
-
-func keptPath(name string) string { return filepath.Join("testdata", name+".sst") }
+var kept = []string{
+	"leveldb-bloom", "rocksdb7-v3-partitions", "rocksdb7-ribbon",
+	"rocksdb11-default", "rocksdb11-partitions", "rocksdb11-trained-dictionary",
+}
 
 // write returns the engine's table, and the records as the engine scans them.
 func (c engineCase) write(t *testing.T, engine enginetest.Engine, driver enginetest.Driver) (table []byte, scanned string) {
 	// A snapshot keeps older versions in the table.
 	script := new(enginetest.Script).Add("put", "a", "old").Add("put", "key-000007", "old").Add("snapshot")
-	for _, r := range engineRecords() {
-		if r.deleted {
-			script.Add("delete", r.key)
+	for _, r := range ssttest.EngineRecords() {
+		if r.Deleted {
+			script.Add("delete", r.Key)
 		} else {
-			script.Add("put", r.key, r.value)
+			script.Add("put", r.Key, r.Value)
 		}
 	}
 	dir, options := t.TempDir(), c.options
@@ -95,33 +114,32 @@ func (c engineCase) write(t *testing.T, engine enginetest.Engine, driver enginet
 		options = "db_host_id=;block_based_table_factory={block_size=512;" + c.tableOptions + "};" + c.options
 	}
 	scanned = driver.Run(t, dir, options, script.Add("flush").Add("scan"))
-	d, err := ReadDir(t.Context(), dir)
+	d, err := sst.ReadDir(t.Context(), dir)
 	if err != nil || d.ManifestErr != nil || len(d.Tables) != 1 || !strings.HasPrefix(c.format, d.Engine) {
 		t.Fatalf("ReadDir = %+v, %v", d, err)
 	}
-	wantVerdict(t, dir)
+	ssttest.WantVerdict(t, dir)
 	table, err = os.ReadFile(d.Tables[0].Path)
-	check(t, err)
+	ssttest.Check(t, err)
 	return table, scanned
 }
 
-func (c engineCase) check(t *testing.T, data []byte) []record {
-	got, err := readAll(data)
-	if err != nil || !slices.Equal(got, engineRecords()) {
-		t.Fatalf("read %d records, %v; want the %d written", len(got), err, len(engineRecords()))
+func (c engineCase) check(t *testing.T, data []byte) []ssttest.Record {
+	got, err := load(data)
+	if err != nil || !slices.Equal(got, ssttest.EngineRecords()) {
+		t.Fatalf("read %d records, %v; want the %d written", len(got), err, len(ssttest.EngineRecords()))
 	}
-	if found := findingsOf(data); len(found.Faults)+len(found.NotChecked) > 0 || found.Err != nil {
-		t.Errorf("want a sound table, and got %+v", found)
-	}
-	table := mustOpen(t, data)
-	if info := table.Info(); info.Format != c.format || info.Compression != c.codec || info.Entries != uint64(len(got)+2) || info.Tombstones != 42 {
+	ssttest.WantVerdict(t, ssttest.Saved(t, data))
+
+	info := openTable(t, data).Info()
+	if info.Format != c.format || info.Compression != c.codec || info.Entries != uint64(len(got)+2) || info.Tombstones != 42 {
 		t.Errorf("Info = %+v", info)
 	}
-	filter, err := table.ReadFilter(t.Context())
-	check(t, err)
+	filter, err := ssttest.MustOpen(t, data).ReadFilter(t.Context())
+	ssttest.Check(t, err)
 	for _, r := range got {
-		if !filter.MayContain([]byte(r.key)) {
-			t.Errorf("the filter hides %.20q", r.key)
+		if !filter.MayContain([]byte(r.Key)) {
+			t.Errorf("the filter hides %.20q", r.Key)
 		}
 	}
 	const trials = 2000
@@ -131,24 +149,11 @@ func (c engineCase) check(t *testing.T, data []byte) []record {
 			passed++
 		}
 	}
-	if kind := filter.filter.Kind; kind != c.filterKind || kind != "" && passed > trials/25 {
+	if kind := filter.Kind; kind != c.filterKind || kind != "" && passed > trials/25 {
 		t.Errorf("a filter of the kind %q passed %d of %d absent keys", kind, passed, trials)
 	}
-	checkFlips(t, data)
+	ssttest.CheckFlips(t, data)
 	return got
-}
-
-// checkFlips flips a bit in each block: in turn at its start, middle and end, in
-// its codec and in its checksum.
-func checkFlips(t *testing.T, sound []byte) {
-	for i, h := range blocksOf(t, sound) {
-		places := []uint64{0, h.Length / 2, h.Length - 1, h.Length, h.Length + blocks.TrailerBytes - 1}
-		data, at := bytes.Clone(sound), places[i%len(places)]
-		data[h.Offset+at] ^= 1 << (i % 8)
-		if faults, err := verifyBytes(data); len(faults) == 0 || err != nil {
-			t.Fatalf("a flip at %d of the block %v gave %v, %v", at, h, faults, err)
-		}
-	}
 }
 
 func TestTablesOfRealEngines(t *testing.T) {
@@ -161,15 +166,15 @@ func TestTablesOfRealEngines(t *testing.T) {
 					data, scanned := c.write(t, engine, driver)
 					var ours strings.Builder
 					for _, r := range c.check(t, data) {
-						if !r.deleted {
-							fmt.Fprintf(&ours, "%x\n%x\n", r.key, r.value)
+						if !r.Deleted {
+							fmt.Fprintf(&ours, "%x\n%x\n", r.Key, r.Value)
 						}
 					}
 					if ours.String() != scanned {
 						t.Error("the records differ from the engine's own scan")
 					}
-					if name := string(engine) + "-" + c.name; slices.Contains(kept, name) && testenv.ShouldWrite(keptPath(name)) {
-						testenv.Golden(t, keptPath(name), func() []byte { return data })
+					if name := string(engine) + "-" + c.name; slices.Contains(kept, name) && testenv.ShouldWrite(ssttest.KeptPath(name)) {
+						testenv.Golden(t, ssttest.KeptPath(name), func() []byte { return data })
 					}
 				})
 			}
@@ -177,18 +182,22 @@ func TestTablesOfRealEngines(t *testing.T) {
 	}
 }
 
-func keptTable(t testing.TB, name string) []byte {
-	data, err := os.ReadFile(keptPath(name))
-	check(t, err)
-	return data
-}
-
 func TestKeptTablesOfRealEngines(t *testing.T) {
 	for _, name := range kept {
 		engine, caseName, _ := strings.Cut(name, "-")
 		cases := engineCases[enginetest.Engine(engine)]
 		t.Run(name, func(t *testing.T) {
-			cases[slices.IndexFunc(cases, func(c engineCase) bool { return c.name == caseName })].check(t, keptTable(t, name))
+			cases[slices.IndexFunc(cases, func(c engineCase) bool { return c.name == caseName })].check(t, ssttest.KeptTable(t, name))
 		})
 	}
+}
+
+// RocksDB's C interface cannot write such a table, so only the kept one is read.
+func TestEmbeddedBlobsAreNotCalledSound(t *testing.T) {
+	data := testenv.Golden(t, ssttest.KeptPath("rocksdb11-embedded-blobs"), func() []byte { return enginetest.TableWithEmbeddedBlobs(t) })
+	const notChecked = "not checked: .*embedded as blobs"
+	ssttest.WantVerdict(t, ssttest.Saved(t, data), notChecked)
+
+	data[bytes.Index(data, []byte("wwww"))] ^= 1 // in a wide column's value
+	ssttest.WantVerdict(t, ssttest.Saved(t, data), notChecked)
 }

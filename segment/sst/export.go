@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
@@ -21,7 +19,7 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/segment"
-	"github.com/skipstone/skipstone/segment/sst/lsm"
+	"github.com/skipstone/skipstone/segment/sst/internal/lsm"
 )
 
 const (
@@ -34,15 +32,13 @@ const (
 
 // ExportOptions adjust Export.
 type ExportOptions struct {
-	_ [0]func()
-
 	// TableBytes is the size at which the next table starts: 64 MiB by default.
 	TableBytes int64
 	// LegacyFormat writes RocksDB's format 2, the only one that a Pebble v1
 	// database takes at its default FormatMajorVersion. Otherwise the format is
 	// Pebble's first, which every v2 database takes, and v1 at FormatNewest.
 	LegacyFormat bool
-	// Filter gives the tables one of this module's filters, for a database that
+	// Filter gives the tables one of Skipstone's filters, for a database that
 	// has the adapter. Nil gives Pebble's Bloom filter at 10 bits a key.
 	Filter *bloomblock.Options
 }
@@ -64,24 +60,33 @@ func Export(ctx context.Context, dir string, source segment.Source, opts ExportO
 	if err != nil {
 		return nil, err
 	}
-	if err = e.copy(ctx, source); err == nil {
-		err = e.publish()
+	if err := prepareDir(dir); err != nil {
+		return nil, err
 	}
-	if err != nil {
+
+	if err := e.copy(ctx, source); err != nil {
+		e.discard()
+		return nil, err
+	}
+	if err := e.publish(); err != nil {
 		e.discard()
 		return nil, err
 	}
 	return e.tables, nil
 }
 
+// exporter writes tables under temporary names, and then gives them their own.
 type exporter struct {
 	dir        string
 	tableBytes uint64
 	opts       sstable.WriterOptions
-	tables     []TableFile
-	published  int
-	writer     *sstable.Writer // of the last table, until it is finished
-	output     *output
+
+	tables    []TableFile
+	published int // how many of them have their own names
+
+	// These are of the last table, until it is finished.
+	writer *sstable.Writer
+	output *output
 }
 
 func newExporter(dir string, opts ExportOptions) (*exporter, error) {
@@ -100,17 +105,24 @@ func newExporter(dir string, opts ExportOptions) (*exporter, error) {
 		}
 		e.opts.FilterPolicy = policy
 	}
+	return e, nil
+}
+
+// prepareDir creates dir, or checks that it holds no table.
+func prepareDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, fault.IO(dir, fault.NoOffset, err)
+		return fault.IO(dir, fault.NoOffset, err)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, fault.IO(dir, fault.NoOffset, err)
+		return fault.IO(dir, fault.NoOffset, err)
 	}
-	if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && lsm.IsTableName(entry.Name()) }); i >= 0 {
-		return nil, fault.Invalid("%s already holds a table, %s: export into another folder", dir, entries[i].Name())
+	for _, entry := range entries {
+		if !entry.IsDir() && lsm.IsTableName(entry.Name()) {
+			return fault.Invalid("%s already holds a table, %s: export into another folder", dir, entry.Name())
+		}
 	}
-	return e, nil
+	return nil
 }
 
 func (e *exporter) copy(ctx context.Context, source segment.Source) error {
@@ -134,36 +146,50 @@ func (e *exporter) copy(ctx context.Context, source segment.Source) error {
 	return fault.IO(e.dir, fault.NoOffset, e.finishTable())
 }
 
-func tableName(number uint64) string { return fmt.Sprintf("%06d.sst", number) }
-
-func (e *exporter) add(key, value []byte, deleted bool) (err error) {
+func (e *exporter) add(key, value []byte, deleted bool) error {
 	if e.writer == nil {
-		path := filepath.Join(e.dir, tableName(uint64(len(e.tables)+1)))
-		f, err := os.Create(path + partialSuffix)
-		if err != nil {
+		if err := e.startTable(); err != nil {
 			return err
 		}
-		e.tables = append(e.tables, TableFile{Path: path, Level: -1})
-		e.output = &output{file: f, buffer: bufio.NewWriterSize(f, 128<<10)}
-		e.writer = sstable.NewWriter(e.output, e.opts)
 	}
+
+	var err error
 	if deleted {
 		err = e.writer.Delete(key)
 	} else {
 		err = e.writer.Set(key, value)
 	}
-	if err == nil && e.writer.Raw().EstimatedSize() >= e.tableBytes {
-		err = e.finishTable()
+	if err != nil {
+		return err
 	}
-	return err
+
+	if e.writer.Raw().EstimatedSize() >= e.tableBytes {
+		return e.finishTable()
+	}
+	return nil
 }
 
+func (e *exporter) startTable() error {
+	const bufferBytes = 128 << 10
+	path := filepath.Join(e.dir, fmt.Sprintf("%06d.sst", len(e.tables)+1))
+	f, err := os.Create(path + partialSuffix)
+	if err != nil {
+		return err
+	}
+	e.tables = append(e.tables, TableFile{Path: path, Level: -1})
+	e.output = &output{file: f, buffer: bufio.NewWriterSize(f, bufferBytes)}
+	e.writer = sstable.NewWriter(e.output, e.opts)
+	return nil
+}
+
+// finishTable does nothing if no table is being written.
 func (e *exporter) finishTable() error {
 	if e.writer == nil {
 		return nil
 	}
 	err := e.writer.Close()
-	e.writer, e.tables[len(e.tables)-1].SizeBytes = nil, e.output.written
+	e.writer = nil
+	e.tables[len(e.tables)-1].SizeBytes = e.output.written
 	return err
 }
 
@@ -174,21 +200,26 @@ func (e *exporter) publish() error {
 		}
 		e.published++
 	}
-	dir, err := vfs.Default.OpenDir(e.dir) // knows where a folder cannot be synced
-	if err == nil {
-		err = errors.Join(dir.Sync(), dir.Close())
+	return fault.IO(e.dir, fault.NoOffset, syncDir(e.dir))
+}
+
+func syncDir(path string) error {
+	dir, err := vfs.Default.OpenDir(path) // knows where a folder cannot be synced
+	if err != nil {
+		return err
 	}
-	return fault.IO(e.dir, fault.NoOffset, err)
+	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // discard does its best: the error that led here is the one to report.
 func (e *exporter) discard() {
 	_ = e.finishTable()
 	for i, t := range e.tables {
+		path := t.Path
 		if i >= e.published {
-			t.Path += partialSuffix
+			path += partialSuffix
 		}
-		_ = os.Remove(t.Path)
+		_ = os.Remove(path)
 	}
 }
 

@@ -2,24 +2,26 @@
 // LevelDB, and writes tables for Pebble, so that data can move between those
 // engines and segments.
 //
-// [Open] gives a [Table], which describes itself and its filter and yields its
-// records as a segment.Source. [ReadDir] lists the tables of a database without
-// opening or locking it, [Check] checks a table or a whole database, and
-// [Export] writes tables for DB.Ingest. Only Export writes anything.
+//   - [Identify] tells whether a path is theirs, and [ReadDir] lists a database's tables.
+//   - [Check] says whether a table or a database is sound.
+//   - [Inspect] describes its filters, and what a miss costs.
+//   - [Replay] says whether other filters would pay.
+//   - [Open] gives a table's records as a segment.Source.
+//   - [Export] writes tables for DB.Ingest.
+//
+// Only Export writes anything. The others take no lock, so the database may be running.
 //
 // It reads Pebble's table formats 1 to 7, RocksDB's block-based formats 2 to 7,
 // and LevelDB's format. No stored length is trusted.
 package sst
 
-import (
-	"github.com/skipstone/skipstone/internal/fault"
-)
+import "github.com/skipstone/skipstone/internal/fault"
 
-// Classes of error, shared by all of this module's packages.
+// Classes of error, shared by all of Skipstone's packages.
 var (
 	// ErrDamaged reports a file that is not an intact table.
 	ErrDamaged = fault.ErrDamaged
-	// ErrNewerVersion reports one of this module's filters that is newer than this build.
+	// ErrNewerVersion reports one of Skipstone's filters that is newer than this build.
 	ErrNewerVersion = fault.ErrNewerVersion
 	// ErrIO reports a failed read or write. Its cause stays visible to errors.Is.
 	ErrIO = fault.ErrIO

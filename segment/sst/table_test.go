@@ -1,4 +1,4 @@
-package sst
+package sst_test
 
 import (
 	"bytes"
@@ -7,105 +7,85 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/cockroachkvs"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/sstable/block"
 
+	"github.com/skipstone/skipstone/internal/test/enginetest"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst"
+	"github.com/skipstone/skipstone/segment/sst/internal/lsm"
+	"github.com/skipstone/skipstone/segment/sst/internal/ssttest"
 )
 
-var _ segment.Source = (*Cursor)(nil)
+var _ segment.Source = (*sst.Cursor)(nil)
 
-func wantSound(t *testing.T, data []byte) {
+func openTable(t *testing.T, data []byte) *sst.Table {
 	t.Helper()
-	if faults, err := verifyBytes(data); len(faults) > 0 || err != nil {
-		t.Fatalf("Verify = %v, %v; want nothing", faults, err)
-	}
+	table, err := sst.OpenFile(t.Context(), ssttest.InMemory(data))
+	ssttest.Check(t, err)
+	t.Cleanup(func() { ssttest.Check(t, table.Close()) })
+	return table
 }
 
-func wantUnsupported(t *testing.T, err error, name string) {
-	t.Helper()
-	if !errors.Is(err, errors.ErrUnsupported) || !errors.Is(err, ErrInvalid) || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), name) {
-		t.Errorf("got %v, want a refusal that names %q", err, name)
+// cursorMaker is Table.NewCursor or Table.NewRawCursor.
+type cursorMaker func(*sst.Table, context.Context) (*sst.Cursor, error)
+
+func readFile(file *lsm.TableFile, newCursor cursorMaker) ([]ssttest.Record, error) {
+	table, err := sst.OpenFile(context.Background(), file)
+	if err != nil {
+		return nil, err
 	}
+	defer func() { _ = table.Close() }()
+	c, err := newCursor(table, context.Background())
+	if err != nil {
+		return nil, err
+	}
+
+	var records []ssttest.Record
+	for c.Next() {
+		records = append(records, ssttest.Record{Key: string(c.Key()), Value: string(c.Value()), Deleted: c.Deleted()})
+	}
+	return records, c.Err()
 }
 
-func TestEveryFormatAndCodec(t *testing.T) {
-	codecs := []*block.CompressionProfile{sstable.NoCompression, sstable.SnappyCompression, sstable.ZstdCompression, sstable.MinLZCompression}
-	for format := sstable.TableFormatRocksDBv2; format <= sstable.TableFormatMax; format++ {
-		for i, codec := range codecs {
-			t.Run(fmt.Sprint(format, codec.Name), func(t *testing.T) {
-				opts := sstable.WriterOptions{TableFormat: format, Compression: codec, FilterPolicy: pebbleBloom, BlockSize: 512}
-				if i%2 == 0 {
-					opts.IndexBlockSize, opts.Checksum = 1<<20, block.ChecksumTypeXXHash64
-				}
-				for _, want := range [][]record{nil, sampleRecords(1), sampleRecords(500)} {
-					data := tableOf(t, opts, want)
-					if got, err := readAll(data); err != nil || !slices.Equal(got, want) {
-						t.Fatalf("read %d records, %v; want the %d written", len(got), err, len(want))
-					}
-					wantSound(t, data)
-				}
-			})
+// load reads a table as it would go into a segment.
+func load(data []byte) ([]ssttest.Record, error) {
+	return readFile(ssttest.InMemory(data), (*sst.Table).NewCursor)
+}
+
+func TestInfo(t *testing.T) {
+	for format, name := range map[sstable.TableFormat]string{
+		sstable.TableFormatRocksDBv2: "RocksDB v2",
+		sstable.TableFormatPebblev7:  "Pebble v7",
+	} {
+		data := ssttest.TableOf(t, sstable.WriterOptions{TableFormat: format, BlockSize: 256}, ssttest.SampleRecords(701)[1:])
+		table, err := sst.Open(t.Context(), ssttest.Saved(t, data))
+		ssttest.Check(t, err)
+
+		blockCount, _ := binary.Uvarint([]byte(ssttest.MustOpen(t, data).Properties["rocksdb.num.data.blocks"]))
+		want := sst.Info{
+			Format: name, SizeBytes: int64(len(data)), DataBlocks: int(blockCount), Compression: "Snappy",
+			Entries: 700, Tombstones: 100, Comparer: "leveldb.BytewiseComparator", KnownComparer: true,
 		}
-	}
-}
-
-func TestInfoAndBounds(t *testing.T) {
-	for format, name := range map[sstable.TableFormat]string{sstable.TableFormatRocksDBv2: "RocksDB v2", sstable.TableFormatPebblev7: "Pebble v7"} {
-		data := tableOf(t, sstable.WriterOptions{TableFormat: format, BlockSize: 256}, sampleRecords(701)[1:])
-		table, err := Open(t.Context(), saved(t, data))
-		check(t, err)
-		got := table.Info()
-		blockCount, _ := binary.Uvarint([]byte(table.table.Properties["rocksdb.num.data.blocks"]))
-		want := Info{Format: name, SizeBytes: int64(len(data)), DataBlocks: int(blockCount), Compression: "Snappy",
-			Entries: 700, Tombstones: 100, Comparer: "leveldb.BytewiseComparator", KnownComparer: true}
-		if fmt.Sprint(got) != fmt.Sprint(want) {
+		if got := table.Info(); got != want {
 			t.Errorf("Info = %+v, want %+v", got, want)
 		}
-		smallest, largest, err := table.Bounds(t.Context())
-		if string(smallest) != "key-000001" || string(largest) != "key-000700" || err != nil {
-			t.Errorf("Bounds = %q, %q, %v", smallest, largest, err)
-		}
-		check(t, table.Close())
+		ssttest.Check(t, table.Close())
 	}
-}
-
-// versionedTable has older versions, which from format 3 on are in value blocks.
-func versionedTable(t testing.TB, opts sstable.WriterOptions) ([]byte, []record) {
-	entries := []struct {
-		key   string
-		seq   pebble.SeqNum
-		kind  pebble.InternalKeyKind
-		value string
-	}{
-		{"a", 9, pebble.InternalKeyKindSet, "new"}, {"a", 5, pebble.InternalKeyKindSet, "old"}, {"a", 2, pebble.InternalKeyKindDelete, ""},
-		{"b", 8, pebble.InternalKeyKindDelete, ""}, {"b", 3, pebble.InternalKeyKindSet, "deleted"},
-		{"c", 7, pebble.InternalKeyKindSingleDelete, ""},
-		{"d", 6, pebble.InternalKeyKindSetWithDelete, "kept"},
-		{"e", 4, pebble.InternalKeyKindDeleteSized, "\x05"},
-	}
-	data := buildTable(t, opts, func(w *sstable.Writer) {
-		for _, e := range entries {
-			check(t, w.Raw().Add(pebble.MakeInternalKey([]byte(e.key), e.seq, e.kind), []byte(e.value), false))
-		}
-	})
-	return data, []record{{"a", "new", false}, {"b", "", true}, {"c", "", true}, {"d", "kept", false}, {"e", "", true}}
 }
 
 func TestHighestSequenceNumberWins(t *testing.T) {
 	for format := sstable.TableFormatPebblev4; format <= sstable.TableFormatMax; format++ {
-		data, want := versionedTable(t, sstable.WriterOptions{TableFormat: format, FilterPolicy: pebbleBloom})
-		if got, err := readAll(data); err != nil || !slices.Equal(got, want) {
+		data, want := ssttest.VersionedTable(t, sstable.WriterOptions{TableFormat: format, FilterPolicy: ssttest.Bloom})
+		if got, err := load(data); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%v: got %v, %v; want %v", format, got, err, want)
 		}
-		wantSound(t, data)
+		ssttest.WantSound(t, data)
 	}
 }
 
@@ -116,13 +96,14 @@ func TestWhatASegmentCannotHoldIsRefusedUpFront(t *testing.T) {
 		"range keys":      func(w *sstable.Writer) error { return w.RangeKeySet([]byte("m"), []byte("n"), nil, nil) },
 	} {
 		for _, format := range []sstable.TableFormat{sstable.TableFormatPebblev2, sstable.TableFormatMax} {
-			data := buildTable(t, sstable.WriterOptions{TableFormat: format, MergerName: "counter", FilterPolicy: pebbleBloom}, func(w *sstable.Writer) {
-				check(t, w.Set([]byte("a"), nil))
-				check(t, add(w))
+			opts := sstable.WriterOptions{TableFormat: format, MergerName: "counter", FilterPolicy: ssttest.Bloom}
+			data := ssttest.BuildTable(t, opts, func(w *sstable.Writer) {
+				ssttest.Check(t, w.Set([]byte("a"), nil))
+				ssttest.Check(t, add(w))
 			})
-			_, err := mustOpen(t, data).NewCursor(t.Context())
-			wantUnsupported(t, err, name)
-			wantSound(t, data)
+			_, err := openTable(t, data).NewCursor(t.Context())
+			ssttest.WantUnsupported(t, err, name)
+			ssttest.WantSound(t, data)
 		}
 	}
 }
@@ -133,138 +114,151 @@ func TestBlobReferencesAreRefusedUpFront(t *testing.T) {
 	opts.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{Enabled: true, MinimumSize: 10, MaxBlobReferenceDepth: 5}
 	}
-	db := openDB(t, dir, opts)
-	check(t, db.Set([]byte("key"), bytes.Repeat([]byte("v"), 1000), pebble.NoSync))
-	check(t, db.Flush())
-	d, err := ReadDir(t.Context(), dir)
+	db := ssttest.OpenDB(t, dir, opts)
+	ssttest.Check(t, db.Set([]byte("key"), bytes.Repeat([]byte("v"), 1000), pebble.NoSync))
+	ssttest.Check(t, db.Flush())
+	d, err := sst.ReadDir(t.Context(), dir)
 	if err != nil || d.ManifestErr != nil || len(d.Tables) != 1 {
 		t.Fatalf("ReadDir = %+v, %v", d, err)
 	}
-	table, err := Open(t.Context(), d.Tables[0].Path)
-	check(t, err)
-	defer func() { check(t, table.Close()) }()
+	table, err := sst.Open(t.Context(), d.Tables[0].Path)
+	ssttest.Check(t, err)
+	defer func() { ssttest.Check(t, table.Close()) }()
 	_, err = table.NewCursor(t.Context())
-	wantUnsupported(t, err, "blob references")
-	if faults, err := Verify(t.Context(), d.Tables[0].Path); len(faults) > 0 || err != nil {
-		t.Errorf("Verify = %v, %v", faults, err)
-	}
+	ssttest.WantUnsupported(t, err, "blob references")
+	ssttest.WantVerdict(t, d.Tables[0].Path, "not checked: .*blob files")
 
-	// A table whose properties hide them must not pass a handle off as a value.
-	delete(table.table.Properties, "pebble.num.values.in.blob-files")
-	c, err := table.NewCursor(t.Context())
-	check(t, err)
-	if c.Next() || c.Err() == nil {
-		t.Errorf("got the value %q, want an error", c.Value())
+	// Whatever the properties say, a handle must not be passed off as a value.
+	data, err := os.ReadFile(d.Tables[0].Path)
+	ssttest.Check(t, err)
+	if records, err := ssttest.ReadAll(data); len(records) > 0 || err == nil {
+		t.Errorf("got %v, want an error", records)
 	}
 }
 
-func TestOtherComparers(t *testing.T) {
-	for _, format := range []sstable.TableFormat{sstable.TableFormatPebblev1, sstable.TableFormatMax} {
-		suffixed := *sstable.DefaultComparer
-		suffixed.Name = "suffixed"
-		suffixed.Split = func(key []byte) int { return min(len(key), 9) }
-		want := sampleRecords(200)[1:]
-		data := tableOf(t, sstable.WriterOptions{TableFormat: format, Comparer: &suffixed, FilterPolicy: pebbleBloom}, want)
-		if got, err := readAll(data); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%v: read %d records, %v", format, len(got), err)
-		}
-		if info := mustOpen(t, data).Info(); info.KnownComparer || info.Comparer != "suffixed" {
-			t.Errorf("%v: Info = %+v", format, info)
-		}
-		wantSound(t, data) // though whole keys are not in its filter
-	}
-
+func TestAnUnknownComparerIsReadRawButNotLoaded(t *testing.T) {
+	suffixed := *sstable.DefaultComparer
+	suffixed.Name = "suffixed"
+	suffixed.Split = func(key []byte) int { return min(len(key), 9) }
 	reversed := *sstable.DefaultComparer
 	reversed.Name = "reversed"
 	reversed.Compare = func(a, b []byte) int { return bytes.Compare(b, a) }
-	data := tableOf(t, sstable.WriterOptions{Comparer: &reversed}, []record{{key: "b"}, {key: "a"}})
-	_, err := readAll(data)
-	wantUnsupported(t, err, "reversed")
-	wantSound(t, data)
-}
 
-// cockroachTable has every form of version for each row: none, a time, and a time with a counter.
-func cockroachTable(t testing.TB, opts sstable.WriterOptions, rows int) []byte {
-	opts.Comparer, opts.KeySchema = &cockroachkvs.Comparer, &cockroachkvs.KeySchema
-	return buildTable(t, opts, func(w *sstable.Writer) {
-		for i := range rows {
-			for _, version := range [][2]uint32{{0, 0}, {2, 1}, {2, 0}} {
-				check(t, w.Set(cockroachkvs.EncodeMVCCKey(nil, fmt.Appendf(nil, "row-%03d", i), uint64(version[0]), version[1]), []byte("value")))
-			}
-		}
-	})
-}
-
-func TestCockroachTables(t *testing.T) {
-	opts := sstable.WriterOptions{TableFormat: sstable.TableFormatMax, FilterPolicy: pebbleBloom}
-	data := cockroachTable(t, opts, 100)
-	wantSound(t, data)
-	table, prefixes := mustOpen(t, data), 0
-	check(t, table.FilterKeys(t.Context(), func([]byte) { prefixes++ }))
-	if prefixes != 100 || !table.Info().KnownComparer {
-		t.Errorf("%d prefixes and %+v, want 100 under a known comparer", prefixes, table.Info())
-	}
-
-	schema := cockroachkvs.KeySchema
-	schema.Name, opts.KeySchema = "homemade", &schema
-	_, err := openBytes(tableOf(t, opts, nil))
-	wantUnsupported(t, err, "homemade")
-}
-
-func TestUnreadableFormatsAreNamed(t *testing.T) {
-	sound := tableOf(t, sstable.WriterOptions{TableFormat: sstable.TableFormatRocksDBv2}, sampleRecords(50))
-	first := mustOpen(t, sound).table.Data[0].Handle
-	const signatureBytes, rocksMagic, pebbleMagic = 12, 0x88e241b785f4cff7, 0xb3aa9ff0b3aa9ff0
-	signature := func(version uint32, magic uint64) func([]byte) {
-		return func(data []byte) {
-			binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(data[:len(data)-signatureBytes], version), magic)
-		}
-	}
-	for name, change := range map[string]func(data []byte){
-		"RocksDB table format 8": signature(8, rocksMagic),
-		"Pebble table format 8":  signature(8, pebbleMagic),
-		"RocksDB plain":          signature(0, 0x8242229663bf9564),
-		"RocksDB cuckoo":         signature(0, 0x926789d0c5f17873),
-		"Parquet":                func(data []byte) { copy(data, "PAR1"); copy(data[len(data)-4:], "PAR1") },
-		"Badger": func(data []byte) {
-			copy(data[len(data)-14:], "\x00\x00\x00\x70\x10\x8f\xa1\xc3\x9b\x0b\x00\x00\x00\x06")
-		},
-		"Xpress": func(data []byte) {
-			data[first.Length] = 6
-			reseal(data, first)
-		},
+	for _, c := range []struct {
+		comparer *sstable.Comparer
+		format   sstable.TableFormat
+		records  []ssttest.Record
+	}{
+		{&suffixed, sstable.TableFormatPebblev1, ssttest.SampleRecords(200)[1:]},
+		{&suffixed, sstable.TableFormatMax, ssttest.SampleRecords(200)[1:]},
+		{&reversed, sstable.TableFormatPebblev1, []ssttest.Record{{Key: "c"}, {Key: "b"}, {Key: "a"}}},
 	} {
-		data := bytes.Clone(sound)
-		change(data)
-		_, err := readAll(data)
-		wantUnsupported(t, err, name)
-		_, err = Verify(t.Context(), saved(t, data))
-		wantUnsupported(t, err, name)
+		name := c.comparer.Name
+		data := ssttest.TableOf(t, sstable.WriterOptions{TableFormat: c.format, Comparer: c.comparer, FilterPolicy: ssttest.Bloom}, c.records)
+		if got, err := readFile(ssttest.InMemory(data), (*sst.Table).NewRawCursor); err != nil || !slices.Equal(got, c.records) {
+			t.Errorf("%s: read %d records, %v", name, len(got), err)
+		}
+		if info := openTable(t, data).Info(); info.KnownComparer || info.Comparer != name {
+			t.Errorf("%s: Info = %+v", name, info)
+		}
+		_, err := openTable(t, data).NewCursor(t.Context())
+		ssttest.WantUnsupported(t, err, name)
+		ssttest.WantSound(t, data) // though whole keys need not be in its filter
+	}
+}
+
+func TestAKnownOrderThatIsNotBytewiseStopsALoad(t *testing.T) {
+	_, err := load(ssttest.CockroachTable(t, sstable.WriterOptions{TableFormat: sstable.TableFormatMax}, 3))
+	ssttest.WantUnsupported(t, err, "does not order keys bytewise")
+}
+
+func TestKeysWithRocksDBsTimestampsAreNotLoaded(t *testing.T) {
+	dir := t.TempDir()
+	script := new(enginetest.Script).Add("put-at-time", "a", "1").Add("put-at-time", "b", "2").Add("flush")
+	enginetest.Build(t, enginetest.RocksDB11).Run(t, dir, "comparator=leveldb.BytewiseComparator.u64ts", script)
+
+	_, err := readFile(lsm.TableAt(ssttest.FilesOf(t, dir, "*.sst")[0]), (*sst.Table).NewCursor)
+	ssttest.WantUnsupported(t, err, "u64ts")
+}
+
+// Only the manifest names the comparer of one of LevelDB's tables, and it may not be there.
+func TestLevelDBUnderAnotherComparer(t *testing.T) {
+	dir := t.TempDir()
+	want := []ssttest.Record{{Key: "b", Value: "1"}, {Key: "c", Value: "2"}, {Key: "aa", Value: "3"}, {Key: "ab", Value: "4"}}
+	script := new(enginetest.Script)
+	for _, r := range want {
+		script.Add("put", r.Key, r.Value)
+	}
+	enginetest.Build(t, enginetest.LevelDB).Run(t, dir, "10 0 4096 shortest-first", script.Add("flush"))
+	inPlace := ssttest.FilesOf(t, dir, "*.ldb")[0]
+	data, err := os.ReadFile(inPlace)
+	ssttest.Check(t, err)
+
+	for comparer, path := range map[string]string{"shortest-first": inPlace, "unnamed": ssttest.Saved(t, data)} {
+		if got, err := readFile(lsm.TableAt(path), (*sst.Table).NewRawCursor); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, %v", comparer, got, err)
+		}
+		_, err := readFile(lsm.TableAt(path), (*sst.Table).NewCursor)
+		ssttest.WantUnsupported(t, err, comparer)
+		ssttest.WantVerdict(t, path, "not checked: .*key order.*"+comparer)
+	}
+}
+
+func TestExcisedKeysNeverComeBack(t *testing.T) {
+	dir := t.TempDir()
+	db := ssttest.OpenDB(t, dir, &pebble.Options{FormatMajorVersion: pebble.FormatNewest})
+	for i := range 100 {
+		ssttest.Check(t, db.Set(fmt.Appendf(nil, "%03d", i), nil, pebble.NoSync))
+	}
+	ssttest.Check(t, db.Flush())
+	ssttest.Check(t, db.Excise(t.Context(), pebble.KeyRange{Start: []byte("010"), End: []byte("090")}))
+	d, err := sst.ReadDir(t.Context(), dir)
+	if err != nil || len(d.Tables) != 1 || !d.Tables[0].Virtual {
+		t.Fatalf("ReadDir = %+v, %v", d, err)
+	}
+
+	for _, newCursor := range []cursorMaker{(*sst.Table).NewCursor, (*sst.Table).NewRawCursor} {
+		got, err := readFile(lsm.TableAt(d.Tables[0].Path), newCursor)
+		if err != nil || len(got) != 20 || got[9].Key != "009" || got[10].Key != "090" {
+			t.Errorf("got %v, %v", got, err)
+		}
+
+		const unknownTag = 99
+		for _, change := range []func([]byte) []byte{
+			func(data []byte) []byte { data[10] ^= 1; return data },
+			func(data []byte) []byte { return append(data, ssttest.Chunk(unknownTag, 1)...) },
+			func([]byte) []byte { return nil },
+		} {
+			ssttest.WithChange(t, ssttest.FilesOf(t, dir, "MANIFEST-*")[0], change, func() {
+				_, err := readFile(lsm.TableAt(d.Tables[0].Path), newCursor)
+				ssttest.WantUnsupported(t, err, "the manifest beside it")
+			})
+		}
 	}
 }
 
 func TestMissingFileCancellationAndClose(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing.sst")
-	if _, err := Verify(t.Context(), missing); !errors.Is(err, fs.ErrNotExist) || !errors.Is(err, ErrIO) {
-		t.Errorf("Verify of a missing file: %v", err)
+	if _, err := sst.Check(t.Context(), missing, sst.CheckOptions{}); !errors.Is(err, fs.ErrNotExist) || !errors.Is(err, sst.ErrIO) {
+		t.Errorf("Check of a missing file: %v", err)
 	}
 
-	table := mustOpen(t, tableOf(t, sstable.WriterOptions{BlockSize: 256}, sampleRecords(1000)))
+	table := openTable(t, ssttest.TableOf(t, sstable.WriterOptions{BlockSize: 256}, ssttest.SampleRecords(1000)))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancelled, err := table.NewCursor(ctx)
-	check(t, err)
+	ssttest.Check(t, err)
 	cancel()
-	if cancelled.Next() || !errors.Is(cancelled.Err(), context.Canceled) || errors.Is(cancelled.Err(), ErrDamaged) {
+	if cancelled.Next() || !errors.Is(cancelled.Err(), context.Canceled) || errors.Is(cancelled.Err(), sst.ErrDamaged) {
 		t.Errorf("cancelled cursor: %v", cancelled.Err())
 	}
 
 	c, err := table.NewCursor(t.Context())
-	check(t, err)
+	ssttest.Check(t, err)
 	c.Next()
-	check(t, table.Close())
+	ssttest.Check(t, table.Close())
 	_, newErr := table.NewCursor(t.Context())
-	_, filterErr := table.ReadFilter(t.Context())
-	if c.Next() || !errors.Is(c.Err(), ErrClosed) || !errors.Is(newErr, ErrClosed) || !errors.Is(filterErr, ErrClosed) {
-		t.Errorf("after Close: %v, %v, %v", c.Err(), newErr, filterErr)
+	_, rawErr := table.NewRawCursor(t.Context())
+	if c.Next() || !errors.Is(c.Err(), sst.ErrClosed) || !errors.Is(newErr, sst.ErrClosed) || !errors.Is(rawErr, sst.ErrClosed) {
+		t.Errorf("after Close: %v, %v, %v", c.Err(), newErr, rawErr)
 	}
 }

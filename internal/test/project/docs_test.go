@@ -169,8 +169,7 @@ func TestEveryPackageIsDocumented(t *testing.T) {
 		if p.Doc == "" {
 			t.Errorf("%s has no overview", dir)
 		}
-		needsExample := p.importable() && !under(dir, "segment/sst/lsm")
-		if needsExample && !strings.Contains(sources[dir], "// Output:") {
+		if p.importable() && !strings.Contains(sources[dir], "// Output:") {
 			t.Errorf("%s has no runnable example", dir)
 		}
 	}

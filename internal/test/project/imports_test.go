@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"segment/sst"},
 	{"lookup/store"},
 	{"lookup/index", "lookup/metrics", "internal/input"},
-	{"bench", "internal/bench", "internal/test", "bloomblock/internal/fronttest"},
+	{"bench", "internal/bench", "internal/test", "segment/sst/internal/ssttest", "bloomblock/internal/fronttest"},
 	{"cmd"},
 }
 

@@ -18,6 +18,8 @@ type Table struct {
 	Family string `json:"column_family,omitempty"`
 	// FilterBypassed says that the engine's Get reads the table without asking its filter.
 	FilterBypassed bool `json:"filter_bypassed,omitempty"`
+	// OnlyPrefixes says that its filter holds prefixes, and no whole key.
+	OnlyPrefixes bool `json:"filter_only_prefixes,omitempty"`
 	// Virtual lists the parts of the file that are live, unless all of it is.
 	Virtual []VirtualTable `json:"virtual_tables,omitempty"`
 }
@@ -59,7 +61,8 @@ func (in *Inspection) familySections() []render.Section {
 		Header: []string{"family", "tables", "keys", "filters", "wasted reads per miss"},
 	}
 	for _, f := range in.Families {
-		t.Rows = append(t.Rows, []string{f.Name, render.Comma(f.Tables), render.Comma(f.Keys), render.Bytes(f.FilterBytes), render.Number(f.WastedReads)})
+		row := []string{f.Name, render.Comma(f.Tables), render.Comma(f.Keys), render.Bytes(f.FilterBytes), render.Number(f.WastedReads)}
+		t.Rows = append(t.Rows, row)
 	}
 	return []render.Section{{Heading: "Column families", Tables: []render.Table{t}}}
 }

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/segment/sst/lsm"
+	"github.com/skipstone/skipstone/segment/sst"
 )
 
 // clues are what a kind recognises its targets by. A bucket, or a path that
@@ -25,7 +25,7 @@ func readClues(l Location) (clues, error) {
 	c := clues{Location: l, extension: filepath.Ext(l.Path)}
 	info, err := os.Stat(l.Path)
 	switch {
-	case err != nil && !strings.Contains(l.Path, "://") && (c.extension == ".seg" || lsm.IsTableName(l.Path)):
+	case err != nil && !strings.Contains(l.Path, "://") && (c.extension == ".seg" || sst.IsTableName(l.Path)):
 		return c, err
 	case err != nil:
 		return c, nil

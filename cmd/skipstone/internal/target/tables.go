@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
+	"os"
 	"path/filepath"
 	"regexp"
 	"sync"
@@ -13,7 +13,6 @@ import (
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
 	"github.com/skipstone/skipstone/segment/sst"
-	"github.com/skipstone/skipstone/segment/sst/lsm"
 )
 
 // tables is one table of Pebble, RocksDB or LevelDB, or the live tables of a
@@ -26,25 +25,25 @@ type tables struct {
 }
 
 // recogniseBadger comes before a store, whose manifest has the same name as Badger's.
-func recogniseBadger(_ context.Context, c clues) Target {
-	if c.isDir && lsm.IsBadger(c.Path) {
-		return tables{path: c.Path, isDir: true, engine: "Badger"}
+func recogniseBadger(ctx context.Context, c clues) Target {
+	if _, err := os.Stat(filepath.Join(c.Path, manifestName)); err != nil {
+		return nil
+	}
+	if found, ok := recogniseTables(ctx, c).(tables); ok && found.engine == "Badger" {
+		return found
 	}
 	return nil
 }
 
 func recogniseTables(ctx context.Context, c clues) Target {
-	switch {
-	case c.isDir:
-		if d, err := lsm.ReadDatabase(ctx, c.Path); err == nil {
-			return tables{path: c.Path, isDir: true, engine: string(engineOf(ctx, d))}
-		}
-	case c.isFile:
-		if _, err := writerOf(ctx, c.Path); err == nil || errors.Is(err, errors.ErrUnsupported) || lsm.IsTableName(c.Path) {
-			return tables{path: c.Path}
-		}
+	switch identity := sst.Identify(ctx, c.Path); identity.Form {
+	case sst.Database:
+		return tables{path: c.Path, isDir: true, engine: cmp.Or(identity.Engine, "another engine")}
+	case sst.OneTable:
+		return tables{path: c.Path}
+	default:
+		return nil
 	}
-	return nil
 }
 
 // IsDatabase reports whether l is a directory of another engine's files.
@@ -55,34 +54,14 @@ func IsDatabase(ctx context.Context, l Location) bool {
 }
 
 // databasePart matches the names of a database's files, other than its tables.
-var databasePart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(CURRENT|(MANIFEST|OPTIONS)-\d+|\d+\.(log|blob))$`) })
+var databasePart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(CURRENT|(MANIFEST|OPTIONS)-\d+|\d+\.(log|blob))$`)
+})
 
-func writerOf(ctx context.Context, path string) (lsm.Engine, error) {
-	t, err := lsm.OpenTable(ctx, path)
-	if err != nil {
-		return "", err
-	}
-	return t.Writer(), t.Close()
-}
-
-// engineOf asks the tables where no manifest tells.
-func engineOf(ctx context.Context, d *lsm.Database) lsm.Engine {
-	engine := d.Engine
-	for i := 0; engine == "" && i < len(d.Files); i++ {
-		engine, _ = writerOf(ctx, d.Files[i].Path)
-	}
-	return cmp.Or(engine, "another engine")
-}
-
-// Table returns the target of one table, whatever its name.
-func Table(path string) Target { return tables{path: path} }
-
-// Scan yields deletes too.
-func (t tables) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
-	if t.isDir {
-		return nil, fault.Invalid("%s is a directory in %s's format: dump takes one table of Pebble, RocksDB or LevelDB", filepath.Clean(t.path), t.engine)
-	}
-	table, err := sst.Open(ctx, t.path)
+// LoadTable opens the records of the table at path, whatever its name. It refuses
+// those that a store could not hold.
+func LoadTable(ctx context.Context, path string) (*Records, error) {
+	table, err := sst.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -91,18 +70,39 @@ func (t tables) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, er
 		_ = table.Close()
 		return nil, err
 	}
-	return &Records{Source: &prefixCursor{skipCursor{cursor, opts.Prefix}, opts}, Closer: table, Stored: int64(table.Info().Entries)}, nil
+	return &Records{Source: cursor, Closer: table, Stored: int64(table.Info().Entries)}, nil
 }
 
-// skipCursor passes over the keys before start.
-type skipCursor struct {
+// Scan yields deletes too, and keeps the table's own order.
+func (t tables) Scan(ctx context.Context, opts lookup.ScanOptions) (*Records, error) {
+	if t.isDir {
+		return nil, fault.Invalid("%s is a directory in %s's format: dump takes one table of Pebble, RocksDB or LevelDB",
+			filepath.Clean(t.path), t.engine)
+	}
+	table, err := sst.Open(ctx, t.path)
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := table.NewRawCursor(ctx)
+	if err != nil {
+		_ = table.Close()
+		return nil, err
+	}
+	return &Records{Source: selectedRecords{cursor, opts}, Closer: table, Stored: int64(table.Info().Entries)}, nil
+}
+
+// selectedRecords passes over the records that opts do not select. It reads to
+// the end, since the comparer need not keep the keys of one prefix together.
+type selectedRecords struct {
 	segment.Source
-	start []byte
+	opts lookup.ScanOptions
 }
 
-func (c skipCursor) Next() bool {
-	for c.Source.Next() {
-		if bytes.Compare(c.Key(), c.start) >= 0 {
+// Next moves to the next selected record.
+func (r selectedRecords) Next() bool {
+	for r.Source.Next() {
+		suffix, hasPrefix := bytes.CutPrefix(r.Key(), r.opts.Prefix)
+		if hasPrefix && (r.opts.SuffixBytes == 0 || len(suffix) == r.opts.SuffixBytes) {
 			return true
 		}
 	}

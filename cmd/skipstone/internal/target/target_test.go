@@ -98,7 +98,7 @@ func writeTable(t *testing.T, keys int, policy pebble.FilterPolicy) string {
 	return path
 }
 
-func TestSavingsCountKeysAndNotTheirVersions(t *testing.T) {
+func TestATablesFilterAndSavingsReachTheReport(t *testing.T) {
 	path := writeTable(t, 20_000, bloom.FilterPolicy(10))
 	in := must(identify(t, path).Inspect(t.Context(), survey.Experiment{}))
 	if f := in.Segments[0].Filter; math.Abs(f.BitsPerKey-10) > 0.5 || f.Predicted < 0.008 || f.Predicted > 0.015 {

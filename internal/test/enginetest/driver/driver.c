@@ -4,6 +4,7 @@
 //	driver DIR OPTIONS
 //
 // OPTIONS is RocksDB's option string, or LevelDB's "FILTER-BITS CODEC BLOCK-BYTES".
+// A fourth word there names a comparer that puts shorter keys first.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,9 +53,20 @@ static void print(const char *data, size_t size) {
 
 #ifdef LEVELDB
 
+static int shortest_first(void *state, const char *a, size_t a_size, const char *b, size_t b_size) {
+  if (a_size != b_size) return a_size < b_size ? -1 : 1;
+  return memcmp(a, b, a_size);
+}
+
+static const char *name_of(void *state) { return state; }
+
+static void keep(void *state) {}
+
 static void open_database(const char *dir, const char *settings) {
+  static char comparer[64];
   int bits = 0, codec = 0, block_bytes = 4096;
-  sscanf(settings, "%d %d %d", &bits, &codec, &block_bytes);
+  sscanf(settings, "%d %d %d %63s", &bits, &codec, &block_bytes, comparer);
+  if (*comparer) leveldb_options_set_comparator(options, leveldb_comparator_create(comparer, keep, shortest_first, name_of));
   if (bits) leveldb_options_set_filter_policy(options, leveldb_filterpolicy_create_bloom(bits));
   leveldb_options_set_compression(options, codec);
   leveldb_options_set_block_size(options, block_bytes);
@@ -96,12 +108,20 @@ static void ingest(bytes key, bytes value) {
   rocksdb_ingest_external_file_cf(db, family, &path, 1, rocksdb_ingestexternalfileoptions_create(), &error);
 }
 
+// put_at_time is for a comparer whose keys end in a timestamp of eight bytes.
+static void put_at_time(bytes key, bytes value) {
+  const char time[8] = {1};
+  rocksdb_put_cf_with_ts(db, writing, family, key.data, key.size, time, sizeof time, value.data, value.size, &error);
+}
+
 static void run_own(const char *command, bytes a, bytes b) {
   if (!strcmp(command, "flush")) IN_FAMILY(flush, rocksdb_flushoptions_create(), &error);
   else if (!strcmp(command, "compact")) rocksdb_compact_range_cf(db, family, NULL, 0, NULL, 0);
   else if (!strcmp(command, "delete-range")) IN_FAMILY(delete_range, writing, a.data, a.size, b.data, b.size, &error);
   else if (!strcmp(command, "merge")) IN_FAMILY(merge, writing, a.data, a.size, b.data, b.size, &error);
   else if (!strcmp(command, "ingest")) ingest(a, b);
+  else if (!strcmp(command, "put-at-time")) put_at_time(a, b);
+  else if (!strcmp(command, "first-family")) family = families[0];
   else if (!strcmp(command, "second-family")) family = families[1];
   else if (!strcmp(command, "drop-family")) rocksdb_drop_column_family(db, family, &error);
   else if (!strcmp(command, "statistics")) fputs(rocksdb_options_statistics_get_string(options), stdout);
@@ -132,17 +152,23 @@ int main(int argc, char **argv) {
   writing = API(writeoptions_create)();
   API(options_set_create_if_missing)(options, 1);
   open_database(argv[1], argv[2]);
+  check();
+
   char *line = NULL;
-  for (size_t capacity = 0, size; check(), getline(&line, &capacity, stdin) > 0;) {
+  size_t capacity = 0, size;
+  while (getline(&line, &capacity, stdin) > 0) {
     const char *command = strtok(line, " \n");
-    bytes a = next_argument(), b = next_argument();
+    bytes a = next_argument();
+    bytes b = next_argument();
     if (!strcmp(command, "put")) IN_FAMILY(put, writing, a.data, a.size, b.data, b.size, &error);
     else if (!strcmp(command, "delete")) IN_FAMILY(delete, writing, a.data, a.size, &error);
     else if (!strcmp(command, "get")) free(IN_FAMILY(get, reading, a.data, a.size, &size, &error));
     else if (!strcmp(command, "snapshot")) API(create_snapshot)(db);
     else if (!strcmp(command, "scan")) scan();
     else run_own(command, a, b);
+    check();
   }
+
   // As after a crash, which needs no handle released: what was not flushed stays in the log.
   fflush(stdout);
   _exit(0);
