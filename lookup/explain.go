@@ -36,16 +36,12 @@ func (o *Outcome) UnmarshalText(text []byte) error { return outcomeNames.Unmarsh
 
 // Step is one segment's part in a lookup.
 type Step struct {
-	_ [0]func()
-
 	Segment string // its name
 	Outcome Outcome
 }
 
 // Explanation is a lookup's answer and how it was reached.
 type Explanation struct {
-	_ [0]func()
-
 	Value []byte
 	Found bool
 	// Steps run from the newest segment to the one that decided the lookup,

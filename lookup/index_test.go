@@ -11,9 +11,9 @@ import (
 )
 
 // withLargeIndexes has a block for each record, and separators of over 100 bytes.
-func withLargeIndexes(t *testing.T, twoLevel bool, segments, segmentKeys int) (h *host, keys []string) {
+func withLargeIndexes(t *testing.T, segments, segmentKeys int) (h *host, keys []string) {
 	options := exact
-	options.BlockBytes, options.TwoLevelIndex = 64, twoLevel
+	options.BlockBytes = 64
 	h = &host{}
 	for s := range segments {
 		r := records{}
@@ -27,37 +27,30 @@ func withLargeIndexes(t *testing.T, twoLevel bool, segments, segmentKeys int) (h
 	return h, keys
 }
 
-func eachKindOfIndex(t *testing.T, test func(t *testing.T, twoLevel bool)) {
-	t.Run("flat", func(t *testing.T) { test(t, false) })
-	t.Run("two-level", func(t *testing.T) { test(t, true) })
-}
-
 func TestAHitStaysSmallWhenTheIndexesOutgrowTheCache(t *testing.T) {
 	const cacheBytes = 256 << 10
-	eachKindOfIndex(t, func(t *testing.T, twoLevel bool) {
-		for _, segments := range []int{1, 8} {
-			h, keys := withLargeIndexes(t, twoLevel, segments, 16_000/segments)
-			r := h.reader(t, lookup.Options{CacheBytes: cacheBytes})
-			for i := 0; i < len(keys); i += 100 { // opens every segment
-				wantGet(t, r, keys[i], keys[i])
-			}
-			for i := 0; i < len(keys); i += 7 {
-				before := r.Stats()
-				wantGet(t, r, keys[i], keys[i])
-				after := r.Stats()
-				if reads, bytes := after.BlockReads-before.BlockReads, after.BytesRead-before.BytesRead; reads > 2 || bytes > 5<<10 || after.CacheBytes > cacheBytes {
-					t.Fatalf("%d segments: a hit took %d reads of %d bytes, with %d cached", segments, reads, bytes, after.CacheBytes)
-				}
-			}
-			if h.warnings() > 0 {
-				t.Error(h.log.String())
+	for _, segments := range []int{1, 8} {
+		h, keys := withLargeIndexes(t, segments, 16_000/segments)
+		r := h.reader(t, lookup.Options{CacheBytes: cacheBytes})
+		for i := 0; i < len(keys); i += 100 { // opens every segment
+			wantGet(t, r, keys[i], keys[i])
+		}
+		for i := 0; i < len(keys); i += 7 {
+			before := r.Stats()
+			wantGet(t, r, keys[i], keys[i])
+			after := r.Stats()
+			if reads, bytes := after.BlockReads-before.BlockReads, after.BytesRead-before.BytesRead; reads > 2 || bytes > 5<<10 || after.CacheBytes > cacheBytes {
+				t.Fatalf("%d segments: a hit took %d reads of %d bytes, with %d cached", segments, reads, bytes, after.CacheBytes)
 			}
 		}
-	})
+		if h.warnings() > 0 {
+			t.Error(h.log.String())
+		}
+	}
 }
 
 func TestAColdHitReadsLittleOfATwoLevelIndex(t *testing.T) {
-	h, keys := withLargeIndexes(t, true, 1, 8000)
+	h, keys := withLargeIndexes(t, 1, 8000)
 	r := h.reader(t, lookup.Options{})
 	wantGet(t, r, keys[0], keys[0])
 	if stats := r.Stats(); stats.BlockReads != 3 || stats.BytesRead > 32<<10 {
@@ -66,44 +59,31 @@ func TestAColdHitReadsLittleOfATwoLevelIndex(t *testing.T) {
 }
 
 func TestMultiGetAndScansReadPagedIndexes(t *testing.T) {
-	eachKindOfIndex(t, func(t *testing.T, twoLevel bool) {
-		h, keys := withLargeIndexes(t, twoLevel, 3, 1000)
-		slices.Sort(keys)
-		batch := [][]byte{{}, []byte("~")}
-		for _, k := range keys {
-			batch = append(batch, []byte(k), []byte(k+" absent"))
-		}
-		for _, cacheBytes := range []int64{1, 64 << 10, 0} {
-			r, err := lookup.New(h.openFile, lookup.Options{CacheBytes: cacheBytes, DisableFilters: true})
-			must(t, err)
-			must(t, r.Update(h.segments))
-			results, err := r.MultiGet(t.Context(), batch)
-			must(t, err)
-			for i, got := range results {
-				if want := i >= 2 && i%2 == 0; got.Found != want || want && string(got.Value) != string(batch[i]) {
-					t.Fatalf("cache of %d: %q gave %+v", cacheBytes, batch[i], got)
-				}
-			}
-			var scanned []string
-			cursor := r.Snapshot().Scan(t.Context(), lookup.ScanOptions{Start: []byte(keys[1234])})
-			for cursor.Next() {
-				scanned = append(scanned, string(cursor.Key()))
-			}
-			if must(t, cursor.Err()); !slices.Equal(scanned, keys[1234:]) {
-				t.Errorf("cache of %d: a scan gave %d keys", cacheBytes, len(scanned))
-			}
-			must(t, r.Close())
-		}
-	})
-}
-
-func TestACacheTooSmallForTheTopLevelsIsWarnedOfOnce(t *testing.T) {
-	h, keys := withLargeIndexes(t, false, 1, 4000)
-	r := h.reader(t, lookup.Options{CacheBytes: 1 << 10})
-	for _, k := range keys[:4] {
-		wantGet(t, r, k, k)
+	h, keys := withLargeIndexes(t, 3, 1000)
+	slices.Sort(keys)
+	batch := [][]byte{{}, []byte("~")}
+	for _, k := range keys {
+		batch = append(batch, []byte(k), []byte(k+" absent"))
 	}
-	if h.warnings() != 1 {
-		t.Errorf("the log has:\n%s", h.log.String())
+	for _, cacheBytes := range []int64{1, 64 << 10, 0} {
+		r, err := lookup.New(h.openFile, lookup.Options{CacheBytes: cacheBytes, DisableFilters: true})
+		must(t, err)
+		must(t, r.Update(h.segments))
+		results, err := r.MultiGet(t.Context(), batch)
+		must(t, err)
+		for i, got := range results {
+			if want := i >= 2 && i%2 == 0; got.Found != want || want && string(got.Value) != string(batch[i]) {
+				t.Fatalf("cache of %d: %q gave %+v", cacheBytes, batch[i], got)
+			}
+		}
+		var scanned []string
+		cursor := r.Snapshot().Scan(t.Context(), lookup.ScanOptions{Start: []byte(keys[1234])})
+		for cursor.Next() {
+			scanned = append(scanned, string(cursor.Key()))
+		}
+		if must(t, cursor.Err()); !slices.Equal(scanned, keys[1234:]) {
+			t.Errorf("cache of %d: a scan gave %d keys", cacheBytes, len(scanned))
+		}
+		must(t, r.Close())
 	}
 }

@@ -25,8 +25,6 @@ const (
 
 // Result is the answer for one key of a MultiGet.
 type Result struct {
-	_ [0]func()
-
 	Value []byte // the caller owns it
 	Found bool
 }

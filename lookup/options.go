@@ -10,8 +10,6 @@ const defaultConcurrency = 32
 
 // Options configure a [Reader]. Zero means the default.
 type Options struct {
-	_ [0]func()
-
 	// CacheBytes bounds the indexes and data blocks kept in memory; indexes
 	// come first. The default is 64 MiB. A negative value keeps no data blocks,
 	// and indexes up to the default. Filters are not part of the cache.

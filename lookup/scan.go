@@ -19,8 +19,6 @@ const (
 
 // ScanOptions choose the keys of a scan, which must meet all that are set.
 type ScanOptions struct {
-	_ [0]func()
-
 	// Prefix is what the keys begin with. Segments whose prefix rule covers it
 	// are skipped if their filter rules it out.
 	Prefix []byte

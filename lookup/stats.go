@@ -13,8 +13,6 @@ import (
 // FiltersBypassed, as [Snapshot.Explain] would show. A lookup that fails counts
 // only its opens and reads.
 type Stats struct {
-	_ [0]func()
-
 	Lookups         uint64 // keys looked up
 	Found           uint64 // lookups that returned a value
 	RangeSkips      uint64 // segments whose key range excluded the key

@@ -15,8 +15,6 @@ import (
 
 // Segment is one member of the set that a [Reader] searches.
 type Segment struct {
-	_ [0]func()
-
 	// Name is passed to the [OpenFunc], and names the segment in errors.
 	Name string
 	// Summary is what the segment's writer returned.

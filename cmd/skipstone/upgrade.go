@@ -45,6 +45,7 @@ func (a *app) upgrade(ctx context.Context, location target.Location) error {
 	}
 	defer func() { _ = s.Close() }()
 	formatBefore := s.FormatVersion()
+	generationBefore := s.Generation()
 
 	bar := a.byteProgress("upgrading")
 	_, err = s.Upgrade(ctx, store.UpgradeOptions{Progress: bar.update})
@@ -66,6 +67,8 @@ func (a *app) upgrade(ctx context.Context, location target.Location) error {
 		return a.printJSON(summary)
 	case summary.Upgraded:
 		fmt.Fprintf(a.stdout, "upgraded to format %d\n", format)
+	case summary.Generation != generationBefore:
+		fmt.Fprintf(a.stdout, "already in format %d, and now every segment is routed\n", format)
 	default:
 		fmt.Fprintf(a.stdout, "already in format %d\n", format)
 	}

@@ -3,19 +3,14 @@ package index
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
+	"github.com/skipstone/skipstone/segment"
 )
-
-// checkInterval is how many keys Add takes between two looks at whether to go on.
-const checkInterval = 1 << 12
 
 var errBatchEnded = fmt.Errorf("batch: %w", fault.ErrClosed)
 
@@ -23,6 +18,7 @@ var errBatchEnded = fmt.Errorf("batch: %w", fault.ErrClosed)
 // to it at once. It must end in Commit or Abort, which wait for those.
 type Batch struct {
 	index   *Index
+	base    *generation // that the host could see when the batch began
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	pending *manifest.Pending
@@ -31,15 +27,14 @@ type Batch struct {
 	ending sync.RWMutex // held for reading by each change
 	mu     sync.Mutex
 	// changed has the last change to each name, which is nil for a removal.
-	changed  map[string]*manifest.Segment
-	added    []*manifest.Segment // in order, with those that a later change undid
+	changed  map[string]*fileChange
+	added    []*fileChange // in order, with those that a later change undid
 	metadata *string
 }
 
 // NewBatch starts a batch. Cancelling ctx fails it.
 func (x *Index) NewBatch(ctx context.Context) *Batch {
-	// An old base does no harm, since nothing is stored before the commit.
-	b := &Batch{index: x, pending: x.log.BeginFrom(x.log.Head()), changed: map[string]*manifest.Segment{}}
+	b := &Batch{index: x, base: x.current.Load(), pending: x.log.BeginFrom(x.log.Head()), changed: map[string]*fileChange{}}
 	b.ctx, b.cancel = context.WithCancelCause(ctx)
 	b.routes = x.filters.NewWriter(b.pending, x.opts.BatchBytes)
 	return b
@@ -56,55 +51,6 @@ func (b *Batch) check() error {
 	return b.routes.Err()
 }
 
-// Add covers a file, in place of any of that name. keys must call add for each of
-// the file's keys, in any order and from one goroutine at a time. A part is the
-// host's own number for where the key is: a row group, a block, an offset. Keys
-// that come part by part are fastest. add keeps no key.
-//
-// If keys or add fails, none of that file is added, and the batch goes on without
-// it. A negative part and an empty Version are refused.
-func (b *Batch) Add(f File, keys func(add func(part int64, key []byte) error) error) error {
-	b.ending.RLock()
-	defer b.ending.RUnlock()
-	switch err := b.check(); {
-	case err != nil:
-		return err
-	case f.Version == "":
-		return fault.Invalid("%q has no version, so a change to it could not be noticed", f.Name)
-	case keys == nil:
-		return fault.Invalid("%q has no function for its keys", f.Name)
-	}
-	source := b.routes.NewSource(filter.PrefixRule{})
-	var failed error // is final, so that a host which ignores it cannot leave a key out
-	count := 0
-	err := keys(func(part int64, key []byte) error {
-		if count++; failed == nil && part < 0 {
-			failed = fault.Invalid("%q has a negative part: %d", f.Name, part)
-		} else if failed == nil && count%checkInterval == 0 {
-			failed = b.check()
-		}
-		if failed == nil {
-			source.SetPart(part)
-			source.Add(key)
-		}
-		return failed
-	})
-	err, failed = cmp.Or(err, failed), fault.Invalid("a key of %q came after its function had returned", f.Name)
-	if err != nil {
-		return err
-	}
-	s := &manifest.Segment{Name: f.Name}
-	_, _ = rand.Read(s.Summary.ID[:]) // never fails
-	s.Foreign = &manifest.Foreign{Version: f.Version, Parts: source.Finish(s.Summary.ID)}
-	if err := b.check(); err != nil {
-		return err
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.changed[f.Name], b.added = s, append(b.added, s)
-	return nil
-}
-
 // Remove forgets a file, if the index has one of that name.
 func (b *Batch) Remove(name string) error {
 	return b.change(func() { b.changed[name] = nil })
@@ -118,13 +64,13 @@ func (b *Batch) SetMetadata(data []byte) error {
 func (b *Batch) change(apply func()) error {
 	b.ending.RLock()
 	defer b.ending.RUnlock()
-	err := b.check()
-	if err == nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		apply()
+	if err := b.check(); err != nil {
+		return err
 	}
-	return err
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	apply()
+	return nil
 }
 
 // Commit makes all the batch's changes durable and visible to new views at once,
@@ -136,38 +82,99 @@ func (b *Batch) change(apply func()) error {
 func (b *Batch) Commit(ctx context.Context) error {
 	b.ending.Lock()
 	defer b.ending.Unlock()
-	defer b.end()
+	defer func() { _ = b.end() }()
 	if err := b.check(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(b.ctx, cancel)()
-	added := slices.DeleteFunc(b.added, func(s *manifest.Segment) bool { return b.changed[s.Name] != s })
-	_, err := b.pending.Commit(ctx, func(base *manifest.Manifest) (manifest.Edit, error) {
-		e := b.edit(base, added)
-		err := b.routes.Place(ctx, base, &e)
-		return e, err
+
+	_, err := b.pending.Commit(ctx, manifest.Change{
+		Prepare: func(ctx context.Context, base *manifest.Manifest) error {
+			return b.routes.Write(ctx, base, new(b.edit(base)))
+		},
+		Edit: func(base *manifest.Manifest) (manifest.Edit, error) {
+			e := b.edit(base)
+			err := b.routes.Place(base, &e)
+			return e, err
+		},
 	})
-	if err == nil {
-		b.end() // loading the filter can use the memory of the hashes
-		b.index.publishCommit(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	_ = b.end() // loading the filter can use the memory of the hashes
+	b.index.publishCommit(ctx)
+	return nil
 }
 
-func (b *Batch) edit(base *manifest.Manifest, added []*manifest.Segment) manifest.Edit {
+// edit takes the changed and the reused files out of base, and appends the new ones.
+func (b *Batch) edit(base *manifest.Manifest) manifest.Edit {
 	settings := base.Settings
 	settings.WastedReads = cmp.Or(b.index.opts.WastedReads, settings.WastedReads)
-	settings.Metadata = *cmp.Or(b.metadata, &settings.Metadata)
+	if b.metadata != nil {
+		settings.Metadata = *b.metadata
+	}
+
+	reusable := b.reusableIn(base)
+	taken := map[string]bool{} // the names of the files that are reused
+	var appended []manifest.Entry
+	for _, change := range b.added {
+		if b.changed[change.file.Name] != change {
+			continue
+		}
+		reused, intact := reusable.entries(change)
+		if !intact || len(reused) > 0 && taken[reused[0].Name] {
+			continue // and so the file is uncovered
+		}
+		if len(reused) > 0 {
+			taken[reused[0].Name] = true
+		}
+		appended = append(appended, change.entries(reused)...)
+	}
+
 	e := manifest.Edit{Settings: &settings}
-	for at, s := range base.Segments.All() {
-		if _, changed := b.changed[s.Name]; changed {
+	for at, entry := range base.HostFiles() {
+		if _, changed := b.changed[entry.Name]; changed || taken[entry.Name] {
 			e.Splices = append(e.Splices, manifest.Splice{Start: at, End: at + 1})
 		}
 	}
-	e.Splices = append(e.Splices, base.Append(added))
+	e.Splices = append(e.Splices, base.Append(appended))
 	return e
+}
+
+// reusableEntries are the entries that a batch means to reuse, and that no other
+// commit has changed since it began, but for their routes.
+type reusableEntries map[segment.ID]*manifest.HostFile
+
+func (b *Batch) reusableIn(base *manifest.Manifest) reusableEntries {
+	reusable := reusableEntries{}
+	for _, change := range b.added {
+		for _, id := range change.reusedIDs {
+			reusable[id] = nil
+		}
+	}
+	if len(reusable) == 0 {
+		return nil
+	}
+	for _, entry := range base.HostFiles() {
+		if _, wanted := reusable[entry.EntryID]; wanted && b.base.has(entry) {
+			reusable[entry.EntryID] = entry
+		}
+	}
+	return reusable
+}
+
+// entries returns those that a change reuses, or false if any is not to be had.
+func (r reusableEntries) entries(change *fileChange) ([]*manifest.HostFile, bool) {
+	var entries []*manifest.HostFile
+	for _, id := range change.reusedIDs {
+		if r[id] == nil {
+			return nil, false
+		}
+		entries = append(entries, r[id])
+	}
+	return entries, true
 }
 
 // Abort ends the batch and discards its changes. It does nothing to a batch that
@@ -176,12 +183,12 @@ func (b *Batch) Abort() error {
 	b.cancel(errBatchEnded)
 	b.ending.Lock()
 	defer b.ending.Unlock()
-	b.end()
-	return nil
+	return b.end()
 }
 
-func (b *Batch) end() {
+func (b *Batch) end() error {
 	b.cancel(errBatchEnded)
 	b.routes.Close()
 	b.changed, b.added = nil, nil
+	return b.pending.Discard(b.ctx)
 }

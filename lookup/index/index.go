@@ -21,6 +21,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/tally"
+	"github.com/skipstone/skipstone/lookup/internal/cleanup"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
@@ -30,8 +31,6 @@ import (
 
 // Options configure an Index. The zero value opens an existing one and loads its filters.
 type Options struct {
-	_ [0]func()
-
 	// Create allows opening a storage that has no index yet. Nothing is written
 	// before the first commit.
 	Create bool
@@ -69,8 +68,6 @@ func (o Options) validate() error {
 // File is one of the host's files. Its Version must change whenever its keys may have.
 type File struct{ Name, Version string }
 
-func fileOf(s *manifest.Segment) File { return File{s.Name, s.Foreign.Version} }
-
 // Index is an open index. It is safe for concurrent use.
 type Index struct {
 	opts    Options
@@ -81,12 +78,6 @@ type Index struct {
 
 	publishing sync.Mutex
 	current    atomic.Pointer[generation]
-}
-
-// generation is one state of the index, with its filters open.
-type generation struct {
-	manifest *manifest.Manifest
-	routers  routed.Routers
 }
 
 var errClosed = fmt.Errorf("index: %w", fault.ErrClosed)
@@ -102,33 +93,42 @@ func (noIndex) Unwrap() error   { return store.ErrNoStore }
 // holds a store is that and [store.ErrInvalid].
 func Open(ctx context.Context, in storage.Storage, opts Options) (*Index, error) {
 	files, err := stored.New(in)
-	if err = cmp.Or(err, opts.validate()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := opts.validate(); err != nil {
 		return nil, err
 	}
 	open := manifest.Options{Role: manifest.IndexRole, Logger: cmp.Or(opts.Logger, slog.Default())}
 	if opts.Create {
-		open.Create = &manifest.Settings{Routed: true}
-		open.Create.Segment.Filter.Salt = manifest.RandomID()
+		open.Create = new(manifest.Settings)
+		open.Create.Segment.Filter.Salt = newSalt()
 	}
-	x := &Index{opts: opts}
-	if x.log, err = manifest.Open(ctx, files, open); errors.Is(err, store.ErrNoStore) && !errors.Is(err, store.ErrInvalid) {
+	log, err := manifest.Open(ctx, files, open)
+	if errors.Is(err, store.ErrNoStore) && !errors.Is(err, store.ErrInvalid) {
 		return nil, noIndex(files.Name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	x.filters = routed.New(x.log, opts.FilterCacheBytes, nil)
-	if x.publish(ctx); ctx.Err() != nil {
+	x := &Index{opts: opts, log: log, filters: routed.New(log, opts.FilterCacheBytes)}
+	x.publish(ctx)
+	if ctx.Err() != nil {
+		_ = x.Close()
 		return nil, ctx.Err()
 	}
 	return x, nil
 }
+
+// newSalt draws the salt of a new index. Tests that count false positives fix it.
+var newSalt = manifest.RandomID
 
 // publish makes the newest generation that has been seen the current one.
 func (x *Index) publish(ctx context.Context) {
 	x.publishing.Lock()
 	defer x.publishing.Unlock()
 	m := x.log.Head()
-	x.current.Store(&generation{m, x.filters.Open(ctx, m)})
+	x.current.Store(&generation{manifest: m, routers: x.filters.Open(ctx, m)})
 	x.filters.Keep(m)
 }
 
@@ -154,30 +154,24 @@ func (x *Index) Refresh(ctx context.Context) error {
 // Files returns those that the index covers, in the order in which they were added.
 func (x *Index) Files() []File {
 	m := x.current.Load().manifest
-	files := make([]File, m.Segments.Len())
-	for i, s := range m.Segments.All() {
-		files[i] = fileOf(s)
-	}
-	return files
+	return filesOf(m.Entries.Slice(0, m.Entries.Len()))
 }
 
 // Metadata returns what [Batch.SetMetadata] last stored.
 func (x *Index) Metadata() []byte { return []byte(x.current.Load().manifest.Settings.Metadata) }
 
-// Clean is as [store.Store.Clean]. Commits remove replaced filters by themselves
-// after an hour, so it is needed only to free space sooner, or after a writer was killed.
+// Clean removes the files that have left the index, and those that dead writers never
+// committed. Commits remove replaced filters by themselves, so it is needed only to
+// free the last of that space, or after a writer was killed.
 func (x *Index) Clean(ctx context.Context, opts store.CleanOptions) (store.CleanInfo, error) {
 	if x.log.Closed() {
 		return store.CleanInfo{}, errClosed
 	}
-	done, err := x.log.Clean(ctx, manifest.Grace{Retired: opts.Grace, Abandoned: opts.Grace})
-	if done.Committed != nil {
+	info, committed, err := cleanup.New(x.log).Clean(ctx, cleanup.PolicyFor(opts.Grace))
+	if committed != nil {
 		x.publishCommit(ctx)
 	}
-	if err != nil {
-		return store.CleanInfo{}, err
-	}
-	return store.CleanInfo{Files: done.Files, SizeBytes: done.SizeBytes, Waiting: done.Waiting}, nil
+	return info, err
 }
 
 // Close frees the cache. From then on views and unfinished batches fail with

@@ -1,11 +1,12 @@
 package index
 
-import "github.com/skipstone/skipstone/lookup/internal/routed"
+import (
+	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
+)
 
 // Stats describes the current generation, and counts the work of all views since Open.
 type Stats struct {
-	_ [0]func()
-
 	// Generation is the number of commits.
 	Generation uint64
 	// Files are those that are covered. Parts counts their parts that have a key,
@@ -31,19 +32,27 @@ type Stats struct {
 // Stats does no I/O.
 func (x *Index) Stats() Stats {
 	g := x.current.Load()
-	m, use := g.manifest, x.filters.Stats(g.routers)
+	m := g.manifest
+	use := x.filters.Stats(g.routers)
 	stats := Stats{
-		Generation: m.Generation, Files: m.Segments.Len(),
-		RoutingFilters: len(m.Filters), FailedFilters: use.Failed, WastedReads: routed.Waste(m.Filters), MaxWastedReads: routed.WastedReads(m.Settings),
+		Generation:     m.Generation,
+		RoutingFilters: len(m.Filters), FailedFilters: use.Failed,
+		WastedReads: routed.Waste(m.Filters), MaxWastedReads: routed.WastedReads(m.Settings),
 		SizeBytes: m.SizeBytes(), FilterBytes: use.FilterBytes, FilterMemoryBytes: use.MemoryBytes,
 		Lookups: x.lookups.Load(), Candidates: x.candidates.Load(), UncoveredCandidates: x.uncovered.Load(),
 		FilterReads: use.Reads, FilterBytesRead: use.ReadBytes,
 	}
-	for _, s := range m.Segments.All() {
-		stats.Parts += s.Members()
+	var previous *manifest.HostFile
+	for _, entry := range m.HostFiles() {
+		if previous == nil || previous.Name != entry.Name {
+			stats.Files++
+		}
+		stats.Parts += len(entry.Parts)
+		stats.SizeBytes += entry.Attachment.SizeBytes
+		previous = entry
 	}
 	for _, f := range m.Filters {
-		stats.Entries += f.LiveEntries
+		stats.Entries += f.LiveHashes
 		stats.SizeBytes += f.SizeBytes
 	}
 	return stats

@@ -8,13 +8,12 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
 // Fault is a filter that is damaged, missing or of a newer version.
 type Fault struct {
-	_ [0]func()
-
 	// File is the filter's name in the Storage.
 	File string
 	// Err is a [store.ErrDamaged] or a [store.ErrNewerVersion].
@@ -44,21 +43,16 @@ func (x *Index) verify(ctx context.Context, m *manifest.Manifest, report func(do
 	for _, f := range m.Filters {
 		totalBytes += f.SizeBytes
 	}
-	progress, faults := parallel.NewProgress(report, totalBytes), make([]Fault, len(m.Filters))
+	progress := parallel.NewProgress(report, totalBytes)
+	faults := make([]Fault, len(m.Filters))
 	err := parallel.OnCores(ctx, len(m.Filters), func(i int) error {
 		f := m.Filters[i]
 		defer progress.Add(f.SizeBytes)
-		err := routed.Check(ctx, x.log.Storage, f)
-		if err == nil || routed.MayPass(err) {
+		err := routed.Check(ctx, x.log, f)
+		if err == nil || stored.IsTransient(err) {
 			return err
 		}
-		if newest, latestErr := x.log.Latest(ctx); latestErr == nil && !newest.Lists(f.File.Name()) {
-			return store.ErrSnapshotExpired
-		}
-		faults[i] = Fault{File: f.File.Name(), Err: err}
-		for _, s := range m.SegmentsIn(f) {
-			faults[i].Affected = append(faults[i].Affected, fileOf(s))
-		}
+		faults[i] = Fault{File: f.File.Name(), Err: err, Affected: filesOf(m.RoutedTo(f))}
 		return nil
 	})
 	return slices.DeleteFunc(faults, func(f Fault) bool { return f.Err == nil }), err

@@ -10,6 +10,7 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
@@ -26,6 +27,7 @@ const WholeFile = -1
 // whatever is committed later, and is safe for concurrent use.
 type View struct {
 	index     *Index
+	files     []*manifest.HostFile // the first entry of each file in the list; nil if it is uncovered
 	routes    candidates.Routes
 	parts     []Candidate // by their position in routes
 	uncovered []Candidate // newest first
@@ -38,19 +40,20 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 		return nil, errClosed
 	}
 	g := x.current.Load()
-	covered, parts := make(map[string]*manifest.Segment, g.manifest.Segments.Len()), 0
-	for _, s := range g.manifest.Segments.All() {
-		covered[s.Name], parts = s, parts+s.Members()
-	}
-	v, places := &View{index: x, parts: make([]Candidate, 0, parts)}, make([]candidates.Place, 0, parts)
+	v := &View{index: x, files: make([]*manifest.HostFile, len(oldestFirst)), parts: make([]Candidate, 0, len(oldestFirst))}
+	places := make([]candidates.Place, 0, len(oldestFirst))
 	for i, f := range oldestFirst {
-		s := covered[f.Name]
-		if s == nil || fileOf(s) != f {
+		entries := g.entriesOf(f)
+		if len(entries) == 0 || slices.ContainsFunc(entries, lacksRoute) {
 			v.uncovered = append(v.uncovered, Candidate{i, WholeFile})
 			continue
 		}
-		for member, part := range s.Foreign.Parts {
-			v.parts, places = append(v.parts, Candidate{i, part}), append(places, g.routers.Place(s, member))
+		v.files[i] = entries[0]
+		for _, entry := range entries {
+			for member, part := range entry.Parts {
+				v.parts = append(v.parts, Candidate{i, part})
+				places = append(places, g.routers.Place(entry, member))
+			}
 		}
 	}
 	if len(places) > math.MaxInt32 {
@@ -59,6 +62,33 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 	slices.Reverse(v.uncovered)
 	v.routes = v.routes.With(0, places)
 	return v, nil
+}
+
+// lacksRoute reports an entry whose keys no filter has, which no commit writes.
+func lacksRoute(entry *manifest.HostFile) bool {
+	return len(entry.Parts) > 0 && !entry.Route().Exists()
+}
+
+// Notes returns what [FileWriter.SetNotes] kept with the file at a position in the
+// view's list. An uncovered file has none.
+func (v *View) Notes(file int) []byte {
+	if v.files[file] == nil {
+		return nil
+	}
+	return []byte(v.files[file].Notes)
+}
+
+// ReadAttachment fills p from an offset in the attachment of the file at a position in
+// the view's list. An attachment is derived, so a host must be able to do without it:
+// one that is missing is [store.ErrDamaged], or [store.ErrSnapshotExpired] if a later
+// commit has replaced it.
+func (v *View) ReadAttachment(ctx context.Context, file int, p []byte, offset int64) error {
+	entry := v.files[file]
+	if entry == nil || !entry.Attachment.Exists() || offset < 0 || offset > entry.Attachment.SizeBytes-int64(len(p)) {
+		return fault.Invalid("file %d has no attachment with %d bytes at offset %d", file, len(p), offset)
+	}
+	name := entry.Attachment.File.Name()
+	return wire.ReadAt(ctx, v.index.log.File(name), name, p, offset)
 }
 
 // AppendCandidates appends the parts that may hold a key: the newest file first, and
@@ -75,7 +105,8 @@ func (v *View) AppendCandidates(ctx context.Context, dst []Candidate, key []byte
 }
 
 func (v *View) count(lookups int) {
-	if v.index.lookups.Add(uint64(lookups)); len(v.uncovered) > 0 {
+	v.index.lookups.Add(uint64(lookups))
+	if len(v.uncovered) > 0 {
 		v.index.uncovered.Add(uint64(lookups) * uint64(len(v.uncovered)))
 	}
 }
@@ -127,7 +158,7 @@ func (x *Index) readers() int {
 	switch {
 	case x.opts.FilterCacheBytes == 0:
 		return 1
-	case x.log.Storage.Remote:
+	case x.log.Files.Remote:
 		return remoteReads
 	}
 	return parallel.Requests

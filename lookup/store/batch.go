@@ -167,7 +167,7 @@ func (b *Batch) spill(ctx context.Context, records *memtable.Table) (err error) 
 	if records.Len() == 0 {
 		return nil
 	}
-	w, err := compaction.NewWriter(ctx, b.pending.Pending, b.pending.settings.OptionsFor(uint64(records.Len())), b.pending.filters())
+	w, err := compaction.NewWriter(ctx, b.pending.Pending, b.pending.settings.Segment, b.pending.routes)
 	if err != nil {
 		return b.pending.Explain(ctx, err)
 	}
@@ -196,8 +196,8 @@ func (b *Batch) Commit(ctx context.Context) (CommitInfo, error) {
 		}
 		return CommitInfo{}, b.fail(err)
 	}
-	info, err := b.store.commit(ctx, b.pending, func(base *manifest.Manifest, e *manifest.Edit) error {
-		e.Splices = []manifest.Splice{base.Append(b.segments)}
+	info, err := b.pending.commit(ctx, func(base *manifest.Manifest, e *manifest.Edit) error {
+		e.Splices = []manifest.Splice{base.Append(manifest.AsEntries(b.segments))}
 		return nil
 	})
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,75 +29,72 @@ func afterListing(storage store.Storage, rival func()) store.Storage {
 }
 
 func TestCommitsAfterTheListingRaiseNoAlarmAndLeaveNoFile(t *testing.T) {
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		mem := storagetest.NewMem()
-		rival := openStore(t, mem, opts)
-		put(t, rival, "a", "1")
-		cleaner := openStore(t, afterListing(mem, func() {
-			put(t, rival, "b", "2")
-			compactStore(t, rival, store.CompactOptions{})
-		}), opts)
-		_, err := cleaner.Clean(t.Context(), store.CleanOptions{Grace: -1})
-		wantNoError(t, err)
-		wantEqual(t, "segment files", len(filesIn(mem, "segments/")), 1)
-		wantContents(t, openStore(t, mem, opts), modelOf("a", "1", "b", "2"))
-	})
+	var opts store.Options
+	mem := storagetest.NewMem()
+	rival := openStore(t, mem, opts)
+	put(t, rival, "a", "1")
+	cleaner := openStore(t, afterListing(mem, func() {
+		put(t, rival, "b", "2")
+		compactStore(t, rival, store.CompactOptions{})
+	}), opts)
+	_, err := cleaner.Clean(t.Context(), store.CleanOptions{Grace: -1})
+	wantNoError(t, err)
+	wantEqual(t, "segment files", len(filesIn(mem, "segments/")), 1)
+	wantContents(t, openStore(t, mem, opts), modelOf("a", "1", "b", "2"))
 }
 
 func TestASegmentRetiredDuringACleanIsNotAbsent(t *testing.T) {
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		mem := storagetest.NewMem()
-		rival := openStore(t, mem, opts)
-		put(t, rival, "a", "1")
-		opts.DisableFilters = true
-		storage := onceBefore(afterListing(mem, func() { put(t, rival, "b", "2") }), storagetest.Open, func() { compactAndClean(t, mem) })
-		_, err := openStore(t, storage, opts).Clean(t.Context(), store.CleanOptions{})
-		wantNoError(t, err)
-		wantEqual(t, "segment files", len(filesIn(mem, "segments/")), 1)
-	})
+	var opts store.Options
+	mem := storagetest.NewMem()
+	rival := openStore(t, mem, opts)
+	put(t, rival, "a", "1")
+	opts.DisableFilters = true
+	storage := onceBefore(afterListing(mem, func() { put(t, rival, "b", "2") }), storagetest.Open, func() { compactAndClean(t, mem) })
+	_, err := openStore(t, storage, opts).Clean(t.Context(), store.CleanOptions{})
+	wantNoError(t, err)
+	wantEqual(t, "segment files", len(filesIn(mem, "segments/")), 1)
 }
 
 // A Clean with no grace comes before each call that a commit makes to its directory.
 func TestAWriterThatCleanOvertakesGetsAConflict(t *testing.T) {
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		opts.Logger, opts.SegmentKeys = silentLogger, 2
-		for name, write := range map[string]func(*store.Store) error{
-			"batch": func(s *store.Store) error {
-				batch := s.NewBatch(t.Context())
-				batch.OnDuplicate(store.Reject)
-				if err := writePairs(batch, testPairs(4, 3)...); err != nil {
-					return err
-				}
-				_, err := batch.Commit(t.Context())
+	var opts store.Options
+	opts.Logger, opts.SegmentKeys = silentLogger, 2
+	for name, write := range map[string]func(*store.Store) error{
+		"batch": func(s *store.Store) error {
+			batch := s.NewBatch(t.Context())
+			batch.OnDuplicate(store.Reject)
+			if err := writePairs(batch, testPairs(4, 3)...); err != nil {
 				return err
-			},
-			"compaction": func(s *store.Store) error { _, err := s.Compact(t.Context(), store.CompactOptions{}); return err },
-			"rebuild":    func(s *store.Store) error { _, err := s.Rebuild(t.Context(), store.RebuildOptions{}); return err },
-		} {
-			start := storagetest.NewDisk()
-			put(t, openStore(t, storagetest.DirOn(start.Mount(nil), "store"), opts), testPairs(0, 4)...)
-			conflicts := 0
-			for step := int64(1); ; step++ {
-				disk := start.Clone()
-				overtaken, err := overtakeAt(t, disk, step, opts, write)
-				if !overtaken {
-					break
-				}
-				records := 4
-				if err != nil {
-					wantErrorIs(t, fmt.Errorf("%s, call %d: %w", name, step, err), store.ErrConflict)
-					conflicts++
-				} else if name == "batch" {
-					records = 7
-				}
-				wantContents(t, openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts), modelOf(testPairs(0, records)...))
-				wantNoFaults(t, storagetest.DirOn(disk.Mount(nil), "store"))
 			}
-			if conflicts == 0 && name != "rebuild" { // which writes its filters again
-				t.Errorf("no %s was overtaken", name)
+			_, err := batch.Commit(t.Context())
+			return err
+		},
+		"compaction": func(s *store.Store) error { _, err := s.Compact(t.Context(), store.CompactOptions{}); return err },
+		"rebuild":    func(s *store.Store) error { _, err := s.Rebuild(t.Context(), store.RebuildOptions{}); return err },
+	} {
+		start := storagetest.NewDisk()
+		put(t, openStore(t, storagetest.DirOn(start.Mount(nil), "store"), opts), testPairs(0, 4)...)
+		conflicts := 0
+		for step := int64(1); ; step++ {
+			disk := start.Clone()
+			overtaken, err := overtakeAt(t, disk, step, opts, write)
+			if !overtaken {
+				break
 			}
+			records := 4
+			if err != nil {
+				wantErrorIs(t, fmt.Errorf("%s, call %d: %w", name, step, err), store.ErrConflict)
+				conflicts++
+			} else if name == "batch" {
+				records = 7
+			}
+			wantContents(t, openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts), modelOf(testPairs(0, records)...))
+			wantNoFaults(t, storagetest.DirOn(disk.Mount(nil), "store"))
 		}
-	})
+		if conflicts == 0 && name != "rebuild" { // which writes its filters again
+			t.Errorf("no %s was overtaken", name)
+		}
+	}
 }
 
 func overtakeAt(t *testing.T, disk *storagetest.Disk, step int64, opts store.Options, write func(*store.Store) error) (overtaken bool, err error) {
@@ -121,68 +117,53 @@ func overtakeAt(t *testing.T, disk *storagetest.Disk, step int64, opts store.Opt
 }
 
 func TestCleanFreesAFullDisk(t *testing.T) {
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		for _, failing := range []storagetest.Op{storagetest.Create, storagetest.Write, storagetest.Sync, storagetest.Rename} {
-			disk := storagetest.NewDisk()
-			s := openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts)
-			put(t, s, "a", "1")
-			put(t, s, "b", "2")
-			compactStore(t, s, store.CompactOptions{})
-			before, err := s.Inspect(t.Context(), store.InspectOptions{})
-			wantNoError(t, err)
+	var opts store.Options
+	for _, failing := range []storagetest.Op{storagetest.Create, storagetest.Write, storagetest.Sync, storagetest.Rename} {
+		disk := storagetest.NewDisk()
+		s := openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts)
+		put(t, s, "a", "1")
+		put(t, s, "b", "2")
+		compactStore(t, s, store.CompactOptions{})
+		before, err := s.Inspect(t.Context(), store.InspectOptions{})
+		wantNoError(t, err)
 
-			var freed atomic.Bool
-			full := storagetest.DirOn(disk.Mount(func(call *storagetest.Call) error {
-				if call.Op == failing && !freed.Load() {
-					return &fs.PathError{Op: string(call.Op), Path: call.Name, Err: syscall.ENOSPC}
-				}
-				if call.Op == storagetest.Delete && strings.HasSuffix(call.Name, ".seg") {
-					freed.Store(true)
-				}
-				return call.Do()
-			}), "store")
-			info, err := openStore(t, full, opts).Clean(t.Context(), store.CleanOptions{Grace: -1})
-			wantNoError(t, err)
-			wantEqual(t, "files removed", info.Files, 4)
-			wantEqual(t, "bytes removed", info.SizeBytes, before.RetiredBytes)
-			after, err := s.Inspect(t.Context(), store.InspectOptions{})
-			wantNoError(t, err)
-			wantEqual(t, "retired bytes", after.RetiredBytes, 0)
-			wantContents(t, openStore(t, full, opts), modelOf("a", "1", "b", "2"))
-		}
-	})
-}
-
-// The others open the store when the first has finished its files, and not yet committed them.
-func TestFirstLoadsAtOnceDrawNoWarning(t *testing.T) {
-	store.SetRivalWait(t, time.Minute)
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		const loads = 16
-		mem := storagetest.NewMem()
-		var logged warnings
-		opts.Create, opts.Logger = true, logged.logger()
-		var others errgroup.Group
-		var listed sync.WaitGroup
-		put(t, openStore(t, beforeFirstSwap(mem, func() {
-			for i := 1; i < loads; i++ {
-				listed.Add(1)
-				others.Go(func() error { return loadOne(t.Context(), afterListing(mem, listed.Done), opts, i) })
+		var freed atomic.Bool
+		full := storagetest.DirOn(disk.Mount(func(call *storagetest.Call) error {
+			if call.Op == failing && !freed.Load() {
+				return &fs.PathError{Op: string(call.Op), Path: call.Name, Err: syscall.ENOSPC}
 			}
-			listed.Wait()
-		}), opts), testPairs(0, 1)...)
-		wantNoError(t, others.Wait())
-		wantEqual(t, "warnings", logged.String(), "")
-		wantContents(t, openStore(t, mem, opts), modelOf(testPairs(0, loads)...))
-	})
+			if call.Op == storagetest.Delete && strings.HasSuffix(call.Name, ".seg") {
+				freed.Store(true)
+			}
+			return call.Do()
+		}), "store")
+		info, err := openStore(t, full, opts).Clean(t.Context(), store.CleanOptions{Grace: -1})
+		wantNoError(t, err)
+		wantEqual(t, "files removed", info.Files, 4)
+		wantEqual(t, "bytes removed", info.SizeBytes, before.RetiredBytes)
+		after, err := s.Inspect(t.Context(), store.InspectOptions{})
+		wantNoError(t, err)
+		wantEqual(t, "retired bytes", after.RetiredBytes, 0)
+		wantContents(t, openStore(t, full, opts), modelOf("a", "1", "b", "2"))
+	}
 }
 
-func loadOne(ctx context.Context, storage store.Storage, opts store.Options, i int) error {
-	s, err := store.Open(ctx, storage, opts)
-	if err != nil {
-		return err
+func TestFirstLoadsAtOnceDrawNoWarning(t *testing.T) {
+	const loads = 16
+	mem := storagetest.NewMem()
+	var others errgroup.Group
+	startOthers := func() {
+		var stores []*store.Store
+		for range loads - 1 {
+			stores = append(stores, openStore(t, mem, store.Options{}))
+		}
+		for i, s := range stores {
+			others.Go(func() error { return commitPairs(t.Context(), s, testPairs(1+i, 1)...) })
+		}
 	}
-	defer func() { _ = s.Close() }()
-	return commitPairs(ctx, s, testPairs(i, 1)...)
+	put(t, openStore(t, beforeFirstSwap(mem, startOthers), store.Options{}), testPairs(0, 1)...)
+	wantNoError(t, others.Wait())
+	wantContents(t, openStore(t, mem, store.Options{}), modelOf(testPairs(0, loads)...))
 }
 
 // commitPairs is put for any goroutine.

@@ -81,10 +81,11 @@ func TestAWriterTakenForDeadCannotCommit(t *testing.T) {
 
 func TestAWriterThatCommitsDuringACleanKeepsItsFiles(t *testing.T) {
 	mem := storagetest.NewMem()
-	put(t, openStore(t, mem, perSegment(store.Options{})), "a", "1")
+	put(t, openStore(t, mem, store.Options{}), "a", "1")
 	// The writer's files are listed as garbage, but its swap lands first.
 	s := openStore(t, onFirstSwap(mem, func(call *storagetest.Call) (err error) {
-		wantCleaned(t, openStore(t, beforeFirstSwap(mem, func() { err = call.Do() }), store.Options{}), -1, 0, 0)
+		cleaner := openStore(t, beforeFirstSwap(mem, func() { err = call.Do() }), store.Options{})
+		wantCleaned(t, cleaner, -1, 1, 0) // the filter that the writer merged into its own
 		return err
 	}), store.Options{})
 	put(t, s, "b", "2")
@@ -114,15 +115,41 @@ func TestCleanRemovesUnfinishedUploads(t *testing.T) {
 	wantEqual(t, "segment files", len(left), 1)
 }
 
-func TestCommitsRemovePacksThatWereMergedLongAgo(t *testing.T) {
+func TestCommitsRemoveFiltersThatWereMergedLongAgo(t *testing.T) {
 	mem := storagetest.NewMem()
-	s := openStore(t, mem, perSegment(store.Options{}))
-	for i := range 6 {
+	s := openStore(t, mem, store.Options{})
+	for i := range 4 {
 		put(t, s, testPairs(i, 1)...)
 	}
-	wantEqual(t, "packs", len(filesIn(mem, "filters/")), 6)
+	wantEqual(t, "filter files", len(filesIn(mem, "filters/")), 4)
 	s.ShiftClock(61 * time.Minute)
 	put(t, s)
-	wantEqual(t, "packs", len(filesIn(mem, "filters/")), 1)
-	wantContents(t, openStore(t, mem, store.Options{}), modelOf(testPairs(0, 6)...))
+	wantEqual(t, "filter files", len(filesIn(mem, "filters/")), 1)
+	wantContents(t, openStore(t, mem, store.Options{}), modelOf(testPairs(0, 4)...))
+}
+
+func TestMergedFiltersStayFewAndSmallWithNoUpkeep(t *testing.T) {
+	mem := storagetest.NewMem()
+	s := openStore(t, mem, store.Options{})
+	keys := 0
+	for commit := range 150 {
+		n := 1 + commit%5*1000
+		put(t, s, testPairs(keys, n)...)
+		keys += n
+
+		files, err := mem.List(t.Context(), "filters")
+		wantNoError(t, err)
+		var allBytes uint64
+		for _, f := range files {
+			allBytes += uint64(f.SizeBytes)
+		}
+		if len(files) > 60 {
+			t.Fatalf("commit %d left %d filter files", commit, len(files))
+		}
+		if keys > 200_000 && commit%5 == 0 {
+			if live := inspectStore(t, s, store.InspectOptions{}).Routing.FileBytes; 2*allBytes > 5*live {
+				t.Fatalf("commit %d left %d bytes of filters, of which %d are live", commit, allBytes, live)
+			}
+		}
+	}
 }

@@ -6,14 +6,10 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
-	"github.com/skipstone/skipstone/lookup/store/internal/pack"
-	"github.com/skipstone/skipstone/segment"
 )
 
 // CommitInfo describes a commit that took effect.
 type CommitInfo struct {
-	_          [0]func()
 	Generation uint64 // that the commit made
 	Segments   int    // that it added
 	Keys       uint64 // in those segments, tombstones included
@@ -24,16 +20,18 @@ type CommitInfo struct {
 // minHashBytes is the least memory that a commit holds key hashes in.
 var minHashBytes int64 = 16 << 20
 
-// pendingCommit is a commit in the making, with the filters that it brings. It
-// must end in commit or discard.
+// pendingCommit is a commit in the making, with the keys for its routing filter. It
+// must end in commit or discard, and discard may follow commit.
 type pendingCommit struct {
 	*manifest.Pending
+	store    *Store
 	settings manifest.Settings // for its segments
-	packs    pack.Writer
 	routes   *routed.Writer
-	// packOnly puts its filters in a pack even if the store is routed.
-	packOnly bool
+	gathered bool // it has read the keys of the store's unrouted segments
 }
+
+// editPlan fills in an edit of base. It is called more than once, and does no I/O.
+type editPlan func(base *manifest.Manifest, e *manifest.Edit) error
 
 func (s *Store) begin(ctx context.Context) (*pendingCommit, error) {
 	p, err := s.log.Begin(ctx)
@@ -41,73 +39,90 @@ func (s *Store) begin(ctx context.Context) (*pendingCommit, error) {
 		return nil, err
 	}
 	settings, err := s.settingsFor(p.Base)
-	return &pendingCommit{
-		Pending: p, settings: settings, packs: pack.Writer{Pending: p, Fresh: map[segment.ID][]byte{}},
-		routes: s.routes.NewWriter(p, max(s.opts.BatchBytes/2, minHashBytes)),
-	}, err
+	if err != nil {
+		return nil, err
+	}
+	routes := s.routes.NewWriter(p, max(s.opts.BatchBytes/2, minHashBytes))
+	return &pendingCommit{Pending: p, store: s, settings: settings, routes: routes}, nil
 }
 
-// filters is for the writers of the segments that p will commit.
-func (p *pendingCommit) filters() compaction.Filters {
-	if p.settings.Routed && !p.packOnly {
-		return compaction.Filters{Envelopes: p.packs.Fresh, Routes: p.routes}
-	}
-	return compaction.Filters{Envelopes: p.packs.Fresh}
+// release lets other commits have what p has claimed.
+func (p *pendingCommit) release() {
+	p.routes.Close()
+	p.store.unrouted.release(p)
 }
 
 func (p *pendingCommit) discard(ctx context.Context) error {
-	p.routes.Close()
+	p.release()
 	return p.Discard(ctx)
 }
 
-// settingsFor returns the settings that a commit on top of m would persist.
-// Options count until the first commit only, so that they cannot undo a later
-// Rebuild.
+// settingsFor returns the settings that a commit on top of m would persist. Options
+// count until the first commit only, so that they cannot undo another writer's later
+// ones. Those that suited the settings found at Open may not suit later settings.
 func (s *Store) settingsFor(m *manifest.Manifest) (manifest.Settings, error) {
 	if given := s.opts.Segment.Filter.Salt; given != 0 && given != m.Settings.Salt() {
-		return manifest.Settings{}, fault.Invalid("%s was created with another salt than the %#x given", s.log.Storage.Name, given)
+		return manifest.Settings{}, fault.Invalid("%s was created with another salt than the %#x given", s.log.Files.Name, given)
 	}
 	if s.optionsPersisted.Load() {
 		return m.Settings, nil
 	}
-	return m.Settings.With(s.opts.Segment), nil
-}
-
-// checkSettings refuses new settings that no segment could be written with.
-// Options that suited the settings found at Open may not suit later ones.
-func checkSettings(settings manifest.Settings, base *manifest.Manifest) error {
-	if settings.Equal(base.Settings) {
-		return nil
+	settings := m.Settings.With(s.opts.Segment)
+	if settings.Equal(m.Settings) {
+		return settings, nil // which a reader need not understand
 	}
-	return settings.OptionsFor(1).Validate()
+	return settings, settings.Segment.Validate()
 }
 
-// commit has plan fill in an edit of the newest manifest, places the filters
-// that the edit brings, and shows the result to lookups. It calls plan again each
-// time another writer comes first, and ends p.
-func (s *Store) commit(ctx context.Context, p *pendingCommit, plan func(base *manifest.Manifest, e *manifest.Edit) error) (CommitInfo, error) {
-	defer p.routes.Close()
+// commit applies a plan to the newest manifest, routes the segments that it brings
+// and any that are unrouted, and shows the result to lookups.
+func (p *pendingCommit) commit(ctx context.Context, plan editPlan) (CommitInfo, error) {
+	s := p.store
+	defer p.release()
+	editOf := func(base *manifest.Manifest) (manifest.Edit, error) {
+		settings, err := s.settingsFor(base)
+		if err != nil {
+			return manifest.Edit{}, err
+		}
+		e := manifest.Edit{Settings: &settings}
+		err = plan(base, &e)
+		return e, err
+	}
+
 	shown := s.view.Load()
 	var edit manifest.Edit
-	committed, err := p.Commit(ctx, func(base *manifest.Manifest) (manifest.Edit, error) {
-		settings, err := s.settingsFor(base)
-		if edit = (manifest.Edit{Settings: &settings}); err == nil {
-			err = plan(base, &edit)
-		}
-		if err == nil {
-			err = checkSettings(settings, base)
-		}
-		if err == nil {
-			err = s.placeFilters(ctx, p, base, &edit)
-		}
-		return edit, err
+	committed, err := p.Commit(ctx, manifest.Change{
+		Prepare: func(ctx context.Context, base *manifest.Manifest) error {
+			e, err := editOf(base)
+			if err != nil {
+				return err
+			}
+			return p.writeRoutingFilter(ctx, base, &e)
+		},
+		Edit: func(base *manifest.Manifest) (manifest.Edit, error) {
+			var err error
+			if edit, err = editOf(base); err != nil {
+				return edit, err
+			}
+			err = p.routes.Place(base, &edit)
+			return edit, err
+		},
 	})
 	if err != nil {
 		return CommitInfo{}, err
 	}
 	s.optionsPersisted.Store(true)
-	s.publishCommit(ctx, shown, committed, p.packs.Fresh)
-	added := edit.Inserted()
-	keys, sizeBytes := manifest.Totals(added)
-	return CommitInfo{Generation: committed.Generation, Segments: len(added), Keys: keys, SizeBytes: sizeBytes}, nil
+	s.publishCommit(ctx, shown, committed)
+
+	info := CommitInfo{Generation: committed.Generation}
+	for _, entry := range edit.Inserted() {
+		summary := &entry.(*manifest.Segment).Summary
+		info.Segments++
+		info.Keys += summary.Keys
+		info.SizeBytes += summary.SizeBytes
+	}
+	return info, nil
 }
+
+// changeNothing is the plan of a commit that only migrates the store and routes it.
+func changeNothing(*manifest.Manifest, *manifest.Edit) error { return nil }

@@ -163,7 +163,7 @@ func TestAWriterFarBehindKnowsItsOutcome(t *testing.T) {
 	wantEqual(t, "generation", info.Generation, store.RecentCommits+2)
 }
 
-func TestAWriterThatFallsBehindWhileWritingItsPackKnowsItsOutcome(t *testing.T) {
+func TestAWriterThatFallsBehindWhileWritingItsFilterKnowsItsOutcome(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		mem := storagetest.NewMem()
 		rival := openStore(t, mem, store.Options{})
@@ -178,7 +178,7 @@ func TestAWriterThatFallsBehindWhileWritingItsPackKnowsItsOutcome(t *testing.T) 
 			return call.Do()
 		}))
 		put(t, openStore(t, counter, store.Options{}), "k", "v")
-		wantEqual(t, "packs written", counter.Calls("filters/", storagetest.Create), 1)
+		wantEqual(t, "filters written", counter.Calls("filters/", storagetest.Create), 1)
 	})
 }
 

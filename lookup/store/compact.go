@@ -10,12 +10,8 @@ import (
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 )
 
-const compactAttempts = 3
-
 // CompactOptions configure [Store.Compact]. The zero value merges everything.
 type CompactOptions struct {
-	_ [0]func()
-
 	// Tiered merges only groups of four or more neighbours of similar size.
 	// Called after each commit, it keeps both the number of overlapping
 	// segments and the times that a record is rewritten logarithmic.
@@ -25,8 +21,6 @@ type CompactOptions struct {
 	// read. The total grows if the merge needs more than one pass.
 	Progress func(done, total int64)
 }
-
-var errSettingsChanged = fmt.Errorf("%w: the store's settings changed during the compaction", ErrConflict)
 
 // Compact merges segments, in one commit and under running readers and
 // writers. It keeps the newest record of each key, drops the tombstones that no
@@ -41,23 +35,13 @@ func (s *Store) Compact(ctx context.Context, opts CompactOptions) (CommitInfo, e
 }
 
 // compact merges only segments of the same period of time, if that is not zero.
-func (s *Store) compact(ctx context.Context, opts CompactOptions, period time.Duration) (info CommitInfo, err error) {
-	// Filters built under old settings would undo a Rebuild, so start again.
-	for range compactAttempts {
-		if info, err = s.compactOnce(ctx, opts, period); !errors.Is(err, errSettingsChanged) {
-			break
-		}
-	}
-	return info, err
-}
-
-func (s *Store) compactOnce(ctx context.Context, opts CompactOptions, period time.Duration) (CommitInfo, error) {
+func (s *Store) compact(ctx context.Context, opts CompactOptions, period time.Duration) (CommitInfo, error) {
 	p, err := s.begin(ctx)
 	if err != nil {
 		return CommitInfo{}, err
 	}
 	defer func() { _ = p.discard(ctx) }()
-	segments := p.Base.AllSegments()
+	segments := p.Base.Segments()
 	var groups []compaction.Group
 	if opts.Tiered {
 		groups = s.limits.PlanPeriods(segments, period)
@@ -67,28 +51,25 @@ func (s *Store) compactOnce(ctx context.Context, opts CompactOptions, period tim
 	if len(groups) == 0 {
 		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
-	if err := s.log.CheckIntact(ctx, p.Base); err != nil {
+	if err := s.cleaner.CheckIntact(ctx, p.Base); err != nil {
 		return CommitInfo{}, err
 	}
 
 	job := compaction.Job{Pending: p.Pending, Settings: p.settings, Limits: s.limits, Progress: opts.Progress}
-	outputs, err := job.Merge(ctx, segments, groups, p.filters())
+	outputs, err := job.Merge(ctx, segments, groups, p.routes)
 	if err != nil {
 		if err = p.Explain(ctx, err); errors.Is(err, ErrSnapshotExpired) {
 			err = fmt.Errorf("%w: a segment to be merged has left the store", ErrConflict)
 		}
 		return CommitInfo{}, err
 	}
-	return s.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
+	return p.commit(ctx, func(base *manifest.Manifest, e *manifest.Edit) error {
 		for i, g := range groups {
 			splice, err := base.Replace(segments[g.Start:g.End], g.Start, outputs[i])
 			if err != nil {
 				return err
 			}
 			e.Splices = append(e.Splices, splice)
-		}
-		if !e.Settings.Equal(p.settings) {
-			return errSettingsChanged
 		}
 		return nil
 	})

@@ -130,6 +130,7 @@ func TestACompactionDoesNotUndoNewSettings(t *testing.T) {
 	})
 	wantNoError(t, err)
 	wantEqual(t, "segments", len(s.Segments()), 1)
+	put(t, s, "later", "v")
 	wantEqual(t, "kind", newestFilter(t, mem, s).Kind, bloomblock.Ribbon)
 }
 

@@ -9,8 +9,8 @@
 // # Commits
 //
 // A store is a manifest, which lists immutable segments in order of precedence,
-// and the filter files that answer for them: by default a few routing filters,
-// each for many segments. A commit makes its files durable and then replaces the
+// and the few routing filters that answer for them, each for many
+// segments. A commit makes its files durable and then replaces the
 // manifest by compare-and-swap, so writers in any number of processes lose nothing
 // of each other's. There is no log: a batch is durable when Commit returns, and
 // not before.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/storage"
 )
 
 // The classes of error that a store shares with the packages beneath it.
@@ -27,10 +28,10 @@ var (
 
 	// ErrConflict means that another writer changed what an operation relied
 	// on. The operation changed nothing, and can be run again from its start.
-	ErrConflict = manifest.ErrConflict
+	ErrConflict = storage.ErrConflict
 
 	// ErrUnchanged is how a Storage says that the manifest is as last read.
-	ErrUnchanged = manifest.ErrUnchanged
+	ErrUnchanged = storage.ErrUnchanged
 
 	// ErrSnapshotExpired means that a snapshot or cursor needs a segment that
 	// has since left the store and been removed by Clean.
@@ -40,7 +41,6 @@ var (
 // DuplicateError reports a key written twice to a batch whose policy is
 // Reject. It matches ErrInvalid.
 type DuplicateError struct {
-	_   [0]func()
 	Key []byte
 }
 

@@ -2,22 +2,21 @@ package store
 
 import (
 	"context"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/filter"
-	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
-// Most tests of a lost manifest have no rival to wait for.
-func init() { rivalWait = 0 }
+// Under a random salt, a test that expects no false positive would fail now and then.
+func init() { newSalt = func() uint64 { return 0x5a17 } }
 
-// SetRivalWait is for a test that runs alone.
-func SetRivalWait(t *testing.T, wait time.Duration) {
-	rivalWait = wait
-	t.Cleanup(func() { rivalWait = 0 })
+// DrawSalts gives new stores random salts, as outside tests. It is for a test that runs alone.
+func DrawSalts(t *testing.T) {
+	fixed := newSalt
+	newSalt = manifest.RandomID
+	t.Cleanup(func() { newSalt = fixed })
 }
 
 // SetMinHashBytes is for a test that runs alone.
@@ -35,37 +34,26 @@ func (s *Store) LimitMerges(memoryBytes int64, segmentKeys uint64) {
 	s.limits.MemoryBytes, s.limits.SegmentKeys = memoryBytes, segmentKeys
 }
 
-// SetFilters commits one filter block as every segment's filter.
-func (s *Store) SetFilters(ctx context.Context, block []byte) error {
-	p, err := s.begin(ctx)
-	if err != nil {
-		return err
-	}
-	p.packOnly = true
-	for _, seg := range p.Base.Segments.All() {
-		p.packs.Fresh[seg.Summary.ID] = table.SealFilter(nil, seg.Summary.ID, filter.PrefixRule{}, block)
-	}
-	_, err = s.commit(ctx, p, func(*manifest.Manifest, *manifest.Edit) error { return nil })
-	return err
-}
-
-// SetRatePerKey commits a budget for new segments.
-func (s *Store) SetRatePerKey(ctx context.Context, rate float64) error {
-	p, err := s.begin(ctx)
-	if err == nil {
-		_, err = s.commit(ctx, p, func(_ *manifest.Manifest, e *manifest.Edit) error { e.Settings.RatePerKey = rate; return nil })
-	}
-	return err
-}
-
-// ShiftClock moves the clock that dates retired files.
+// ShiftClock moves the clock that dates segments and retired files.
 func (s *Store) ShiftClock(by time.Duration) {
 	s.log.Now = func() time.Time { return time.Now().Add(by) }
 }
 
-// KeptSegments counts the segment files from before the store was created.
-func (s *Store) KeptSegments() int {
-	return len(slices.DeleteFunc(slices.Clone(s.view.Load().manifest.Kept), func(f manifest.File) bool { return f.Kind != manifest.SegmentFile }))
+// Unroute commits a generation in which no segment has a route.
+func (s *Store) Unroute(ctx context.Context) error {
+	shown := s.view.Load()
+	unrouteAll := func(base *manifest.Manifest) (manifest.Edit, error) {
+		var e manifest.Edit
+		for at := range base.Entries.Len() {
+			e.Reroutes = append(e.Reroutes, manifest.Reroute{Position: at})
+		}
+		return e, nil
+	}
+	committed, err := s.log.BeginFrom(s.log.Head()).Commit(ctx, manifest.Change{Edit: unrouteAll})
+	if err == nil {
+		s.publishCommit(ctx, shown, committed)
+	}
+	return err
 }
 
 // RouteWithout commits an intact routing filter that lacks one key of a segment.
@@ -74,7 +62,7 @@ func (s *Store) RouteWithout(ctx context.Context, name, skipped string) error {
 	if err != nil {
 		return err
 	}
-	for _, seg := range p.Base.Segments.All() {
+	for _, seg := range p.Base.Segments() {
 		keys := p.routes.NewSource(filter.PrefixRule{})
 		err := eachRecord(ctx, s.log, seg, func(key, _ []byte, _ bool) error {
 			if seg.Name != name || string(key) != skipped {
@@ -85,8 +73,8 @@ func (s *Store) RouteWithout(ctx context.Context, name, skipped string) error {
 		if err != nil {
 			return err
 		}
-		keys.Finish(seg.Summary.ID)
+		keys.Finish(seg.ID())
 	}
-	_, err = s.commit(ctx, p, func(*manifest.Manifest, *manifest.Edit) error { return nil })
+	_, err = p.commit(ctx, changeNothing)
 	return err
 }

@@ -17,7 +17,7 @@ import (
 type faultScenario struct {
 	name    string
 	commits uint32
-	mode    store.Options                                            // its format, kind of filter and filter cache
+	mode    store.Options                                            // its filter cache
 	setUp   func(context.Context, *store.Store, store.Storage) error // optional, after the commits
 	run     func(context.Context, *store.Store) error
 	effect  func(modelState) modelState // nil if it changes no answer
@@ -75,23 +75,22 @@ func faultScenarios() []faultScenario {
 		return scenario
 	}
 	read := func(ctx context.Context, s *store.Store) error { return readOnPastErrors(ctx, s, faultState(4)) }
-	first, onDemand := store.Options{FormatVersion: 1}, store.Options{FilterCacheBytes: 4 << 10}
+	onDemand := store.Options{FilterCacheBytes: 4 << 10}
+	unroute := func(ctx context.Context, s *store.Store, _ store.Storage) error { return s.Unroute(ctx) }
+	afterUnrouting := batch("commit that routes older segments", 2, store.KeepLast, 2)
+	afterUnrouting.setUp = unroute
 	return []faultScenario{
 		batch("first load", 0, store.KeepLast, len(keys)),
 		batch("load that looks for duplicates", 1, store.Reject, len(keys)),
-		in(first, batch("commit that merges packs", 5, store.KeepLast, 2)),
+		afterUnrouting,
 		in(onDemand, batch("commit that merges routing filters", 7, store.KeepLast, len(keys))),
-		{name: "upgrade", commits: 2, mode: first, run: func(ctx context.Context, s *store.Store) error {
+		{name: "upgrade", commits: 2, setUp: unroute, run: func(ctx context.Context, s *store.Store) error {
 			_, err := s.Upgrade(ctx, store.UpgradeOptions{})
-			return err
-		}},
-		{name: "rebuild for routing", commits: 2, mode: perSegment(store.Options{}), run: func(ctx context.Context, s *store.Store) error {
-			_, err := s.Rebuild(ctx, store.RebuildOptions{Routing: true})
 			return err
 		}},
 		{name: "compact", commits: 4, run: compact},
 		{name: "rebuild", commits: 3, run: func(ctx context.Context, s *store.Store) error {
-			_, err := s.Rebuild(ctx, store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Blocked, BitsPerKey: 64}})
+			_, err := s.Rebuild(ctx, store.RebuildOptions{Budget: bloomblock.Budget{WastedReads: 1e-6}})
 			return err
 		}},
 		{name: "retention", commits: 3, effect: func(m modelState) modelState { return m.without(1) },
@@ -110,7 +109,7 @@ func faultScenarios() []faultScenario {
 			}},
 		{name: "open and get", commits: 4, run: read},
 		{name: "open and get on demand", commits: 4, mode: onDemand, run: read},
-		{name: "open and get with packs", commits: 4, mode: first, run: read},
+		{name: "open and get unrouted", commits: 4, setUp: unroute, run: read},
 	}
 }
 
@@ -182,11 +181,7 @@ func (trial faultTrial) openAndRun(ctx context.Context, storage store.Storage) (
 
 func storeFingerprint(s *store.Store) string {
 	var text strings.Builder
-	filters := fmt.Sprint(s.Stats().FilterBytes, " bytes of")
-	if s.Routed() { // whose size depends on whether their merge failed
-		filters = "routing"
-	}
-	fmt.Fprintf(&text, "format %d, %s filters, and segments of", s.FormatVersion(), filters)
+	fmt.Fprintf(&text, "format %d, and segments of", s.FormatVersion())
 	for _, segment := range s.Segments() {
 		fmt.Fprint(&text, " ", segment.Summary.Keys)
 	}
@@ -226,8 +221,7 @@ func checkRecovers(ctx context.Context, storage store.Storage, allowed []faultOu
 	if _, err := s.Clean(ctx, store.CleanOptions{Grace: -1}); err != nil {
 		return outcome, fmt.Errorf("cleaning: %w", err)
 	}
-	// A first load that got as far as its pack looks like a lost manifest.
-	if files, err := storage.List(ctx, "segments"); err != nil || len(files) != len(s.Segments())+s.KeptSegments() {
+	if files, err := storage.List(ctx, "segments"); err != nil || len(files) != len(s.Segments()) {
 		return outcome, errors.Join(err, fmt.Errorf("Clean left %d files for %d segments", len(files), len(s.Segments())))
 	}
 	return outcome, checkVerifies(ctx, storage)

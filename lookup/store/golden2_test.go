@@ -2,21 +2,18 @@ package store_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 const goldenRoutedDir = "testdata/v2/store"
 
-// goldenRoutedCommits must never change. The first is cut into segments that do
+// goldenRoutedCommits are those of a store that began in format 1, with a key "dropped"
+// that retention has since taken out. The first is cut into segments that do
 // not overlap, and its long key bounds send the manifest to a checkpoint.
 func goldenRoutedCommits() [][]string {
 	long := strings.Repeat("long", 1100)
@@ -29,27 +26,7 @@ func goldenRoutedCommits() [][]string {
 	}
 }
 
-// writeGoldenRouted begins in format 1, and leaves dead members and retired files.
-func writeGoldenRouted(t *testing.T) {
-	commits := goldenRoutedCommits()
-	s := openStore(t, store.Dir(goldenRoutedDir), store.Options{FormatVersion: 1, SegmentKeys: 100})
-	put(t, s, "dropped", "v")
-	put(t, s, commits[0]...)
-	_, err := s.Upgrade(t.Context(), store.UpgradeOptions{})
-	wantNoError(t, err)
-	s = openStore(t, store.Dir(goldenRoutedDir), store.Options{Segment: segment.Options{PrefixRule: segment.DelimitedPrefix('/')}})
-	for _, pairs := range commits[1:] {
-		put(t, s, pairs...)
-	}
-	_, err = s.DropOldest(t.Context(), 1)
-	wantNoError(t, err)
-	wantNoError(t, os.Remove(filepath.Join(goldenRoutedDir, "LOCK")))
-}
-
 func TestGoldenRoutedStore(t *testing.T) {
-	if testenv.ShouldWrite(goldenRoutedDir) {
-		writeGoldenRouted(t)
-	}
 	pairs := slices.Concat(goldenRoutedCommits()...)
 	for _, cacheBytes := range []int64{0, 1 << 20} {
 		mem := copyOf(t, goldenRoutedDir)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
-	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 	"github.com/skipstone/skipstone/segment"
@@ -52,15 +51,6 @@ func goldenPairs() (pairs []string) {
 
 // goldenStore returns a copy of the golden store.
 func goldenStore(t testing.TB) *storagetest.Mem {
-	if testenv.ShouldWrite(goldenStoreDir) {
-		for i, commit := range goldenCommits {
-			s := openStore(t, store.Dir(goldenStoreDir), store.Options{Segment: commit.opts})
-			if put(t, s, commit.pairs...); i == 1 {
-				compactStore(t, s, store.CompactOptions{})
-			}
-		}
-		wantNoError(t, os.Remove(filepath.Join(goldenStoreDir, "LOCK")))
-	}
 	return copyOf(t, goldenStoreDir)
 }
 
@@ -92,6 +82,7 @@ func TestGoldenStore(t *testing.T) {
 	s = openStore(t, mem, store.Options{})
 	put(t, s, "fruit/fig", deleteKey)
 	compactStore(t, s, store.CompactOptions{})
+	wantEqual(t, "format", s.FormatVersion(), store.CurrentFormat)
 	wantEqual(t, "kind", newestFilter(t, mem, s).Kind, bloomblock.Ribbon)
 	_, err = s.Clean(t.Context(), store.CleanOptions{Grace: -1})
 	wantNoError(t, err)
@@ -144,26 +135,16 @@ func TestNoFlipOrCutOfAnyFileGivesAWrongAnswer(t *testing.T) {
 	}
 }
 
-func FuzzPack(f *testing.F) {
-	golden := goldenStore(f)
-	packs := filesIn(golden, "filters/")
-	for i, name := range packs {
-		f.Add(uint8(i), golden.Bytes(name))
-	}
-	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
-		mem := golden.Clone()
-		mem.Put(packs[int(which)%len(packs)], data)
-		wantNoError(t, readGolden(t, mem, "with this pack"))
-	})
-}
-
 // FuzzManifest gives each input a right checksum, to get past that check. What
 // opens must then be safe to read and to commit to.
 func FuzzManifest(f *testing.F) {
 	golden := goldenStore(f)
 	sample, err := os.ReadFile("testdata/v1/manifest")
 	wantNoError(f, err)
-	for _, data := range [][]byte{golden.Bytes("MANIFEST"), sample} {
+	migrated := golden.Clone()
+	put(f, openStore(f, migrated, store.Options{}), "k", "v")
+	secondFormat := copyOf(f, "testdata/v2/kinds/routed-with-pack")
+	for _, data := range [][]byte{golden.Bytes("MANIFEST"), sample, secondFormat.Bytes("MANIFEST"), migrated.Bytes("MANIFEST")} {
 		f.Add(data[:len(data)-8])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -22,21 +21,11 @@ const deleteKey = "<delete>"
 
 var errStorageDown = errors.New("the storage is down")
 
-// perSegment makes a new store use per-segment filters, of the default kind and rate.
-func perSegment(opts store.Options) store.Options {
-	opts.Segment.Filter.Kind = bloomblock.Bloom
-	return opts
-}
-
-// inEachMode runs a test for a routed store, and for per-segment filters in both formats.
-func inEachMode(t *testing.T, test func(t *testing.T, opts store.Options)) {
-	t.Run("routed", func(t *testing.T) { test(t, store.Options{}) })
-	t.Run("per_segment", func(t *testing.T) { test(t, perSegment(store.Options{})) })
-	t.Run("format_1", func(t *testing.T) { test(t, store.Options{FormatVersion: 1}) })
-}
-
-func isRouted(opts store.Options) bool {
-	return opts.FormatVersion != 1 && opts.Segment.Filter.Kind == 0
+// unroute takes every segment of a store out of its routing filter, which leaves it
+// as an older release may have.
+func unroute(t testing.TB, storage store.Storage) {
+	t.Helper()
+	wantNoError(t, openStore(t, storage, store.Options{}).Unroute(t.Context()))
 }
 
 // warnings collects what a store logs.

@@ -18,9 +18,7 @@ func ExampleStore_Rebuild() {
 		log.Panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	opts := store.Options{Create: true}
-	opts.Segment.Filter = bloomblock.Options{FalsePositiveRate: 0.5}
-	s, err := store.Open(ctx, store.Dir(dir), opts)
+	s, err := store.Open(ctx, store.Dir(dir), store.Options{Create: true})
 	if err != nil {
 		log.Panic(err)
 	}
@@ -32,6 +30,10 @@ func ExampleStore_Rebuild() {
 		}
 	}
 	if _, err := batch.Commit(ctx); err != nil {
+		log.Panic(err)
+	}
+	// So little memory makes misses read often.
+	if _, err := s.Rebuild(ctx, store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 600}}); err != nil {
 		log.Panic(err)
 	}
 

@@ -10,7 +10,6 @@ import (
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 func inspectStore(t testing.TB, s *store.Store, opts store.InspectOptions) *store.Inspection {
@@ -28,18 +27,28 @@ func sortedPairs(n int) (pairs []string) {
 	return pairs
 }
 
-func leakyOptions(kind bloomblock.Kind) store.Options {
-	return store.Options{SegmentKeys: 1000, Segment: segment.Options{Filter: bloomblock.Options{Kind: kind, FalsePositiveRate: 0.05, Salt: 7}}}
+// leakyStore has segments of 1,000 keys, and filters that waste so many reads per miss.
+func leakyStore(t *testing.T, mem *storagetest.Mem, wastedReads float64, pairs []string) *store.Store {
+	opts := withFilter(bloomblock.Options{FalsePositiveRate: 0.05})
+	opts.SegmentKeys = 1000
+	s := openStore(t, mem, opts)
+	put(t, s, pairs...)
+	rebuild(t, s, toWaste(wastedReads))
+	return s
 }
 
-func TestInspectReadsNoSegmentUnlessItMeasures(t *testing.T) {
+func TestInspectReadsOnlyTheFiltersOfSegmentsUnlessItMeasures(t *testing.T) {
 	mem, _, _ := unevenStore(t)
 	counter := storagetest.Count(mem)
 	s := openStore(t, counter, store.Options{})
 	in := inspectStore(t, s, store.InspectOptions{})
 	_, err := in.Plan(store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 5000}})
 	wantNoError(t, err)
-	wantEqual(t, "calls to segments", counter.Calls("segments/", storagetest.Open), 0)
+	var ownFilterBytes int64
+	for _, d := range in.Segments {
+		ownFilterBytes += d.Summary.FilterBytes
+	}
+	wantEqual(t, "bytes read of segments", counter.Bytes("segments/", storagetest.Read), ownFilterBytes)
 	wantEqual(t, "filter bytes", in.FilterBytes, uint64(s.Stats().FilterBytes))
 	wantEqual(t, "overlap", in.MaxOverlap, 5)
 
@@ -60,10 +69,12 @@ func TestExpectedWasteIsWhatLookupsWaste(t *testing.T) {
 		"overlapping": {testPairs(0, 10_000), func(i int) string { return testKey(10_000 + i) }, 10},
 		"disjoint":    {sortedPairs(10_000), func(i int) string { return fmt.Sprintf("user%06d-%d", i/2, i) }, 1},
 	} {
-		for _, kind := range everyKind {
-			t.Run(name+"/"+kind.String(), func(t *testing.T) {
-				s := openStore(t, storagetest.NewMem(), leakyOptions(kind))
-				put(t, s, c.pairs...)
+		t.Run(name, func(t *testing.T) {
+			routedAndUnrouted(t, func(t *testing.T, settle func(store.Storage)) {
+				mem := storagetest.NewMem()
+				leakyStore(t, mem, 0.08*c.overlap, c.pairs)
+				settle(mem)
+				s := openStore(t, mem, store.Options{})
 				for i := range misses {
 					wantAbsent(t, s, c.absent(i))
 				}
@@ -76,10 +87,10 @@ func TestExpectedWasteIsWhatLookupsWaste(t *testing.T) {
 				wantEqual(t, "overlap", float64(in.MaxOverlap), c.overlap)
 				wantEqual(t, "has advice", in.Advice != nil, c.overlap > 1)
 				for _, d := range in.Segments {
-					testenv.CheckRate(t, d.FalsePositives, misses, d.Filter.Rate)
+					testenv.CheckRate(t, d.FalsePositives, misses, d.Rate)
 				}
 			})
-		}
+		})
 	}
 }
 
@@ -96,29 +107,26 @@ func TestStoredAndDeletedKeysAreNoFalsePositives(t *testing.T) {
 }
 
 func TestFollowingTheAdviceEndsIt(t *testing.T) {
-	for _, kind := range everyKind {
+	routedAndUnrouted(t, func(t *testing.T, settle func(store.Storage)) {
 		mem := storagetest.NewMem()
-		s := openStore(t, mem, leakyOptions(kind))
-		put(t, s, testPairs(0, 8000)...)
-		// Later settings say nothing about the filters that are there.
-		s = openStore(t, mem, store.Options{Segment: segment.Options{Filter: bloomblock.Options{FalsePositiveRate: 1e-5}}})
-		put(t, s, "one", "more")
+		leakyStore(t, mem, 0.5, testPairs(0, 8000))
+		settle(mem)
+		s := openStore(t, mem, store.Options{})
 		advice, err := s.Advise(t.Context())
 		if err != nil || advice == nil || advice.WastedReads != inspectStore(t, s, store.InspectOptions{}).WastedReads {
-			t.Fatalf("%v: got %+v, %v", kind, advice, err)
+			t.Fatalf("got %+v, %v", advice, err)
 		}
 		rebuild(t, s, advice.Rebuild)
-		if in := inspectStore(t, s, store.InspectOptions{}); in.WastedReads > 0.01 || in.Advice != nil {
-			t.Errorf("%v: %g reads are still wasted, with advice %+v", kind, in.WastedReads, in.Advice)
+		if in := inspectStore(t, s, store.InspectOptions{}); in.WastedReads > 0.01 || in.Advice != nil || in.FilterBytes > advice.FilterBytes {
+			t.Errorf("%g reads are still wasted, in %d bytes, with advice %+v", in.WastedReads, in.FilterBytes, in.Advice)
 		}
-	}
+	})
 }
 
 func TestInspectShowsTheFilterThatLookupsUse(t *testing.T) {
 	mem, segments, _ := layeredStore(t, store.Options{})
-	rebuild(t, openStore(t, mem, store.Options{}), toKind(bloomblock.Ribbon))
-	for _, pack := range filesIn(mem, "filters") {
-		wantNoError(t, mem.Delete(t.Context(), pack))
+	for _, name := range filesIn(mem, "filters") {
+		wantNoError(t, mem.Delete(t.Context(), name))
 	}
 	flipByte(mem, segments[1].Name, segments[1].Summary.DataBytes+segments[1].Summary.IndexBytes)
 
@@ -134,7 +142,7 @@ func TestInspectShowsTheFilterThatLookupsUse(t *testing.T) {
 		t.Fatalf("%g reads are wasted, with advice %+v", in.WastedReads, in.Advice)
 	}
 	rebuild(t, s, in.Advice.Rebuild)
-	wantKind(t, s, bloomblock.Ribbon)
+	wantAllRouted(t, s)
 	wantEqual(t, "unfiltered segments", s.Stats().UnfilteredSegments, 0)
 }
 

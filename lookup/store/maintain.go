@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/internal/cleanup"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
@@ -24,8 +25,6 @@ const (
 // MaintainOptions configure [Store.Maintain]. The zero value compacts in tiers,
 // cleans up after the default grace, and drops no record.
 type MaintainOptions struct {
-	_ [0]func()
-
 	// Interval is about how often Maintain looks for work. The default is a
 	// second, and ten on a remote Storage.
 	Interval time.Duration
@@ -51,7 +50,7 @@ func (s *Store) Maintain(ctx context.Context, opts MaintainOptions) error {
 	if opts.Interval < 0 || opts.MaxAge < 0 {
 		return fault.Invalid("Interval and MaxAge must not be negative: %v and %v", opts.Interval, opts.MaxAge)
 	}
-	if s.log.Storage.Remote {
+	if s.log.Files.Remote {
 		opts.Interval = cmp.Or(opts.Interval, remoteInterval)
 	}
 	opts.Interval = cmp.Or(opts.Interval, localInterval)
@@ -109,14 +108,22 @@ func (m *maintainer) round(ctx context.Context) error {
 			m.compacted = newest.Generation
 		}
 	}
-	if !m.opts.DisableClean && s.log.Now().Sub(m.cleaned) >= cmp.Or(m.opts.Grace, manifest.DefaultGrace)/cleansPerGrace {
-		began, abandoned := s.log.Now(), m.opts.Grace
-		if abandoned != 0 {
-			abandoned = max(abandoned, manifest.DefaultGrace)
-		}
-		if _, cleanErr = s.clean(ctx, manifest.Grace{Retired: m.opts.Grace, Abandoned: abandoned}); cleanErr == nil {
-			m.cleaned = began
-		}
+	if !m.opts.DisableClean {
+		cleanErr = m.cleanIfDue(ctx)
 	}
 	return errors.Join(dropErr, mergeErr, cleanErr)
+}
+
+func (m *maintainer) cleanIfDue(ctx context.Context) error {
+	policy := cleanup.PolicyFor(m.opts.Grace)
+	policy.IdleFor = max(policy.IdleFor, manifest.DefaultGrace)
+	now := m.store.log.Now()
+	if now.Sub(m.cleaned) < policy.RetiredFor/cleansPerGrace {
+		return nil
+	}
+	if _, err := m.store.clean(ctx, policy); err != nil {
+		return err
+	}
+	m.cleaned = now
+	return nil
 }

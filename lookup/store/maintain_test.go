@@ -30,11 +30,9 @@ func maintain(t *testing.T, s *store.Store, opts store.MaintainOptions) (stop fu
 	}
 }
 
-// inFakeTime is inEachMode with a clock that jumps whenever everything waits.
+// inFakeTime runs a test with a clock that jumps whenever everything waits.
 func inFakeTime(t *testing.T, test func(t *testing.T, mem *storagetest.Mem, opts store.Options)) {
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		synctest.Test(t, func(t *testing.T) { test(t, storagetest.NewMem(), opts) })
-	})
+	synctest.Test(t, func(t *testing.T) { test(t, storagetest.NewMem(), store.Options{}) })
 }
 
 func putEach(t *testing.T, s *store.Store, first, n int) {
@@ -185,36 +183,34 @@ func TestMaintainersBesideWritersAndAReader(t *testing.T) {
 	if testenv.Long() {
 		commits = 3000
 	}
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		mem := storagetest.NewMem()
-		opts.Logger = silentLogger
-		put(t, openStore(t, mem, opts))
-		var logged warnings
-		var stops []func()
-		for range maintainers {
-			opts := opts
-			opts.Logger, opts.DisableFilters = logged.logger(), true
-			stops = append(stops, maintain(t, openStore(t, mem, opts), store.MaintainOptions{Interval: time.Millisecond, Grace: -1}))
-		}
-		opts.Strict = true
-		reader := openStore(t, mem, opts)
-		var group errgroup.Group
-		for w := range writers {
-			s := openStore(t, mem, opts)
-			group.Go(func() error { return commitAndReadBack(t.Context(), s, reader, w*commits, commits) })
-		}
-		err := group.Wait()
-		for _, stop := range stops {
-			stop()
-		}
-		wantNoError(t, err)
-		if strings.Contains(logged.String(), "upkeep failed") || strings.Contains(logged.String(), "keeping") {
-			t.Errorf("warnings:\n%s", logged.String())
-		}
-		wantContents(t, reader, modelOf(testPairs(0, writers*commits)...))
-		wantNoFaults(t, mem)
-		wantEqual(t, "unlisted segments", len(inspectStore(t, reader, store.InspectOptions{}).Unlisted), 0)
-	})
+	var opts store.Options
+	mem := storagetest.NewMem()
+	put(t, openStore(t, mem, opts))
+	var logged warnings
+	var stops []func()
+	for range maintainers {
+		opts := opts
+		opts.Logger, opts.DisableFilters = logged.logger(), true
+		stops = append(stops, maintain(t, openStore(t, mem, opts), store.MaintainOptions{Interval: time.Millisecond, Grace: -1}))
+	}
+	opts.Strict = true
+	reader := openStore(t, mem, opts)
+	var group errgroup.Group
+	for w := range writers {
+		s := openStore(t, mem, opts)
+		group.Go(func() error { return commitAndReadBack(t.Context(), s, reader, w*commits, commits) })
+	}
+	err := group.Wait()
+	for _, stop := range stops {
+		stop()
+	}
+	wantNoError(t, err)
+	if strings.Contains(logged.String(), "upkeep failed") || strings.Contains(logged.String(), "keeping") {
+		t.Errorf("warnings:\n%s", logged.String())
+	}
+	wantContents(t, reader, modelOf(testPairs(0, writers*commits)...))
+	wantNoFaults(t, mem)
+	wantEqual(t, "unlisted segments", len(inspectStore(t, reader, store.InspectOptions{}).Unlisted), 0)
 }
 
 func commitAndReadBack(ctx context.Context, writer, reader *store.Store, first, n int) error {

@@ -70,7 +70,7 @@ func TestAMergeKeepsToItsMemoryUnderACap(t *testing.T) {
 			}
 			padding, value := bytes.Repeat([]byte{'k'}, c.keyBytes), make([]byte, c.valueBytes)
 			prepare := func(dir string) {
-				s := openStore(t, store.Dir(dir), store.Options{FormatVersion: 1, Segment: segment.Options{BlockBytes: c.blockBytes}})
+				s := openStore(t, store.Dir(dir), store.Options{Segment: segment.Options{BlockBytes: c.blockBytes}})
 				for commit := range c.commits {
 					batch := fillBatch(t, s, "z", "") // so that all the segments overlap
 					for i := range c.records {

@@ -19,14 +19,13 @@ type modelBackup struct {
 	manifest []byte
 	files    map[string][]byte
 	live     []string // segments
-	format   int
 	state    modelState
 	spans    map[segment.ID][2]uint32
 }
 
 func (r *modelRun) takeBackup(ctx context.Context) (b *modelBackup, err error) {
 	storage := r.connect()
-	b = &modelBackup{files: map[string][]byte{}, format: r.writer.FormatVersion(), state: r.settled.Load().modelState, spans: maps.Clone(r.spans)}
+	b = &modelBackup{files: map[string][]byte{}, state: r.settled.Load().modelState, spans: maps.Clone(r.spans)}
 	for _, s := range r.writer.Segments() {
 		b.live = append(b.live, s.Name)
 	}
@@ -61,7 +60,7 @@ func (r *modelRun) mishap(ctx context.Context) error {
 	switch n := r.random.IntN(4); {
 	case n == 0:
 		what, goOnFrom, err = "half-copied manifests", newest, r.cutManifest(ctx, newest)
-	case n == 1 || r.backup == nil || r.backup.format != newest.format:
+	case n == 1 || r.backup == nil:
 		what, goOnFrom, err = "lost manifests", newest, r.loseManifest(ctx, newest)
 	default:
 		err = r.restoreManifest(ctx)
@@ -109,9 +108,11 @@ func (r *modelRun) loseManifest(ctx context.Context, newest *modelBackup) error 
 	if err != nil {
 		return err
 	}
-	return r.withStore(ctx, store.Options{Create: true, FormatVersion: newest.format}, func(s *store.Store) error {
-		return r.writeAndTidy(ctx, s, 1+r.random.IntN(3), r.keys.emptyState())
-	})
+	err = r.withStore(ctx, store.Options{Create: true}, func(*store.Store) error { return nil })
+	if len(newest.live) > 0 && !errors.Is(err, store.ErrDamaged) {
+		return wrongAnswer(fmt.Sprintf("creating a store over %d segments gave %v", len(newest.live), err))
+	}
+	return nil
 }
 
 // restoreManifest copies back none of the files that the manifest needs.

@@ -48,7 +48,7 @@ func TestModel(t *testing.T) {
 	}
 	for _, what := range []string{
 		"compactions", "rebuilds", "segments dropped", "files cleaned", "snapshots expired", "concurrent reads",
-		"filter skips", "false positives", "prefix skips", "sliced segments", "routing filters", "pages read on demand", "upgrades",
+		"filter skips", "false positives", "prefix skips", "unroutings", "routing filters", "pages read on demand", "upgrades",
 		"restored manifests", "lost manifests", "half-copied manifests", "upkeep refused",
 	} {
 		if counts.get(what) == 0 {
@@ -113,18 +113,6 @@ func newModelRun(seed uint64, counts *modelCounts) *modelRun {
 	return r
 }
 
-// modelStart is how a store is created.
-type modelStart uint64
-
-const (
-	routedStart     modelStart = iota
-	format1Start               // for an upgrade to route
-	perSegmentStart            // and never routed
-)
-
-// start changes out of step with the medium and the kind of filter.
-func (r *modelRun) start() modelStart { return modelStart((r.seed + 1) / 2 % 3) }
-
 func pickOne[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func (r *modelRun) play(ctx context.Context) error {
@@ -140,15 +128,6 @@ func (r *modelRun) play(ctx context.Context) error {
 				BlockBytes:  pickOne(r.random, 256, 1024, 4096),
 				PrefixRule:  modelRules[turn%len(modelRules)],
 			}
-		}
-		if session == 0 && r.start() != perSegmentStart {
-			opts.Segment.Filter = bloomblock.Options{}
-		}
-		if opts.Segment.Filter.Kind == bloomblock.Bloom && r.start() == perSegmentStart {
-			opts.SegmentKeys, opts.DisableFilters, opts.DisableSlicing = 7, false, false // slabs need many filters of one shape
-		}
-		if r.start() == format1Start {
-			opts.FormatVersion = 1
 		}
 		err := r.session(ctx, opts)
 		if err == nil {
@@ -169,7 +148,6 @@ func randomReadOptions(random *rand.Rand) store.Options {
 		OverlapReads:     pickOne(random, 4, 0, 0),
 		FilterCacheBytes: pickOne[int64](random, 1, 8<<10, 1<<20, 0, 0, 0),
 		DisableFilters:   random.IntN(8) == 0,
-		DisableSlicing:   random.IntN(4) == 0,
 		Logger:           silentLogger,
 	}
 }
@@ -231,7 +209,6 @@ func (r *modelRun) closeCounting(s *store.Store, opts store.Options) {
 	r.counts.add("filter skips", int(stats.FilterSkips))
 	r.counts.add("false positives", int(stats.FalsePositives))
 	r.counts.add("prefix skips", int(stats.PrefixSkips))
-	r.counts.add("sliced segments", stats.SlicedSegments)
 	_ = s.Close()
 }
 
@@ -245,12 +222,12 @@ func (r *modelRun) change(ctx context.Context) error {
 			_, err := r.writer.Compact(ctx, store.CompactOptions{Tiered: n < 74})
 			return err
 		})
-	case n < 82 && r.writer.FormatVersion() == 1 && r.random.IntN(2) == 0:
+	case n < 79:
 		return r.advance("upgrades", state, func() error {
 			_, err := r.writer.Upgrade(ctx, store.UpgradeOptions{})
 			return err
 		})
-	case n < 82:
+	case n < 83:
 		return r.rebuild(ctx, state)
 	case n < 88:
 		return r.dropOldest(ctx, state)
@@ -264,9 +241,7 @@ func (r *modelRun) change(ctx context.Context) error {
 			return err
 		})
 	default:
-		r.writer.Slice()
-		r.counts.add("sliced segments", r.writer.Stats().SlicedSegments)
-		return nil
+		return r.advance("unroutings", state, func() error { return r.writer.Unroute(ctx) })
 	}
 }
 
@@ -331,16 +306,9 @@ func (r *modelRun) commitBatch(ctx context.Context, state modelState) error {
 }
 
 func (r *modelRun) rebuild(ctx context.Context, state modelState) error {
-	opts := store.RebuildOptions{Filter: r.randomFilter(pickOne(r.random, modelKinds...))}
-	switch n := r.random.IntN(4); {
-	case len(r.spans) == 0: // a budget needs keys to share it
-	case n == 0:
-		opts.Filter, opts.Budget.WastedReads = bloomblock.Options{Kind: opts.Filter.Kind}, 0.1
-	case n == 1:
-		opts.Filter, opts.Budget.MemoryBytes = bloomblock.Options{Kind: opts.Filter.Kind}, uint64(1+len(r.spans))*2000
-	}
-	if r.writer.FormatVersion() == 2 && r.start() != perSegmentStart && r.random.IntN(4) != 0 {
-		opts = store.RebuildOptions{Routing: true, Budget: bloomblock.Budget{WastedReads: pickOne(r.random, 0, 1e-6, 0.9)}}
+	opts := toWaste(pickOne(r.random, 0, 1e-6, 0.1, 0.9))
+	if len(r.spans) > 0 && r.random.IntN(4) == 0 { // memory needs keys to share it
+		opts.Budget = bloomblock.Budget{MemoryBytes: uint64(1+len(r.spans)) * 2000}
 	}
 	return r.advance("rebuilds", state, func() error {
 		_, err := r.writer.Rebuild(ctx, opts)

@@ -17,8 +17,6 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-var everyKind = []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon}
-
 func rebuild(t testing.TB, s *store.Store, opts store.RebuildOptions) store.RebuildInfo {
 	t.Helper()
 	info, err := s.Rebuild(t.Context(), opts)
@@ -26,21 +24,21 @@ func rebuild(t testing.TB, s *store.Store, opts store.RebuildOptions) store.Rebu
 	return info
 }
 
-func toKind(kind bloomblock.Kind) store.RebuildOptions {
-	return store.RebuildOptions{Filter: bloomblock.Options{Kind: kind}}
+func toWaste(wastedReads float64) store.RebuildOptions {
+	return store.RebuildOptions{Budget: bloomblock.Budget{WastedReads: wastedReads}}
 }
 
-func wantKind(t *testing.T, s *store.Store, kind bloomblock.Kind) {
+func wantAllRouted(t testing.TB, s *store.Store) {
 	t.Helper()
 	for _, d := range inspectStore(t, s, store.InspectOptions{}).Segments {
-		wantEqual(t, "kind of "+d.Name, d.Filter.Kind, kind)
+		wantEqual(t, d.Name+" is routed", d.Routed, true)
 	}
 }
 
 // unevenStore has overlapping segments of 30 to 2,430 keys.
 func unevenStore(t *testing.T) (*storagetest.Mem, *store.Store, []string) {
 	mem := storagetest.NewMem()
-	s := openStore(t, mem, perSegment(store.Options{}))
+	s := openStore(t, mem, store.Options{})
 	var pairs []string
 	for n := 30; n < 3000; n *= 3 {
 		batch := testPairs(len(pairs)/2, n)
@@ -50,65 +48,70 @@ func unevenStore(t *testing.T) (*storagetest.Mem, *store.Store, []string) {
 	return mem, s, pairs
 }
 
-func TestRebuildChangesFiltersAndSettingsAndNoSegment(t *testing.T) {
-	for _, kind := range everyKind {
-		t.Run(kind.String(), func(t *testing.T) {
-			mem, s, pairs := unevenStore(t)
-			before, generation := mem.Clone(), s.Generation()
-			counter := storagetest.Count(mem)
-			info := rebuild(t, openStore(t, counter, store.Options{}), store.RebuildOptions{Filter: bloomblock.Options{Kind: kind, FalsePositiveRate: 1e-5}})
-			if info.Generation != generation+1 || info.Filters != 5 || info.Segments != 0 || info.WastedReads >= info.WastedReadsBefore {
-				t.Errorf("got %+v", info)
-			}
-			wantEqual(t, "opens of segments", counter.Calls("segments/", storagetest.Open), 5)
-			wantEqual(t, "segment files", fmt.Sprint(filesIn(mem, "segments")), fmt.Sprint(filesIn(before, "segments")))
-			for _, name := range filesIn(mem, "segments") {
-				wantEqual(t, name+" is unchanged", bytes.Equal(mem.Bytes(name), before.Bytes(name)), true)
-			}
-			wantNoFaults(t, mem)
-			wantNoError(t, s.Refresh(t.Context()))
-			wantEqual(t, "filter bytes in use", uint64(s.Stats().FilterBytes), info.FilterBytes)
-			wantContents(t, s, modelOf(pairs...))
+func TestRebuildChangesFiltersAndTheBudgetAndNoSegment(t *testing.T) {
+	const budget = 1e-5
+	mem, s, pairs := unevenStore(t)
+	before, generation := mem.Clone(), s.Generation()
+	info := rebuild(t, openStore(t, mem, store.Options{}), toWaste(budget))
+	if info.Generation != generation+1 || info.Filters != 5 || info.Segments != 0 || info.WastedReads >= info.WastedReadsBefore {
+		t.Errorf("got %+v", info)
+	}
+	wantEqual(t, "segment files", fmt.Sprint(filesIn(mem, "segments")), fmt.Sprint(filesIn(before, "segments")))
+	for _, name := range filesIn(mem, "segments") {
+		wantEqual(t, name+" is unchanged", bytes.Equal(mem.Bytes(name), before.Bytes(name)), true)
+	}
+	wantNoFaults(t, mem)
+	wantNoError(t, s.Refresh(t.Context()))
+	wantEqual(t, "filter bytes in use", uint64(s.Stats().FilterBytes), info.FilterBytes)
+	wantContents(t, s, modelOf(pairs...))
 
-			put(t, s, "later", "value")
-			compactStore(t, s, store.CompactOptions{})
-			if f := inspectStore(t, s, store.InspectOptions{}).Segments[0].Filter; f.Kind != kind || f.Rate > 1.5e-5 {
-				t.Errorf("a compaction gave %+v", f)
-			}
-		})
+	put(t, s, "later", "value")
+	compactStore(t, s, store.CompactOptions{})
+	if in := inspectStore(t, s, store.InspectOptions{}); in.WastedReads > budget {
+		t.Errorf("after a compaction, a miss wastes %g reads", in.WastedReads)
 	}
 }
 
 func TestABudgetIsMetAndSurvivesCompaction(t *testing.T) {
 	sound, _, pairs := unevenStore(t)
-	for _, kind := range everyKind {
-		for _, budget := range []bloomblock.Budget{
-			{MemoryBytes: 1500}, {MemoryBytes: 4097}, {MemoryBytes: 9000}, {MemoryBytes: 1 << 30},
-			{WastedReads: 0.5}, {WastedReads: 0.01}, {WastedReads: 1e-4},
-		} {
-			t := placedTB{t, fmt.Sprintf("%v in %d bytes or %g reads:", kind, budget.MemoryBytes, budget.WastedReads)}
-			mem := sound.Clone()
-			s := openStore(t, mem, store.Options{})
-			opts := store.RebuildOptions{Filter: bloomblock.Options{Kind: kind}, Budget: budget}
-			plan, err := inspectStore(t, s, store.InspectOptions{}).Plan(opts)
-			wantNoError(t, err)
-			rebuild(t, s, opts)
-			wantNoFaults(t, mem)
-			within := func(when string, slack float64) *store.Inspection {
-				in := inspectStore(t, s, store.InspectOptions{})
-				if in.FilterBytes > budget.MemoryBytes && budget.MemoryBytes != 0 || in.WastedReads > slack*budget.WastedReads && budget.WastedReads != 0 {
-					t.Fatalf("%s, the filters take %d bytes and waste %g reads", when, in.FilterBytes, in.WastedReads)
-				}
-				return in
+	for _, budget := range []bloomblock.Budget{
+		{MemoryBytes: 4097}, {MemoryBytes: 9000}, {MemoryBytes: 1 << 30}, {WastedReads: 0.5}, {WastedReads: 0.01}, {WastedReads: 1e-4},
+	} {
+		t := placedTB{t, fmt.Sprintf("in %d bytes or %g reads:", budget.MemoryBytes, budget.WastedReads)}
+		mem := sound.Clone()
+		s := openStore(t, mem, store.Options{})
+		opts := store.RebuildOptions{Budget: budget}
+		plan, err := inspectStore(t, s, store.InspectOptions{}).Plan(opts)
+		wantNoError(t, err)
+		rebuild(t, s, opts)
+		wantNoFaults(t, mem)
+		within := func(when string) *store.Inspection {
+			in := inspectStore(t, s, store.InspectOptions{})
+			tooLarge := budget.MemoryBytes != 0 && in.FilterBytes > budget.MemoryBytes
+			if tooLarge || budget.WastedReads != 0 && in.WastedReads > budget.WastedReads {
+				t.Fatalf("%s, the filters take %d bytes and waste %g reads", when, in.FilterBytes, in.WastedReads)
 			}
-			in := within("rebuilt", 1)
-			if budget.MemoryBytes != 0 && in.FilterBytes > plan.FilterBytes || budget.MemoryBytes == 9000 && in.FilterBytes < 7500 {
-				t.Fatalf("%d bytes were planned and %d written", plan.FilterBytes, in.FilterBytes)
-			}
-			compactStore(t, s, store.CompactOptions{})
-			within("compacted", 1.3) // one filter's rate scatters around its target
-			wantValue(t, s, pairs[0], pairs[1])
+			return in
 		}
+		in := within("rebuilt")
+		if in.FilterBytes > plan.FilterBytes || budget.MemoryBytes == 9000 && in.FilterBytes < 7500 {
+			t.Fatalf("%d bytes were planned and %d written", plan.FilterBytes, in.FilterBytes)
+		}
+		compactStore(t, s, store.CompactOptions{})
+		within("compacted")
+		wantValue(t, s, pairs[0], pairs[1])
+	}
+}
+
+func TestABudgetThatIsTooSmallIsToldTheLeastThatWorks(t *testing.T) {
+	_, s, _ := unevenStore(t)
+	_, err := s.Rebuild(t.Context(), store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 100}})
+	wantErrorIs(t, err, store.ErrInvalid)
+	var least uint64
+	_, err = fmt.Sscanf(err.Error(), "routing filters for this store take at least %d bytes", &least)
+	wantNoError(t, err)
+	if info := rebuild(t, s, store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: least}}); info.FilterBytes > least {
+		t.Errorf("%d bytes were written, of %d", info.FilterBytes, least)
 	}
 }
 
@@ -126,18 +129,12 @@ func TestRebuildRefusesWhatItCannotDoAndChangesNothing(t *testing.T) {
 	mem, s, _ := unevenStore(t)
 	files := fmt.Sprintf("%s %x", mem.Names(), mem.Bytes(storagetest.ManifestName))
 	for _, opts := range []store.RebuildOptions{
-		{Filter: bloomblock.Options{FalsePositiveRate: 2}},
-		{Filter: bloomblock.Options{FalsePositiveRate: math.NaN()}},
-		{Filter: bloomblock.Options{FalsePositiveRate: 0.1, BitsPerKey: 8}},
-		{Filter: bloomblock.Options{Kind: 9}},
-		{Filter: bloomblock.Options{Kind: bloomblock.Blocked, FalsePositiveRate: 1e-9}},
-		{Filter: bloomblock.Options{Salt: 1}},
 		{Budget: bloomblock.Budget{MemoryBytes: 100}},
 		{Budget: bloomblock.Budget{WastedReads: -1}},
+		{Budget: bloomblock.Budget{WastedReads: math.NaN()}},
 		{Budget: bloomblock.Budget{WastedReads: 1e-20}},
 		{Budget: bloomblock.Budget{MemoryBytes: 1 << 20, WastedReads: 1}},
 		{Budget: bloomblock.Budget{WastedReads: 1}, DamagedOnly: true},
-		{Budget: bloomblock.Budget{WastedReads: 1}, Filter: bloomblock.Options{BitsPerKey: 8}},
 	} {
 		if _, err := s.Rebuild(t.Context(), opts); !errors.Is(err, store.ErrInvalid) {
 			t.Errorf("%+v: got %v", opts, err)
@@ -148,7 +145,7 @@ func TestRebuildRefusesWhatItCannotDoAndChangesNothing(t *testing.T) {
 	// A filter of the keys that are left would hide the others.
 	last := s.Segments()[4]
 	flipByte(mem, last.Name, last.Summary.DataBytes/2)
-	_, err := s.Rebuild(t.Context(), toKind(bloomblock.Ribbon))
+	_, err := s.Rebuild(t.Context(), toWaste(0.01))
 	wantErrorIs(t, err, store.ErrDamaged)
 	wantEqual(t, "files", fmt.Sprintf("%s %x", mem.Names(), mem.Bytes(storagetest.ManifestName)), files)
 
@@ -160,20 +157,20 @@ func TestAFullRebuildAlsoReplacesASegmentWhoseOwnFilterIsDamaged(t *testing.T) {
 	mem, segments, pairs := layeredStore(t, store.Options{})
 	flipByte(mem, segments[1].Name, segments[1].Summary.DataBytes+segments[1].Summary.IndexBytes)
 	s := openStore(t, mem, store.Options{})
-	wantEqual(t, "segments rewritten", rebuild(t, s, toKind(bloomblock.Ribbon)).Segments, 1)
+	wantEqual(t, "segments rewritten", rebuild(t, s, toWaste(0.01)).Segments, 1)
 	for i, now := range s.Segments() {
 		wantEqual(t, "kept its file", now.Name == segments[i].Name, i != 1)
 	}
 	wantNoFaults(t, mem)
-	wantKind(t, s, bloomblock.Ribbon)
+	wantAllRouted(t, s)
 	wantContents(t, s, modelOf(pairs...))
 }
 
 func TestARepairKeepsToAMemoryBudget(t *testing.T) {
 	mem, s, _ := unevenStore(t)
 	rebuild(t, s, store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 5000}})
-	for _, pack := range filesIn(mem, "filters") {
-		wantNoError(t, mem.Delete(t.Context(), pack))
+	for _, name := range filesIn(mem, "filters") {
+		wantNoError(t, mem.Delete(t.Context(), name))
 	}
 	if info := repairAndCheck(t, mem, verifyFaults(t, mem)); info.Filters != 5 || info.FilterBytes > 5000 {
 		t.Errorf("got %+v", info)
@@ -200,7 +197,7 @@ func TestRebuiltFiltersKeepTheirPrefixRules(t *testing.T) {
 }
 
 func TestRebuildTakesInWhatRivalsCommit(t *testing.T) {
-	opts := store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, Budget: bloomblock.Budget{MemoryBytes: 6000}}
+	opts := store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 6000}}
 	extra := testPairs(5000, 1000)
 	for _, op := range []storagetest.Op{storagetest.List, storagetest.SwapManifest} {
 		for _, compacts := range []bool{false, true} {
@@ -215,7 +212,7 @@ func TestRebuildTakesInWhatRivalsCommit(t *testing.T) {
 				if in := inspectStore(t, s, store.InspectOptions{}); in.FilterBytes > 6000 {
 					t.Errorf("the filters take %d bytes", in.FilterBytes)
 				}
-				wantKind(t, s, bloomblock.Ribbon)
+				wantAllRouted(t, s)
 				wantNoFaults(t, mem)
 				wantContents(t, s, modelOf(slices.Concat(pairs, extra)...))
 			})
@@ -234,11 +231,9 @@ func TestRebuildFinishesBesideAWriterThatNeverRests(t *testing.T) {
 			}
 			return call.Do()
 		}), store.Options{})
-		rebuild(t, s, store.RebuildOptions{Filter: bloomblock.Options{Kind: bloomblock.Ribbon}, Budget: budget})
+		rebuild(t, s, store.RebuildOptions{Budget: budget})
 		in := inspectStore(t, rival, store.InspectOptions{})
-		for _, d := range in.Segments[:len(in.Segments)-1] {
-			wantEqual(t, "kind", d.Filter.Kind, bloomblock.Ribbon)
-		}
+		wantAllRouted(t, rival)
 		if budget.MemoryBytes != 0 && in.FilterBytes > budget.MemoryBytes {
 			t.Errorf("the filters take %d bytes", in.FilterBytes)
 		}
@@ -264,7 +259,6 @@ func TestReadersSeeEveryKeyThroughoutRebuilds(t *testing.T) {
 	defer readers.Wait()
 	defer stop.Store(true)
 	for i := range 9 {
-		rebuild(t, s, toKind(everyKind[i%3]))
-		s.Slice()
+		rebuild(t, s, toWaste([]float64{0.5, 0.01, 1e-6}[i%3]))
 	}
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
@@ -60,26 +58,23 @@ func (s *Store) refreshSince(ctx context.Context, since time.Duration) error {
 // check publishes the newest manifest if it is new. If the caller asked for it, it
 // also tries again the filters that failed, and follows a store that was replaced.
 func (s *Store) check(ctx context.Context, asked bool) error {
-	began, v := time.Since(s.opened), s.view.Load()
+	began := time.Since(s.opened)
+	v := s.view.Load()
 	m, err := s.log.Latest(ctx)
 	if err != nil {
 		return err
 	}
 	if !m.MayDescendFrom(v.manifest) {
 		if !asked { // or keys that it has found would be absent, in silence
-			return fmt.Errorf("%w: %s was replaced by another store, or restored: call Refresh to read that", ErrConflict, s.log.Storage.Name)
+			return fmt.Errorf("%w: %s was replaced by another store, or restored: call Refresh to read that", ErrConflict, s.log.Files.Name)
 		}
-		s.log.Logger.WarnContext(ctx, "the store was replaced by another, or restored", "store", s.log.Storage.Name)
+		s.log.Logger.WarnContext(ctx, "the store was replaced by another, or restored", "store", s.log.Files.Name)
 	}
 	if !m.Same(v.manifest) || asked && v.retriable() {
-		if err := s.publish(ctx, m, nil, ctx.Err); err != nil {
+		if err := s.publishUnlessCancelled(ctx, m); err != nil {
 			return err
 		}
 	}
 	s.checked.Store(int64(began))
 	return nil
-}
-
-func (v *view) retriable() bool {
-	return v.routers.Retriable() || slices.Contains(slices.Collect(maps.Values(v.lacking)), manifest.FilterRef{})
 }

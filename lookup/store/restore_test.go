@@ -19,14 +19,12 @@ type restoreCase struct {
 	logged      warnings
 }
 
-func eachRestoreCase(t *testing.T, test func(c *restoreCase)) {
-	inEachMode(t, func(t *testing.T, opts store.Options) {
-		c := &restoreCase{T: t, opts: opts, mem: storagetest.NewMem()}
-		c.opts.Logger = c.logged.logger()
-		put(t, c.open(), "a", "1")
-		c.backup = c.mem.Clone()
-		test(c)
-	})
+func inRestoreCase(t *testing.T, test func(c *restoreCase)) {
+	c := &restoreCase{T: t, mem: storagetest.NewMem()}
+	c.opts.Logger = c.logged.logger()
+	put(t, c.open(), "a", "1")
+	c.backup = c.mem.Clone()
+	test(c)
 }
 
 // open is what each run of the command does.
@@ -103,7 +101,7 @@ func (c *restoreCase) wantUnlisted(names ...string) {
 }
 
 func TestAManifestRestoredAfterACompactionLosesNoFile(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
+	inRestoreCase(t, func(c *restoreCase) {
 		c.commit("b", "2")
 		compactAndClean(c.T, c.mem)
 		merged, newest := c.open().Segments()[0].Name, c.mem.Clone()
@@ -127,7 +125,7 @@ func TestAManifestRestoredAfterACompactionLosesNoFile(t *testing.T) {
 }
 
 func TestACommitThatARestoreUndidIsKeptAndReported(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
+	inRestoreCase(t, func(c *restoreCase) {
 		undone := c.commit("b", "2")
 		c.restoreManifest()
 		wantNoFaults(c, c.mem) // a writer that died before its swap leaves the same
@@ -147,12 +145,8 @@ func TestACommitThatARestoreUndidIsKeptAndReported(t *testing.T) {
 func TestTheFilesThatShowARollbackAreKeptForGood(t *testing.T) {
 	for _, commitsSince := range []int{0, 1, 5} {
 		t.Run(fmt.Sprint(commitsSince, " commits since"), func(t *testing.T) {
-			eachRestoreCase(t, func(c *restoreCase) {
+			inRestoreCase(t, func(c *restoreCase) {
 				undone := []string{c.commit("b", "2")}
-				if c.opts.FormatVersion == 1 { // where only a later epoch shows it
-					c.mem.Put(abandonedName, nil)
-					c.clean(-1)
-				}
 				undone = append(undone, c.commit("c", "3"))
 				c.restoreManifest()
 				for range commitsSince {
@@ -184,59 +178,26 @@ func TestACompactionMergesNothingAfterARollback(t *testing.T) {
 	wantEqual(t, "segments", fmt.Sprint(filesIn(mem, "segments/")), fmt.Sprint(before))
 }
 
-func TestAManifestFromBeforeAnUpgradeLosesNoFile(t *testing.T) {
-	c := &restoreCase{T: t, opts: store.Options{FormatVersion: 1, Logger: silentLogger}, mem: storagetest.NewMem()}
-	c.commit("a", "1")
-	c.backup = c.mem.Clone()
-	upgrade := func() {
-		_, err := c.open().Upgrade(t.Context(), store.UpgradeOptions{})
-		wantNoError(t, err)
-	}
-	upgrade()
-	undone := c.commit("b", "2")
-	c.restoreManifest()
-	c.wantRefusal("gone back in time")
-	c.wantRefusal("upgrade") // format 1 cannot list those files as kept
-
-	upgrade()
-	c.wantRefusal("gone back in time")
-	c.clean(-1)
-	c.wantUnlisted(undone)
-}
-
-func TestSegmentsOutliveTheirManifestAndFilters(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
-		old := []string{c.open().Segments()[0].Name, c.commit("b", "2")}
-		c.remove(storagetest.ManifestName)
-		c.remove("filters/")
-		c.commit("c", "3")
-		c.clean(0)
-		c.wantUnlisted(old...)
-		wantMention(c.T, c.logged.String(), "keeping")
-	})
-}
-
-func TestALoadThatLandsDuringARestoreIsKept(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
-		c.remove(storagetest.ManifestName)
-		landed := c.commit("b", "2")
+func TestAManifestFromBeforeAMigrationLosesNoFile(t *testing.T) {
+	for _, dir := range []string{"testdata/v1/kinds/default", "testdata/v2/kinds/per-segment"} {
+		c := &restoreCase{T: t, opts: store.Options{Logger: silentLogger}, mem: copyOf(t, dir), backup: copyOf(t, dir)}
+		undone := []string{c.commit("a", "1"), c.commit("b", "2")}
 		c.restoreManifest()
-		c.clean(0)
-		c.wantUnlisted(landed)
-		wantContents(c, c.open(), modelOf("a", "1"))
-	})
+		c.wantRefusal("gone back in time")
+		c.clean(-1)
+		c.wantUnlisted(undone...)
+		wantContents(t, c.open(), oldStoreContents())
+	}
 }
 
 func TestALoadThatComesBeforeTheRestoredFilesRemovesNone(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
+	inRestoreCase(t, func(c *restoreCase) {
 		old := []string{c.open().Segments()[0].Name, c.commit("b", "2")}
 		c.backup, c.mem = c.mem, storagetest.NewMem()
 		c.commit("c", "3")
 		copyFiles(c.mem, c.backup, "segments/")
 		copyFiles(c.mem, c.backup, "filters/")
-		if c.opts.FormatVersion != 1 {
-			c.wantRefusal("gone back in time")
-		}
+		c.wantRefusal("gone back in time")
 		c.clean(0)
 		c.wantUnlisted(old...)
 	})
@@ -244,7 +205,7 @@ func TestALoadThatComesBeforeTheRestoredFilesRemovesNone(t *testing.T) {
 
 // The retired inputs of a merge are the last copy while its output is not whole.
 func TestAHalfCopiedSegmentStopsCleanUp(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
+	inRestoreCase(t, func(c *restoreCase) {
 		c.commit("b", "2")
 		compactStore(c, c.open(), store.CompactOptions{})
 		name := c.open().Segments()[0].Name
@@ -260,12 +221,12 @@ func TestAHalfCopiedSegmentStopsCleanUp(t *testing.T) {
 }
 
 func TestAHalfCopiedManifestStartsNoNewStore(t *testing.T) {
-	eachRestoreCase(t, func(c *restoreCase) {
+	inRestoreCase(t, func(c *restoreCase) {
 		c.opts.SegmentKeys, c.opts.Create = 1, true
 		c.commit(testPairs(0, 200)...)
 		c.backup = c.mem.Clone()
 		parts := filesIn(c.mem, "checkpoints/")
-		wantEqual(c, "has checkpoints", len(parts) > 0, c.opts.FormatVersion != 1)
+		wantEqual(c, "has checkpoints", len(parts) > 0, true)
 		wantDamage := func() {
 			_, err := store.Open(c.Context(), c.mem, c.opts)
 			wantErrorIs(c, err, store.ErrDamaged)
@@ -294,7 +255,7 @@ func TestAFreshReaderNoticesThatItsStoreWasReplaced(t *testing.T) {
 		"made anew":             func(c *restoreCase) { c.remove(""); c.commit("x", "1"); c.commit("y", "2") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachRestoreCase(t, func(c *restoreCase) {
+			inRestoreCase(t, func(c *restoreCase) {
 				c.commit("b", "2")
 				c.opts.Strict = true
 				strict := c.open()

@@ -18,8 +18,8 @@ func (s *Store) DropOldest(ctx context.Context, n int) (CommitInfo, error) {
 	if n < 0 {
 		return CommitInfo{}, fault.Invalid("cannot drop %d segments", n)
 	}
-	seen := s.view.Load().manifest.Segments
-	oldest := seen.Slice(0, min(n, seen.Len()))
+	seen := s.view.Load().manifest.Segments()
+	oldest := seen[:min(n, len(seen))]
 	p, err := s.begin(ctx)
 	if err != nil {
 		return CommitInfo{}, err
@@ -28,7 +28,7 @@ func (s *Store) DropOldest(ctx context.Context, n int) (CommitInfo, error) {
 	if len(oldest) == 0 {
 		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
-	return s.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
+	return p.commit(ctx, func(base *manifest.Manifest, e *manifest.Edit) error {
 		splice, err := base.Replace(oldest, 0, nil)
 		e.Splices = []manifest.Splice{splice}
 		return err
@@ -52,8 +52,9 @@ func (s *Store) DropOlderThan(ctx context.Context, age time.Duration) (CommitInf
 		return CommitInfo{}, err
 	}
 	cutoff := s.log.Now().Add(-age).UnixMilli()
-	expired := func(m *manifest.Manifest) (n int) {
-		for n < m.Segments.Len() && m.Segments.At(n).UnixMilli < cutoff {
+	expired := func(m *manifest.Manifest) int {
+		n := 0
+		for n < m.Entries.Len() && m.SegmentAt(n).UnixMilli < cutoff {
 			n++
 		}
 		return n
@@ -61,7 +62,7 @@ func (s *Store) DropOlderThan(ctx context.Context, age time.Duration) (CommitInf
 	if expired(p.Base) == 0 {
 		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
-	return s.commit(ctx, p, func(base *manifest.Manifest, e *manifest.Edit) error {
+	return p.commit(ctx, func(base *manifest.Manifest, e *manifest.Edit) error {
 		e.Splices = []manifest.Splice{{End: expired(base)}}
 		return nil
 	})
@@ -69,7 +70,7 @@ func (s *Store) DropOlderThan(ctx context.Context, age time.Duration) (CommitInf
 
 func (s *Store) checkDated(m *manifest.Manifest) error {
 	if m.Format == 1 {
-		return fault.Invalid("%s is in format 1, which does not record when segments were committed: upgrade it to drop them by age", s.log.Storage.Name)
+		return fault.Invalid("%s is in format 1, which does not record when segments were committed: upgrade it to drop them by age", s.log.Files.Name)
 	}
 	return nil
 }

@@ -68,10 +68,8 @@ func TestDropOlderThanSparesWhatARivalHasMergedWithYoungerRecords(t *testing.T) 
 }
 
 func TestAgesCountFromAnUpgrade(t *testing.T) {
-	mem := storagetest.NewMem()
-	s := openStore(t, mem, store.Options{FormatVersion: 1})
-	s.ShiftClock(-100 * time.Hour)
-	put(t, s, "a", "1")
+	mem := goldenStore(t)
+	s := openStore(t, mem, store.Options{})
 	_, err := s.DropOlderThan(t.Context(), time.Hour)
 	wantErrorIs(t, err, store.ErrInvalid)
 	wantErrorIs(t, s.Maintain(t.Context(), store.MaintainOptions{MaxAge: time.Hour}), store.ErrInvalid)
@@ -83,6 +81,6 @@ func TestAgesCountFromAnUpgrade(t *testing.T) {
 		_, err = s.DropOlderThan(t.Context(), age)
 		wantErrorIs(t, err, store.ErrInvalid)
 	}
-	wantAfterDrop(t, mem, 3*time.Hour, "a", "1")
+	wantAfterDrop(t, mem, 3*time.Hour, goldenPairs()...)
 	wantAfterDrop(t, mem, time.Hour)
 }

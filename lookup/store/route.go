@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"maps"
+	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
@@ -12,102 +13,150 @@ import (
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/store/internal/pack"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
+	"github.com/skipstone/skipstone/segment"
 )
+
+// A segment is unrouted if it is from a store of an older format, if its commit had
+// no room for its keys' hashes, or if a repair has taken it out of a damaged filter.
+// Every commit reads the keys of the unrouted segments, and routes them with its own.
 
 const scanReadAheadBytes = 1 << 20
 
-// placeFilters completes an edit with the filters of its segments. A routed store
-// has packs only where routing failed, and a later commit tries those again.
-func (s *Store) placeFilters(ctx context.Context, p *pendingCommit, base *manifest.Manifest, e *manifest.Edit) error {
-	if !e.Settings.Routed || p.packOnly {
-		return p.packs.Place(ctx, base, e)
+// writeRoutingFilter writes the filter for an edit of base. A segment whose keys
+// cannot be had stays unrouted, which does not fail the commit.
+func (p *pendingCommit) writeRoutingFilter(ctx context.Context, base *manifest.Manifest, e *manifest.Edit) error {
+	var err error
+	if !p.gathered { // once, or a writer that keeps adding such segments could hold this commit up for ever
+		p.gathered = true
+		err = p.gatherKeys(ctx, p.store.unrouted.claim(p, base.Preview(e).Unrouted()), nil)
 	}
-	inserted := e.Inserted()
-	err := s.gatherKeys(ctx, p, slices.Concat(unrouted(base, e), inserted), nil)
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return ctx.Err()
-	case err != nil:
-		s.log.Logger.WarnContext(ctx, "leaving a segment with a filter of its own, for a later commit to route", "error", err)
 	}
-	if p.routes.Err() != nil || slices.ContainsFunc(inserted, func(seg *manifest.Segment) bool { return !p.routes.Has(seg.Summary.ID) }) {
-		return p.packs.Place(ctx, base, e)
+	if err != nil {
+		p.Log.Logger.WarnContext(ctx, "leaving a segment with a filter of its own, for a later commit to route", "error", err)
 	}
-	return p.routes.Place(ctx, base, e)
+	if p.routes.Err() != nil {
+		return nil
+	}
+	return p.routes.Write(ctx, base, e)
 }
 
-// unrouted returns the segments that an edit leaves with their filters in packs.
-func unrouted(m *manifest.Manifest, e *manifest.Edit) (segments []*manifest.Segment) {
-	count := 0
-	for _, f := range m.Filters {
-		if f.Routing == nil {
-			count += f.Live
-		}
-	}
-	for _, seg := range m.Survivors(e, count, func(seg *manifest.Segment) bool { return !seg.Routed() }) {
-		segments = append(segments, seg)
-	}
-	return segments
-}
-
-// gatherKeys reads the keys of those segments that p's routing filter lacks. It goes on
-// past one that it cannot read, and does not try a damaged one again.
-func (s *Store) gatherKeys(ctx context.Context, p *pendingCommit, segments []*manifest.Segment, report func(done, total int64)) error {
-	segments = slices.DeleteFunc(segments, func(seg *manifest.Segment) bool {
-		_, damaged := s.unroutable.Load(seg.Summary.ID)
-		return damaged || p.routes.Has(seg.Summary.ID)
-	})
-	_, total := manifest.Totals(segments)
-	progress, errs := parallel.NewProgress(report, total), make([]error, len(segments))
+// gatherKeys gives p's routing filter the keys of some segments. It goes on past one
+// that it cannot read, and returns the first such error.
+func (p *pendingCommit) gatherKeys(ctx context.Context, segments []*manifest.Segment, report func(done, total int64)) error {
+	_, totalBytes := manifest.Totals(segments)
+	progress := parallel.NewProgress(report, totalBytes)
+	errs := make([]error, len(segments))
 	err := parallel.OnCores(ctx, len(segments), func(i int) error {
 		if err := p.routes.Err(); err != nil {
 			return err // or, with no room for a temporary file, each commit would read them all
 		}
-		switch errs[i] = s.gatherSegment(ctx, p, segments[i]); {
-		case errors.Is(errs[i], ErrSnapshotExpired): // so it needs no filter
-			errs[i] = nil
-		case errs[i] != nil && !routed.MayPass(errs[i]):
-			s.unroutable.Store(segments[i].Summary.ID, true)
-		}
+		err := p.gatherSegment(ctx, segments[i])
 		progress.Add(segments[i].Summary.SizeBytes)
+		if err == nil || errors.Is(err, ErrSnapshotExpired) { // one that has left the store needs no filter
+			return nil
+		}
+		if !stored.IsTransient(err) {
+			p.store.unrouted.setDamaged(segments[i].ID())
+		}
+		errs[i] = err
 		return nil
 	})
 	return cmp.Or(err, cmp.Or(errs...), p.routes.Err())
 }
 
-// gatherSegment keeps the prefix rule that the segment was written with, if that can be read.
-func (s *Store) gatherSegment(ctx context.Context, p *pendingCommit, seg *manifest.Segment) error {
-	rule := filter.PrefixRule(p.settings.Segment.PrefixRule)
-	if own, err := pack.OpenOwn(ctx, s.log.Storage, seg); err == nil {
-		rule = own.Rule
-	}
-	keys := p.routes.NewSource(rule)
-	err := eachRecord(ctx, s.log, seg, func(key, _ []byte, _ bool) error {
+func (p *pendingCommit) gatherSegment(ctx context.Context, seg *manifest.Segment) error {
+	keys := p.routes.NewSource(p.prefixRuleOf(ctx, seg))
+	err := eachRecord(ctx, p.Log, seg, func(key, _ []byte, _ bool) error {
 		keys.Add(key)
 		return nil
 	})
 	if err == nil {
-		keys.Finish(seg.Summary.ID)
+		keys.Finish(seg.ID())
 	}
 	return err
 }
 
+// prefixRuleOf returns the rule that a segment was written with, or the store's
+// present one if that is not to be had.
+func (p *pendingCommit) prefixRuleOf(ctx context.Context, seg *manifest.Segment) filter.PrefixRule {
+	if route := seg.Route(); route.Exists() {
+		return route.Rule
+	}
+	if own, err := routed.ReadOwnFilter(ctx, p.Log, seg); err == nil {
+		return own.Rule
+	}
+	return filter.PrefixRule(p.settings.Segment.PrefixRule)
+}
+
+// recordVisitor is given a record, whose bytes it must not keep.
+type recordVisitor func(key, value []byte, deleted bool) error
+
 // eachRecord returns nil only if it has visited every record that the manifest promises.
-func eachRecord(ctx context.Context, log *manifest.Log, seg *manifest.Segment, visit func(key, value []byte, deleted bool) error) error {
+func eachRecord(ctx context.Context, log *manifest.Log, seg *manifest.Segment, visit recordVisitor) error {
 	cursor, err := table.OpenCursor(ctx, log.File(seg.Name), seg.Ref())
 	if err != nil {
 		return err
 	}
 	cursor.SetReadAhead(scanReadAheadBytes)
 	var records uint64
-	for ; cursor.Next(); records++ {
+	for cursor.Next() {
 		if err := visit(cursor.Key(), cursor.Value(), cursor.Deleted()); err != nil {
 			return err
 		}
+		records++
 	}
 	if cursor.Err() == nil && records != seg.Summary.Keys {
 		return fault.Damaged(seg.Name, fault.NoOffset, "it has %d records, and the manifest says %d", records, seg.Summary.Keys)
 	}
 	return cursor.Err()
+}
+
+// unroutedClaims keeps a Store's commits from reading an unrouted segment that
+// another of them is routing, or that has turned out to be damaged.
+type unroutedClaims struct {
+	mu      sync.Mutex
+	owners  map[segment.ID]*pendingCommit
+	damaged map[segment.ID]bool
+}
+
+// claim returns those of some unrouted segments that p is to read.
+func (u *unroutedClaims) claim(p *pendingCommit, segments []*manifest.Segment) []*manifest.Segment {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.owners == nil {
+		u.owners = map[segment.ID]*pendingCommit{}
+	}
+	var claimed []*manifest.Segment
+	for _, seg := range segments {
+		if id := seg.ID(); u.owners[id] == nil && !u.damaged[id] && !p.routes.Has(id) {
+			u.owners[id] = p
+			claimed = append(claimed, seg)
+		}
+	}
+	return claimed
+}
+
+func (u *unroutedClaims) release(p *pendingCommit) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	maps.DeleteFunc(u.owners, func(_ segment.ID, owner *pendingCommit) bool { return owner == p })
+}
+
+func (u *unroutedClaims) setDamaged(id segment.ID) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.damaged == nil {
+		u.damaged = map[segment.ID]bool{}
+	}
+	u.damaged[id] = true
+}
+
+// forgetDamage has the damaged segments tried again, as after they have been restored.
+func (u *unroutedClaims) forgetDamage() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	clear(u.damaged)
 }

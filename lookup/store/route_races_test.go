@@ -101,30 +101,11 @@ func wantWellRouted(t *testing.T, storage store.Storage, model map[string]string
 	}
 }
 
-func TestAWriterThatAnUpgradeOvertakes(t *testing.T) {
-	mem := storagetest.NewMem()
-	old := openStore(t, mem, store.Options{FormatVersion: 1})
-	put(t, old, testPairs(0, 100)...)
-	upgrade := func(storage store.Storage) {
-		_, err := openStore(t, storage, store.Options{}).Upgrade(t.Context(), store.UpgradeOptions{})
-		wantNoError(t, err)
-	}
-	overtaken := mem.Clone()
-	put(t, openStore(t, beforeFirstSwap(overtaken, func() { upgrade(overtaken) }), store.Options{}), testPairs(100, 100)...)
-	// The other way round: a commit in format 1 lands during the upgrade.
-	upgrade(beforeFirstSwap(mem, func() { put(t, old, testPairs(100, 100)...) }))
-	for _, mem := range []*storagetest.Mem{overtaken, mem} {
-		s := openStore(t, mem, store.Options{})
-		wantContents(t, s, modelOf(testPairs(0, 200)...))
-		put(t, s, testPairs(200, 1)...)
-		wantWellRouted(t, mem, modelOf(testPairs(0, 201)...), 3)
-	}
-}
-
 func TestUpgradeBesideReadersAndWriters(t *testing.T) {
 	const writers, commits, each = 2, 24, 50
 	mem := storagetest.NewMem()
-	put(t, openStore(t, mem, store.Options{FormatVersion: 1, SegmentKeys: 100}), testPairs(0, 1000)...)
+	put(t, openStore(t, mem, store.Options{SegmentKeys: 100}), testPairs(0, 1000)...)
+	unroute(t, mem)
 	var group errgroup.Group
 	acknowledged := make(chan int, writers*commits)
 	var writing sync.WaitGroup
@@ -205,4 +186,27 @@ func TestPagesOnDemand(t *testing.T) {
 	}
 	wantEqual(t, "allocations", testing.AllocsPerRun(100, func() { _, _, _ = writer.Get(t.Context(), key) }), 0)
 	wantEqual(t, "reads", writer.Stats().FilterReads, before.FilterReads)
+}
+
+func TestAPausedFilterWriteHoldsUpNoOtherCommit(t *testing.T) {
+	mem, _, pairs := routedStore(t, 800)
+	paused, resume := make(chan struct{}), make(chan struct{})
+	var first atomic.Bool
+	s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
+		if call.Op == storagetest.Commit && strings.HasSuffix(call.Name, ".route") && !first.Swap(true) {
+			close(paused)
+			<-resume
+		}
+		return call.Do()
+	}), store.Options{})
+	var merging errgroup.Group
+	merging.Go(func() error { return commitPairs(t.Context(), s, testPairs(1000, 3000)...) })
+	<-paused
+	for i := range 20 {
+		put(t, s, testPairs(5000+i, 1)...)
+	}
+	wantValue(t, s, testKey(5019), "value 5019")
+	close(resume)
+	wantNoError(t, merging.Wait())
+	wantWellRouted(t, mem, modelOf(slices.Concat(pairs, testPairs(1000, 3000), testPairs(5000, 20))...), 5)
 }

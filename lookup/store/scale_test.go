@@ -17,12 +17,7 @@ func TestWorkIsLinearInSegments(t *testing.T) {
 	if testing.Short() {
 		t.Skip("skipped: -short leaves out 10,240 segments")
 	}
-	t.Run("routed", func(t *testing.T) { wantLinearWork(t, store.Options{}) })
-	t.Run("per_segment", func(t *testing.T) { wantLinearWork(t, perSegment(store.Options{})) })
-}
-
-func wantLinearWork(t *testing.T, opts store.Options) {
-	small, large := bytesAllocatedByStep(t, opts, 1024), bytesAllocatedByStep(t, opts, 10_240)
+	small, large := bytesAllocatedByStep(t, 1024), bytesAllocatedByStep(t, 10_240)
 	for step, bytes := range large {
 		limit := 20.0
 		if step == "compact" {
@@ -35,7 +30,7 @@ func wantLinearWork(t *testing.T, opts store.Options) {
 	t.Log(small, large)
 }
 
-func bytesAllocatedByStep(t *testing.T, opts store.Options, segments int) map[string]uint64 {
+func bytesAllocatedByStep(t *testing.T, segments int) map[string]uint64 {
 	const segmentKeys = 20
 	ctx, storage, allocated := t.Context(), storagetest.NewMem(), map[string]uint64{}
 	step := func(name string, run func() error) {
@@ -47,8 +42,7 @@ func bytesAllocatedByStep(t *testing.T, opts store.Options, segments int) map[st
 	}
 	keys, _ := workload.SortedRecords(0, segments*segmentKeys)
 	step("load", func() error {
-		opts.Create, opts.SegmentKeys = true, segmentKeys
-		s, err := store.Open(ctx, storage, opts)
+		s, err := store.Open(ctx, storage, store.Options{Create: true, SegmentKeys: segmentKeys})
 		if err != nil {
 			return err
 		}
@@ -61,9 +55,7 @@ func bytesAllocatedByStep(t *testing.T, opts store.Options, segments int) map[st
 	})
 	var s *store.Store
 	step("open", func() (err error) {
-		if s, err = store.Open(ctx, storage, store.Options{}); err == nil {
-			s.Slice()
-		}
+		s, err = store.Open(ctx, storage, store.Options{})
 		return err
 	})
 	defer func() { _ = s.Close() }()
@@ -80,9 +72,7 @@ func bytesAllocatedByStep(t *testing.T, opts store.Options, segments int) map[st
 		for cursor.Next() {
 			scanned++
 		}
-		if got := s.Stats().SlicedSegments; scanned != len(keys) || !s.Routed() && got < segments*9/10 {
-			t.Errorf("scanned %d of %d keys, with %d of %d segments sliced", scanned, len(keys), got, segments)
-		}
+		wantEqual(t, "keys scanned", scanned, len(keys))
 		return cursor.Err()
 	})
 	step("verify", func() error {

@@ -13,8 +13,6 @@ import (
 // Clean has removed a segment that a read needs, that read may fail with
 // ErrSnapshotExpired.
 type Snapshot struct {
-	_ [0]func()
-
 	view *view
 }
 
@@ -65,8 +63,6 @@ func (s *Snapshot) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
 // Cursor steps through live keys in order, under the context given to Scan.
 // It serves one goroutine at a time and needs no closing.
 type Cursor struct {
-	_ [0]func()
-
 	inner *lookup.Cursor // nil after the end
 	err   error
 }

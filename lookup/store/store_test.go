@@ -64,11 +64,13 @@ func TestEveryWayOfFilteringAgreesWithAMap(t *testing.T) {
 			put(t, writer, pairs...)
 		}
 
-		sliced := openStore(t, mem, store.Options{})
-		sliced.Slice()
-		unsliced, unfiltered := openStore(t, mem, store.Options{DisableSlicing: true}), openStore(t, mem, store.Options{DisableFilters: true})
+		routed := openStore(t, mem, store.Options{})
+		onDemand := openStore(t, mem, store.Options{FilterCacheBytes: 1 << 20})
+		unfiltered := openStore(t, mem, store.Options{DisableFilters: true})
+		unroute(t, mem)
+		unrouted := openStore(t, mem, store.Options{})
 		probes := rapid.SliceOfN(keys, 20, 20).Draw(r, "probes")
-		for _, s := range []*store.Store{writer, sliced, unsliced, unfiltered} {
+		for _, s := range []*store.Store{writer, routed, onDemand, unfiltered, unrouted} {
 			for _, key := range probes {
 				value, found, err := s.Get(t.Context(), []byte(key))
 				if want, ok := model[key]; err != nil || found != ok || string(value) != want {
@@ -167,29 +169,8 @@ func TestSettingsPersistAndZeroOptionsInherit(t *testing.T) {
 	}
 }
 
-func TestABudgetGivesLaterSegmentsRatesByTheirSize(t *testing.T) {
-	const ratePerKey = 1e-7
-	mem := storagetest.NewMem()
-	wantNoError(t, openStore(t, mem, store.Options{}).SetRatePerKey(t.Context(), ratePerKey))
-	s := openStore(t, mem, store.Options{})
-	check := func(keys float64) {
-		t.Helper()
-		if rate := newestFilter(t, mem, s).Rate; rate > 1.3*ratePerKey*keys || rate < ratePerKey*keys/5 {
-			t.Errorf("a segment of %v keys has rate %g", keys, rate)
-		}
-	}
-	put(t, s, testPairs(0, 20_000)...)
-	check(20_000)
-	put(t, s, testPairs(20_000, 500)...)
-	check(500)
-	compactStore(t, s, store.CompactOptions{})
-	check(20_500)
-
-	// A kind that cannot reach its share gets the lowest rate that it can.
-	put(t, openStore(t, mem, withFilter(bloomblock.Options{Kind: bloomblock.Blocked})), "k", "v")
-}
-
 func TestEachStoreDrawsItsOwnSalt(t *testing.T) {
+	store.DrawSalts(t)
 	salt := func() uint64 {
 		mem := storagetest.NewMem()
 		s := openStore(t, mem, store.Options{})
@@ -209,7 +190,6 @@ func TestAMissAllocatesNothing(t *testing.T) {
 	opts.SegmentKeys, opts.MaxStaleness = 50, math.MaxInt64
 	s := openStore(t, storagetest.NewMem(), opts)
 	put(t, s, testPairs(0, 2000)...)
-	s.Slice()
 	ctx := t.Context()
 	allocations := testing.AllocsPerRun(100, func() {
 		key := [...]byte{'8', '0', 'z'}

@@ -4,140 +4,130 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/store/internal/pack"
-	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
 // audit is everything that is wrong with one generation.
 type audit struct {
 	manifest *manifest.Manifest
-	segments []segmentCheck
-	fileErrs []error // damage, by the filter file's place in the manifest
+	segments []segmentCheck // by position
+	// unchecked has, by position, why a segment or its routing filter could not be read.
+	unchecked []error
+
+	log      *manifest.Log
+	checker  *segmentChecker
+	progress *parallel.Progress
 }
 
-// auditStore goes on past a file that it cannot read, and returns the first
-// such error at the end.
+// auditStore goes on past a file that it cannot read, and returns the first such
+// error at the end. If a file of m has left the store, it fails with errOvertaken.
 func auditStore(ctx context.Context, log *manifest.Log, m *manifest.Manifest, report func(done, total int64)) (*audit, error) {
-	segments := m.AllSegments()
-	a := &audit{m, make([]segmentCheck, len(segments)), make([]error, len(m.Filters))}
-	sizes, err := listSizes(ctx, log.Storage)
-	if err != nil {
+	segments := m.Segments()
+	_, totalBytes := manifest.Totals(segments)
+	a := &audit{
+		manifest: m, log: log, progress: parallel.NewProgress(report, totalBytes),
+		segments: make([]segmentCheck, len(segments)), unchecked: make([]error, len(segments)),
+	}
+	var err error
+	if a.checker, err = newSegmentChecker(ctx, log.Files); err != nil {
 		return a, err
 	}
-	_, total := manifest.Totals(segments)
-	progress := parallel.NewProgress(report, total)
-
-	errs := make([]error, len(m.Filters)+len(segments))
-	fileErrs, segmentErrs := errs[:len(m.Filters)], errs[len(m.Filters):]
-	err = parallel.OnCores(ctx, len(m.Filters), func(i int) error {
-		check := pack.Check
-		if m.Filters[i].Routing != nil {
-			check = routed.Check
+	for _, filter := range smallestFirst(m.Filters) {
+		if err := a.checkRoutingFilter(ctx, filter); err != nil {
+			return a, err
 		}
-		if err := check(ctx, log.Storage, m.Filters[i]); routed.MayPass(err) {
-			fileErrs[i] = err
-		} else {
-			a.fileErrs[i] = err
+	}
+	err = parallel.OnCores(ctx, len(segments), func(at int) error {
+		if !segments[at].Route().Exists() {
+			a.checkSegment(ctx, at, nil)
 		}
 		return nil
 	})
-	if err != nil {
-		return a, err
-	}
-	// filterErr says afterwards what is wrong with the filter that lookups use.
-	check := func(i int, opts segment.VerifyOptions, filterErr func() error) {
-		a.segments[i], segmentErrs[i] = checkSegment(ctx, log.Storage, segments[i], sizes, opts)
-		if err := filterErr(); routed.MayPass(err) {
-			segmentErrs[i] = cmp.Or(segmentErrs[i], err)
-		} else {
-			a.segments[i].packErr = err
-		}
-		progress.Add(segments[i].Summary.SizeBytes)
-	}
-	packed, positions := packedSegments(m)
-	err = pack.ReadCopies(ctx, log.Storage, m, packed, onCores(ctx, func(f *pack.Filter) error {
-		var opts segment.VerifyOptions
-		if f.Err == nil {
-			opts.Filters = []segment.FilterCopy{{File: f.Segment.Filter.File.Name(), Filter: f.Envelope}}
-		}
-		check(positions[f.Index], opts, func() error { return f.Err })
-		return nil
-	}))
-	if err == nil {
-		err = eachRouted(ctx, log.Storage, m, func(r routedSegment) error {
-			keys := routedKeys{routedSegment: r}
-			check(r.position, segment.VerifyOptions{Visit: keys.visit}, func() error {
-				if err := cmp.Or(r.err, a.fileErrs[r.file]); err != nil || a.segments[r.position].otherFile() {
-					return err
-				}
-				return keys.fault()
-			})
-			return nil
-		})
-	}
-	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
+	if err = cmp.Or(err, cmp.Or(a.unchecked...)); err != nil {
 		return a, err
 	}
 	return a, checkStillLive(ctx, log, a.faults())
 }
 
-// checkStillLive returns errConflicted if a file is missing only because it has
-// since left the store and been cleaned up.
-func checkStillLive(ctx context.Context, log *manifest.Log, faults []Fault) error {
-	missing := slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return !errors.Is(f.Err, fs.ErrNotExist) })
-	if len(missing) == 0 {
+// checkRoutingFilter checks every byte of a filter, and then its segments on every core.
+func (a *audit) checkRoutingFilter(ctx context.Context, filter manifest.Filter) error {
+	var loaded *routed.Loaded
+	err := routed.Check(ctx, a.log, filter)
+	if err == nil {
+		loaded, err = routed.Load(ctx, a.log, filter)
+	}
+	if errors.Is(err, ErrSnapshotExpired) {
+		return errOvertaken
+	}
+	members := membersOf(a.manifest, filter, loaded, err)
+	return parallel.OnCores(ctx, len(members), func(i int) error {
+		a.checkMember(ctx, members[i], loaded)
 		return nil
-	}
-	m, err := log.Latest(ctx)
-	if err == nil && slices.ContainsFunc(missing, func(f Fault) bool { return !m.Lists(f.File) }) {
-		return errConflicted
-	}
-	return err
+	})
 }
 
-// faults lists each fault once. All the unreadable filters of a pack are one,
-// since a lost pack would otherwise fill the screen.
+func (a *audit) checkMember(ctx context.Context, member routedSegment, loaded *routed.Loaded) {
+	at := member.position
+	if member.err != nil {
+		a.checkSegment(ctx, at, nil)
+		if stored.IsTransient(member.err) {
+			a.unchecked[at] = cmp.Or(a.unchecked[at], member.err)
+		} else {
+			a.segments[at].routeErr = member.err
+		}
+		return
+	}
+	hidden := hiddenKeys{filter: loaded, route: member.Route()}
+	a.checkSegment(ctx, at, hidden.visit)
+	if !a.segments[at].otherFile() { // whose keys the filter was not made from
+		a.segments[at].routeErr = hidden.fault(member.Name)
+	}
+}
+
+func (a *audit) checkSegment(ctx context.Context, position int, visit func(key []byte)) {
+	seg := a.manifest.SegmentAt(position)
+	a.segments[position], a.unchecked[position] = a.checker.check(ctx, seg, visit)
+	a.progress.Add(seg.Summary.SizeBytes)
+}
+
+// faults lists the faults by file, with one for a routing filter however many segments it fails.
 func (a *audit) faults() []Fault {
-	type packState struct {
-		first      error
-		unreadable int
-		stuck      bool // it holds a bad filter that nothing can replace
-	}
-	packs := map[manifest.File]*packState{}
-	for _, p := range a.manifest.Filters {
-		packs[p.File] = new(packState)
-	}
 	var faults []Fault
-	for i, c := range a.segments {
-		pack := packs[a.manifest.Segments.At(i).Filter.File]
-		if c.packErr != nil {
-			pack.first = cmp.Or(pack.first, c.packErr)
-			pack.unreadable++
+	reported := map[manifest.File]bool{}
+	for at, check := range a.segments {
+		faults = append(faults, check.storeFaults()...)
+		filter := a.manifest.Entries.At(at).Route().File
+		if check.routeErr != nil && !reported[filter] {
+			reported[filter] = true
+			faults = append(faults, Fault{File: filter.Name(), Err: check.routeErr, Repairable: errors.Is(check.routeErr, ErrDamaged)})
 		}
-		pack.stuck = pack.stuck || c.copyDamaged() && !c.hasSourceForCopy()
-		for _, f := range c.faults {
-			repairable := c.dataSound || f.Part == segment.PartFilterCopy && c.hasSourceForCopy()
-			faults = append(faults, Fault{File: f.File, Err: f.Err, Repairable: repairable && errors.Is(f.Err, ErrDamaged)})
-		}
-	}
-	for i, p := range a.manifest.Filters {
-		state := packs[p.File]
-		err := cmp.Or(state.first, a.fileErrs[i])
-		if err == nil {
-			continue
-		}
-		if state.unreadable > 1 && p.Routing == nil {
-			err = fmt.Errorf("%w (%d filters are affected)", err, state.unreadable)
-		}
-		faults = append(faults, Fault{File: p.File.Name(), Err: err, Repairable: !state.stuck && errors.Is(err, ErrDamaged)})
 	}
 	sortFaults(faults)
 	return faults
+}
+
+// checkStillLive returns errOvertaken if a file is missing only because it has
+// since left the store and been cleaned up.
+func checkStillLive(ctx context.Context, log *manifest.Log, faults []Fault) error {
+	var newest *manifest.Manifest
+	for _, f := range faults {
+		if !errors.Is(f.Err, fs.ErrNotExist) {
+			continue
+		}
+		if newest == nil {
+			var err error
+			if newest, err = log.Latest(ctx); err != nil {
+				return err
+			}
+		}
+		if !newest.Lists(f.File) {
+			return errOvertaken
+		}
+	}
+	return nil
 }

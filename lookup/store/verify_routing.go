@@ -3,85 +3,76 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
-	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
-	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
-// packedSegments returns those whose filters are in packs, and their positions.
-func packedSegments(m *manifest.Manifest) (segments []*manifest.Segment, positions []int) {
-	for at, s := range m.Segments.All() {
-		if !s.Routed() {
-			segments, positions = append(segments, s), append(positions, at)
-		}
-	}
-	return segments, positions
+// smallestFirst orders routing filters by how soon commits will merge them away.
+func smallestFirst(filters []manifest.Filter) []manifest.Filter {
+	return slices.SortedFunc(slices.Values(filters), func(a, b manifest.Filter) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
 }
 
-// routedSegment is a segment with its routing filter.
+// routedSegment is a segment that is a member of a routing filter.
 type routedSegment struct {
 	*manifest.Segment
-	position, file int            // among the manifest's segments, and its filter files
-	filter         *routed.Loaded // nil if there is an err
-	err            error
+	position int   // in the manifest
+	err      error // why the filter cannot answer for it
 }
 
-// eachRouted visits the routed segments on every core, with one filter loaded at a time.
-func eachRouted(ctx context.Context, from *stored.Files, m *manifest.Manifest, visit func(routedSegment) error) error {
-	for i, file := range m.Filters {
-		if file.Routing == nil {
-			continue
-		}
-		loaded, err := routed.Load(ctx, from, file)
-		var members []routedSegment
-		for at, s := range m.Segments.All() {
-			if s.Filter.File == file.File {
-				members = append(members, routedSegment{s, at, i, loaded, err})
-			}
-		}
-		slices.SortFunc(members, func(a, b routedSegment) int { return cmp.Compare(a.Filter.Member, b.Filter.Member) })
-		for j := 1; j < len(members) && err == nil; j++ {
-			// A lookup tells the members of one number apart by a binary search.
-			if a, b := members[j-1], &members[j]; loaded.Shares(a.Filter.Member, b.Filter.Member) && bytes.Compare(a.Summary.Largest, b.Summary.Smallest) >= 0 {
-				b.filter, b.err = nil, fault.Damaged(file.File.Name(), fault.NoOffset, "%s and %s overlap, and yet share a number", a.Name, b.Name)
-			}
-		}
-		if err := parallel.OnCores(ctx, len(members), func(j int) error { return visit(members[j]) }); err != nil {
-			return err
+// membersOf returns the segments that are routed to a filter, in the order of its
+// members. loaded is that filter, or nil if there is a loadErr.
+func membersOf(m *manifest.Manifest, file manifest.Filter, loaded *routed.Loaded, loadErr error) []routedSegment {
+	var members []routedSegment
+	for at, seg := range m.Segments() {
+		if seg.Route().File == file.File {
+			members = append(members, routedSegment{Segment: seg, position: at, err: loadErr})
 		}
 	}
-	return nil
+	if loadErr != nil {
+		return members
+	}
+	slices.SortFunc(members, func(a, b routedSegment) int { return cmp.Compare(a.Route().Member, b.Route().Member) })
+	for i := 1; i < len(members); i++ {
+		// A lookup tells the members of one group apart by a binary search.
+		a, b := members[i-1], &members[i]
+		if loaded.Shares(a.Route().Member, b.Route().Member) && bytes.Compare(a.Summary.Largest, b.Summary.Smallest) >= 0 {
+			b.err = fault.Damaged(file.File.Name(), fault.NoOffset, "%s and %s overlap, and yet share a number", a.Name, b.Name)
+		}
+	}
+	return members
 }
 
-// routedKeys checks a segment's keys and prefixes against its routing filter.
-type routedKeys struct {
-	routedSegment
-	hidden int
+// hiddenKeys finds the keys and prefixes of a segment that its routing filter lacks.
+type hiddenKeys struct {
+	filter *routed.Loaded
+	route  manifest.Route
+	count  int
 	first  []byte
 }
 
-func (r *routedKeys) visit(key []byte) {
-	if r.filter == nil {
+func (h *hiddenKeys) visit(key []byte) {
+	hidden := !h.filter.MayHold(h.route.Member, filter.Hash(key))
+	if prefix, hasPrefix := h.route.Rule.KeyHash(key); hasPrefix && !h.filter.MayHold(h.route.Member, prefix) {
+		hidden = true
+	}
+	if !hidden {
 		return
 	}
-	member := r.Filter.Member
-	prefix, hasPrefix := r.Filter.Rule.KeyHash(key)
-	if !r.filter.MayHold(member, filter.Hash(key)) || hasPrefix && !r.filter.MayHold(member, prefix) {
-		if r.hidden++; r.hidden == 1 {
-			r.first = bytes.Clone(key)
-		}
+	if h.count == 0 {
+		h.first = bytes.Clone(key)
 	}
+	h.count++
 }
 
-func (r *routedKeys) fault() error {
-	if r.hidden == 0 {
+// fault returns nil if no key of the segment of that name is hidden.
+func (h *hiddenKeys) fault(segmentName string) error {
+	if h.count == 0 {
 		return nil
 	}
-	return fault.Damaged(r.Filter.File.Name(), fault.NoOffset, "the filter hides %d keys of %s, the first being %.64q", r.hidden, r.Name, r.first)
+	return fault.Damaged(h.route.File.Name(), fault.NoOffset,
+		"the filter hides %d keys of %s, the first being %.64q", h.count, segmentName, h.first)
 }

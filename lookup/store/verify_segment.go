@@ -18,9 +18,8 @@ type segmentCheck struct {
 	keys   uint64
 	// dataSound means that every record the manifest promises was read.
 	dataSound bool
-	// packErr is what is wrong with its routing filter, or why the pack's copy of
-	// its filter could not be tried.
-	packErr error
+	// routeErr is what is wrong with its routing filter.
+	routeErr error
 }
 
 // damaged reports damage in any of the parts, as opposed to a newer format.
@@ -37,65 +36,69 @@ func (c segmentCheck) otherFile() bool {
 	return c.damaged(segment.PartSummary) && !c.damaged(segment.PartFooter)
 }
 
-func (c segmentCheck) copyDamaged() bool {
-	return errors.Is(c.packErr, ErrDamaged) || c.damaged(segment.PartFilterCopy)
-}
-
 // fileDamaged reports damage in the segment's own file, beside its records.
 func (c segmentCheck) fileDamaged() bool {
 	return c.damaged(segment.PartFilter, segment.PartFooter, segment.PartSummary)
 }
 
-// hasSourceForCopy reports whether the pack's filter can be made again: from
-// the keys, or else from the segment's own filter.
-func (c segmentCheck) hasSourceForCopy() bool {
-	return c.dataSound || !slices.ContainsFunc(c.faults, func(f segment.Fault) bool {
-		return f.Part == segment.PartFilter || f.Part == segment.PartSummary
-	})
+// storeFaults returns the faults of the segment's file. With sound records it can be written again.
+func (c segmentCheck) storeFaults() []Fault {
+	var faults []Fault
+	for _, f := range c.faults {
+		faults = append(faults, Fault{File: f.File, Err: f.Err, Repairable: c.dataSound && errors.Is(f.Err, ErrDamaged)})
+	}
+	return faults
 }
 
-// listSizes returns the real lengths of the segment files, which a read cannot.
-func listSizes(ctx context.Context, from *stored.Files) (map[string]int64, error) {
-	files, err := from.List(ctx, manifest.SegmentDir)
+// segmentChecker checks live segments against the manifest.
+type segmentChecker struct {
+	files *stored.Files
+	sizes map[string]int64 // the real lengths of the segment files, which a read cannot tell
+}
+
+func newSegmentChecker(ctx context.Context, files *stored.Files) (*segmentChecker, error) {
+	listed, err := files.List(ctx, manifest.SegmentDir)
 	if err != nil {
 		return nil, err
 	}
-	sizes := make(map[string]int64, len(files))
-	for _, f := range files {
+	sizes := make(map[string]int64, len(listed))
+	for _, f := range listed {
 		sizes[f.Name] = f.SizeBytes
 	}
-	return sizes, nil
+	return &segmentChecker{files, sizes}, nil
 }
 
-// checkSegment checks a live segment against its entry.
-func checkSegment(ctx context.Context, from *stored.Files, e *manifest.Segment, sizes map[string]int64, opts segment.VerifyOptions) (segmentCheck, error) {
-	sizeBytes, listed := sizes[e.Name]
+// check gives each key that it reads to visit, unless that is nil. Damage is no error.
+func (c *segmentChecker) check(ctx context.Context, seg *manifest.Segment, visit func(key []byte)) (segmentCheck, error) {
+	sizeBytes, listed := c.sizes[seg.Name]
 	if !listed {
-		sizeBytes = e.Summary.SizeBytes // a read will say whether it is really gone
+		sizeBytes = seg.Summary.SizeBytes // a read will say whether it is really gone
 	}
-	opts.Summary = &e.Summary
-	c, err := checkFile(ctx, from, e.Name, sizeBytes, opts)
+	check, err := checkFile(ctx, c.files, seg.Name, sizeBytes, segment.VerifyOptions{Summary: &seg.Summary, Visit: visit})
 	if errors.Is(err, fs.ErrNotExist) {
-		missing := segment.Fault{Part: segment.PartSummary, File: e.Name, Err: stored.Missing(e.Name)}
+		missing := segment.Fault{Part: segment.PartSummary, File: seg.Name, Err: stored.Missing(seg.Name)}
 		return segmentCheck{faults: []segment.Fault{missing}}, nil
 	}
-	c.dataSound = err == nil && !c.otherFile() && !c.damaged(segment.PartData, segment.PartIndex) && c.keys == e.Summary.Keys
-	return c, err
+	recordsDamaged := check.otherFile() || check.damaged(segment.PartData, segment.PartIndex)
+	check.dataSound = err == nil && !recordsDamaged && check.keys == seg.Summary.Keys
+	return check, err
 }
 
-func checkFile(ctx context.Context, from *stored.Files, name string, sizeBytes int64, opts segment.VerifyOptions) (c segmentCheck, err error) {
-	f, err := from.Open(ctx, name)
+// checkFile checks a segment file of a known length.
+func checkFile(ctx context.Context, files *stored.Files, name string, sizeBytes int64, opts segment.VerifyOptions) (segmentCheck, error) {
+	f, err := files.Open(ctx, name)
 	if err != nil {
-		return c, fault.IO(name, fault.NoOffset, err)
+		return segmentCheck{}, fault.IO(name, fault.NoOffset, err)
 	}
 	defer func() { _ = f.Close() }()
+	var keys uint64
 	visit := opts.Visit
 	opts.Visit = func(key []byte) {
-		if c.keys++; visit != nil {
+		keys++
+		if visit != nil {
 			visit(key)
 		}
 	}
 	faults, err := segment.Verify(ctx, name, f, sizeBytes, opts)
-	c.faults = faults
-	return c, err
+	return segmentCheck{faults: faults, keys: keys}, err
 }

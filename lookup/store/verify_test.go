@@ -123,11 +123,7 @@ func (p placedTB) Fatalf(format string, args ...any) {
 }
 
 func TestEveryFlipAndCutIsNoticedAndNeverGivesAWrongAnswer(t *testing.T) {
-	inEachMode(t, testEveryFlipAndCutIsNoticedAndNeverGivesAWrongAnswer)
-}
-
-func testEveryFlipAndCutIsNoticedAndNeverGivesAWrongAnswer(t *testing.T, opts store.Options) {
-	sound, segments, pairs := layeredStore(t, opts)
+	sound, segments, pairs := layeredStore(t, store.Options{})
 	wantNoFaults(t, sound)
 	stride, masks := 1, []byte{0x04}
 	if testing.Short() {
@@ -203,12 +199,8 @@ func blockWithout(t *testing.T, pairs []string, skipped string) []byte {
 }
 
 func TestVerifyNamesEachFaultAndItsRepairWorks(t *testing.T) {
-	inEachMode(t, testVerifyNamesEachFaultAndItsRepairWorks)
-}
-
-func testVerifyNamesEachFaultAndItsRepairWorks(t *testing.T, opts store.Options) {
-	sound, segments, pairs := layeredStore(t, opts)
-	a, b, c, pack := segments[0], segments[1], segments[2], filesIn(sound, "filters")[0]
+	sound, segments, pairs := layeredStore(t, store.Options{})
+	a, b, c, route := segments[0], segments[1], segments[2], filesIn(sound, "filters")[0]
 	filterA, filterB := ownEnvelope(sound, a), ownEnvelope(sound, b)
 	inFilter := func(seg lookup.Segment) int64 { return seg.Summary.DataBytes + seg.Summary.IndexBytes + 60 }
 	for name, test := range map[string]struct {
@@ -217,12 +209,9 @@ func testVerifyNamesEachFaultAndItsRepairWorks(t *testing.T, opts store.Options)
 		rewritten int
 	}{
 		"nothing": {func(*testing.T, *storagetest.Mem) {}, nil, 0},
-		"lost pack": {func(t *testing.T, mem *storagetest.Mem) {
-			wantNoError(t, mem.Delete(t.Context(), pack))
-		}, []string{pack + "+"}, 0},
-		"filters swapped in the pack": {func(t *testing.T, mem *storagetest.Mem) {
-			replaceBytes(t, mem, pack, filterA, filterB, filterB, filterA)
-		}, []string{pack + "+"}, 0},
+		"lost routing filter": {func(t *testing.T, mem *storagetest.Mem) {
+			wantNoError(t, mem.Delete(t.Context(), route))
+		}, []string{route + "+"}, 0},
 		"filters swapped between segments": {func(t *testing.T, mem *storagetest.Mem) {
 			replaceBytes(t, mem, a.Name, filterA, filterB)
 			replaceBytes(t, mem, b.Name, filterB, filterA)
@@ -232,8 +221,8 @@ func testVerifyNamesEachFaultAndItsRepairWorks(t *testing.T, opts store.Options)
 		}, []string{a.Name + "+"}, 1},
 		"both copies": {func(t *testing.T, mem *storagetest.Mem) {
 			flipByte(mem, b.Name, inFilter(b))
-			wantNoError(t, mem.Delete(t.Context(), pack))
-		}, []string{pack + "+", b.Name + "+"}, 1},
+			wantNoError(t, mem.Delete(t.Context(), route))
+		}, []string{route + "+", b.Name + "+"}, 1},
 		"segments swapped": {func(_ *testing.T, mem *storagetest.Mem) {
 			mem.Put(a.Name, sound.Bytes(b.Name))
 			mem.Put(b.Name, sound.Bytes(a.Name))
@@ -241,19 +230,16 @@ func testVerifyNamesEachFaultAndItsRepairWorks(t *testing.T, opts store.Options)
 		"lost segment": {func(t *testing.T, mem *storagetest.Mem) {
 			wantNoError(t, mem.Delete(t.Context(), b.Name))
 		}, []string{b.Name}, 0},
-		"lost segment and lost pack": {func(t *testing.T, mem *storagetest.Mem) {
-			wantNoError(t, errors.Join(mem.Delete(t.Context(), b.Name), mem.Delete(t.Context(), pack)))
-		}, []string{pack, b.Name}, 0},
+		"lost segment and lost routing filter": {func(t *testing.T, mem *storagetest.Mem) {
+			wantNoError(t, errors.Join(mem.Delete(t.Context(), b.Name), mem.Delete(t.Context(), route)))
+		}, []string{route + "+", b.Name}, 0},
 		"everything at once": {func(t *testing.T, mem *storagetest.Mem) {
 			flipByte(mem, a.Name, 1)
 			flipByte(mem, a.Name, a.Summary.DataBytes-1)
 			flipByte(mem, c.Name, inFilter(c))
-			wantNoError(t, mem.Delete(t.Context(), pack))
-		}, []string{pack + "+", a.Name, a.Name, c.Name + "+"}, 1},
+			wantNoError(t, mem.Delete(t.Context(), route))
+		}, []string{route + "+", a.Name, a.Name, c.Name + "+"}, 1},
 	} {
-		if name == "filters swapped in the pack" && isRouted(opts) {
-			continue
-		}
 		t.Run(name, func(t *testing.T) {
 			mem := sound.Clone()
 			test.damage(t, mem)
@@ -277,13 +263,15 @@ func testVerifyNamesEachFaultAndItsRepairWorks(t *testing.T, opts store.Options)
 	}
 }
 
-func TestVerifyCatchesAPackedFilterThatSkipsATombstone(t *testing.T) {
-	mem, _, pairs := layeredStore(t, perSegment(store.Options{}))
-	wantNoError(t, openStore(t, mem, store.Options{}).SetFilters(t.Context(), blockWithout(t, pairs, testKey(2))))
+func TestVerifyCatchesTheOwnFilterOfAnUnroutedSegmentThatSkipsATombstone(t *testing.T) {
+	mem, segments, pairs := layeredStore(t, store.Options{})
+	unroute(t, mem)
+	last := segments[2]
+	wrong := table.SealFilter(nil, last.Summary.ID, filter.PrefixRule{}, blockWithout(t, pairs[len(pairs)-8:], testKey(2)))
+	replaceBytes(t, mem, last.Name, ownEnvelope(mem, last), wrong)
 	faults := verifyFaults(t, mem)
-	wantEqual(t, "faults, for the value and for the tombstone", len(faults), 2)
-	wantEqual(t, "filters rebuilt", repairAndCheck(t, mem, faults).Filters, 2)
-	wantNoFaults(t, mem)
+	wantEqual(t, "faults", fmt.Sprint(faultList(faults)), fmt.Sprint([]string{last.Name + "+"}))
+	wantEqual(t, "segments rewritten", repairAndCheck(t, mem, faults).Segments, 1)
 	wantRightOrDamaged(t, mem, pairs, false)
 }
 

@@ -2,17 +2,17 @@ package store
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/parallel"
-	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/internal/tablecache"
-	"github.com/skipstone/skipstone/lookup/store/internal/pack"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -21,16 +21,25 @@ type view struct {
 	manifest *manifest.Manifest
 	snapshot *lookup.Snapshot
 	routers  routed.Routers
-	// lacking has the segments whose packed filters could not be had as the manifest
-	// describes them. Each has the place that is not worth another read, or the
-	// zero FilterRef if the cause may pass.
-	lacking map[segment.ID]manifest.FilterRef
+	// unread has the unrouted segments whose own filters are worth another read.
+	unread map[segment.ID]bool
+}
+
+// retriable reports whether a filter is out of use for a cause that may pass.
+func (v *view) retriable() bool { return len(v.unread) > 0 || v.routers.Retriable() }
+
+// viewChange is the next view, with its filters open, and what lookups need to move to it.
+type viewChange struct {
+	next       *view
+	start, end int // the old view's segments that it replaces
+	entries    []live.Entry
+	places     []candidates.Place
 }
 
 // publishCommit shows a commit to lookups, unless a later generation has taken
 // the place of shown meanwhile. The commit is durable, so nothing may stop this: a
 // filter that cannot be read in time is bypassed.
-func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest.Manifest, fresh map[segment.ID][]byte) {
+func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest.Manifest) {
 	_ = s.publishing.Acquire(context.WithoutCancel(ctx), 1)
 	defer s.publishing.Release(1)
 	v := s.view.Load()
@@ -43,118 +52,116 @@ func (s *Store) publishCommit(ctx context.Context, shown *view, m *manifest.Mani
 	}
 	ctx, cancel := manifest.Detach(ctx)
 	defer cancel()
-	if err := s.publish(ctx, m, fresh, func() error { return nil }); err != nil && !s.log.Closed() {
+	if err := s.install(s.prepareView(ctx, m)); err != nil && !s.log.Closed() {
 		s.log.Logger.WarnContext(ctx, "cannot show a commit to lookups", "generation", m.Generation, "error", err)
 	}
 }
 
-// publish makes m the view, in one edit, or changes nothing. The filters that
-// the view lacks come from fresh, or else from packs; giveUp is asked between
-// batches of those.
-func (s *Store) publish(ctx context.Context, m *manifest.Manifest, fresh map[segment.ID][]byte, giveUp func() error) error {
-	old := s.view.Load()
-	next := &view{manifest: m, lacking: map[segment.ID]manifest.FilterRef{}}
-	if !s.opts.DisableFilters {
-		if next.routers = s.routes.Open(ctx, m); next.routers.Retriable() && giveUp() != nil {
-			return giveUp()
-		}
+// publishUnlessCancelled makes m the view, or changes nothing if ctx ends before
+// its filters have been read.
+func (s *Store) publishUnlessCancelled(ctx context.Context, m *manifest.Manifest) error {
+	change := s.prepareView(ctx, m)
+	if ctx.Err() != nil && change.next.retriable() {
+		return ctx.Err()
 	}
-	held, change := (*live.Snapshot)(old.snapshot).Segments(), m.Since(old.manifest)
-	if len(old.lacking) > 0 || next.routers.Replaces(old.routers) {
-		change = manifest.Splice{End: held.Len(), Insert: m.AllSegments()}
-	}
-	digests := make(map[segment.ID]uint64, change.End-change.Start)
-	wasRouted := make(map[segment.ID]bool, change.End-change.Start)
-	for at, h := range held.From(change.Start) {
-		if digests[h.Ref().ID] = h.Digest; old.manifest.Segments.At(at).Routed() {
-			wasRouted[h.Ref().ID] = true
-		}
-	}
+	return s.install(change)
+}
 
-	entries, places := make([]live.Entry, len(change.Insert)), make([]candidates.Place, len(change.Insert))
-	var given []pack.Filter
-	var missing []*manifest.Segment
-	var missingAt []int
-	for i, seg := range change.Insert {
-		entries[i] = live.Entry{Name: seg.Name, Summary: &seg.Summary}
-		if !seg.Routed() && wasRouted[seg.Summary.ID] {
-			// Its old filter cannot stand in for a new one that fails: it loses its place.
-			entries[i].Filter = new(live.Filter)
-			delete(digests, seg.Summary.ID)
-		}
-		switch id := seg.Summary.ID; {
-		case s.opts.DisableFilters:
-		case seg.Routed():
-			if places[i] = next.routers.Place(seg, 0); digests[id] != live.RoutedDigest(seg.Filter.Rule) {
-				entries[i].Filter = live.RoutedFilter(seg.Filter.Rule)
+// prepareView opens the filters that m has and the present view lacks. One that is
+// unusable is no error: lookups do without it.
+func (s *Store) prepareView(ctx context.Context, m *manifest.Manifest) viewChange {
+	old := s.view.Load()
+	next := &view{manifest: m}
+	if !s.opts.DisableFilters {
+		next.routers = s.routes.Open(ctx, m)
+	}
+	splice := m.Since(old.manifest)
+	if len(old.unread) > 0 || next.routers.Replaces(old.routers) {
+		splice = manifest.Splice{End: old.manifest.Entries.Len(), Insert: m.Entries.Slice(0, m.Entries.Len())}
+	}
+	change := viewChange{
+		next: next, start: splice.Start, end: splice.End,
+		entries: make([]live.Entry, len(splice.Insert)),
+		places:  make([]candidates.Place, len(splice.Insert)),
+	}
+	for i := range change.entries {
+		seg := splice.Insert[i].(*manifest.Segment)
+		change.entries[i] = live.Entry{Name: seg.Name, Summary: &seg.Summary}
+	}
+	if !s.opts.DisableFilters {
+		s.giveFilters(ctx, old, &change)
+	}
+	return change
+}
+
+// giveFilters gives a filter to each of the change's segments that the old view does
+// not hold with the right one.
+func (s *Store) giveFilters(ctx context.Context, old *view, change *viewChange) {
+	oldRoutes := make(map[segment.ID]manifest.Route, change.end-change.start)
+	for _, entry := range old.manifest.Entries.From(change.start) {
+		oldRoutes[entry.ID()] = entry.Route()
+	}
+	var unrouted []int
+	for at, entry := range change.next.manifest.Entries.From(change.start) {
+		i := at - change.start
+		route := entry.Route()
+		oldRoute, held := oldRoutes[entry.ID()]
+		if route.Exists() {
+			change.places[i] = change.next.routers.Place(entry, 0)
+			if !oldRoute.Exists() || oldRoute.Rule != route.Rule {
+				change.entries[i].Filter = live.RoutedFilter(route.Rule)
 			}
-		case digests[id] == seg.Filter.Digest:
-		case old.lacking[id] == seg.Filter:
-			next.lacking[id] = seg.Filter
-		case fresh[id] != nil:
-			given = append(given, pack.Filter{Segment: seg, Index: i, Envelope: fresh[id]})
-		default:
-			missing, missingAt = append(missing, seg), append(missingAt, i)
+		} else if !held || oldRoute.Exists() || old.unread[entry.ID()] {
+			unrouted = append(unrouted, i)
 		}
 	}
-	s.openFilters(given, entries, digests, next)
-	err := pack.Read(ctx, s.log.Storage, s.log.Logger, m, missing, func(batch []pack.Filter) error {
-		err := giveUp()
+	s.readOwnFilters(ctx, change, unrouted)
+}
+
+// readOwnFilters gives some of the change's segments the filter blocks inside them.
+func (s *Store) readOwnFilters(ctx context.Context, change *viewChange, which []int) {
+	segmentOf := func(i int) *manifest.Segment { return change.next.manifest.SegmentAt(change.start + i) }
+	errs := make([]error, len(which))
+	_ = parallel.Each(context.Background(), len(which), parallel.Requests, func(n int) error {
+		own, err := routed.ReadOwnFilter(ctx, s.log, segmentOf(which[n]))
 		if err == nil {
-			for i := range batch {
-				batch[i].Index = missingAt[batch[i].Index]
-			}
-			s.openFilters(batch, entries, digests, next)
+			change.entries[which[n]].Filter = live.NewFilter(own, 0)
 		}
-		return err
+		errs[n] = err
+		return nil
+	})
+
+	change.next.unread = map[segment.ID]bool{}
+	for n, err := range errs {
+		if err == nil {
+			continue
+		}
+		seg, entry := segmentOf(which[n]), &change.entries[which[n]]
+		if stored.IsTransient(err) {
+			change.next.unread[seg.ID()] = true
+		}
+		entry.Filter = new(live.Filter)
+		if !errors.Is(err, ErrSnapshotExpired) && !errors.Is(err, context.Canceled) {
+			entry.Filter = (*live.Reader)(s.reader).Shared().Bypass(seg.Name, err)
+		}
+	}
+}
+
+// install moves lookups to the next view, in one step.
+func (s *Store) install(change viewChange) error {
+	snapshot, err := (*live.Reader)(s.reader).Apply(func(current *live.Snapshot) live.Edit {
+		held := current.Segments()
+		e := live.Trim(change.start, change.end, change.entries, func(position int, e live.Entry) bool {
+			return e.Filter == nil && held.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
+		})
+		e.Places = change.places
+		return e
 	})
 	if err != nil {
 		return err
 	}
-
-	snapshot, err := (*live.Reader)(s.reader).Apply(func(*live.Snapshot) live.Edit {
-		e := live.Trim(change.Start, change.End, entries, func(position int, e live.Entry) bool {
-			return e.Filter == nil && held.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
-		})
-		e.Places = places
-		return e
-	})
-	if err == nil {
-		next.snapshot = (*lookup.Snapshot)(snapshot)
-		s.view.Store(next)
-		s.routes.Keep(m)
-	}
-	return err
-}
-
-// openFilters gives entries their filters, on every core: that is most of the
-// time that a large store takes to open. An entry whose filter is unusable keeps
-// the one that it holds, if any, which is as complete as a newer one.
-func (s *Store) openFilters(batch []pack.Filter, entries []live.Entry, held map[segment.ID]uint64, next *view) {
-	digests, errs := make([]uint64, len(batch)), make([]error, len(batch))
-	_ = parallel.OnCores(context.Background(), len(batch), func(i int) error {
-		f := &batch[i]
-		var opened table.Filter
-		if opened, errs[i] = f.Open(); errs[i] != nil {
-			return nil
-		}
-		if digests[i] = f.Segment.Filter.Digest; f.PackErr != nil {
-			digests[i] = table.Digest(f.Envelope)
-		}
-		entries[f.Index].Filter = live.NewFilter(opened, digests[i])
-		return nil
-	})
-	for i, f := range batch {
-		id := f.Segment.Summary.ID
-		if errs[i] != nil && held[id] == 0 {
-			entries[f.Index].Filter = (*live.Reader)(s.reader).Shared().Bypass(f.Segment.Name, errs[i])
-		}
-		switch {
-		case digests[i] == f.Segment.Filter.Digest:
-		case routed.MayPass(f.PackErr) || routed.MayPass(errs[i]):
-			next.lacking[id] = manifest.FilterRef{}
-		default:
-			next.lacking[id] = f.Segment.Filter
-		}
-	}
+	change.next.snapshot = (*lookup.Snapshot)(snapshot)
+	s.view.Store(change.next)
+	s.routes.Keep(change.next.manifest)
+	return nil
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,126 +9,174 @@ import (
 	"time"
 )
 
-// maxBaseAge is how long ago a manifest may have been read for a swap to build
-// on it. The conflict of a swap that is more than RecentCommits behind cannot
-// be told from a lost reply.
-const maxBaseAge = 250 * time.Millisecond
+// Change is what a commit does to whichever generation turns out to be the newest.
+type Change struct {
+	// Prepare, if not nil, writes the files that an edit of base will need. No lock is
+	// held meanwhile, so base may be out of date by the time that Edit is called.
+	Prepare func(ctx context.Context, base *Manifest) error
 
-const maxLostUploads = 4
+	// Edit returns the edit of base, and is called again each time another writer comes
+	// first. The Log's other commits wait for it, so it does no I/O: if the prepared
+	// files do not suit base, it returns ErrPrepareAgain.
+	Edit func(base *Manifest) (Edit, error)
+}
 
-// errLostRace means that another writer made the generation that a swap meant
-// to make, so the swap can never take effect.
-var errLostRace = errors.New("another commit came first")
+// ErrPrepareAgain is how a Change's Edit asks for another call of its Prepare.
+var ErrPrepareAgain = errors.New("the commit's files do not suit the newest manifest")
 
-// Commit applies the edit that plan returns for the newest manifest, makes the
-// result durable, and ends p. It calls plan again each time another writer comes
-// first; plan may write more files.
-func (p *Pending) Commit(ctx context.Context, plan func(base *Manifest) (Edit, error)) (*Manifest, error) {
-	next, expired, err := p.commitInTurn(ctx, plan)
+var (
+	// errLostRace means that another writer made the generation that a swap meant
+	// to make, so the swap can never take effect.
+	errLostRace = errors.New("another commit came first")
+
+	// errLostCheckpoint means that a clean-up took the commit's checkpoint for
+	// abandoned, and began a new epoch.
+	errLostCheckpoint = errors.New("a checkpoint was removed as it was written")
+)
+
+const (
+	maxLostCheckpoints = 4
+
+	// recentCheck is how long a manifest that has been read is good enough to prepare on.
+	recentCheck = 250 * time.Millisecond
+)
+
+// Commit applies a change to the newest manifest, makes the result durable, and ends p.
+func (p *Pending) Commit(ctx context.Context, change Change) (*Manifest, error) {
+	done, err := p.commitUntilFirst(ctx, change)
 	if errors.Is(err, ErrCommitUnknown) {
-		clear(p.files)
+		p.disown()
 	}
 	_ = p.Discard(ctx)
-	_ = p.Log.removeQuietly(ctx, expired)
-	return next, p.Explain(ctx, err)
+	_ = p.Log.removeQuietly(ctx, done.expired)
+	return done.manifest, p.Explain(ctx, err)
 }
 
-func (p *Pending) commitInTurn(ctx context.Context, plan func(*Manifest) (Edit, error)) (*Manifest, []File, error) {
-	l := p.Log
-	if err := l.committing.Acquire(ctx, 1); err != nil {
-		return nil, nil, err
-	}
-	defer l.committing.Release(1)
+// committed is a commit that took effect.
+type committed struct {
+	manifest *Manifest
+	expired  []File // that it has forgotten, and that are still to be removed
+}
 
+// commitUntilFirst tries again for as long as other writers come first.
+func (p *Pending) commitUntilFirst(ctx context.Context, change Change) (committed, error) {
+	if err := p.prepare(ctx, change); err != nil {
+		return committed{}, err
+	}
 	for attempt := 0; ; attempt++ {
-		base, err := l.Latest(ctx)
-		if err == nil {
-			err = p.rebase(base)
+		start := time.Now()
+		done, err := p.attempt(ctx, change)
+		switch {
+		case errors.Is(err, ErrPrepareAgain):
+			err = p.prepare(ctx, change)
+		case errors.Is(err, errLostRace):
+			err = backOff(ctx, attempt, time.Since(start))
+		case errors.Is(err, errLostCheckpoint) && attempt < maxLostCheckpoints:
+			err = nil
+		default:
+			return done, err
 		}
 		if err != nil {
-			return nil, nil, err
-		}
-		start, files := time.Now(), len(p.files)
-		edit, err := plan(base)
-		if err != nil {
-			return nil, nil, err
-		}
-		if len(p.files) > files && time.Since(start) > maxBaseAge {
-			continue // the next attempt has those files already
-		}
-		expired := p.complete(&edit, base)
-		next, data, err := p.advance(ctx, base, &edit)
-		if errors.Is(err, fs.ErrNotExist) && attempt < maxLostUploads {
-			continue // a clean-up took the checkpoint for abandoned, and began a new epoch
-		} else if err != nil {
-			return nil, nil, err
-		}
-
-		start = time.Now()
-		switch err = l.swap(ctx, base, next, data); {
-		case err == nil:
-			next.durable = true
-			l.head.Store(next)
-			p.handOver(&edit, next)
-			return next, expired, nil
-		case !errors.Is(err, errLostRace):
-			return nil, nil, err
-		}
-		if err := backOff(ctx, attempt, time.Since(start)); err != nil {
-			return nil, nil, err
+			return committed{}, err
 		}
 	}
 }
 
-// maxExpired is how many filter files one commit removes, well above what one retires.
-const maxExpired = 24
+func (p *Pending) prepare(ctx context.Context, change Change) error {
+	if change.Prepare == nil {
+		return nil
+	}
+	if time.Since(p.checked) > recentCheck {
+		if _, err := p.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+	base := p.Log.Head()
+	if err := p.rebase(base); err != nil {
+		return err
+	}
+	return change.Prepare(ctx, base)
+}
 
-// complete adds to an edit what every commit does. It returns some filter files
-// that were retired long ago, to be removed, so that a store which only grows
-// needs no Clean: a reader that misses one loses nothing but time.
+// attempt makes one swap. It reads the manifest just before, because the conflict
+// of a swap that is more than RecentCommits behind cannot be told from a lost reply.
+func (p *Pending) attempt(ctx context.Context, change Change) (committed, error) {
+	l := p.Log
+	if err := l.swapping.Acquire(ctx, 1); err != nil {
+		return committed{}, err
+	}
+	defer l.swapping.Release(1)
+
+	base, err := p.catchUp(ctx)
+	if err != nil {
+		return committed{}, err
+	}
+	edit, err := change.Edit(base)
+	if err != nil {
+		return committed{}, err
+	}
+	expired := p.complete(&edit, base)
+	next, err := p.advance(ctx, base, &edit)
+	if errors.Is(err, fs.ErrNotExist) {
+		return committed{}, errors.Join(errLostCheckpoint, err)
+	}
+	if err != nil {
+		return committed{}, err
+	}
+	if err := l.swap(ctx, base, next, next.encodeRoot()); err != nil {
+		return committed{}, err
+	}
+	next.durable = true
+	l.moveHead(base, next)
+	p.handOver(&edit, next)
+	return committed{next, expired}, nil
+}
+
+// complete adds to an edit what every commit does. It returns the retired files
+// that the commit is to remove.
 func (p *Pending) complete(e *Edit, base *Manifest) (expired []File) {
 	now := p.Log.Now()
-	e.commitID, e.unixMilli = p.last.Writer, max(now.UnixMilli(), 0)
-	if base.Format > 1 {
-		e.date(base)
-		if e.Settings != nil && base.Generation > 0 && e.Settings.Equal(base.Settings) {
-			e.Settings = nil
-		}
+	e.commitID = p.last.Writer
+	e.unixMilli = max(now.UnixMilli(), 0)
+	e.dateSegments(base)
+	if e.Settings != nil && base.Generation > 0 && e.Settings.Equal(base.Settings) {
+		e.Settings = nil
 	}
-	for i, r := range base.retiredDerived.All() {
-		// Files are kept only on finding damage, and then nothing is removed.
-		if i == maxExpired || len(e.keep) > 0 || r.unixMilli >= now.Add(-DefaultGrace).UnixMilli() {
-			break
-		}
-		expired = append(expired, r.file)
+	// Files are kept only on finding damage, and then nothing is removed.
+	if len(e.Keep) == 0 {
+		expired = base.expiredBy(e, now)
 	}
-	e.forget = append(e.forget, expired...)
-	// What the store's creator took for orphans may be a rival's first commit.
-	if p.Base.Generation == 0 {
-		e.forget = append(e.forget, slices.DeleteFunc(slices.Clone(base.Kept), func(f File) bool { return f.Writer != e.commitID })...)
-	}
+	e.Forget = slices.Concat(e.Forget, expired)
 	return expired
 }
 
-// date gives new segments the time of the commit, and those that take the place
-// of others the time of the newest of them.
-func (e *Edit) date(base *Manifest) {
+// dateSegments gives new segments the time of the commit, and those that take the
+// place of others the time of the newest of them.
+func (e *Edit) dateSegments(base *Manifest) {
+	if base.Role != StoreRole {
+		return
+	}
 	for _, splice := range e.Splices {
-		unixMilli := e.unixMilli
-		if splice.Start < splice.End && len(splice.Insert) > 0 {
-			replaced := base.Segments.Slice(splice.Start, splice.End)
-			unixMilli = slices.MaxFunc(replaced, func(a, b *Segment) int { return cmp.Compare(a.UnixMilli, b.UnixMilli) }).UnixMilli
+		if len(splice.Insert) == 0 {
+			continue
 		}
-		for _, s := range splice.Insert {
-			s.UnixMilli = unixMilli
+		unixMilli := e.unixMilli
+		if splice.Start < splice.End && base.Format > 1 {
+			unixMilli = 0
+			for at := splice.Start; at < splice.End; at++ {
+				unixMilli = max(unixMilli, base.SegmentAt(at).UnixMilli)
+			}
+		}
+		for _, entry := range splice.Insert {
+			entry.(*Segment).UnixMilli = unixMilli
 		}
 	}
 }
 
 // handOver gives up the files that the committed manifest lists.
 func (p *Pending) handOver(e *Edit, committed *Manifest) {
-	for _, s := range e.Inserted() {
-		delete(p.files, s.File)
+	for file := range ownFiles(e.Inserted()) {
+		delete(p.files, file)
 	}
 	for _, f := range committed.Filters {
 		delete(p.files, f.File)

@@ -1,234 +1,240 @@
 package manifest
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/skipstone/skipstone/lookup/internal/immutable"
 )
 
-// Edit is the difference between one generation and the next. Its positions are
-// those of the earlier one. The files that it leaves unused are retired.
+// Edit is the difference between one generation and the next. It first splices
+// the entries, and then changes their routes. The files that this leaves unused
+// are retired.
 type Edit struct {
 	Settings *Settings // nil leaves them as they are
 	Splices  []Splice  // ascending, without overlap
-	Moves    []Move    // ascending, of segments that stay
-	Added    []FilterFile
-	Upgrade  bool // to format 2
+	Added    []Filter
+	Reroutes []Reroute // ascending
 
-	commitID     uint64
-	unixMilli    int64
-	advanceEpoch bool
-	retire       []retiredFile // besides those that it leaves unused
-	keep         []File
-	// forget are retired or kept files that the manifest need no longer list.
-	forget []File
+	// AdvanceEpoch makes every commit that is under way fail, so that its files can go.
+	AdvanceEpoch bool
+	// Keep are files never to be removed. Forget are retired or kept files that the
+	// manifest need no longer list.
+	Keep, Forget []File
+
+	commitID  uint64
+	unixMilli int64
+	retire    []Retired // besides the files that it leaves unused
 }
 
-// Splice replaces the segments from Start up to End.
+// Splice replaces the entries from Start up to End. Those are positions before the edit.
 type Splice struct {
 	Start, End int
-	Insert     []*Segment
+	Insert     []Entry
 }
 
-// Move gives a segment another filter, or the same one in another place.
-type Move struct {
+// Reroute gives an entry another route, or none. Its Position is that after the splices.
+type Reroute struct {
 	Position int
-	Filter   FilterRef
+	Route    Route
 }
 
-// Append returns the splice that makes segments the newest of m.
-func (m *Manifest) Append(segments []*Segment) Splice {
-	return Splice{m.Segments.Len(), m.Segments.Len(), segments}
-}
-
-// Inserted returns the segments that the edit brings.
-func (e *Edit) Inserted() (segments []*Segment) {
-	for _, s := range e.Splices {
-		segments = append(segments, s.Insert...)
-	}
-	return segments
-}
-
-// Removes reports whether the edit takes out the segment at a position.
-func (e *Edit) Removes(position int) bool {
-	i, _ := slices.BinarySearchFunc(e.Splices, position, func(s Splice, position int) int { return cmp.Compare(s.End, position+1) })
-	return i < len(e.Splices) && e.Splices[i].Start <= position
-}
-
-// Survivors yields, oldest first, the segments that an edit leaves in m and that
-// wanted accepts. It looks from the newest end, and only until it has found most.
-func (m *Manifest) Survivors(e *Edit, most int, wanted func(*Segment) bool) iter.Seq2[int, *Segment] {
-	var positions []int
-	for at := m.Segments.Len() - 1; at >= 0 && len(positions) < most; at-- {
-		if wanted(m.Segments.At(at)) && !e.Removes(at) {
-			positions = append(positions, at)
-		}
-	}
-	return func(yield func(int, *Segment) bool) {
-		for _, at := range slices.Backward(positions) {
-			if !yield(at, m.Segments.At(at)) {
-				return
-			}
-		}
-	}
-}
-
-// filterUse keeps the counts of filter files as segments come and go.
-type filterUse []FilterFile
-
-func (u filterUse) count(s *Segment, ref FilterRef, change int) {
-	i := slices.IndexFunc(u, func(f FilterFile) bool { return f.File == ref.File })
-	if i < 0 {
-		return
-	}
-	u[i].Live += change
-	u[i].LiveBytes += int64(change) * ref.SizeBytes
-	if r := u[i].Routing; r != nil && r.Shape != nil {
-		for member := range s.Members() {
-			u[i].LiveEntries += int64(change) * r.Shape.MemberEntries(ref.Member+member)
-		}
-	}
-}
-
-// FiltersAfter returns m's filter files and the edit's, with the counts that
-// they will have after it.
-func (m *Manifest) FiltersAfter(e *Edit) []FilterFile {
-	use := filterUse(slices.Concat(m.Filters, e.Added))
+// Inserted returns the entries that the edit brings.
+func (e *Edit) Inserted() []Entry {
+	var entries []Entry
 	for _, splice := range e.Splices {
-		for _, s := range m.Segments.Slice(splice.Start, splice.End) {
-			use.count(s, s.Filter, -1)
-		}
-		for _, s := range splice.Insert {
-			use.count(s, s.Filter, +1)
-		}
+		entries = append(entries, splice.Insert...)
 	}
-	for _, move := range e.Moves {
-		s := m.Segments.At(move.Position)
-		use.count(s, s.Filter, -1)
-		use.count(s, move.Filter, +1)
-	}
-	return use
+	return entries
 }
 
-// FiltersLeft returns m's filter files, with the counts that they will have once an
-// edit has removed its segments, and those that isFresh accepts have new filters. It
-// also returns the latter, of which there are at most so many.
-func (m *Manifest) FiltersLeft(e *Edit, most int, isFresh func(*Segment) bool) (left []FilterFile, refiltered []*Segment) {
-	var emptied Edit
-	for _, splice := range e.Splices {
-		emptied.Splices = append(emptied.Splices, Splice{Start: splice.Start, End: splice.End})
+// Preview returns the settings, entries and filters that an edit would leave. The
+// result is for planning, and cannot be built upon by a commit.
+func (m *Manifest) Preview(e *Edit) *Manifest {
+	next := &Manifest{
+		Format: m.Format, Role: m.Role, Generation: m.Generation + 1, Epoch: m.Epoch, Settings: m.Settings,
+		Entries: m.Entries, Filters: slices.Concat(m.Filters, e.Added), unrouted: m.unrouted,
 	}
-	for at, s := range m.Survivors(e, most, isFresh) {
-		emptied.Moves, refiltered = append(emptied.Moves, Move{Position: at}), append(refiltered, s)
-	}
-	return m.FiltersAfter(&emptied), refiltered
-}
-
-// apply returns the next generation, at a cost that follows the edit.
-func (m *Manifest) apply(e *Edit) *Manifest {
-	next := *m
-	next.Generation, next.version, next.durable, next.Filters = m.Generation+1, "", false, nil
-	next.commits = appendRecent(m.commits, e.commitID, RecentCommits)
 	if e.Settings != nil {
 		next.Settings = *e.Settings
 	}
-	if e.advanceEpoch {
-		next.epoch++
+	next.splice(e.Splices)
+	next.reroute(e.Reroutes)
+	next.Filters = slices.DeleteFunc(next.Filters, func(f Filter) bool { return f.Users == 0 })
+	return next
+}
+
+// apply returns the next generation, at a cost that follows the edit and not the store.
+func (m *Manifest) apply(e *Edit) *Manifest {
+	next := m.Preview(e)
+	if e.AdvanceEpoch {
+		next.Epoch++
 	}
-	next.forget(e.forget)
-	next.Kept = append(slices.Clip(next.Kept), e.keep...)
-	retired := slices.Clip(e.retire)
-	for i, f := range m.FiltersAfter(e) {
-		if f.Live > 0 {
-			next.Filters = append(next.Filters, f)
-		} else if i < len(m.Filters) {
-			retired = append(retired, retiredFile{f.File, e.unixMilli})
+	next.commits = appendRecent(m.commits, e.commitID, RecentCommits)
+	next.untouched = appendRecent(m.untouched, m.untouchedBy(e), RecentCommits-1)
+
+	next.Kept, next.retiredRecords, next.retiredDerived = m.Kept, m.retiredRecords, m.retiredDerived
+	next.forget(e.Forget)
+	next.Kept = append(slices.Clip(next.Kept), e.Keep...)
+	next.retire(slices.Concat(e.retire, m.leftUnused(e, next)))
+	return next
+}
+
+// splice changes the entries of a manifest in the making.
+func (m *Manifest) splice(splices []Splice) {
+	if len(splices) == 0 {
+		return
+	}
+	start, end := splices[0].Start, splices[len(splices)-1].End
+	old := m.Entries.Slice(start, end)
+	var entries []Entry
+	done := 0
+	for _, splice := range splices {
+		entries = append(entries, old[done:splice.Start-start]...)
+		entries = append(entries, splice.Insert...)
+		done = splice.End - start
+		for _, removed := range old[splice.Start-start : done] {
+			m.countUse(removed, -1)
+		}
+		for _, inserted := range splice.Insert {
+			m.countUse(inserted, +1)
 		}
 	}
+	m.Entries = m.Entries.Splice(start, end, entries)
+}
 
-	start, end := m.Segments.Len(), 0
-	if n := len(e.Splices); n > 0 {
-		start, end = e.Splices[0].Start, e.Splices[n-1].End
+// reroute changes the routes of a manifest in the making.
+func (m *Manifest) reroute(reroutes []Reroute) {
+	if len(reroutes) == 0 {
+		return
 	}
-	if n := len(e.Moves); n > 0 {
-		start, end = min(start, e.Moves[0].Position), max(end, e.Moves[n-1].Position+1)
+	start, end := reroutes[0].Position, reroutes[len(reroutes)-1].Position+1
+	entries := m.Entries.Slice(start, end)
+	for _, reroute := range reroutes {
+		entry := &entries[reroute.Position-start]
+		m.countUse(*entry, -1)
+		*entry = (*entry).withRoute(reroute.Route)
+		m.countUse(*entry, +1)
 	}
-	end = max(start, end)
-	old := m.Segments.Slice(start, end)
-	for _, move := range e.Moves {
-		moved := *old[move.Position-start]
-		moved.Filter = move.Filter
-		old[move.Position-start] = &moved
+	m.Entries = m.Entries.Splice(start, end, entries)
+}
+
+// countUse keeps the counts of a manifest in the making, as an entry comes (+1) or goes (-1).
+func (m *Manifest) countUse(entry Entry, change int) {
+	if isUnrouted(entry) {
+		m.unrouted += change
 	}
-	var segments []*Segment
-	done := 0
+	route := entry.Route()
+	for i := range m.Filters {
+		filter := &m.Filters[i]
+		if filter.File != route.File {
+			continue
+		}
+		filter.Users += change
+		if filter.Shape != nil {
+			for member := range entry.Members() {
+				filter.LiveHashes += int64(change) * filter.Shape.MemberEntries(route.Member+member)
+			}
+		}
+		return
+	}
+}
+
+// untouchedBy returns how many of the oldest entries an edit leaves as they were.
+func (m *Manifest) untouchedBy(e *Edit) int {
+	untouched := m.Entries.Len()
+	if len(e.Splices) > 0 {
+		untouched = e.Splices[0].Start
+	}
+	if len(e.Reroutes) > 0 {
+		untouched = min(untouched, e.Reroutes[0].Position)
+	}
+	return untouched
+}
+
+// leftUnused returns the files of m that are no part of next, which an edit made of it.
+func (m *Manifest) leftUnused(e *Edit, next *Manifest) []Retired {
+	var unused []Retired
+	for _, old := range m.Filters {
+		if !slices.ContainsFunc(next.Filters, func(f Filter) bool { return f.File == old.File }) {
+			unused = append(unused, Retired{old.File, e.unixMilli, old.SizeBytes})
+		}
+	}
+	var handedOn map[File]bool // as an attachment is when its file is renamed
 	for _, splice := range e.Splices {
-		segments = append(append(segments, old[done:splice.Start-start]...), splice.Insert...)
-		done = splice.End - start
-		for _, s := range old[splice.Start-start : done] {
-			if s.Foreign == nil {
-				retired = append(retired, retiredFile{s.File, e.unixMilli})
+		for _, removed := range m.Entries.Slice(splice.Start, splice.End) {
+			file, sizeBytes, ownsFile := removed.ownFile()
+			if !ownsFile {
+				continue
+			}
+			if handedOn == nil {
+				handedOn = ownFiles(e.Inserted())
+			}
+			if !handedOn[file] {
+				unused = append(unused, Retired{file, e.unixMilli, sizeBytes})
 			}
 		}
 	}
-	next.Segments = m.Segments.Splice(start, end, append(segments, old[done:]...))
-	next.retire(retired)
-	if e.Upgrade {
-		next.upgrade(e.unixMilli)
-	}
-	next.untouched = appendRecent(m.untouched, start, RecentCommits-1)
-	return &next
+	return unused
 }
 
-func (m *Manifest) retire(files []retiredFile) {
-	var records, derived []retiredFile
+func ownFiles(entries []Entry) map[File]bool {
+	files := map[File]bool{}
+	for _, entry := range entries {
+		if file, _, ownsFile := entry.ownFile(); ownsFile {
+			files[file] = true
+		}
+	}
+	return files
+}
+
+func (m *Manifest) retire(files []Retired) {
+	var records, derived []Retired
 	for _, r := range files {
-		if r.file.Kind.derived() {
+		if r.File.Kind.Derived() {
 			derived = append(derived, r)
 		} else {
 			records = append(records, r)
 		}
 	}
-	m.retiredRecords, m.retiredDerived = m.retiredRecords.Append(records...), m.retiredDerived.Append(derived...)
+	m.retiredRecords = m.retiredRecords.Append(records...)
+	m.retiredDerived = m.retiredDerived.Append(derived...)
 }
 
-// upgrade dates every segment, since format 1 does not say when they came.
-func (m *Manifest) upgrade(unixMilli int64) {
-	segments := m.AllSegments()
-	for i, s := range segments {
-		dated := *s
-		dated.UnixMilli, segments[i] = unixMilli, &dated
-	}
-	m.Format, m.Segments = 2, immutable.Of(segments...)
-}
-
-func appendRecent[T uint64 | int](recent []T, newest T, limit int) []T {
-	return slices.Concat(recent[max(0, len(recent)-limit+1):], []T{newest})
-}
-
-// forget looks at the oldest retired files first, and only until it has found all.
+// forget takes files out of the lists of retired and kept ones.
 func (m *Manifest) forget(files []File) {
+	if len(files) == 0 {
+		return
+	}
 	unwanted := make(map[File]bool, len(files))
 	for _, f := range files {
 		unwanted[f] = true
 	}
-	for _, list := range []*immutable.List[retiredFile]{&m.retiredDerived, &m.retiredRecords} {
-		var stay []retiredFile
-		end := 0
-		for _, r := range list.All() {
-			if len(unwanted) == 0 {
-				break
-			}
-			if end++; !unwanted[r.file] {
-				stay = append(stay, r)
-			}
-			delete(unwanted, r.file)
-		}
-		*list = list.Splice(0, end, stay)
-	}
+	m.retiredDerived = without(m.retiredDerived, unwanted)
+	m.retiredRecords = without(m.retiredRecords, unwanted)
 	if len(unwanted) > 0 {
 		m.Kept = slices.DeleteFunc(slices.Clone(m.Kept), func(f File) bool { return unwanted[f] })
 	}
+}
+
+// without returns a list that lacks the unwanted files, and strikes those that it
+// had off the set. The oldest are forgotten first, so it seldom looks at many.
+func without(list immutable.List[Retired], unwanted map[File]bool) immutable.List[Retired] {
+	var stay []Retired
+	seen := 0
+	for _, r := range list.All() {
+		if len(unwanted) == 0 {
+			break
+		}
+		seen++
+		if !unwanted[r.File] {
+			stay = append(stay, r)
+		}
+		delete(unwanted, r.File)
+	}
+	return list.Splice(0, seen, stay)
+}
+
+// appendRecent returns a new slice of at most limit items, which ends in newest.
+func appendRecent[T uint64 | int](recent []T, newest T, limit int) []T {
+	return slices.Concat(recent[max(0, len(recent)-limit+1):], []T{newest})
 }

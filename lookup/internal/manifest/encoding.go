@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/wire"
@@ -15,13 +16,13 @@ import (
 // with the checksum, so that a newer one can be told from a damaged one.
 const magic = "SKPM"
 
-// NewestFormat is that of new stores, and the last that this build reads.
-const NewestFormat = 2
+// NewestFormat is the only one that this build writes, and the last that it reads.
+const NewestFormat = 3
 
 var le = binary.LittleEndian
 
-func appendHeader(b []byte, magic string, version uint32) []byte {
-	return le.AppendUint32(append(b, magic...), version)
+func appendHeader(b []byte, magic string) []byte {
+	return le.AppendUint32(append(b, magic...), NewestFormat)
 }
 
 // decode keeps no reference to data. known, if not nil, is an earlier generation
@@ -36,14 +37,15 @@ func (l *Log) decode(ctx context.Context, data []byte, known *Manifest) (*Manife
 	}
 	d := wire.NewDecoder(body)
 	d.Take(len(magic))
-	version := d.Uint32()
-	if d.Fail(wire.CheckVersion("manifest", uint64(version), NewestFormat)); version == 1 {
+	format := d.Uint32()
+	d.Fail(wire.CheckVersion("manifest", uint64(format), NewestFormat))
+	if format == 1 {
 		return decodeFormat1(d)
 	}
-	return l.decodeRoot(ctx, d, known)
+	return l.decodeRoot(ctx, d, int(format), known)
 }
 
-// checkDistinct refuses a manifest that lists something twice. Clean would remove
+// checkDistinct refuses a manifest that lists something twice. A clean-up would remove
 // a live file that was also retired, and a routing filter's member has one position.
 func (m *Manifest) checkDistinct() error {
 	files := append(m.committedFiles(), m.Kept...)
@@ -54,72 +56,102 @@ func (m *Manifest) checkDistinct() error {
 	if len(seen) != len(files) {
 		return fault.Damaged(Name, fault.NoOffset, "a file is listed twice")
 	}
-	taken := map[File][]bool{}
-	for _, f := range m.Filters {
-		if f.Routing != nil && f.Routing.Shape != nil {
-			taken[f.File] = make([]bool, f.Routing.Shape.Members())
+
+	ids := make(map[segment.ID]struct{}, m.Entries.Len())
+	for _, entry := range m.Entries.All() {
+		ids[entry.ID()] = struct{}{}
+	}
+	if len(ids) != m.Entries.Len() {
+		return fault.Damaged(Name, fault.NoOffset, "a segment is listed twice")
+	}
+	return m.checkMembersDistinct()
+}
+
+func (m *Manifest) checkMembersDistinct() error {
+	taken := make([][]bool, len(m.Filters))
+	for i, f := range m.Filters {
+		if f.Shape != nil {
+			taken[i] = make([]bool, f.Shape.Members())
 		}
 	}
-	ids := make(map[segment.ID]struct{}, m.Segments.Len())
-	for i, s := range m.Segments.All() {
-		if ids[s.Summary.ID] = struct{}{}; len(ids) != i+1 {
-			return fault.Damaged(Name, fault.NoOffset, "a segment is listed twice")
+	for _, entry := range m.Entries.All() {
+		route := entry.Route()
+		i := indexOfFilter(m.Filters, route.File)
+		if i < 0 || taken[i] == nil {
+			continue
 		}
-		if members := taken[s.Filter.File]; members != nil {
-			for member := s.Filter.Member; member < s.Filter.Member+s.Members(); member++ {
-				if members[member] {
-					return fault.Damaged(Name, fault.NoOffset, "two segments are one member of a routing filter")
-				}
-				members[member] = true
+		for member := route.Member; member < route.Member+entry.Members(); member++ {
+			if taken[i][member] {
+				return fault.Damaged(Name, fault.NoOffset, "two segments are one member of a routing filter")
 			}
+			taken[i][member] = true
 		}
 	}
 	return nil
 }
 
-// What follows are the fields that both formats have.
+// indexOfFilter returns -1 for a file that is not among the filters.
+func indexOfFilter(filters []Filter, file File) int {
+	for i := range filters {
+		if filters[i].File == file {
+			return i
+		}
+	}
+	return -1
+}
 
-func appendCommits(b []byte, commits []uint64) []byte {
-	b = wire.AppendCount(b, len(commits))
-	for _, id := range commits {
-		b = le.AppendUint64(b, id)
+// What follows are the fields that several structures share.
+
+func appendList[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	b = wire.AppendCount(b, len(items))
+	for _, item := range items {
+		b = appendItem(b, item)
 	}
 	return b
 }
 
-func decodeCommits(d *wire.Decoder, generation uint64) []uint64 {
-	commits := make([]uint64, d.Count(8))
-	for i := range commits {
-		commits[i] = d.Uint64()
+// decodeList is given the least that an item takes, which bounds what a stored count can allocate.
+func decodeList[T any](d *wire.Decoder, minItemBytes int, decodeItem func(*wire.Decoder) T) []T {
+	n := d.Count(minItemBytes)
+	items := slices.Grow([]T(nil), n)
+	for len(items) < n && d.OK() {
+		items = append(items, decodeItem(d))
 	}
+	return items
+}
+
+func decodeCommits(d *wire.Decoder, generation uint64) []uint64 {
+	commits := decodeList(d, 8, (*wire.Decoder).Uint64)
 	d.Require(len(commits) > 0 && uint64(len(commits)) <= generation, "commit IDs do not fit the generation")
 	return commits
 }
 
-func decodePack(d *wire.Decoder, file File) FilterFile {
-	pack := FilterFile{File: file, SizeBytes: d.Size(), Checksum: d.Uint64()}
-	d.Require(pack.SizeBytes >= PackHeaderBytes, "a pack is shorter than its header")
-	return pack
+const (
+	minFileIDBytes = 1 + 8 + 1
+	minFileBytes   = 1 + minFileIDBytes + 1
+)
+
+func appendFile(b []byte, f File) []byte {
+	b = append(b, byte(f.Kind))
+	b = wire.AppendCount(b, f.Epoch)
+	b = le.AppendUint64(b, f.Writer)
+	b = wire.AppendCount(b, f.Sequence)
+	return wire.AppendCount(b, f.Generation)
 }
 
-func appendEnvelopeRef(b []byte, ref FilterRef) []byte {
-	return le.AppendUint64(wire.AppendCount(wire.AppendCount(b, ref.Offset), ref.SizeBytes), ref.Digest)
+func decodeFile(d *wire.Decoder) File {
+	kind := Kind(d.Uint(uint64(markerFile)))
+	f := decodeFileID(d, kind)
+	f.Generation = d.Uint(math.MaxUint64)
+	return f
 }
 
-func decodeEnvelopeRef(d *wire.Decoder, pack *FilterFile) FilterRef {
-	ref := FilterRef{File: pack.File, Offset: d.Size(), SizeBytes: d.Size(), Digest: d.Uint64()}
-	d.Require(ref.Offset >= PackHeaderBytes && ref.Offset+ref.SizeBytes <= pack.SizeBytes, "a filter lies outside its pack")
-	return ref
+func decodeFileID(d *wire.Decoder, kind Kind) File {
+	return File{Kind: kind, Epoch: d.Uint(math.MaxUint64), Writer: d.Uint64(), Sequence: d.Uint(math.MaxUint64)}
 }
 
-func appendSummary(b []byte, s *Segment) ([]byte, error) {
-	var room [192]byte
-	summary, err := s.Summary.AppendBinary(room[:0])
-	return wire.AppendField(b, summary), err
-}
-
-func decodeSummary(d *wire.Decoder, s *Segment) {
-	d.Fail(s.Summary.UnmarshalBinary(d.Field(math.MaxInt32)))
-	d.Require(s.Summary.Keys > 0 && s.Summary.DataBytes > 0, "a segment is empty")
-	d.Require(s.Summary.Filter == nil, "a summary holds a filter")
+func decodeSummary(d *wire.Decoder, s *segment.Summary) {
+	d.Fail(s.UnmarshalBinary(d.Field(math.MaxInt32)))
+	d.Require(s.Keys > 0 && s.DataBytes > 0, "a segment is empty")
+	d.Require(s.Filter == nil, "a summary holds a filter")
 }

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/internal/wire"
+	"github.com/skipstone/skipstone/lookup/internal/cleanup"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/store"
@@ -39,29 +41,32 @@ func openLog(t testing.TB, in store.Storage) *manifest.Log {
 // after all the others if start is negative.
 func splice(t testing.TB, l *manifest.Log, start, end int, names ...string) {
 	t.Helper()
-	_, err := l.BeginFrom(l.Head()).Commit(t.Context(), func(base *manifest.Manifest) (manifest.Edit, error) {
+	edit := func(base *manifest.Manifest) (manifest.Edit, error) {
 		s := manifest.Splice{Start: start, End: end}
 		if start < 0 {
 			s = base.Append(nil)
 		}
 		for _, name := range names {
-			file := &manifest.Segment{Name: name, Foreign: &manifest.Foreign{Version: strings.Repeat("v", 100)}}
-			copy(file.Summary.ID[:], name)
+			file := &manifest.HostFile{Name: name, Version: strings.Repeat("v", 100)}
+			copy(file.EntryID[:], name)
 			s.Insert = append(s.Insert, file)
 		}
 		return manifest.Edit{Splices: []manifest.Splice{s}}, nil
-	})
-	if err != nil {
+	}
+	if _, err := l.BeginFrom(l.Head()).Commit(t.Context(), manifest.Change{Edit: edit}); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func namesOf(segments []*manifest.Segment) (names []string) {
-	for _, s := range segments {
-		names = append(names, s.Name)
+func namesOf(entries []manifest.Entry) []string {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.(*manifest.HostFile).Name)
 	}
 	return names
 }
+
+func namesIn(m *manifest.Manifest) []string { return namesOf(m.Entries.Slice(0, m.Entries.Len())) }
 
 func TestEveryReaderSeesTheSameHistory(t *testing.T) {
 	random, mem := rand.New(rand.NewPCG(3, 4)), storagetest.NewMem()
@@ -77,7 +82,7 @@ func TestEveryReaderSeesTheSameHistory(t *testing.T) {
 		splice(t, writers[random.IntN(2)], start, end, names...)
 		model = slices.Replace(model, start, end, names...)
 		if commit%300 == 0 {
-			if _, err := writers[0].Clean(t.Context(), manifest.Grace{Retired: -1}); err != nil {
+			if _, _, err := cleanup.New(writers[0]).Clean(t.Context(), cleanup.Policy{IdleFor: time.Hour}); err != nil {
 				t.Fatal(err)
 			}
 			readers[300] = openLog(t, mem)
@@ -88,10 +93,10 @@ func TestEveryReaderSeesTheSameHistory(t *testing.T) {
 			}
 			old := reader.Head()
 			m, err := reader.Latest(t.Context())
-			if err != nil || !slices.Equal(namesOf(m.AllSegments()), model) {
+			if err != nil || !slices.Equal(namesIn(m), model) {
 				t.Fatalf("commit %d, read every %d: %v", commit, every, err)
 			}
-			if s := m.Since(old); !slices.Equal(slices.Replace(namesOf(old.AllSegments()), s.Start, s.End, namesOf(s.Insert)...), model) {
+			if s := m.Since(old); !slices.Equal(slices.Replace(namesIn(old), s.Start, s.End, namesOf(s.Insert)...), model) {
 				t.Fatalf("commit %d, read every %d: the splice since generation %d is wrong", commit, every, old.Generation)
 			}
 		}
@@ -188,8 +193,33 @@ func FuzzRoot(f *testing.F) {
 			return
 		}
 		splice(t, l, -1, -1, "one more")
-		if got := openLog(t, mem).Head().Segments.Len(); got != l.Head().Segments.Len() {
-			t.Fatalf("%d files came back of %d", got, l.Head().Segments.Len())
+		if got := openLog(t, mem).Head().Entries.Len(); got != l.Head().Entries.Len() {
+			t.Fatalf("%d files came back of %d", got, l.Head().Entries.Len())
 		}
 	})
+}
+
+// A read that began before a commit, and ends after it, must not undo it.
+func TestTheHeadMovesOnlyForwards(t *testing.T) {
+	mem := storagetest.NewMem()
+	writer := openLog(t, mem)
+	splice(t, writer, -1, -1, "first")
+	var reader *manifest.Log
+	overtake := false
+	reader = openLog(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
+		err := call.Do()
+		if call.Op == storagetest.ReadManifest && overtake {
+			overtake = false
+			splice(t, writer, -1, -1, "third")
+			_, latestErr := reader.Latest(t.Context())
+			storagetest.Must(t, latestErr)
+		}
+		return err
+	}))
+	splice(t, writer, -1, -1, "second")
+	overtake = true
+	_, err := reader.Latest(t.Context())
+	if names := namesIn(reader.Head()); err != nil || len(names) != 3 {
+		t.Errorf("the head has %v; error %v", names, err)
+	}
 }

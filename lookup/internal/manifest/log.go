@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,23 +23,18 @@ type Options struct {
 	Logger *slog.Logger
 	// Create, if not nil, has the settings to start from where there is no manifest.
 	Create *Settings
-	Format int // to create; zero is the newest
-	// RivalWait is how long a creator waits for the first commit of another,
-	// whose files it has found, before it takes those for orphans.
-	RivalWait time.Duration
 }
 
 // Log is the succession of manifests in one storage. It is safe for concurrent use.
 type Log struct {
-	Storage *stored.Files
-	Logger  *slog.Logger
-	Now     func() time.Time // dates segments and retired files
+	Files  *stored.Files
+	Logger *slog.Logger
+	Now    func() time.Time // dates segments and retired files
 
-	role       Role
-	head       atomic.Pointer[Manifest] // the newest that has been seen
-	intact     atomic.Pointer[intactAt]
-	committing *semaphore.Weighted // so that a Log never conflicts with itself
-	closed     atomic.Bool
+	role     Role
+	head     atomic.Pointer[Manifest] // the newest that has been seen
+	swapping *semaphore.Weighted      // so that a Log never conflicts with itself
+	closed   atomic.Bool
 }
 
 // ErrClosed is what a closed Log fails with.
@@ -48,64 +42,79 @@ var ErrClosed = fmt.Errorf("store: %w", fault.ErrClosed)
 
 // Open reads the manifest. If there is none, it fails with ErrNoStore, or starts
 // from generation 0. One of another role is both ErrNoStore and fault.ErrInvalid.
-func Open(ctx context.Context, s *stored.Files, opts Options) (*Log, error) {
-	s.Logger = opts.Logger
-	l := &Log{Storage: s, Logger: opts.Logger, Now: time.Now, role: opts.Role, committing: semaphore.NewWeighted(1)}
+func Open(ctx context.Context, files *stored.Files, opts Options) (*Log, error) {
+	files.Logger = opts.Logger
+	l := &Log{Files: files, Logger: opts.Logger, Now: time.Now, role: opts.Role, swapping: semaphore.NewWeighted(1)}
 	m, err := l.read(ctx, nil)
-	if isAbsent(err) && opts.Create != nil {
-		m, err = l.create(ctx, opts)
+	if isAbsent(err) {
+		if opts.Create == nil {
+			return nil, l.explainAbsence(ctx, err)
+		}
+		m, err = l.create(ctx, *opts.Create)
 	}
 	if err != nil {
-		return nil, l.explainNoStore(ctx, err)
+		return nil, err
 	}
 	l.head.Store(m)
 	return l, nil
 }
-
-func isAbsent(err error) bool { return errors.Is(err, ErrNoStore) && !errors.Is(err, fault.ErrInvalid) }
 
 func (l *Log) checkRole(found Role) error {
 	switch found {
 	case l.role:
 		return nil
 	case IndexRole:
-		return fault.Invalid("%s: %w, but an index of other files", l.Storage.Name, ErrNoStore)
+		return fault.Invalid("%s: %w, but an index of other files", l.Files.Name, ErrNoStore)
 	}
-	return otherRole{fault.Invalid("%s is a store, and not an index", l.Storage.Name)}
+	return otherRole{fault.Invalid("%s is a store, and not an index", l.Files.Name)}
 }
 
 type otherRole struct{ error }
 
 func (e otherRole) Unwrap() []error { return []error{e.error, ErrNoStore} }
 
-// read returns ErrUnchanged if known, which may be nil, is current, and ErrNoStore
-// if there is no manifest.
+// read returns storage.ErrUnchanged if known, which may be nil, is current, and
+// ErrNoStore if there is no manifest.
 func (l *Log) read(ctx context.Context, known *Manifest) (*Manifest, error) {
 	var seen storage.Version
 	if known != nil && known.version != unknownVersion {
 		seen = known.version
 	}
-	for lost := error(nil); ; {
-		data, version, err := l.Storage.ReadManifest(ctx, seen)
-		switch {
-		case errors.Is(err, ErrUnchanged) && seen != "", err == nil && lost != nil && version == seen:
-			return nil, cmp.Or(lost, ErrUnchanged)
-		case errors.Is(err, fs.ErrNotExist):
-			return nil, fmt.Errorf("%s: %w", l.Storage.Name, ErrNoStore)
-		case err != nil:
-			return nil, fault.IO(Name, fault.NoOffset, err)
-		}
-		m, err := l.decode(ctx, data, known)
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // a checkpoint, which a newer root may no longer need
-			lost, seen = err, version
-		case err != nil:
-			return nil, err
-		default:
+	data, version, err := l.readRoot(ctx, seen)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		m, decodeErr := l.decode(ctx, data, known)
+		if decodeErr == nil {
 			m.version = version
 			return m, l.checkRole(m.Role)
 		}
+		if !errors.Is(decodeErr, fs.ErrNotExist) {
+			return nil, decodeErr
+		}
+		// A checkpoint is missing. That is damage only if no newer root has replaced it.
+		seen = version
+		data, version, err = l.readRoot(ctx, seen)
+		if errors.Is(err, storage.ErrUnchanged) || err == nil && version == seen {
+			return nil, decodeErr
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
+}
+
+// readRoot reads the file that commits swap, unless its version is seen.
+func (l *Log) readRoot(ctx context.Context, seen storage.Version) ([]byte, storage.Version, error) {
+	data, version, err := l.Files.ReadManifest(ctx, seen)
+	switch {
+	case errors.Is(err, storage.ErrUnchanged) && seen != "":
+		return nil, "", storage.ErrUnchanged
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, "", fmt.Errorf("%s: %w", l.Files.Name, ErrNoStore)
+	}
+	return data, version, fault.IO(Name, fault.NoOffset, err)
 }
 
 // Head returns the newest manifest that has been read or committed.
@@ -120,13 +129,27 @@ func (l *Log) Latest(ctx context.Context) (*Manifest, error) {
 	head := l.Head()
 	m, err := l.read(ctx, head)
 	switch {
-	case errors.Is(err, ErrUnchanged), isAbsent(err) && head.Generation == 0:
+	case errors.Is(err, storage.ErrUnchanged), isAbsent(err) && head.Generation == 0:
 		return head, nil
 	case err != nil:
 		return nil, err
 	}
-	l.head.CompareAndSwap(head, m)
+	l.moveHead(head, m)
 	return m, nil
+}
+
+// moveHead makes m the head, which was from when the read or swap that gave m
+// began. Another call may have brought a later generation meanwhile, and that stays.
+func (l *Log) moveHead(from, m *Manifest) {
+	for {
+		head := l.Head()
+		if head != from && head.Generation > m.Generation && head.MayDescendFrom(m) {
+			return
+		}
+		if l.head.CompareAndSwap(head, m) {
+			return
+		}
+	}
 }
 
 // Close makes later reads of the manifest, and so commits, fail.
@@ -139,16 +162,16 @@ func (l *Log) Closed() bool { return l.closed.Load() }
 // missing, that is damage if the newest manifest still lists it, and
 // fault.ErrExpired if not.
 func (l *Log) OpenFile(ctx context.Context, name string) (segment.File, error) {
-	f, err := l.Storage.Open(ctx, name)
+	f, err := l.Files.Open(ctx, name)
 	if err != nil {
 		return nil, l.explainMissing(ctx, name, err)
 	}
 	return &listedFile{f, l, name}, nil
 }
 
-// File is OpenFile for a file that is opened at each read.
-func (l *Log) File(name string) stored.Transient {
-	return stored.Transient{Open: l.OpenFile, Name: name}
+// File returns a file that some generation lists, which is opened by OpenFile at each read.
+func (l *Log) File(name string) stored.PerRead {
+	return stored.PerRead{Open: l.OpenFile, Name: name}
 }
 
 type listedFile struct {
@@ -168,10 +191,11 @@ func (l *Log) explainMissing(ctx context.Context, name string, err error) error 
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	switch m, err := l.Latest(ctx); {
-	case err != nil:
+	m, err := l.Latest(ctx)
+	if err != nil {
 		return fmt.Errorf("%s is missing, and: %w", name, err)
-	case m.Lists(name):
+	}
+	if m.Lists(name) {
 		return stored.Missing(name)
 	}
 	return fmt.Errorf("%w: %s has left the store", fault.ErrExpired, name)

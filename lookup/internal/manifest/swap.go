@@ -25,12 +25,12 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest, data []byte) error
 		return err
 	}
 	start := time.Now()
-	version, err := l.Storage.SwapManifest(ctx, base.version, data)
+	version, err := l.Files.SwapManifest(ctx, base.version, data)
 	switch {
 	case err == nil:
 		next.version = version
 		return nil
-	case fault.IsNotBegun(err) && errors.Is(err, ErrConflict):
+	case fault.IsNotBegun(err) && errors.Is(err, storage.ErrConflict):
 		return errLostRace
 	case fault.IsNotBegun(err):
 		return fault.IO(Name, fault.NoOffset, err)
@@ -45,18 +45,21 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest, data []byte) error
 			return stepErr
 		}
 		// Conflicts with a manifest that moves on are progress, not failure.
-		if !r.moved || !errors.Is(stepErr, ErrConflict) {
+		if !r.moved || !errors.Is(stepErr, storage.ErrConflict) {
 			failures++
 			err = stepErr
 		}
-		if errors.Is(stepErr, errForgotten) || backOff(ctx, attempt, time.Since(start)/4) != nil {
+		if errors.Is(stepErr, errForgotten) {
+			break
+		}
+		if timedOut := backOff(ctx, attempt, time.Since(start)/4); timedOut != nil {
 			break
 		}
 		start = time.Now()
 	}
 	// The cause is quoted, not wrapped: a caller who saw ErrConflict or a
 	// cancellation in it would take the commit for failed.
-	unknown := fmt.Errorf("%s: generation %d: %w: %s", l.Storage.Name, next.Generation, ErrCommitUnknown, err.Error())
+	unknown := fmt.Errorf("%s: generation %d: %w: %s", l.Files.Name, next.Generation, ErrCommitUnknown, err.Error())
 	if vfs.IsFull(err) {
 		return fullDisk{unknown}
 	}
@@ -88,18 +91,19 @@ type resolution struct {
 
 // step returns nil or errLostRace once the outcome is certain.
 func (r *resolution) step(ctx context.Context) error {
-	data, version, err := r.log.Storage.ReadManifest(ctx, "")
+	data, version, err := r.log.Files.ReadManifest(ctx, "")
 	if errors.Is(err, fs.ErrNotExist) && r.base.version == "" {
 		version, err = "", nil
 	}
 	if err != nil {
 		return err
 	}
-	r.seen, r.moved = version, version != r.seen
+	r.moved = version != r.seen
+	r.seen = version
 
 	if version == r.base.version {
 		// Send it again. At most one of the requests can match the token.
-		r.next.version, err = r.log.Storage.SwapManifest(ctx, version, r.data)
+		r.next.version, err = r.log.Files.SwapManifest(ctx, version, r.data)
 		return err
 	}
 	current, err := r.log.decode(ctx, data, r.base)
@@ -110,10 +114,11 @@ func (r *resolution) step(ctx context.Context) error {
 		return err
 	}
 	// Writing the same bytes back makes them durable, and disturbs nobody.
-	if version, err = r.log.Storage.SwapManifest(ctx, version, data); err != nil {
+	if version, err = r.log.Files.SwapManifest(ctx, version, data); err != nil {
 		return err
 	}
-	if r.next.version = unknownVersion; current.Generation == r.next.Generation {
+	r.next.version = unknownVersion
+	if current.Generation == r.next.Generation {
 		r.next.version = version
 	}
 	return nil

@@ -5,20 +5,19 @@ import (
 
 	"github.com/skipstone/skipstone/internal/routing"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
-func listed(s *stored.Files, file manifest.FilterFile) routing.Stored {
+func listed(log *manifest.Log, file manifest.Filter) routing.Stored {
 	name := file.File.Name()
-	return routing.Stored{Name: name, File: s.File(name), Shape: file.Routing.Shape}
+	return routing.Stored{Name: name, File: log.File(name), Shape: file.Shape}
 }
 
 // Check checks every byte of a routing filter, those that lookups never read too.
-func Check(ctx context.Context, s *stored.Files, file manifest.FilterFile) error {
-	if file.Routing.Err != nil {
-		return file.Routing.Err
+func Check(ctx context.Context, log *manifest.Log, file manifest.Filter) error {
+	if file.ShapeErr != nil {
+		return file.ShapeErr
 	}
-	return routing.Verify(ctx, listed(s, file))
+	return routing.Verify(ctx, listed(log, file))
 }
 
 // Loaded is a routing filter that is asked about one member at a time, to check
@@ -30,11 +29,11 @@ type Loaded struct {
 }
 
 // Load reads what lookups would of a routing filter.
-func Load(ctx context.Context, s *stored.Files, file manifest.FilterFile) (*Loaded, error) {
-	if file.Routing.Err != nil {
-		return nil, file.Routing.Err
+func Load(ctx context.Context, log *manifest.Log, file manifest.Filter) (*Loaded, error) {
+	if file.ShapeErr != nil {
+		return nil, file.ShapeErr
 	}
-	filter, err := routing.Load(ctx, listed(s, file))
+	filter, err := routing.Load(ctx, listed(log, file))
 	if err != nil {
 		return nil, err
 	}

@@ -17,10 +17,8 @@ import (
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/candidates"
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/routing"
-	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
@@ -28,7 +26,6 @@ import (
 type Filters struct {
 	log   *manifest.Log
 	cache *routing.Cache // nil if filters are loaded whole
-	own   OwnFilter
 
 	reads, readBytes atomic.Uint64
 
@@ -37,15 +34,13 @@ type Filters struct {
 	opened  uint64                   // routers so far
 	written map[manifest.File][]byte // the small ones, which would cost a request to read back
 	damaged map[manifest.File]bool   // found so by a merge, and left out of later ones
+	merging map[manifest.File]bool   // claimed by a commit that is under way
 }
 
-// OwnFilter reads the filter block inside a segment.
-type OwnFilter func(context.Context, *manifest.Segment) (table.Filter, error)
-
 // New returns Filters that load each filter whole, or read its pages on demand
-// if cacheBytes is positive. own is nil for an index.
-func New(log *manifest.Log, cacheBytes int64, own OwnFilter) *Filters {
-	f := &Filters{log: log, own: own, open: map[manifest.File]*router{}, written: map[manifest.File][]byte{}, damaged: map[manifest.File]bool{}}
+// if cacheBytes is positive.
+func New(log *manifest.Log, cacheBytes int64) *Filters {
+	f := &Filters{log: log, open: map[manifest.File]*router{}, written: map[manifest.File][]byte{}, damaged: map[manifest.File]bool{}, merging: map[manifest.File]bool{}}
 	if cacheBytes > 0 {
 		f.cache = routing.NewCache(cacheBytes)
 	}
@@ -53,9 +48,9 @@ func New(log *manifest.Log, cacheBytes int64, own OwnFilter) *Filters {
 }
 
 // stored returns a filter's file, which is in memory if it is small and was written from here.
-func (f *Filters) stored(file manifest.FilterFile) (stored routing.Stored, inMemory bool) {
+func (f *Filters) stored(file manifest.Filter) (stored routing.Stored, inMemory bool) {
 	name := file.File.Name()
-	stored = routing.Stored{Name: name, File: f.log.File(name), Shape: file.Routing.Shape}
+	stored = routing.Stored{Name: name, File: f.log.File(name), Shape: file.Shape}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	data, inMemory := f.written[file.File]
@@ -63,6 +58,12 @@ func (f *Filters) stored(file manifest.FilterFile) (stored routing.Stored, inMem
 		stored.File = memoryFile(data)
 	}
 	return stored, inMemory
+}
+
+func (f *Filters) keepInMemory(file manifest.File, data []byte) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.written[file] = data
 }
 
 type memoryFile []byte
@@ -85,11 +86,12 @@ type Routers map[manifest.File]*router
 
 // Place returns that of a segment's member, counted from 0. It is zero unless the
 // segment is routed.
-func (r Routers) Place(s *manifest.Segment, member int) candidates.Place {
-	if !s.Routed() {
+func (r Routers) Place(entry manifest.Entry, member int) candidates.Place {
+	route := entry.Route()
+	if !route.Exists() {
 		return candidates.Place{}
 	}
-	return candidates.Place{Router: &r[s.Filter.File].Router, Member: int32(s.Filter.Member + member)}
+	return candidates.Place{Router: &r[route.File].Router, Member: int32(route.Member + member)}
 }
 
 // Retriable reports whether a filter is out of use for a cause that may pass.
@@ -119,13 +121,10 @@ func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
 	routers, fresh := Routers{}, []*router(nil)
 	f.mu.Lock()
 	for _, file := range m.Filters {
-		if file.Routing == nil {
-			continue
-		}
 		r := f.open[file.File]
 		if r == nil || r.retriable() {
 			f.opened++
-			r = &router{filters: f, sequence: f.opened, file: file, segments: m.SegmentsIn(file)}
+			r = &router{filters: f, sequence: f.opened, file: file, entries: m.RoutedTo(file)}
 			fresh = append(fresh, r)
 		}
 		routers[file.File] = r
@@ -153,7 +152,7 @@ func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
 // older snapshot still gets right answers.
 func (f *Filters) Keep(m *manifest.Manifest) {
 	gone := func(file manifest.File) bool {
-		return f.log.Closed() || !slices.ContainsFunc(m.Filters, func(live manifest.FilterFile) bool { return live.File == file })
+		return f.log.Closed() || !slices.ContainsFunc(m.Filters, func(live manifest.Filter) bool { return live.File == file })
 	}
 	var released []*router
 	f.mu.Lock()
@@ -199,9 +198,4 @@ func (f *Filters) Stats(routers Routers) Stats {
 		stats.MemoryBytes = f.cache.HeldBytes()
 	}
 	return stats
-}
-
-// MayPass tells a failure to read stored bytes from something wrong with them.
-func MayPass(err error) bool {
-	return err != nil && !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrNewerVersion)
 }

@@ -1,7 +1,6 @@
 package routed
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
@@ -9,63 +8,91 @@ import (
 
 // plan is what goes into a new filter.
 type plan struct {
-	segments []*manifest.Segment // oldest first
-	merged   []manifest.FilterFile
-	rate     float64
-	clock    int64
+	entries []manifest.Entry // fresh and merged ones, oldest first
+	merged  []manifest.Filter
+	rate    float64
+	clock   int64
 }
 
-func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, alone bool) (p plan) {
-	isFresh := func(s *manifest.Segment) bool { return w.Has(s.Summary.ID) }
-	inserted := e.Inserted()
-	left, refiltered := base.FiltersLeft(e, len(w.fresh)-len(inserted), isFresh)
-	var entries int64
-	for _, s := range slices.Concat(inserted, refiltered) {
-		entries += w.fresh[s.Summary.ID].entries
-	}
+// inputOf returns which of the merged filters an entry is routed to, or -1.
+func (p *plan) inputOf(entry manifest.Entry) int {
+	file := entry.Route().File
+	return slices.IndexFunc(p.merged, func(f manifest.Filter) bool { return f.File == file })
+}
 
-	var mergeable, others []manifest.FilterFile
-	w.filters.mu.Lock()
-	for _, f := range left {
+// plan chooses the contents of the filter for an edit of base, and claims the filters to merge.
+func (w *Writer) plan(base *manifest.Manifest, e *manifest.Edit, mayMerge bool) plan {
+	isFresh := func(entry manifest.Entry) bool { return entry.Members() > 0 && w.Has(entry.ID()) }
+
+	// The fresh entries leave any filters that they are in.
+	m := base.Preview(e)
+	var leaving manifest.Edit
+	var hashes int64
+	for at, entry := range m.Newest(len(w.fresh), isFresh) {
+		leaving.Reroutes = append(leaving.Reroutes, manifest.Reroute{Position: at})
+		hashes += w.fresh[entry.ID()].hashes
+	}
+	m = m.Preview(&leaving)
+
+	budget := WastedReads(m.Settings)
+	choice := w.claim(m, func(available []manifest.Filter) merge {
 		switch {
-		case f.Routing == nil || f.Live == 0:
-		case alone || f.Routing.Err != nil || w.filters.damaged[f.File] || f.Routing.Shape.Salt() != base.Settings.Salt():
-			others, p.clock = append(others, f), max(p.clock, f.Routing.Clock)
-		default:
-			mergeable = append(mergeable, f)
+		case !mayMerge:
+			return merge{}
+		case budget != WastedReads(base.Settings), Waste(available) > budget:
+			return merge{filters: available} // only a merge changes a filter's rate
 		}
-	}
-	w.filters.mu.Unlock()
-	merged, stay, clock := fold(mergeable, entries, mostFilters(base.Generation))
-	if WastedReads(settingsAfter(base, e)) != WastedReads(base.Settings) {
-		merged, stay = mergeable, nil // only a merge changes a filter's rate
-	}
-	count := len(refiltered)
-	for _, f := range merged {
-		count, entries = count+f.Live, entries+f.LiveEntries
-	}
-	p.merged, p.clock, p.rate = merged, max(p.clock, clock), rateFor(WastedReads(settingsAfter(base, e)), entries, append(others, stay...))
+		return chooseMerge(available, hashes, mostFilters(base.Generation))
+	})
 
-	splices := e.Splices
-	insertBefore := func(position int) {
-		for ; len(splices) > 0 && splices[0].Start <= position; splices = splices[1:] {
-			p.segments = append(p.segments, splices[0].Insert...)
+	p := plan{merged: choice.filters, clock: choice.clock}
+	count := len(leaving.Reroutes)
+	var staying []manifest.Filter
+	for _, f := range m.Filters {
+		p.clock = max(p.clock, f.Clock)
+		if slices.Contains(w.claimed, f.File) {
+			count += f.Users
+			hashes += f.LiveHashes
+		} else {
+			staying = append(staying, f)
 		}
 	}
-	for at, s := range base.Survivors(e, count, func(s *manifest.Segment) bool { return p.input(s) >= 0 || len(refiltered) > 0 && isFresh(s) }) {
-		insertBefore(at)
-		p.segments = append(p.segments, s)
+	p.rate = rateFor(budget, hashes, staying)
+	for _, entry := range m.Newest(count, func(entry manifest.Entry) bool { return p.inputOf(entry) >= 0 || isFresh(entry) }) {
+		p.entries = append(p.entries, entry)
 	}
-	insertBefore(base.Segments.Len())
-	p.segments = slices.DeleteFunc(p.segments, func(s *manifest.Segment) bool { return s.Members() == 0 })
 	return p
 }
 
-func settingsAfter(base *manifest.Manifest, e *manifest.Edit) manifest.Settings {
-	return *cmp.Or(e.Settings, &base.Settings)
+// claim has choose pick among those of m's filters that can be merged, and that no
+// other commit of this process is merging. So concurrent commits neither wait for
+// one another nor do the same work.
+func (w *Writer) claim(m *manifest.Manifest, choose func(available []manifest.Filter) merge) merge {
+	w.release()
+	f := w.filters
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var available []manifest.Filter
+	for _, filter := range m.Filters {
+		mergeable := filter.Shape != nil && filter.Shape.Salt() == m.Settings.Salt() && !f.damaged[filter.File]
+		if mergeable && !f.merging[filter.File] {
+			available = append(available, filter)
+		}
+	}
+	chosen := choose(available)
+	for _, filter := range chosen.filters {
+		f.merging[filter.File] = true
+		w.claimed = append(w.claimed, filter.File)
+	}
+	return chosen
 }
 
-// input returns which of the merged filters a segment points into, or -1.
-func (p *plan) input(s *manifest.Segment) int {
-	return slices.IndexFunc(p.merged, func(f manifest.FilterFile) bool { return f.File == s.Filter.File })
+func (w *Writer) release() {
+	f := w.filters
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, file := range w.claimed {
+		delete(f.merging, file)
+	}
+	w.claimed = nil
 }

@@ -15,17 +15,17 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/stored"
 )
 
-// maxPassingFailures is how many reads of pages may fail in a row, each sending its
+// maxTransientFailures is how many reads of pages may fail in a row, each sending its
 // lookup to the segments, before their own filters are worth their memory.
-const maxPassingFailures = 3
+const maxTransientFailures = 3
 
 // router is one open routing filter. It is its own candidates.Fallback.
 type router struct {
 	candidates.Router
 	filters  *Filters
 	sequence uint64 // higher for one that was opened later
-	file     manifest.FilterFile
-	segments []*manifest.Segment // that were live when it was opened, oldest first
+	file     manifest.Filter
+	entries  []manifest.Entry // that were live when it was opened, oldest first
 	loadErr  error
 	held     stored.Held
 
@@ -40,12 +40,12 @@ func (r *router) load(ctx context.Context) {
 	f := r.filters
 	stored, inMemory := f.stored(r.file)
 	if r.Fallback = r; !inMemory {
-		if r.held.Transient = f.log.File(stored.Name); f.cache != nil {
+		if r.held.PerRead = f.log.File(stored.Name); f.cache != nil {
 			stored.File = &r.held
 		}
 		stored.File = watchedFile{stored.File, r}
 	}
-	switch r.loadErr = r.file.Routing.Err; {
+	switch r.loadErr = r.file.ShapeErr; {
 	case r.loadErr != nil:
 	case f.cache != nil:
 		r.Filter = f.cache.Open(stored)
@@ -82,7 +82,7 @@ func (r *router) dropTemporary() {
 
 func (r *router) retriable() bool {
 	s := r.standIn.Load()
-	return MayPass(r.loadErr) || s != nil && s.incomplete
+	return stored.IsTransient(r.loadErr) || s != nil && s.incomplete
 }
 
 // failed is false for a filter that has only been merged away.
@@ -99,9 +99,9 @@ func (r *router) release() {
 	r.unreserve(r.standIn.Load())
 }
 
-// mayPass reports whether the next read of a page may well succeed.
-func (r *router) mayPass(cause error) bool {
-	return r.Filter != nil && MayPass(cause) && !errors.Is(cause, fault.ErrExpired)
+// isTransient reports whether the next read of a page may well succeed.
+func (r *router) isTransient(cause error) bool {
+	return r.Filter != nil && stored.IsTransient(cause) && !errors.Is(cause, fault.ErrExpired)
 }
 
 // fallBack returns the stand-in, which is nil if ctx ends before it is built.
@@ -127,7 +127,7 @@ func (r *router) fallBack(ctx context.Context, cause error) *standIn {
 }
 
 func (r *router) warn(ctx context.Context, cause error) {
-	if !errors.Is(cause, fault.ErrExpired) && (!r.mayPass(cause) || !r.warned.Swap(true)) {
+	if !errors.Is(cause, fault.ErrExpired) && (!r.isTransient(cause) || !r.warned.Swap(true)) {
 		r.filters.log.Logger.WarnContext(ctx, "cannot use a routing filter: lookups stay right, but are slower", "file", r.file.File.Name(), "error", cause)
 	}
 }
@@ -137,10 +137,10 @@ func (r *router) Match(ctx context.Context, cause error, hash uint64) func(membe
 	s := r.standIn.Load()
 	switch cause = cmp.Or(cause, r.loadErr); {
 	case cause == nil, ctx.Err() != nil:
-	case !r.mayPass(cause):
+	case !r.isTransient(cause):
 		r.dropTemporary()
 		s = r.fallBack(ctx, cause)
-	case r.failures.Add(1) >= maxPassingFailures:
+	case r.failures.Add(1) >= maxTransientFailures:
 		s = r.fallBack(ctx, cause)
 	default:
 		r.warn(ctx, cause)

@@ -80,13 +80,13 @@ func (s *Source) flush() {
 func (s *Source) Finish(id segment.ID) []int64 {
 	s.flush()
 	parts := slices.Sorted(maps.Keys(s.parts))
-	finished := fresh{rule: s.rule, entries: s.entries}
+	finished := freshEntry{rule: s.rule, hashes: s.entries}
 	for _, part := range parts {
 		finished.members = append(finished.members, s.parts[part])
 	}
 	w := s.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.fresh[id], w.written = finished, nil
+	w.fresh[id] = finished
 	return parts
 }

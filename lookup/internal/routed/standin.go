@@ -12,6 +12,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -30,17 +31,15 @@ type standIn struct {
 }
 
 func (r *router) newStandIn(ctx context.Context, cause error) *standIn {
-	expired, left := errors.Is(cause, fault.ErrExpired), r.segments
+	expired, left := errors.Is(cause, fault.ErrExpired), r.entries
 	s := &standIn{
 		successors: map[int]candidates.Place{}, own: map[int]*filter.Filter{},
-		cause: cause, lost: expired || errors.Is(cause, fs.ErrNotExist), temporary: r.mayPass(cause),
+		cause: cause, lost: expired || errors.Is(cause, fs.ErrNotExist), temporary: r.isTransient(cause),
 	}
 	if expired {
 		left = r.findSuccessors(ctx, s)
 	}
-	if r.filters.own != nil {
-		r.readOwn(ctx, s, left)
-	}
+	r.readOwn(ctx, s, left)
 	return s
 }
 
@@ -53,21 +52,21 @@ func (r *router) unreserve(s *standIn) {
 
 // findSuccessors follows the segments into the newest manifest, which the failed
 // read has just fetched, and returns those that no routing filter has there.
-func (r *router) findSuccessors(ctx context.Context, s *standIn) (left []*manifest.Segment) {
+func (r *router) findSuccessors(ctx context.Context, s *standIn) (left []manifest.Entry) {
 	m := r.filters.log.Head()
-	routers, now := r.filters.Open(ctx, m), make(map[segment.ID]*manifest.Segment, m.Segments.Len())
-	for _, seg := range m.Segments.All() {
-		now[seg.Summary.ID] = seg
+	routers, now := r.filters.Open(ctx, m), make(map[segment.ID]manifest.Entry, m.Entries.Len())
+	for _, seg := range m.Entries.All() {
+		now[seg.ID()] = seg
 	}
-	for _, seg := range r.segments {
-		moved := now[seg.Summary.ID]
+	for _, seg := range r.entries {
+		moved := now[seg.ID()]
 		// After a restore, an older filter is back that may have r for its own successor.
-		if moved == nil || !moved.Routed() || routers[moved.Filter.File].sequence <= r.sequence || !hasPrefixesOf(moved.Filter.Rule, seg) {
+		if moved == nil || !moved.Route().Exists() || routers[moved.Route().File].sequence <= r.sequence || !hasPrefixesOf(moved.Route().Rule, seg) {
 			left = append(left, seg)
 			continue
 		}
 		for member := range seg.Members() {
-			s.successors[seg.Filter.Member+member] = routers.Place(moved, member)
+			s.successors[seg.Route().Member+member] = routers.Place(moved, member)
 		}
 	}
 	return left
@@ -75,24 +74,27 @@ func (r *router) findSuccessors(ctx context.Context, s *standIn) (left []*manife
 
 // hasPrefixesOf reports whether a filter built under rule can answer the scans
 // that the segment's routing filter does.
-func hasPrefixesOf(rule filter.PrefixRule, s *manifest.Segment) bool {
-	return rule == s.Filter.Rule || !s.Filter.Rule.HasPrefixes()
+func hasPrefixesOf(rule filter.PrefixRule, s manifest.Entry) bool {
+	return rule == s.Route().Rule || !s.Route().Rule.HasPrefixes()
 }
 
 // readOwn reads the segments' own filters, newest first, as far as the budget goes.
-func (r *router) readOwn(ctx context.Context, s *standIn, segments []*manifest.Segment) {
+func (r *router) readOwn(ctx context.Context, s *standIn, entries []manifest.Entry) {
 	f := r.filters
 	var wanted []*manifest.Segment
-	for _, seg := range slices.Backward(segments) {
-		if f.cache == nil || f.cache.Reserve(seg.Summary.FilterBytes) {
+	for _, entry := range slices.Backward(entries) {
+		seg, hasOwnFilter := entry.(*manifest.Segment)
+		if hasOwnFilter && (f.cache == nil || f.cache.Reserve(seg.Summary.FilterBytes)) {
 			wanted = append(wanted, seg)
 		}
 	}
 	filters, errs := make([]*filter.Filter, len(wanted)), make([]error, len(wanted))
 	_ = parallel.Each(ctx, len(wanted), parallel.Requests, func(i int) error {
-		own, err := f.own(ctx, wanted[i])
+		own, err := ReadOwnFilter(ctx, f.log, wanted[i])
 		f.countRead(wanted[i].Summary.FilterBytes)
 		switch errs[i] = err; {
+		case errors.Is(err, fault.ErrExpired):
+			errs[i] = nil // a lookup that needs it will move on to a newer generation
 		case err != nil && ctx.Err() == nil:
 			f.log.Logger.WarnContext(ctx, "filter bypassed: lookups in its key range will read the segment", "segment", wanted[i].Name, "cause", err)
 		case err == nil && hasPrefixesOf(own.Rule, wanted[i]):
@@ -100,10 +102,10 @@ func (r *router) readOwn(ctx context.Context, s *standIn, segments []*manifest.S
 		}
 		return nil
 	})
-	s.incomplete = slices.ContainsFunc(errs, MayPass)
+	s.incomplete = slices.ContainsFunc(errs, stored.IsTransient)
 	for i, seg := range wanted {
 		if own := filters[i]; own != nil {
-			s.own[seg.Filter.Member] = own
+			s.own[seg.Route().Member] = own
 			s.ownBytes += int64(own.SizeBytes())
 			s.reserved.Add(seg.Summary.FilterBytes)
 		} else if f.cache != nil {

@@ -1,6 +1,7 @@
 package routed
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/routing"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -22,7 +24,14 @@ const (
 	maxKeptBytes = 256 << 10
 )
 
-// Writer writes the routing filter of one commit. It must be closed.
+// Writer writes the routing filter of one commit, in three steps:
+//
+//  1. [Source]s give it the keys of the entries that are to be routed afresh.
+//  2. [Writer.Write] stores a filter of those, and of the filters that are due to be
+//     merged. That can take long, and no lock is held.
+//  3. [Writer.Place] routes entries to that filter, in the edit of the newest manifest.
+//
+// It must be closed.
 type Writer struct {
 	filters *Filters
 	pending *manifest.Pending
@@ -31,35 +40,41 @@ type Writer struct {
 	builder *routing.Builder
 	members int
 	err     error
-	fresh   map[segment.ID]fresh
+	fresh   map[segment.ID]freshEntry
 
-	written  *written
+	claimed  []manifest.File // the filters that it merges, which this process's other commits leave alone
+	written  *writtenFilter
 	rewrites int
 }
 
-// fresh is a segment whose keys the builder has.
-type fresh struct {
-	members []int
+// freshEntry is an entry whose keys the builder has.
+type freshEntry struct {
+	members []int // in the builder
 	rule    filter.PrefixRule
-	entries int64
+	hashes  int64
 }
 
-// written is a filter that is stored, and not yet committed.
-type written struct {
-	file   manifest.FilterFile
-	copies map[segment.ID]copied
+// writtenFilter is a filter that is stored, and not yet committed.
+type writtenFilter struct {
+	filter  manifest.Filter
+	base    *manifest.Manifest // that it was planned for
+	entries map[segment.ID]writtenEntry
 }
 
-// copied is a segment's place in a written filter, and the one that it was
-// merged from unless it is fresh.
-type copied struct{ ref, from manifest.FilterRef }
+// writtenEntry is an entry's route to a written filter.
+type writtenEntry struct {
+	route manifest.Route
+	fresh bool
+	from  manifest.Route // that it was merged from, unless it is fresh
+}
 
 // NewWriter keeps about budgetBytes of hashes in memory, and more in a temporary file.
 func (f *Filters) NewWriter(p *manifest.Pending, budgetBytes int64) *Writer {
-	return &Writer{filters: f, pending: p, builder: routing.NewBuilder(p.Base.Settings.Salt(), budgetBytes), fresh: map[segment.ID]fresh{}}
+	builder := routing.NewBuilder(p.Base.Settings.Salt(), budgetBytes)
+	return &Writer{filters: f, pending: p, builder: builder, fresh: map[segment.ID]freshEntry{}}
 }
 
-// Has reports whether a Source has been finished for a segment.
+// Has reports whether a Source has been finished for an entry.
 func (w *Writer) Has(id segment.ID) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -67,55 +82,50 @@ func (w *Writer) Has(id segment.ID) bool {
 	return has
 }
 
-// Err returns why the keys could not be kept, if so. Place would fail with it too.
+// Err returns why the keys could not be kept, if so. Write would fail with it too.
 func (w *Writer) Err() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.err
 }
 
-// Close frees the hashes. It may be called again.
-func (w *Writer) Close() { _ = w.builder.Close() } // what is left is a temporary file
+// Close frees the hashes, and the filters that it was merging. It may be called again.
+func (w *Writer) Close() {
+	w.release()
+	_ = w.builder.Close() // what is left is a temporary file
+}
 
-// Place completes an edit of base with a new routing filter. That has the segments
-// which the edit brings, those of base that the Writer has too, and the filters that
-// are due to be merged. It is used again when the commit retries, if it still suits.
-func (w *Writer) Place(ctx context.Context, base *manifest.Manifest, e *manifest.Edit) error {
-	if w.written != nil && w.pending.CanCommit(w.written.file.File) {
-		placed := *e
-		if w.written.place(base, &placed); w.rewrites == maxRewrites || w.written.suits(base, &placed) {
-			*e = placed
-			return nil
-		}
-		w.rewrites++
-	}
+// Write stores the filter for an edit of base, if that needs one. It replaces any
+// that it has written before.
+func (w *Writer) Write(ctx context.Context, base *manifest.Manifest, e *manifest.Edit) error {
 	w.written = nil
+	if err := w.Err(); err != nil {
+		return err
+	}
 	if err := w.builder.Resalt(base.Settings.Salt()); err != nil {
 		return err
 	}
-	for alone := false; ; {
-		plan := w.plan(base, e, alone)
-		if len(plan.segments) == 0 {
+	// A merge that fails never fails the commit. It is tried again without a damaged
+	// input, and after any other failure it is left for a later commit.
+	mayMerge := true
+	for {
+		p := w.plan(base, e, mayMerge)
+		if len(p.entries) == 0 {
 			return nil
 		}
-		err := w.write(ctx, base, plan)
-		if err == nil {
-			w.written.place(base, e)
-			return nil
-		}
-		if len(plan.merged) == 0 || ctx.Err() != nil {
+		err := w.write(ctx, base, p)
+		if err == nil || len(p.merged) == 0 || ctx.Err() != nil {
 			return err
 		}
-		// A merge that fails never fails the commit.
-		alone = !w.setAside(ctx, plan, err)
+		mayMerge = w.setAsideDamaged(ctx, p, err)
 	}
 }
 
-// setAside keeps an input that is damaged out of later merges.
-func (w *Writer) setAside(ctx context.Context, p plan, err error) bool {
+// setAsideDamaged keeps a damaged input out of later merges, and reports whether there was one.
+func (w *Writer) setAsideDamaged(ctx context.Context, p plan, err error) bool {
 	f := w.filters
 	input, ok := errors.AsType[*routing.InputError](err)
-	if !ok || input.Input >= len(p.merged) || MayPass(err) {
+	if !ok || input.Input >= len(p.merged) || stored.IsTransient(err) {
 		f.log.Logger.DebugContext(ctx, "leaving routing filters for a later commit to merge", "error", err)
 		return false
 	}
@@ -128,52 +138,62 @@ func (w *Writer) setAside(ctx context.Context, p plan, err error) bool {
 }
 
 func (w *Writer) write(ctx context.Context, base *manifest.Manifest, p plan) error {
-	inputs := make([]routing.Input, len(p.merged), len(p.merged)+1)
-	for i, f := range p.merged {
-		inputs[i].Stored, _ = w.filters.stored(f)
-		inputs[i].Members = slices.Repeat([]int{routing.Dropped}, f.Routing.Shape.Members())
-	}
-	own := routing.Input{Builder: w.builder, Members: slices.Repeat([]int{routing.Dropped}, w.members)}
-	order, groups := Arrange(p.segments)
-	copies, member := make(map[segment.ID]copied, len(order)), 0
-	for _, i := range order {
-		s := p.segments[i]
-		c := copied{ref: manifest.FilterRef{Member: member}}
-		if fresh, is := w.fresh[s.Summary.ID]; is {
-			for part, from := range fresh.members {
-				own.Members[from] = member + part
-			}
-			c.ref.Rule = fresh.rule
-		} else if input := p.input(s); input >= 0 {
-			for part := range s.Members() {
-				inputs[input].Members[s.Filter.Member+part] = member + part
-			}
-			c.ref.Rule, c.from = s.Filter.Rule, s.Filter
-		} // or else Write refuses a member that no input has
-		copies[s.Summary.ID], member = c, member+s.Members()
-	}
-	if w.members > 0 {
-		inputs = append(inputs, own)
-	}
-
-	spec := routing.Spec{Salt: base.Settings.Salt(), Groups: groups, Rate: p.rate}
-	_, _ = rand.Read(spec.ID[:]) // never fails
 	file, upload, err := w.pending.Create(ctx, manifest.RoutingFile)
 	if err != nil {
 		return err
 	}
+	order, groups := arrange(p.entries)
+	inputs, entries := w.mapMembers(p, order, file)
+	spec := routing.Spec{Salt: base.Settings.Salt(), Groups: groups, Rate: p.rate}
+	_, _ = rand.Read(spec.ID[:]) // never fails
+
 	var small smallCopy
 	shape, err := routing.Write(ctx, io.MultiWriter(upload, &small), spec, inputs)
 	if err := upload.Finish(ctx, err); err != nil {
 		return err
 	}
-	w.written = &written{manifest.FilterFile{File: file, SizeBytes: shape.SizeBytes(), Routing: &manifest.Routing{Shape: shape, Clock: p.clock}}, copies}
+	written := manifest.Filter{File: file, SizeBytes: shape.SizeBytes(), Shape: shape, Clock: p.clock}
+	w.written = &writtenFilter{filter: written, base: base, entries: entries}
 	if int64(len(small)) == shape.SizeBytes() {
-		w.filters.mu.Lock()
-		defer w.filters.mu.Unlock()
-		w.filters.written[file] = small
+		w.filters.keepInMemory(file, small)
 	}
 	return nil
+}
+
+// mapMembers gives the plan's entries their members in a new filter, in the order
+// given. It returns the inputs of that filter, which say where each old member goes.
+func (w *Writer) mapMembers(p plan, order []int, file manifest.File) ([]routing.Input, map[segment.ID]writtenEntry) {
+	inputs := make([]routing.Input, len(p.merged), len(p.merged)+1)
+	for i, f := range p.merged {
+		inputs[i].Stored, _ = w.filters.stored(f)
+		inputs[i].Members = slices.Repeat([]int{routing.Dropped}, f.Shape.Members())
+	}
+	builder := routing.Input{Builder: w.builder, Members: slices.Repeat([]int{routing.Dropped}, w.members)}
+
+	entries := make(map[segment.ID]writtenEntry, len(order))
+	member := 0
+	for _, i := range order {
+		entry := p.entries[i]
+		written := writtenEntry{route: manifest.Route{File: file, Member: member}}
+		if fresh, isFresh := w.fresh[entry.ID()]; isFresh {
+			written.fresh, written.route.Rule = true, fresh.rule
+			for part, from := range fresh.members {
+				builder.Members[from] = member + part
+			}
+		} else {
+			written.from = entry.Route()
+			written.route.Rule = written.from.Rule
+			for part := range entry.Members() {
+				inputs[p.inputOf(entry)].Members[written.from.Member+part] = member + part
+			}
+		}
+		entries[entry.ID()] = written
+		member += entry.Members()
+	}
+	if w.members > 0 {
+		inputs = append(inputs, builder)
+	}
+	return inputs, entries
 }
 
 // smallCopy is what was written to it, unless that came to over maxKeptBytes.
@@ -186,35 +206,63 @@ func (c *smallCopy) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// place points the edit's segments into the filter, and those of base that are
-// still as they were when it was written.
-func (w *written) place(base *manifest.Manifest, e *manifest.Edit) {
-	refOf := func(s *manifest.Segment) manifest.FilterRef {
-		ref := w.copies[s.Summary.ID].ref
-		ref.File = w.file.File
-		return ref
+// Place completes an edit of base with the filter that Write stored, if any. It does
+// no I/O. If other commits have made that filter useless or wasteful, it returns
+// [manifest.ErrPrepareAgain].
+func (w *Writer) Place(base *manifest.Manifest, e *manifest.Edit) error {
+	written := w.written
+	if written == nil {
+		return nil
 	}
-	e.Added, e.Moves = append(slices.Clip(e.Added), w.file), nil
-	moving := len(w.copies)
-	for _, s := range e.Inserted() {
-		if s.Members() > 0 {
-			s.Filter = refOf(s)
-			moving--
-		}
+	if !w.pending.CanCommit(written.filter.File) {
+		return manifest.ErrPrepareAgain
 	}
-	for at, s := range base.Survivors(e, moving, func(s *manifest.Segment) bool { _, has := w.copies[s.Summary.ID]; return has }) {
-		if from := w.copies[s.Summary.ID].from; from == s.Filter || from == (manifest.FilterRef{}) {
-			e.Moves = append(e.Moves, manifest.Move{Position: at, Filter: refOf(s)})
-		}
+	e.Reroutes = overlay(e.Reroutes, written.reroutes(base.Preview(e)))
+	e.Added = []manifest.Filter{written.filter}
+	if !base.Same(written.base) && w.rewrites < maxRewrites && !written.suits(base, base.Preview(e)) {
+		w.rewrites++
+		return manifest.ErrPrepareAgain
 	}
+	return nil
 }
 
-// suits reports whether, with the filter placed, most of it is of use, and the
-// filters are within their number and their budget.
-func (w *written) suits(base *manifest.Manifest, placed *manifest.Edit) bool {
-	after := base.FiltersAfter(placed)
-	own := after[len(after)-1]
-	after = slices.DeleteFunc(after, func(f manifest.FilterFile) bool { return f.Routing == nil || f.Live == 0 })
-	return 2*own.LiveEntries >= own.Routing.Shape.Entries() && own.Routing.Shape.Salt() == base.Settings.Salt() &&
-		len(after) <= 2*mostFilters(base.Generation) && Waste(after) <= WastedReads(settingsAfter(base, placed))
+// reroutes leads m's fresh entries to the filter, and the merged ones that no other
+// commit has moved since.
+func (w *writtenFilter) reroutes(m *manifest.Manifest) []manifest.Reroute {
+	isWritten := func(entry manifest.Entry) bool {
+		_, has := w.entries[entry.ID()]
+		return has
+	}
+	var reroutes []manifest.Reroute
+	for at, entry := range m.Newest(len(w.entries), isWritten) {
+		if written := w.entries[entry.ID()]; written.fresh || written.from == entry.Route() {
+			reroutes = append(reroutes, manifest.Reroute{Position: at, Route: written.route})
+		}
+	}
+	return reroutes
+}
+
+// overlay merges two lists of reroutes. Where both have a position, the later list wins.
+func overlay(earlier, later []manifest.Reroute) []manifest.Reroute {
+	all := slices.Concat(later, earlier)
+	slices.SortStableFunc(all, func(a, b manifest.Reroute) int { return cmp.Compare(a.Position, b.Position) })
+	return slices.CompactFunc(all, func(a, b manifest.Reroute) bool { return a.Position == b.Position })
+}
+
+// suits takes a manifest before the commit, and after it with the filter in place. It
+// reports whether most of the filter is of use, and all the filters are within their
+// number and their budget.
+func (w *writtenFilter) suits(base, next *manifest.Manifest) bool {
+	at := slices.IndexFunc(next.Filters, func(f manifest.Filter) bool { return f.File == w.filter.File })
+	if at < 0 || mostlyDead(next.Filters[at]) || w.filter.Shape.Salt() != next.Settings.Salt() {
+		return false
+	}
+	if WastedReads(next.Settings) != WastedReads(base.Settings) {
+		// The others were sized for the old budget, which matters unless they are a trifle.
+		ownHashes := next.Filters[at].LiveHashes
+		if liveHashes(next.Filters)-ownHashes > ownHashes/256 {
+			return false
+		}
+	}
+	return len(next.Filters) <= 2*mostFilters(next.Generation) && Waste(next.Filters) <= WastedReads(next.Settings)
 }

@@ -8,9 +8,9 @@ import (
 )
 
 // Held is a file for many small reads. It is opened at the first, and is a
-// Transient again once it has been released.
+// PerRead again once it has been released.
 type Held struct {
-	Transient
+	PerRead
 
 	mu       sync.RWMutex
 	file     segment.File
@@ -28,7 +28,7 @@ func (h *Held) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		released := h.released
 		h.mu.RUnlock()
 		if released {
-			return h.Transient.ReadAt(ctx, p, offset)
+			return h.PerRead.ReadAt(ctx, p, offset)
 		}
 		file, err := h.Open(ctx, h.Name)
 		if err != nil {

@@ -122,15 +122,15 @@ func (u *Upload) Finish(ctx context.Context, writeErr error) error {
 	return err
 }
 
-// Transient is a file that is opened for each read, so that any number of them
+// PerRead is a file that is opened for each read, so that any number of them
 // hold no descriptor. It suits large reads.
-type Transient struct {
+type PerRead struct {
 	Open func(ctx context.Context, name string) (segment.File, error)
 	Name string
 }
 
 // ReadAt opens the file, fills p from an offset, and closes the file.
-func (t Transient) ReadAt(ctx context.Context, p []byte, offset int64) error {
+func (t PerRead) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	file, err := t.Open(ctx, t.Name)
 	if err != nil {
 		return err
@@ -140,12 +140,12 @@ func (t Transient) ReadAt(ctx context.Context, p []byte, offset int64) error {
 }
 
 // File returns a file that the manifest lists, so that its absence is damage.
-func (f *Files) File(name string) wire.File { return listedFile{Transient{f.Open, name}} }
+func (f *Files) File(name string) wire.File { return listedFile{PerRead{f.Open, name}} }
 
-type listedFile struct{ Transient }
+type listedFile struct{ PerRead }
 
 func (f listedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	err := f.Transient.ReadAt(ctx, p, offset)
+	err := f.PerRead.ReadAt(ctx, p, offset)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Missing(f.Name)
 	}
@@ -155,4 +155,10 @@ func (f listedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
 // Missing returns the damage of a file that the manifest lists and the storage lacks.
 func Missing(name string) error {
 	return fault.Damaged(name, fault.NoOffset, "the manifest lists it, but the %w", fs.ErrNotExist)
+}
+
+// IsTransient tells a failure to read stored bytes, which another try may cure,
+// from something wrong with the bytes.
+func IsTransient(err error) bool {
+	return err != nil && !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrNewerVersion)
 }

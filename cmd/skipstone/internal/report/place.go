@@ -69,10 +69,9 @@ func (p Place) Hint(a *store.Advice) render.Note {
 func (p Place) UnroutedHint(segments int, oldFormat bool) render.Note {
 	text := fmt.Sprintf("No routing filter covers %s, so lookups ask each one's own filter. ", render.Counted(segments, "segment"))
 	if oldFormat {
-		return render.Note{
-			Text:    text + "Once no earlier release reads this store, this routes them without rewriting any, as would any other commit:",
-			Command: p.Command("upgrade"),
-		}
+		text += "Once no earlier release reads this store, this routes them without rewriting any, as would any other commit:"
+	} else {
+		text += "The next commit routes them, and so does this:"
 	}
-	return render.Note{Text: text + "The next commit routes them, and so does this:", Command: p.Command("rebuild")}
+	return render.Note{Text: text, Command: p.Command("upgrade")}
 }

@@ -59,12 +59,12 @@ func TestTheHintIsARepairThenRoutingThenABudget(t *testing.T) {
 		advice *store.Advice
 		want   string
 	}{
-		{currentFormat, true, nil, ""},
+		{store.CurrentFormat, true, nil, ""},
 		{1, true, nil, ""},
 		{1, false, repair, "skipstone rebuild s --damaged-only"},
 		{1, false, tighten, "skipstone upgrade s"},
-		{currentFormat, false, nil, "skipstone rebuild s"},
-		{currentFormat, true, tighten, "skipstone rebuild s --wasted-reads 0.01"},
+		{store.CurrentFormat, false, nil, "skipstone upgrade s"},
+		{store.CurrentFormat, true, tighten, "skipstone rebuild s --wasted-reads 0.01"},
 	} {
 		found := &store.Inspection{
 			FormatVersion: c.format,

@@ -22,7 +22,6 @@ type Store struct{ Location }
 const (
 	manifestName    = "MANIFEST"
 	checkpointMagic = "SKCP"
-	currentFormat   = 2
 )
 
 func recogniseStore(_ context.Context, c clues) Target {
@@ -86,9 +85,6 @@ func describeStore(place report.Place, found *store.Inspection) *report.Inspecti
 }
 
 func routingOf(r *store.RoutingInspection, keys uint64) *report.Routing {
-	if r == nil {
-		return &report.Routing{}
-	}
 	return &report.Routing{
 		Filters:        r.Filters,
 		Bytes:          r.Bytes,
@@ -103,7 +99,7 @@ func routingOf(r *store.RoutingInspection, keys uint64) *report.Routing {
 func advise(in *report.Inspection, place report.Place, found *store.Inspection) {
 	unrouted := 0
 	for _, s := range found.Segments {
-		if !s.Routed && (found.Routing != nil || found.FormatVersion < currentFormat) {
+		if !s.Routed && s.FilterErr == nil {
 			unrouted++
 		}
 	}
@@ -112,7 +108,7 @@ func advise(in *report.Inspection, place report.Place, found *store.Inspection) 
 	var hint render.Note
 	switch {
 	case unrouted > 0 && !needsRepair:
-		hint = place.UnroutedHint(unrouted, found.FormatVersion < currentFormat)
+		hint = place.UnroutedHint(unrouted, found.FormatVersion < store.CurrentFormat)
 	case found.Advice != nil:
 		hint = place.Hint(found.Advice)
 	default:

@@ -39,7 +39,7 @@ func identify(t *testing.T, path string) Target {
 }
 
 func TestTenThousandSegmentsFitOnAScreen(t *testing.T) {
-	found := &store.Inspection{AbsentKeys: 1000}
+	found := &store.Inspection{AbsentKeys: 1000, Routing: &store.RoutingInspection{}}
 	for i := range 10_000 {
 		keys := uint64(1000 + i*17)
 		found.Segments = append(found.Segments, store.SegmentInspection{

@@ -86,7 +86,7 @@ func (j *Job) narrow(ctx context.Context, runs []run) ([]run, error) {
 		for ; end < len(runs) && taken+j.leastBytes(runs[end]) <= most; end++ {
 			taken += j.leastBytes(runs[end])
 		}
-		merged, err := j.write(ctx, runs[start:end], nil, Filters{})
+		merged, err := j.write(ctx, runs[start:end], nil, nil)
 		if err == nil {
 			err = j.measure(ctx, merged, len(runs))
 		}

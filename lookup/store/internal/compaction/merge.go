@@ -9,6 +9,7 @@ import (
 	"github.com/skipstone/skipstone/internal/merge"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -58,7 +59,7 @@ type Job struct {
 }
 
 // Merge returns the segments that each group becomes.
-func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []Group, filters Filters) ([][]*manifest.Segment, error) {
+func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []Group, routes *routed.Writer) ([][]*manifest.Segment, error) {
 	for _, g := range groups {
 		keys, _ := manifest.Totals(segments[g.Start:g.End])
 		j.total += int64(keys)
@@ -67,7 +68,7 @@ func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []
 	for i, g := range groups {
 		runs, err := j.narrow(ctx, longestRuns(segments[g.Start:g.End]))
 		if err == nil {
-			outputs[i], err = j.write(ctx, runs, outsideRanges(segments[:g.Start]), filters)
+			outputs[i], err = j.write(ctx, runs, outsideRanges(segments[:g.Start]), routes)
 		}
 		if err != nil {
 			return nil, err
@@ -138,11 +139,8 @@ func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
 }
 
 // write merges runs into one, leaving out the tombstones that drop accepts.
-func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, filters Filters) (out run, err error) {
-	inputKeys, inputBytes := manifest.Totals(slices.Concat(runs...))
-	// A budget needs a segment's key count before the merge has found it.
-	fullKeys := min(j.Limits.SegmentKeys, uint64(float64(inputKeys)*float64(j.Limits.SegmentBytes)/float64(inputBytes)))
-	doneBefore, cursor := j.done, j.cursor(ctx, runs)
+func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, routes *routed.Writer) (out run, err error) {
+	cursor := j.cursor(ctx, runs)
 	next := func() bool {
 		for cursor.Next() {
 			if j.count(); !cursor.Deleted() || drop == nil || !drop(cursor.Key()) {
@@ -152,8 +150,7 @@ func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool,
 		return false
 	}
 	for next() {
-		expected := min(fullKeys, inputKeys-uint64(j.done-1-doneBefore))
-		w, err := NewWriter(ctx, j.Pending, j.Settings.OptionsFor(expected), filters)
+		w, err := NewWriter(ctx, j.Pending, j.Settings.Segment, routes)
 		if err != nil {
 			return nil, err
 		}

@@ -10,34 +10,26 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-// Filters receives what a commit needs of its new segments to give them filters.
-type Filters struct {
-	Envelopes map[segment.ID][]byte
-	Routes    *routed.Writer // nil unless the store is routed
-}
-
 // Writer writes one of a commit's segments. It must end in Finish.
 type Writer struct {
 	segment *segment.Writer
 	file    manifest.File
 	upload  *stored.Upload
-	filters Filters
 	keys    *routed.Source
 }
 
-// NewWriter starts a segment. filters is zero for one that will not be committed.
-func NewWriter(ctx context.Context, p *manifest.Pending, opts segment.Options, filters Filters) (*Writer, error) {
+// NewWriter starts a segment. Its keys go to routes, which is nil for one that will not be committed.
+func NewWriter(ctx context.Context, p *manifest.Pending, opts segment.Options, routes *routed.Writer) (*Writer, error) {
 	file, upload, err := p.Create(ctx, manifest.SegmentFile)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: file, upload: upload, filters: filters}
-	opts.TwoLevelIndex = p.Base.Format > 1
+	w := &Writer{file: file, upload: upload}
 	if w.segment, err = segment.NewWriter(upload, opts); err != nil {
 		return nil, upload.Finish(ctx, err)
 	}
-	if filters.Routes != nil {
-		w.keys = filters.Routes.NewSource(filter.PrefixRule(opts.PrefixRule))
+	if routes != nil {
+		w.keys = routes.NewSource(filter.PrefixRule(opts.PrefixRule))
 	}
 	return w, nil
 }
@@ -65,9 +57,6 @@ func (w *Writer) Finish(ctx context.Context, err error) (*manifest.Segment, erro
 	}
 	if err := w.upload.Finish(ctx, err); err != nil {
 		return nil, err
-	}
-	if w.filters.Envelopes != nil {
-		w.filters.Envelopes[s.Summary.ID] = s.Summary.Filter
 	}
 	if w.keys != nil {
 		w.keys.Finish(s.Summary.ID)
