@@ -1,5 +1,5 @@
-// Package asmgen holds the generators of the project's assembly: filter, routing
-// and slab, each for the package of its name. It is a module of its own so that
+// Package asmgen holds the generators of the project's assembly: filter, routing,
+// slab and words, each for the package of its name. It is a module of its own so that
 // avo stays out of users' builds. Run "go generate ./..." here to write the
 // assembly again.
 //
