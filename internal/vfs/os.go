@@ -10,6 +10,19 @@ import (
 // OS is the operating system's file system.
 var OS FS = osFS{}
 
+// Open is os.Open for a file that belongs to somebody else, who can still rename
+// and delete it while it is open, on Windows too.
+func Open(path string) (*os.File, error) { return openForReading(path) }
+
+// CreateTemp creates a file in the temporary folder that goes when it is closed, or
+// when the process ends in any way. It cannot be opened again by its name.
+func CreateTemp(prefix string) (*os.File, error) { return createTemp(prefix) }
+
+// WriteBack has the system write out what anybody has changed in a file that is open
+// for reading. A write through a shared mapping moves the file's times only if its
+// page was clean, so after this the next one does. Not every file system can do it.
+func WriteBack(f *os.File) { writeBack(f) }
+
 type osFS struct{}
 
 func (osFS) Open(path string) (Reader, error) {

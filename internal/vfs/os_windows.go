@@ -1,8 +1,10 @@
 package vfs
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -11,17 +13,31 @@ import (
 // openForReading avoids os.Open, which leaves out FILE_SHARE_DELETE: nobody
 // could remove a file while a reader had it open.
 func openForReading(path string) (*os.File, error) {
+	return createFile(path, windows.GENERIC_READ, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
+}
+
+// createFile opens a file, and lets others read, write and delete it meanwhile.
+func createFile(path string, access, disposition, flags uint32) (*os.File, error) {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	handle, err := windows.CreateFile(name, windows.GENERIC_READ, share, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL, 0)
+	handle, err := windows.CreateFile(name, access, share, nil, disposition, flags, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	return os.NewFile(uintptr(handle), path), nil
 }
+
+func createTemp(prefix string) (*os.File, error) {
+	path := filepath.Join(os.TempDir(), prefix+rand.Text())
+	const flags = windows.FILE_ATTRIBUTE_TEMPORARY | windows.FILE_FLAG_DELETE_ON_CLOSE
+	return createFile(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.CREATE_NEW, flags)
+}
+
+// writeBack can do nothing: only a handle that may write can flush.
+func writeBack(*os.File) {}
 
 func readFile(path string) (data []byte, err error) {
 	err = whileShared(func() error {
