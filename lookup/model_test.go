@@ -39,7 +39,6 @@ func TestAgainstAMap(t *testing.T) {
 		var contents []records
 		readers := []*lookup.Reader{
 			h.newReader(t, lookup.Options{}),
-			h.newReader(t, lookup.Options{DisableSlicing: true}),
 			h.newReader(t, lookup.Options{DisableFilters: true, MaxOpenFiles: 1, CacheBytes: 1}),
 			h.newReader(t, lookup.Options{OverlapReads: 3, MaxOpenFiles: 2, CacheBytes: 16 << 10}),
 		}
@@ -65,9 +64,6 @@ func TestAgainstAMap(t *testing.T) {
 				r.Slice()
 				checkLookups(t, r, model, keys)
 				checkScan(t, r, model)
-			}
-			if sliced, lone := countsOf(readers[0]), countsOf(readers[1]); sliced != lone {
-				t.Fatalf("sliced filters counted %v, and lone ones %v", sliced, lone)
 			}
 			for i := range h.segments {
 				h.segments[i].Summary.Filter = nil // the readers keep theirs

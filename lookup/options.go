@@ -1,12 +1,11 @@
 package lookup
 
 import (
+	"cmp"
 	"log/slog"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
-
-const defaultConcurrency = 32
 
 // Options configure a [Reader]. Zero means the default.
 type Options struct {
@@ -27,21 +26,22 @@ type Options struct {
 	// DisableFilters reads every segment whose key range holds the key, to
 	// show what the filters save.
 	DisableFilters bool
-	// DisableSlicing keeps each filter on its own. The answers are the same.
-	DisableSlicing bool
 	// Logger is warned of each filter that is bypassed, and of a cache that is
 	// far too small. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
 func (o Options) validate() error {
-	for _, count := range []struct {
-		name  string
-		value int
-	}{{"MaxOpenFiles", o.MaxOpenFiles}, {"Concurrency", o.Concurrency}, {"OverlapReads", o.OverlapReads}} {
-		if count.value < 0 {
-			return fault.Invalid("%s is %d, and must not be negative", count.name, count.value)
-		}
+	return cmp.Or(
+		checkNotNegative("MaxOpenFiles", o.MaxOpenFiles),
+		checkNotNegative("Concurrency", o.Concurrency),
+		checkNotNegative("OverlapReads", o.OverlapReads),
+	)
+}
+
+func checkNotNegative(option string, value int) error {
+	if value < 0 {
+		return fault.Invalid("%s is %d, and must not be negative", option, value)
 	}
 	return nil
 }

@@ -3,8 +3,9 @@ package lookup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/live"
@@ -19,9 +20,15 @@ type OpenFunc func(ctx context.Context, name string) (segment.File, error)
 
 // Reader answers lookups over a set of segments that may change under them.
 // It is safe for concurrent use.
-type Reader live.Reader
+type Reader struct {
+	opts    Options
+	engine  *live.Engine
+	slicer  *slicer
+	current atomic.Pointer[Snapshot]
 
-func (r *Reader) live() *live.Reader { return (*live.Reader)(r) }
+	updating sync.Mutex // orders calls of Update; no lookup takes it
+	held     map[segment.ID]heldFilter
+}
 
 // New returns a Reader with no segments.
 func New(open OpenFunc, opts Options) (*Reader, error) {
@@ -31,20 +38,21 @@ func New(open OpenFunc, opts Options) (*Reader, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	logger := cmp.Or(opts.Logger, slog.Default())
-	return (*Reader)(live.New(&live.Shared{
-		Concurrency: cmp.Or(opts.Concurrency, defaultConcurrency), OverlapReads: cmp.Or(opts.OverlapReads, 1),
-		DisableFilters: opts.DisableFilters, DisableSlicing: opts.DisableSlicing, Logger: logger,
-		Tables: tablecache.New(open, opts.CacheBytes, opts.MaxOpenFiles, logger),
-	})), nil
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+
+	tables := tablecache.New(open, opts.CacheBytes, opts.MaxOpenFiles, opts.Logger)
+	engine := live.New(tables, live.Config{Concurrency: opts.Concurrency, OverlapReads: opts.OverlapReads})
+	r := &Reader{opts: opts, engine: engine, slicer: newSlicer(engine)}
+	r.current.Store(&Snapshot{segments: engine.Snapshot(), slicer: r.slicer})
+	return r, nil
 }
 
 // Snapshot returns the current set of segments. It costs nothing.
-func (r *Reader) Snapshot() *Snapshot { return (*Snapshot)(r.live().Snapshot()) }
+func (r *Reader) Snapshot() *Snapshot { return r.current.Load() }
 
 // Slice bit-slices the current filters now, and returns when that is done.
 // Otherwise it happens in the background once enough lookups have come.
-func (r *Reader) Slice() { r.live().Slice() }
+func (r *Reader) Slice() { r.slicer.run() }
 
 // Get is [Snapshot.Get] on the current set. It does not fail for a file that
 // the host deleted after an Update had removed it.
@@ -52,50 +60,50 @@ func (r *Reader) Get(ctx context.Context, key []byte) (value []byte, found bool,
 	return r.AppendGet(ctx, nil, key)
 }
 
-// AppendGet is [Snapshot.AppendGet] on the current set, in the manner of Get.
+// AppendGet is [Snapshot.AppendGet] on the current set. It does not fail for a file
+// that the host deleted after an Update had removed it.
 func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
 	for {
 		s := r.Snapshot()
-		if value, found, err = s.AppendGet(ctx, dst, key); !s.canRetry(err) {
+		value, found, err = s.AppendGet(ctx, dst, key)
+		if !s.shouldRetry(err) {
 			return value, found, err
 		}
 	}
 }
 
-// MultiGet is [Snapshot.MultiGet] on the current set, in the manner of Get.
+// MultiGet is [Snapshot.MultiGet] on the current set. It does not fail for a file
+// that the host deleted after an Update had removed it.
 func (r *Reader) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error) {
 	for {
 		s := r.Snapshot()
-		if results, err := s.MultiGet(ctx, keys); !s.canRetry(err) {
+		results, err := s.MultiGet(ctx, keys)
+		if !s.shouldRetry(err) {
 			return results, err
 		}
 	}
 }
 
-// Explain is [Snapshot.Explain] on the current set, in the manner of Get.
+// Explain is [Snapshot.Explain] on the current set. It does not fail for a file
+// that the host deleted after an Update had removed it.
 func (r *Reader) Explain(ctx context.Context, key []byte) (Explanation, error) {
 	for {
 		s := r.Snapshot()
-		if explanation, err := s.Explain(ctx, key); !s.canRetry(err) {
+		explanation, err := s.Explain(ctx, key)
+		if !s.shouldRetry(err) {
 			return explanation, err
 		}
 	}
 }
 
+// Stats returns the Reader's counts and its present state. It may be called at any
+// time, and lookups under way may be partly counted.
+func (r *Reader) Stats() Stats { return r.engine.Stats() }
+
 // Close closes the open segments, each once the reads under way in it have
 // ended. Later calls on the Reader and its snapshots fail with [ErrClosed],
 // but for Stats and Close.
-func (r *Reader) Close() error { return r.live().Close() }
-
-// canRetry reports whether a failure may be due to a segment that has since
-// left the set, so that a newer snapshot is worth a try.
-func (s *Snapshot) canRetry(err error) bool {
-	if err != nil && (errors.Is(err, ErrIO) || errors.Is(err, ErrDamaged)) {
-		for _, segment := range s.live().Segments().All() {
-			if segment.Retired() {
-				return true
-			}
-		}
-	}
-	return false
+func (r *Reader) Close() error {
+	r.slicer.stop()
+	return r.engine.Close()
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/live"
-	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -19,6 +19,12 @@ type Segment struct {
 	Name string
 	// Summary is what the segment's writer returned.
 	Summary segment.Summary
+}
+
+// heldFilter says what a Reader holds for one of its segments.
+type heldFilter struct {
+	usable bool
+	digest uint64 // of the bytes that a usable filter came from
 }
 
 // Update replaces the set of segments. Later segments take precedence over
@@ -32,66 +38,96 @@ func (r *Reader) Update(oldestFirst []Segment) error {
 	if err := validate(oldestFirst); err != nil {
 		return err
 	}
-	_, err := r.live().Apply(func(current *live.Snapshot) live.Edit {
-		old, entries := current.Segments(), entriesOf(current, oldestFirst)
-		same := func(position int, e live.Entry) bool {
-			return e.Filter == nil && old.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
+	r.updating.Lock()
+	defer r.updating.Unlock()
+
+	entries := make([]live.Entry, len(oldestFirst))
+	held := make(map[segment.ID]heldFilter, len(oldestFirst))
+	for i, choice := range r.chooseFilters(oldestFirst) {
+		s := &oldestFirst[i]
+		if choice.problem != nil {
+			live.WarnBypassed(r.opts.Logger, s.Name, choice.problem)
 		}
-		return live.Trim(0, old.Len(), entries, same)
-	})
-	return err
+		entries[i] = live.Entry{Name: s.Name, Summary: &s.Summary, Filter: choice.filter}
+		held[s.Summary.ID] = choice.held
+	}
+
+	next, err := r.engine.Apply(live.Edit{End: len(r.held), Insert: entries})
+	if err != nil {
+		return err
+	}
+	r.held = held
+	if next != r.Snapshot().segments {
+		r.current.Store(&Snapshot{segments: next, slicer: r.slicer})
+		r.slicer.noteChange()
+	}
+	return nil
 }
 
 func validate(segments []Segment) error {
 	names := make(map[segment.ID]string, len(segments))
 	for i := range segments {
-		name, s := segments[i].Name, &segments[i].Summary
-		if other, twice := names[s.ID]; twice {
-			return fault.Invalid("segments %q and %q have the same ID %v", other, name, s.ID)
+		name, summary := segments[i].Name, &segments[i].Summary
+		if other, twice := names[summary.ID]; twice {
+			return fault.Invalid("segments %q and %q have the same ID %v", other, name, summary.ID)
 		}
-		names[s.ID] = name
-		if s.ID == (segment.ID{}) || s.DataBytes < 0 || s.IndexBytes <= 0 || s.IndexBytes > s.SizeBytes-s.DataBytes ||
-			(s.Keys == 0) != (s.DataBytes == 0) || bytes.Compare(s.Smallest, s.Largest) > 0 ||
-			(s.Keys > 1 && len(s.Largest) == 0) {
+		names[summary.ID] = name
+		if !plausible(summary) {
 			return fault.Invalid("the summary of segment %q is not one that a writer returned", name)
 		}
 	}
 	return nil
 }
 
+// plausible catches a summary that a host has filled in only in part, and so would hide keys.
+func plausible(s *segment.Summary) bool {
+	hasID := s.ID != segment.ID{}
+	partsFit := s.DataBytes >= 0 && s.IndexBytes > 0 && s.IndexBytes <= s.SizeBytes-s.DataBytes
+	keysHaveData := (s.Keys == 0) == (s.DataBytes == 0)
+	hasRange := bytes.Compare(s.Smallest, s.Largest) <= 0 && (s.Keys <= 1 || len(s.Largest) > 0)
+	return hasID && partsFit && keysHaveData && hasRange
+}
+
+// filterChoice is what an Update does about one segment's filter.
+type filterChoice struct {
+	filter  *candidates.Filter // nil if the segment keeps what it has
+	held    heldFilter
+	problem error // why the filter is bypassed from now on
+}
+
 var errNoFilter = errors.New("no filter was given for it")
 
-// entriesOf opens the filters that current lacks, on every core: that is most
-// of the time that a large set takes to open.
-func entriesOf(current *live.Snapshot, segments []Segment) []live.Entry {
-	digests := make(map[segment.ID]uint64, current.Segments().Len())
-	for _, s := range current.Segments().All() {
-		digests[s.Ref().ID] = s.Digest
+// chooseFilters opens the new filters on every core: that is most of the time that
+// a large set takes to open.
+func (r *Reader) chooseFilters(segments []Segment) []filterChoice {
+	choices := make([]filterChoice, len(segments))
+	if r.opts.DisableFilters {
+		return choices
 	}
-	entries, problems := make([]live.Entry, len(segments)), make([]error, len(segments))
 	_ = parallel.OnCores(context.Background(), len(segments), func(i int) error {
-		s := &segments[i].Summary
-		entries[i] = live.Entry{Name: segments[i].Name, Summary: s}
-		held, known := digests[s.ID]
-		if current.Shared().DisableFilters || known && s.Filter == nil {
-			return nil
-		}
-		switch digest := table.Digest(s.Filter); {
-		case known && digest == held:
-		case len(s.Filter) == 0:
-			problems[i] = errNoFilter
-		default:
-			var f table.Filter
-			if f, problems[i] = table.OpenFilter(s.Filter, s.ID); problems[i] == nil {
-				entries[i].Filter = live.NewFilter(f, digest)
-			}
-		}
+		choices[i] = r.chooseFilter(&segments[i].Summary)
 		return nil
 	})
-	for i, problem := range problems {
-		if problem != nil {
-			entries[i].Filter = current.Shared().Bypass(segments[i].Name, problem)
-		}
+	return choices
+}
+
+func (r *Reader) chooseFilter(s *segment.Summary) filterChoice {
+	held, known := r.held[s.ID]
+	if known && s.Filter == nil {
+		return filterChoice{held: held}
 	}
-	return entries
+	if len(s.Filter) == 0 {
+		return filterChoice{filter: new(candidates.Filter), problem: errNoFilter}
+	}
+	given := heldFilter{usable: true, digest: table.Digest(s.Filter)}
+	if given == held {
+		return filterChoice{held: held}
+	}
+
+	opened, err := table.OpenFilter(s.Filter, s.ID)
+	if err != nil {
+		return filterChoice{filter: new(candidates.Filter), problem: err}
+	}
+	own := candidates.OwnFilter(opened.Filter, opened.Rule)
+	return filterChoice{filter: &own, held: given}
 }

@@ -27,8 +27,6 @@ type Options struct {
 	BlockBytes int
 	// PrefixRule is NoPrefix by default.
 	PrefixRule PrefixRule
-	// TwoLevelIndex is ignored: a large index always has two levels.
-	TwoLevelIndex bool
 }
 
 // Validate returns an ErrInvalid for options that NewWriter would refuse.

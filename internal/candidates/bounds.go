@@ -22,43 +22,63 @@ type bounds struct {
 	buckets     []int32 // where each starts in keys, and then the end
 }
 
-// newBounds also returns the interval of each key.
+// newBounds sorts keys and drops repeats. It also returns the interval of each key.
 func newBounds(keys [][]byte) (b bounds, intervals []int32) {
-	if b.buckets = []int32{0}; len(keys) == 0 {
-		return b, nil
+	if len(keys) == 0 {
+		return bounds{buckets: []int32{0}}, nil
 	}
-	b.prefix = keys[0]
-	for _, key := range keys {
-		for !bytes.HasPrefix(key, b.prefix) {
-			b.prefix = b.prefix[:min(len(b.prefix)-1, len(key))]
-		}
-	}
+	b.prefix = commonPrefix(keys)
+
 	type sortKey struct {
 		abbreviated uint64
-		index       int
+		given       int // its place in keys
 	}
 	order := make([]sortKey, len(keys))
 	for i, key := range keys {
-		order[i] = sortKey{wire.Abbreviate(key[len(b.prefix):]), i}
+		order[i] = sortKey{abbreviated: wire.Abbreviate(key[len(b.prefix):]), given: i}
 	}
 	compare := func(x, y sortKey) int {
 		if x.abbreviated != y.abbreviated {
 			return cmp.Compare(x.abbreviated, y.abbreviated)
 		}
-		return bytes.Compare(keys[x.index], keys[y.index])
+		return bytes.Compare(keys[x.given], keys[y.given])
 	}
 	slices.SortFunc(order, compare)
-	b.keys, b.abbreviated, intervals = make([][]byte, 0, len(keys)), make([]uint64, 0, len(keys)), make([]int32, len(keys))
+
+	b.keys = make([][]byte, 0, len(keys))
+	b.abbreviated = make([]uint64, 0, len(keys))
+	intervals = make([]int32, len(keys))
 	for i, k := range order {
 		if i == 0 || compare(order[i-1], k) != 0 {
-			b.keys, b.abbreviated = append(b.keys, keys[k.index]), append(b.abbreviated, k.abbreviated)
+			b.keys = append(b.keys, keys[k.given])
+			b.abbreviated = append(b.abbreviated, k.abbreviated)
 		}
-		intervals[k.index] = int32(len(b.keys))
+		intervals[k.given] = int32(len(b.keys))
 	}
-	n := len(b.keys)
+	b.fillBuckets()
+	return b, intervals
+}
+
+// commonPrefix returns the longest prefix of all the keys, of which there must be one.
+func commonPrefix(keys [][]byte) []byte {
+	prefix := keys[0]
+	for _, key := range keys {
+		for !bytes.HasPrefix(key, prefix) {
+			prefix = prefix[:min(len(prefix)-1, len(key))]
+		}
+	}
+	return prefix
+}
+
+// fillBuckets makes about as many buckets as there are keys.
+func (b *bounds) fillBuckets() {
+	const minBucketBits = 6
 	b.lowest = b.abbreviated[0]
-	spread := b.abbreviated[n-1] - b.lowest
-	b.shift = uint(max(0, bits.Len64(spread)-max(6, bits.Len(uint(n)))))
+	spread := b.abbreviated[len(b.keys)-1] - b.lowest
+	bucketBits := max(minBucketBits, bits.Len(uint(len(b.keys))))
+	b.shift = uint(max(0, bits.Len64(spread)-bucketBits))
+
+	// Count each bucket's keys in the place after its own, and then sum the counts.
 	b.buckets = make([]int32, spread>>b.shift+2)
 	for _, a := range b.abbreviated {
 		b.buckets[(a-b.lowest)>>b.shift+1]++
@@ -66,10 +86,9 @@ func newBounds(keys [][]byte) (b bounds, intervals []int32) {
 	for i := 1; i < len(b.buckets); i++ {
 		b.buckets[i] += b.buckets[i-1]
 	}
-	return b, intervals
 }
 
-// interval counts the bounds that are at or below key.
+// interval returns the interval of a key, which is the number of bounds at or below it.
 func (b *bounds) interval(key []byte) int {
 	if len(b.prefix) > 0 && !bytes.HasPrefix(key, b.prefix) {
 		if bytes.Compare(key, b.prefix) < 0 {
@@ -77,6 +96,7 @@ func (b *bounds) interval(key []byte) int {
 		}
 		return len(b.keys)
 	}
+
 	a := wire.Abbreviate(key[len(b.prefix):])
 	if a < b.lowest {
 		return 0
@@ -85,10 +105,12 @@ func (b *bounds) interval(key []byte) int {
 	if bucket >= uint64(len(b.buckets)-1) {
 		return len(b.keys)
 	}
+
 	low, high := int(b.buckets[bucket]), int(b.buckets[bucket+1])
 	for low < high {
 		middle := int(uint(low+high) / 2)
-		if bound := b.abbreviated[middle]; bound < a || bound == a && bytes.Compare(b.keys[middle], key) <= 0 {
+		bound := b.abbreviated[middle]
+		if bound < a || (bound == a && bytes.Compare(b.keys[middle], key) <= 0) {
 			low = middle + 1
 		} else {
 			high = middle

@@ -1,54 +1,14 @@
-// Package candidates finds, among many immutable files, those that may hold a
-// key. It knows a file only by its position, its key range and its filter.
-//
-// A search prunes by key range and then asks the filters. Where few ranges hold
-// the key, their filters are probed one by one. Otherwise the slabs answer for
-// the Bloom filters, hundreds at a time. A member may also leave the answer to a
-// routing filter, which speaks for any number of members in one probe.
-//
-// A Set never changes. It is a few tiers of neighbouring positions, each indexed
-// by itself and several times smaller than the one before it. An edit rebuilds
-// only the tiers that it touches, so an append costs little in any size of set.
 package candidates
 
-import (
-	"bytes"
-	"slices"
-)
-
-// A tier absorbs the one before it unless that is above both of these.
-const (
-	minTierMembers = 32
-	tierRatio      = 8
-)
-
-// Member is one file. The Set keeps its keys.
-type Member struct {
-	Smallest, Largest []byte
-	Empty             bool // it has no keys, so it is never a candidate
-	Filter            Filter
-}
-
-// Covers reports whether key is in the member's range.
-func (m *Member) Covers(key []byte) bool {
-	return !m.Empty && bytes.Compare(m.Smallest, key) <= 0 && bytes.Compare(key, m.Largest) <= 0
-}
-
-// Set is files in order of precedence, oldest first. The zero value is empty.
+// Set is files in order of precedence, oldest first. It never changes, and the zero
+// value is empty.
 type Set struct {
 	tiers  []placedTier
 	size   int32
-	routes Routes // apart from the tiers, because members change routers far more often
+	routes Routes // apart from the tiers, because files change routers far more often
 }
 
-type placedTier struct {
-	*tier
-	first int32 // the position of its member 0
-}
-
-func (t placedTier) end() int32 { return t.first + int32(len(t.members)) }
-
-// Len returns the number of members.
+// Len returns the number of files.
 func (s *Set) Len() int { return int(s.size) }
 
 func (s *Set) tierOf(position int32) placedTier {
@@ -59,118 +19,98 @@ func (s *Set) tierOf(position int32) placedTier {
 	return s.tiers[i]
 }
 
-// Member returns the member at a position, which must not be changed.
-func (s *Set) Member(position int32) *Member {
+// File returns the file at a position. The caller must not change it.
+func (s *Set) File(position int32) *File {
 	t := s.tierOf(position)
-	return &t.members[position-t.first]
+	return &t.files[position-t.first]
 }
 
-// Unfiltered reports whether no filter answers for the member at a position.
-func (s *Set) Unfiltered(position int32) bool {
-	f := &s.Member(position).Filter
-	return f.Missing() || f.routed && s.routes.Unfiltered(position)
+// covers is File.Covers for the file at a position. It goes by the tier's ranges, which
+// are more likely to be in the processor's cache than the file's keys.
+func (s *Set) covers(position int32, key []byte) bool {
+	t := s.tierOf(position)
+	return t.ranges.covers(position-t.first, t.ranges.bounds.interval(key))
 }
 
-// Routes returns those of the routed members.
+// Routes returns the routes of the set's routed files.
 func (s *Set) Routes() *Routes { return &s.routes }
 
-// Edit replaces the members from Start up to End.
-type Edit struct {
-	Start, End int
-	Insert     []Member
-	// Places has one for each of the last members of the result, routed or not.
-	// Where any member is routed, they must reach back to Start.
-	Places []Place
-}
-
-// Apply returns the set that an edit makes of s.
-func (s *Set) Apply(e Edit) *Set {
-	next := s.splice(e)
-	next.routes = s.routes.With(next.size-int32(len(e.Places)), e.Places)
-	return next
-}
-
-func (s *Set) splice(e Edit) *Set {
-	if e.Start == e.End && len(e.Insert) == 0 {
-		return &Set{tiers: s.tiers, size: s.size}
-	}
-	var older, newer []*tier
-	var before, after []Member
+// AllRouted reports whether every file is routed, so that a hash for which
+// Routes.Probe returns zero has no candidate.
+func (s *Set) AllRouted() bool {
 	for _, t := range s.tiers {
-		first, end := int(t.first), int(t.end())
-		switch {
-		case end <= e.Start:
-			older = append(older, t.tier)
-		case first >= e.End:
-			newer = append(newer, t.tier)
-		default:
-			before = append(before, t.members[:max(e.Start-first, 0)]...)
-			after = t.members[min(e.End, end)-first:]
+		if !t.allRouted() {
+			return false
 		}
 	}
-	members := slices.Concat(before, e.Insert, after)
-	if len(members) > 0 {
-		for n := len(older); n > 0 && len(older[n-1].members) <= max(minTierMembers, tierRatio*len(members)); n-- {
-			members, older = slices.Concat(older[n-1].members, members), older[:n-1]
-		}
-		older = append(older, newTier(members, newRanges(members)))
-	}
-	return s.withTiers(append(older, newer...))
+	return true
 }
 
-func (s *Set) withTiers(tiers []*tier) *Set {
-	next := new(Set)
-	for _, t := range tiers {
-		next.tiers = append(next.tiers, placedTier{t, next.size})
-		next.size += int32(len(t.members))
+// Unfiltered reports whether no filter answers for the file at a position.
+func (s *Set) Unfiltered(position int32) bool {
+	t := s.tierOf(position)
+	sort := routed
+	if !t.allRouted() {
+		sort = t.files[position-t.first].Filter.sort
 	}
-	return next
+	if sort == routed {
+		return s.routes.unfiltered(position)
+	}
+	return sort == missing
 }
 
-// MaxOverlap returns at least the most members whose ranges hold any one key.
-func (s *Set) MaxOverlap() (n int) {
+// MaxOverlap returns an upper bound on the number of files that cover any one key.
+func (s *Set) MaxOverlap() int {
+	n := 0
 	for _, t := range s.tiers {
 		n += t.ranges.deepest
 	}
 	return n
 }
 
-// Covering counts the members, from a position on, whose ranges hold key.
-func (s *Set) Covering(key []byte, from int32) (n int) {
+// Covering counts the files, from a position on, whose ranges hold key.
+func (s *Set) Covering(key []byte, from int32) int {
+	n := 0
 	for _, t := range s.tiers {
 		if from < t.end() {
-			n += t.ranges.countFrom(t.ranges.bounds.interval(key), max(from-t.first, 0))
+			interval := t.ranges.bounds.interval(key)
+			n += t.ranges.countFrom(interval, max(from-t.first, 0))
 		}
 	}
 	return n
 }
 
-// Stats describes the members' own filters, and counts those with none at all.
+// Stats describes the files' own filters, and counts the files that have no filter at all.
 type Stats struct {
-	Sliced, Unfiltered       int // members
-	FilterBytes, MemoryBytes int64
-	Occupancy                float64 // the mean, weighted by size
+	Sliced      int     // files whose filter shares a slab
+	Unfiltered  int     // files that nothing answers for
+	FilterBytes int64   // as stored
+	MemoryBytes int64   // with the slabs' dead columns
+	Occupancy   float64 // the mean, weighted by size
 }
 
-// Stats takes time in proportion to the members.
-func (s *Set) Stats() (stats Stats) {
-	stats.Unfiltered = s.routes.CountUnfiltered()
+// Stats describes the set's filters, in time proportional to its files.
+func (s *Set) Stats() Stats {
+	stats := Stats{Unfiltered: s.routes.countUnfiltered()}
 	for _, t := range s.tiers {
 		stats.MemoryBytes += t.slabs.MemoryBytes()
-		for i := range t.members {
-			f := &t.members[i].Filter
-			switch {
-			case f.Missing():
-				stats.Unfiltered++
-			case f.other != nil:
-				stats.MemoryBytes += f.sizeBytes
-			case f.column.Sliced():
-				stats.Sliced++
-			}
-			stats.FilterBytes += f.sizeBytes
-			stats.Occupancy += f.occupancy * float64(f.sizeBytes)
+		for i := range t.files {
+			stats.add(&t.files[i].Filter)
 		}
 	}
 	stats.Occupancy /= float64(max(1, stats.FilterBytes))
 	return stats
+}
+
+func (stats *Stats) add(f *Filter) {
+	switch {
+	case f.sort == missing:
+		stats.Unfiltered++
+	case f.sort == ownOther:
+		stats.MemoryBytes += f.sizeBytes
+	case f.sort == ownBloom && f.column.Sliced():
+		stats.Sliced++
+	}
+	stats.FilterBytes += f.sizeBytes
+	stats.Occupancy += f.occupancy * float64(f.sizeBytes)
 }

@@ -7,118 +7,116 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// Filter is one member's own filter. The zero value is a missing one, which
-// says "maybe" to everything.
-type Filter struct {
-	column    slab.Column    // a classic Bloom filter
-	other     *filter.Filter // a kind that cannot be sliced
-	routed    bool           // neither: its Place answers for it
-	rule      filter.PrefixRule
-	sizeBytes int64
-	occupancy float64
-}
-
-// NewFilter takes over a filter that was built under rule.
-func NewFilter(f *filter.Filter, rule filter.PrefixRule) Filter {
-	own := Filter{rule: rule, sizeBytes: int64(f.SizeBytes()), occupancy: f.Occupancy()}
-	if f.Kind() == filter.Bloom {
-		own.column = slab.NewColumn(f)
-	} else {
-		own.other = f
-	}
-	return own
-}
-
-// RoutedFilter stands for a routing filter that has the member's prefixes by rule.
-func RoutedFilter(rule filter.PrefixRule) Filter { return Filter{routed: true, rule: rule} }
-
-// Missing reports whether f is the zero value.
-func (f *Filter) Missing() bool { return f.column.IsZero() && f.other == nil && !f.routed }
-
-// mayContain is false for a routed member, which a search adds later if need be.
-func (f *Filter) mayContain(hash uint64) bool {
-	if !f.column.IsZero() {
-		return f.column.MayContain(hash)
-	}
-	return !f.routed && (f.other == nil || f.other.MayContainHash(hash))
-}
-
-// tier is neighbouring members with their indexes, in which they count from 0.
+// tier is neighbouring files, and what is built over them. It knows them by index, so
+// sets can share it at different positions.
 type tier struct {
-	members  []Member
-	ranges   *ranges
-	slabs    *slab.Set
-	unsliced []int32 // the members that neither slabs nor routes answer for
-	routed   int
+	files  []File
+	ranges *ranges
+	routed int // how many of the files are
 
-	rules        []filter.PrefixRule // those of its filters
-	slicedByRule [][]int32           // the other members
+	slabs *slab.Set // answers for the Bloom filters
+	alone []int32   // the files whose filter is missing, or their own and not a Bloom filter
+	rules []ruleFiles
 
-	// few is the most members that are quicker to probe one by one than by
+	// few is the most files that are quicker to probe one by one than by
 	// probing the whole tier.
 	few int
 }
 
-func newTier(members []Member, r *ranges) *tier {
-	t := &tier{members: members, ranges: r, slabs: slab.NewSet(appendColumns(nil, members))}
-	for i := range members {
-		f := &members[i].Filter
-		rule := slices.Index(t.rules, f.rule)
-		if rule < 0 {
-			rule, t.rules, t.slicedByRule = len(t.rules), append(t.rules, f.rule), append(t.slicedByRule, nil)
-		}
-		if f.routed {
+// ruleFiles is a prefix rule that some filter of a tier was built under.
+type ruleFiles struct {
+	rule filter.PrefixRule
+	// indexes has the files under the rule that are not among the tier's alone.
+	indexes []int32
+}
+
+func newTier(files []File, r *ranges) *tier {
+	t := &tier{files: files, ranges: r, slabs: slab.NewSet(appendColumns(nil, files))}
+	for i := range files {
+		f := &files[i].Filter
+		under := t.filesUnder(f.rule)
+		switch f.sort {
+		case routed:
 			t.routed++
-		}
-		if f.column.IsZero() && !f.routed {
-			t.unsliced = append(t.unsliced, int32(i))
-		} else {
-			t.slicedByRule[rule] = append(t.slicedByRule[rule], int32(i))
+			under.indexes = append(under.indexes, int32(i))
+		case ownBloom:
+			under.indexes = append(under.indexes, int32(i))
+		default:
+			t.alone = append(t.alone, int32(i))
 		}
 	}
-	t.few = max(1, (t.slabs.RowsPerMiss()+len(t.unsliced))/slab.ColumnRows)
+	t.few = max(1, (t.slabs.RowsPerMiss()+len(t.alone))/slab.ColumnRows)
 	return t
 }
 
-func appendColumns(dst []slab.Column, members []Member) []slab.Column {
-	dst = slices.Grow(dst, len(members))
-	for i := range members {
-		dst = append(dst, members[i].Filter.column)
+// filesUnder returns the tier's entry for a rule, and adds one if there is none.
+func (t *tier) filesUnder(rule filter.PrefixRule) *ruleFiles {
+	for i := range t.rules {
+		if t.rules[i].rule == rule {
+			return &t.rules[i]
+		}
+	}
+	t.rules = append(t.rules, ruleFiles{rule: rule})
+	return &t.rules[len(t.rules)-1]
+}
+
+func (t *tier) allRouted() bool { return t.routed == len(t.files) }
+
+// appendColumns appends a column for each file, which is zero unless it has a Bloom filter.
+func appendColumns(dst []slab.Column, files []File) []slab.Column {
+	dst = slices.Grow(dst, len(files))
+	for i := range files {
+		dst = append(dst, files[i].Filter.column)
 	}
 	return dst
 }
 
-// Columns returns the members' Bloom filters, for [slab.Arrange].
-func (s *Set) Columns() (columns []slab.Column) {
-	for _, t := range s.tiers {
-		columns = appendColumns(columns, t.members)
-	}
-	return columns
+// placedTier is a tier in a set.
+type placedTier struct {
+	*tier
+	first int32 // the position of the file with index 0
 }
 
-// WithMoves returns a set that answers the same, from the slabs that
-// [slab.Arrange] built. It has one tier, so that no slab is probed twice.
-func (s *Set) WithMoves(moves map[slab.Column]slab.Column) *Set {
-	members := make([]Member, 0, s.size)
-	for _, t := range s.tiers {
-		members = append(members, t.members...)
+func (t placedTier) end() int32 { return t.first + int32(len(t.files)) }
+
+// search offers the tier's candidates, but for the routed ones. It returns how many
+// of the tier's files cover key.
+func (t placedTier) search(found *newest, key []byte, hash uint64) (covering int) {
+	interval := t.ranges.bounds.interval(key)
+	covering = t.ranges.count(interval)
+	if t.allRouted() {
+		return covering
 	}
-	for i := range members {
-		if to, moved := moves[members[i].Filter.column]; moved {
-			members[i].Filter.column = to
+
+	if covering <= t.few {
+		for indexes := range t.ranges.covering(interval) {
+			t.probeEach(found, indexes, interval, hash)
+		}
+		return covering
+	}
+
+	t.slabs.Match(hash, func(index int32) {
+		if found.wants(t.first+index) && t.ranges.covers(index, interval) {
+			found.add(t.first + index)
+		}
+	})
+	t.probeEach(found, t.alone, interval, hash)
+	return covering
+}
+
+// probeEach takes indexes that ascend. It goes from the newest that has not been
+// searched, and stops at one too old to be wanted.
+func (t placedTier) probeEach(found *newest, indexes []int32, interval int, hash uint64) {
+	if found.below < t.end() {
+		unsearched, _ := slices.BinarySearch(indexes, found.below-t.first)
+		indexes = indexes[:unsearched]
+	}
+	for _, index := range slices.Backward(indexes) {
+		if !found.wants(t.first + index) {
+			return
+		}
+		if t.ranges.covers(index, interval) && t.files[index].Filter.admits(hash) {
+			found.add(t.first + index)
 		}
 	}
-	var next *Set
-	if len(s.tiers) == 1 {
-		next = s.withTiers([]*tier{newTier(members, s.tiers[0].ranges)})
-	} else {
-		next = new(Set).splice(Edit{Insert: members})
-	}
-	next.routes = s.routes
-	return next
-}
-
-// Sliceable reports whether any member may have a filter of its own.
-func (s *Set) Sliceable() bool {
-	return slices.ContainsFunc(s.tiers, func(t placedTier) bool { return t.routed < len(t.members) })
 }

@@ -41,7 +41,7 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 	}
 	g := x.current.Load()
 	v := &View{index: x, files: make([]*manifest.HostFile, len(oldestFirst)), parts: make([]Candidate, 0, len(oldestFirst))}
-	places := make([]candidates.Place, 0, len(oldestFirst))
+	places := make([]candidates.Route, 0, len(oldestFirst))
 	for i, f := range oldestFirst {
 		entries := g.entriesOf(f)
 		if len(entries) == 0 || slices.ContainsFunc(entries, lacksRoute) {
@@ -170,9 +170,9 @@ func (v *View) appendProbed(ctx context.Context, dst []Candidate, hash uint64, m
 	if mask == 0 {
 		return dst, nil
 	}
-	v.routes.Match(ctx, hash, mask, func(group []candidates.Routed, _ int32) bool {
-		for _, member := range group {
-			dst = append(dst, v.parts[member.Position])
+	v.routes.Match(ctx, candidates.MayRead, hash, mask, func(positions []int32, _ int32) bool {
+		for _, position := range positions {
+			dst = append(dst, v.parts[position])
 		}
 		return true
 	})

@@ -90,6 +90,12 @@ func (o Options) validate() error {
 		return fault.Invalid("BatchBytes is negative: %d", o.BatchBytes)
 	case o.FilterCacheBytes < 0:
 		return fault.Invalid("FilterCacheBytes is negative: %d", o.FilterCacheBytes)
+	case o.MaxOpenFiles < 0:
+		return fault.Invalid("MaxOpenFiles is negative: %d", o.MaxOpenFiles)
+	case o.Concurrency < 0:
+		return fault.Invalid("Concurrency is negative: %d", o.Concurrency)
+	case o.OverlapReads < 0:
+		return fault.Invalid("OverlapReads is negative: %d", o.OverlapReads)
 	case o.MaxStaleness < 0:
 		return fault.Invalid("MaxStaleness is negative: %v", o.MaxStaleness)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/lookup"
+	"github.com/skipstone/skipstone/lookup/internal/live"
 )
 
 // Get returns the newest value of key, which the caller owns. A key that is
@@ -18,63 +19,69 @@ func (s *Store) Get(ctx context.Context, key []byte) (value []byte, found bool, 
 	return s.AppendGet(ctx, nil, key)
 }
 
-// AppendGet is Get that appends the value to dst.
+// AppendGet appends the newest value of key to dst, and is otherwise like [Store.Get].
+// It returns dst unchanged unless the key is found.
 func (s *Store) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
-	v, err := s.current(ctx)
-	for err == nil {
-		if value, found, err = v.snapshot.AppendGet(ctx, dst, key); err == nil {
-			return value, found, nil
-		}
-		v, err = s.retryAfter(ctx, v, err)
+	err = s.lookUp(ctx, func(in *live.Snapshot) error {
+		var err error
+		value, found, err = in.AppendGet(ctx, dst, key)
+		return err
+	})
+	if err != nil {
+		return dst, false, err
 	}
-	return dst, false, err
+	return value, found, nil
 }
 
-// MultiGet is Get for many keys, all in one generation. It reads each block
-// once, and different segments concurrently.
+// MultiGet returns the newest value of each key, in order, and all from one generation.
+// It reads each block once, and different segments concurrently.
 func (s *Store) MultiGet(ctx context.Context, keys [][]byte) (results []lookup.Result, err error) {
-	v, err := s.current(ctx)
-	for err == nil {
-		if results, err = v.snapshot.MultiGet(ctx, keys); err == nil {
-			return results, nil
-		}
-		v, err = s.retryAfter(ctx, v, err)
-	}
-	return nil, err
+	err = s.lookUp(ctx, func(in *live.Snapshot) error {
+		var err error
+		results, err = in.MultiGet(ctx, keys)
+		return err
+	})
+	return results, err
 }
 
-// Explain is Get that also says what happened at each segment.
+// Explain looks a key up, and says what happened at each segment.
 func (s *Store) Explain(ctx context.Context, key []byte) (explanation lookup.Explanation, err error) {
-	v, err := s.current(ctx)
-	for err == nil {
-		if explanation, err = v.snapshot.Explain(ctx, key); err == nil {
-			return explanation, nil
-		}
-		v, err = s.retryAfter(ctx, v, err)
-	}
-	return lookup.Explanation{}, err
+	err = s.lookUp(ctx, func(in *live.Snapshot) error {
+		var err error
+		explanation, err = in.Explain(ctx, key)
+		return err
+	})
+	return explanation, err
 }
 
 // Scan returns a cursor over the live keys of the current generation, in order.
 func (s *Store) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
-	snapshot, err := s.Snapshot(ctx)
+	v, err := s.current(ctx)
 	if err != nil {
-		return &Cursor{err: err}
+		return live.FailedCursor(err)
 	}
-	return snapshot.Scan(ctx, opts)
+	return v.snapshot.Scan(ctx, opts)
 }
 
-// retryAfter returns a newer view if a lookup failed only because its own was
-// too old, and otherwise the error for the caller.
-func (s *Store) retryAfter(ctx context.Context, failed *view, err error) (*view, error) {
-	if !errors.Is(err, ErrSnapshotExpired) {
-		return nil, err
+// lookUp runs a lookup in the current view. For as long as it fails only because
+// that view is too old, it runs it again in a newer one.
+func (s *Store) lookUp(ctx context.Context, run func(in *live.Snapshot) error) error {
+	v, err := s.current(ctx)
+	if err != nil {
+		return err
 	}
-	if err := s.refreshSince(ctx, time.Since(s.opened)); err != nil {
-		return nil, err
+	for {
+		failure := run(v.snapshot)
+		if failure == nil || !errors.Is(failure, ErrSnapshotExpired) {
+			return failure
+		}
+		if err := s.refreshSince(ctx, time.Since(s.opened)); err != nil {
+			return err
+		}
+		newer := s.view.Load()
+		if newer == v {
+			return failure
+		}
+		v = newer
 	}
-	if v := s.view.Load(); v != failed {
-		return v, nil
-	}
-	return nil, err
 }

@@ -28,72 +28,40 @@ func (s *Store) Snapshot(ctx context.Context) (*Snapshot, error) {
 // Generation returns the number of commits that the snapshot reflects.
 func (s *Snapshot) Generation() uint64 { return s.view.manifest.Generation }
 
-// Segments is as [Store.Segments].
+// Segments describes the generation's segments, oldest first, without their filters.
 func (s *Snapshot) Segments() []lookup.Segment { return listSegments(s.view.manifest) }
 
 // MayContain reports whether any segment's key range and filter admit key. It
 // reads nothing. False means that the key is absent.
 func (s *Snapshot) MayContain(key []byte) bool { return s.view.snapshot.MayContain(key) }
 
-// Get is as [Store.Get].
+// Get returns the generation's value of key, which the caller owns. A key that is
+// absent or deleted is found == false.
 func (s *Snapshot) Get(ctx context.Context, key []byte) (value []byte, found bool, err error) {
-	return s.view.snapshot.Get(ctx, key)
+	return s.AppendGet(ctx, nil, key)
 }
 
-// AppendGet is as [Store.AppendGet].
+// AppendGet appends the generation's value of key to dst. It returns dst unchanged
+// unless the key is found.
 func (s *Snapshot) AppendGet(ctx context.Context, dst, key []byte) (value []byte, found bool, err error) {
 	return s.view.snapshot.AppendGet(ctx, dst, key)
 }
 
-// MultiGet is as [Store.MultiGet].
+// MultiGet returns the generation's value of each key, in order. It reads each block
+// once, and different segments concurrently.
 func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]lookup.Result, error) {
 	return s.view.snapshot.MultiGet(ctx, keys)
 }
 
-// Explain is as [Store.Explain].
+// Explain looks a key up in the generation, and says what happened at each segment.
 func (s *Snapshot) Explain(ctx context.Context, key []byte) (lookup.Explanation, error) {
 	return s.view.snapshot.Explain(ctx, key)
 }
 
-// Scan is as [Store.Scan].
+// Scan returns a cursor over the generation's live keys, in order. It reads under ctx.
 func (s *Snapshot) Scan(ctx context.Context, opts lookup.ScanOptions) *Cursor {
-	return &Cursor{inner: s.view.snapshot.Scan(ctx, opts)}
+	return s.view.snapshot.Scan(ctx, opts)
 }
 
-// Cursor steps through live keys in order, under the context given to Scan.
-// It serves one goroutine at a time and needs no closing.
-type Cursor struct {
-	inner *lookup.Cursor // nil after the end
-	err   error
-}
-
-// Next moves to the next key. After it returns false, check Err.
-func (c *Cursor) Next() bool {
-	if c.inner == nil {
-		return false
-	}
-	if c.inner.Next() {
-		return true
-	}
-	c.inner, c.err = nil, c.inner.Err()
-	return false
-}
-
-// Key returns the current key, which is valid until the next call of Next.
-func (c *Cursor) Key() []byte {
-	if c.inner == nil {
-		return nil
-	}
-	return c.inner.Key()
-}
-
-// Value returns the current value, which is valid until the next call of Next.
-func (c *Cursor) Value() []byte {
-	if c.inner == nil {
-		return nil
-	}
-	return c.inner.Value()
-}
-
-// Err returns the error that ended the scan early, if one did.
-func (c *Cursor) Err() error { return c.err }
+// Cursor steps through live keys in order. See [lookup.Cursor] for its methods and limits.
+type Cursor = lookup.Cursor

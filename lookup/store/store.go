@@ -15,8 +15,8 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
+	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
-	"github.com/skipstone/skipstone/segment"
 )
 
 // CurrentFormat is the format version that every commit writes. A store in an
@@ -28,7 +28,7 @@ const CurrentFormat = manifest.NewestFormat
 type Store struct {
 	opts    Options
 	log     *manifest.Log // runs ahead of view, which changes only when the caller asks for that
-	reader  *lookup.Reader
+	engine  *live.Engine
 	routes  *routed.Filters
 	cleaner *cleanup.Cleaner
 	limits  compaction.Limits
@@ -44,7 +44,7 @@ type Store struct {
 	view       atomic.Pointer[view]
 	opened     time.Time
 	checked    atomic.Int64        // when the last good check began, since opened
-	publishing *semaphore.Weighted // guards changes to view, checked and reader
+	publishing *semaphore.Weighted // guards changes to view, checked and engine
 }
 
 // Open reads the manifest and the filters, and changes nothing. It opens no segment
@@ -64,13 +64,10 @@ func Open(ctx context.Context, in Storage, opts Options) (*Store, error) {
 		publishing: semaphore.NewWeighted(1),
 		opened:     time.Now(),
 	}
-	if s.reader, err = s.newReader(); err != nil {
-		return nil, err
-	}
 	if s.log, err = s.openLog(ctx, files); err != nil {
-		_ = s.reader.Close()
 		return nil, err
 	}
+	s.engine = s.newEngine()
 	s.routes = routed.New(s.log, opts.FilterCacheBytes)
 	s.cleaner = cleanup.New(s.log)
 	s.life, s.end = context.WithCancel(context.Background())
@@ -81,22 +78,13 @@ func Open(ctx context.Context, in Storage, opts Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) newReader() (*lookup.Reader, error) {
-	open := func(ctx context.Context, name string) (segment.File, error) { return s.log.OpenFile(ctx, name) }
-	reader, err := lookup.New(open, lookup.Options{
-		CacheBytes:     s.opts.CacheBytes,
-		MaxOpenFiles:   s.opts.MaxOpenFiles,
-		Concurrency:    s.opts.Concurrency,
-		OverlapReads:   s.opts.OverlapReads,
-		DisableFilters: s.opts.DisableFilters,
-		DisableSlicing: true,
-		Logger:         s.opts.Logger,
+func (s *Store) newEngine() *live.Engine {
+	tables := tablecache.New(s.log.OpenFile, s.opts.CacheBytes, s.opts.MaxOpenFiles, s.log.Logger)
+	return live.New(tables, live.Config{
+		Concurrency:   s.opts.Concurrency,
+		OverlapReads:  s.opts.OverlapReads,
+		PagesOnDemand: s.opts.FilterCacheBytes > 0,
 	})
-	if err != nil {
-		return nil, err
-	}
-	(*live.Reader)(reader).Shared().OnDemand = s.opts.FilterCacheBytes > 0
-	return reader, nil
 }
 
 func (s *Store) openLog(ctx context.Context, files *stored.Files) (*manifest.Log, error) {
@@ -117,7 +105,7 @@ func (s *Store) load(ctx context.Context) error {
 	if _, err := s.settingsFor(m); err != nil {
 		return err
 	}
-	s.view.Store(&view{manifest: new(manifest.Manifest), snapshot: s.reader.Snapshot()})
+	s.view.Store(&view{manifest: new(manifest.Manifest), snapshot: s.engine.Snapshot()})
 	return s.publishUnlessCancelled(ctx, m)
 }
 
@@ -146,7 +134,7 @@ func listSegments(m *manifest.Manifest) []lookup.Segment {
 
 // Stats returns the counts of lookups since Open.
 func (s *Store) Stats() lookup.Stats {
-	stats := s.reader.Stats()
+	stats := s.engine.Stats()
 	routing := s.routes.Stats(s.view.Load().routers)
 	stats.FilterReads = routing.Reads
 	stats.FilterBytesRead = routing.ReadBytes
@@ -161,5 +149,5 @@ func (s *Store) Close() error {
 	s.log.Close()
 	s.end()
 	s.routes.Close()
-	return s.reader.Close()
+	return s.engine.Close()
 }

@@ -7,19 +7,17 @@ import (
 
 	"github.com/skipstone/skipstone/internal/candidates"
 	"github.com/skipstone/skipstone/internal/parallel"
-	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
-	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
 )
 
 // view is one generation, ready for lookups.
 type view struct {
 	manifest *manifest.Manifest
-	snapshot *lookup.Snapshot
+	snapshot *live.Snapshot
 	routers  routed.Routers
 	// unread has the unrouted segments whose own filters are worth another read.
 	unread map[segment.ID]bool
@@ -33,7 +31,7 @@ type viewChange struct {
 	next       *view
 	start, end int // the old view's segments that it replaces
 	entries    []live.Entry
-	places     []candidates.Place
+	routes     []candidates.Route
 }
 
 // publishCommit shows a commit to lookups, unless a later generation has taken
@@ -82,7 +80,7 @@ func (s *Store) prepareView(ctx context.Context, m *manifest.Manifest) viewChang
 	change := viewChange{
 		next: next, start: splice.Start, end: splice.End,
 		entries: make([]live.Entry, len(splice.Insert)),
-		places:  make([]candidates.Place, len(splice.Insert)),
+		routes:  make([]candidates.Route, len(splice.Insert)),
 	}
 	for i := range change.entries {
 		seg := splice.Insert[i].(*manifest.Segment)
@@ -107,9 +105,9 @@ func (s *Store) giveFilters(ctx context.Context, old *view, change *viewChange) 
 		route := entry.Route()
 		oldRoute, held := oldRoutes[entry.ID()]
 		if route.Exists() {
-			change.places[i] = change.next.routers.Place(entry, 0)
+			change.routes[i] = change.next.routers.Place(entry, 0)
 			if !oldRoute.Exists() || oldRoute.Rule != route.Rule {
-				change.entries[i].Filter = live.RoutedFilter(route.Rule)
+				change.entries[i].Filter = new(candidates.RoutedFilter(route.Rule))
 			}
 		} else if !held || oldRoute.Exists() || old.unread[entry.ID()] {
 			unrouted = append(unrouted, i)
@@ -125,7 +123,7 @@ func (s *Store) readOwnFilters(ctx context.Context, change *viewChange, which []
 	_ = parallel.Each(context.Background(), len(which), parallel.Requests, func(n int) error {
 		own, err := routed.ReadOwnFilter(ctx, s.log, segmentOf(which[n]))
 		if err == nil {
-			change.entries[which[n]].Filter = live.NewFilter(own, 0)
+			change.entries[which[n]].Filter = new(candidates.OwnFilter(own.Filter, own.Rule))
 		}
 		errs[n] = err
 		return nil
@@ -140,27 +138,20 @@ func (s *Store) readOwnFilters(ctx context.Context, change *viewChange, which []
 		if stored.IsTransient(err) {
 			change.next.unread[seg.ID()] = true
 		}
-		entry.Filter = new(live.Filter)
+		entry.Filter = new(candidates.Filter)
 		if !errors.Is(err, ErrSnapshotExpired) && !errors.Is(err, context.Canceled) {
-			entry.Filter = (*live.Reader)(s.reader).Shared().Bypass(seg.Name, err)
+			live.WarnBypassed(s.log.Logger, seg.Name, err)
 		}
 	}
 }
 
 // install moves lookups to the next view, in one step.
 func (s *Store) install(change viewChange) error {
-	snapshot, err := (*live.Reader)(s.reader).Apply(func(current *live.Snapshot) live.Edit {
-		held := current.Segments()
-		e := live.Trim(change.start, change.end, change.entries, func(position int, e live.Entry) bool {
-			return e.Filter == nil && held.At(position).Ref() == tablecache.RefOf(e.Name, e.Summary)
-		})
-		e.Places = change.places
-		return e
-	})
+	snapshot, err := s.engine.Apply(live.Edit{Start: change.start, End: change.end, Insert: change.entries, Routes: change.routes})
 	if err != nil {
 		return err
 	}
-	change.next.snapshot = (*lookup.Snapshot)(snapshot)
+	change.next.snapshot = snapshot
 	s.view.Store(change.next)
 	s.routes.Keep(change.next.manifest)
 	return nil

@@ -21,6 +21,7 @@ func Of[T any](items ...T) List[T] { return List[T]{}.Splice(0, 0, items) }
 // Len returns the number of items.
 func (l List[T]) Len() int { return l.start(len(l.chunks)) }
 
+// start returns the position of a chunk's first item. Past the last chunk, it is the length.
 func (l List[T]) start(chunk int) int {
 	if chunk == 0 {
 		return 0
@@ -28,6 +29,7 @@ func (l List[T]) start(chunk int) int {
 	return l.ends[chunk-1]
 }
 
+// chunkOf returns the chunk of a position. Past the last item, it is the number of chunks.
 func (l List[T]) chunkOf(position int) int {
 	chunk, _ := slices.BinarySearch(l.ends, position+1)
 	return chunk
@@ -42,7 +44,8 @@ func (l List[T]) At(position int) T {
 // From yields the items from a position on, each with its position.
 func (l List[T]) From(position int) iter.Seq2[int, T] {
 	return func(yield func(int, T) bool) {
-		for at, chunk := position, l.chunkOf(position); chunk < len(l.chunks); chunk++ {
+		at := position
+		for chunk := l.chunkOf(position); chunk < len(l.chunks); chunk++ {
 			for _, item := range l.chunks[chunk][at-l.start(chunk):] {
 				if !yield(at, item) {
 					return
@@ -53,18 +56,21 @@ func (l List[T]) From(position int) iter.Seq2[int, T] {
 	}
 }
 
-// All is From(0).
+// All yields every item with its position.
 func (l List[T]) All() iter.Seq2[int, T] { return l.From(0) }
 
 // Slice returns a copy of the items from start up to end.
 func (l List[T]) Slice(start, end int) []T { return l.appendTo(make([]T, 0, end-start), start, end) }
 
-func (l List[T]) appendTo(items []T, start, end int) []T {
-	for chunk := l.chunkOf(start); start < end; start, chunk = l.ends[chunk], chunk+1 {
+// appendTo appends the list's items from start up to end.
+func (l List[T]) appendTo(dst []T, start, end int) []T {
+	for chunk := l.chunkOf(start); start < end; chunk++ {
 		first := l.start(chunk)
-		items = append(items, l.chunks[chunk][start-first:min(end, l.ends[chunk])-first]...)
+		stop := min(end, l.ends[chunk])
+		dst = append(dst, l.chunks[chunk][start-first:stop-first]...)
+		start = stop
 	}
-	return items
+	return dst
 }
 
 // Splice returns a list in which insert stands in place of the items from start up to end.
@@ -72,23 +78,35 @@ func (l List[T]) Splice(start, end int, insert []T) List[T] {
 	if start == end && len(insert) == 0 {
 		return l
 	}
-	// The chunk before is rewritten too, so that small chunks do not pile up.
-	first, last := l.chunkOf(max(start-1, 0)), min(l.chunkOf(end)+1, len(l.chunks))
-	items := make([]T, 0, l.start(last)-l.start(first)-(end-start)+len(insert))
-	items = l.appendTo(append(l.appendTo(items, l.start(first), start), insert...), end, l.start(last))
-	next := List[T]{chunks: slices.Clip(l.chunks[:first])}
+	// The chunks of the items on either side are rewritten too, so that small chunks do not pile up.
+	firstChunk := l.chunkOf(max(start-1, 0))
+	endChunk := min(l.chunkOf(end)+1, len(l.chunks))
+	from, to := l.start(firstChunk), l.start(endChunk)
+
+	items := make([]T, 0, (start-from)+len(insert)+(to-end))
+	items = l.appendTo(items, from, start)
+	items = append(items, insert...)
+	items = l.appendTo(items, end, to)
+	return ofChunks(slices.Concat(l.chunks[:firstChunk], cut(items), l.chunks[endChunk:]))
+}
+
+// cut takes over items, and returns them in chunks.
+func cut[T any](items []T) (chunks [][]T) {
 	for chunk := range slices.Chunk(items, chunkItems) {
 		if len(chunk) < len(items) {
 			chunk = slices.Clone(chunk) // or one chunk would keep the others' items alive
 		}
-		next.chunks = append(next.chunks, chunk)
+		chunks = append(chunks, chunk)
 	}
-	next.chunks = append(next.chunks, l.chunks[last:]...)
-	next.ends = make([]int, len(next.chunks))
-	for i, chunk := range next.chunks {
-		next.ends[i] = next.start(i) + len(chunk)
+	return chunks
+}
+
+func ofChunks[T any](chunks [][]T) List[T] {
+	l := List[T]{chunks: chunks, ends: make([]int, len(chunks))}
+	for i, chunk := range chunks {
+		l.ends[i] = l.start(i) + len(chunk)
 	}
-	return next
+	return l
 }
 
 // Append returns a list that has items at its end.

@@ -2,115 +2,119 @@ package live
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 
 	"github.com/skipstone/skipstone/internal/candidates"
+	"github.com/skipstone/skipstone/internal/candidates/slab"
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
 	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
 )
 
-// Edit replaces the segments from Start up to End.
+// Edit replaces the segments from position Start up to End.
 type Edit struct {
 	Start, End int
 	Insert     []Entry
-	Places     []candidates.Place // as in candidates.Edit
+	// Routes has one for each of the last segments of the result, routed or not.
+	// Where any segment is routed, they must reach back to Start.
+	Routes []candidates.Route
 }
 
 // Entry is a segment to insert. If the edit also removes it, it keeps its open
-// file and its cached blocks, and its filter too unless it is given one.
+// file and its cached blocks.
 type Entry struct {
 	Name    string
 	Summary *segment.Summary // whose Filter is not looked at
-	Filter  *Filter
+	// Filter is nil for a segment that keeps the filter it has. A new one then has none.
+	Filter *candidates.Filter
 }
 
-// Filter is a segment's filter, ready to probe. The zero value is a missing one.
-type Filter struct {
-	probe  candidates.Filter
-	digest uint64
-}
+func (entry *Entry) ref() table.Ref { return table.RefOf(entry.Name, entry.Summary) }
 
-// NewFilter takes over a filter, whose envelope has the given table.Digest.
-func NewFilter(f table.Filter, digest uint64) *Filter {
-	return &Filter{candidates.NewFilter(f.Filter, f.Rule), digest}
-}
-
-// RoutedFilter is that of a segment whose Place answers for it.
-func RoutedFilter(rule filter.PrefixRule) *Filter {
-	return &Filter{candidates.RoutedFilter(rule), RoutedDigest(rule)}
-}
-
-// RoutedDigest stands for the digest of such a filter.
-func RoutedDigest(rule filter.PrefixRule) uint64 {
-	var stored [filter.RuleBytes]byte
-	return table.Digest(filter.AppendRule(stored[:0], rule))
-}
-
-// Bypass warns of a segment that has no usable filter, and returns a missing one.
-func (s *Shared) Bypass(name string, cause error) *Filter {
-	s.Logger.Warn("filter bypassed: lookups in its key range will read the segment", "segment", name, "cause", cause)
-	return new(Filter)
-}
-
-// Apply makes the edit that plan returns for the current snapshot, and returns
-// the next. Lookups under way finish on the one that they began with.
-func (r *Reader) Apply(plan func(current *Snapshot) Edit) (*Snapshot, error) {
-	r.editing.Lock()
-	defer r.editing.Unlock()
-	if r.closed.Load() {
+// Apply makes an edit of the current snapshot, and returns the next, which is the same
+// one if nothing changes. Lookups under way finish on the one that they began with.
+func (e *Engine) Apply(edit Edit) (*Snapshot, error) {
+	e.editing.Lock()
+	defer e.editing.Unlock()
+	if e.closed.Load() {
 		return nil, fault.ErrClosed
 	}
-	old := r.Snapshot()
-	e, set := plan(old), old.set.Load()
-	if e.Start == e.End && len(e.Insert)+len(e.Places) == 0 {
+	old := e.Snapshot()
+	edit = old.trim(edit)
+	if edit.Start == edit.End && len(edit.Insert) == 0 && len(edit.Routes) == 0 {
 		return old, nil
 	}
-	removed := old.segments.Slice(e.Start, e.End)
-	places := make(map[segment.ID]int, len(removed))
-	for i, s := range removed {
-		places[s.Ref().ID] = i
-	}
 
-	segments, members := make([]Segment, len(e.Insert)), make([]candidates.Member, len(e.Insert))
-	for i, entry := range e.Insert {
-		s, ref := entry.Summary, tablecache.RefOf(entry.Name, entry.Summary)
-		if was, known := places[s.ID]; known {
-			segments[i].Digest, members[i] = removed[was].Digest, *set.Member(int32(e.Start + was))
-			if removed[was].Ref() == ref {
-				segments[i].Table, removed[was].Table = removed[was].Table, nil
-			}
-		}
-		if segments[i].Table == nil {
-			segments[i].Table = r.shared.Tables.NewTable(ref)
-			members[i].Smallest, members[i].Largest, members[i].Empty = bytes.Clone(s.Smallest), bytes.Clone(s.Largest), s.Keys == 0
-		}
-		if entry.Filter != nil {
-			segments[i].Digest, members[i].Filter = entry.Filter.digest, entry.Filter.probe
-		}
-	}
-	next := r.newSnapshot(old.segments.Splice(e.Start, e.End, segments), set.Apply(candidates.Edit{Start: e.Start, End: e.End, Insert: members, Places: e.Places}))
-	r.current.Store(next)
-
-	var retired []*tablecache.Table
-	for _, s := range removed {
-		if s.Table != nil {
-			retired = append(retired, s.Table)
-		}
-	}
-	r.shared.Tables.Retire(retired)
+	tables, files, retired := old.prepare(edit)
+	set := old.set.Load().Apply(candidates.Edit{Start: edit.Start, End: edit.End, Insert: files, Routes: edit.Routes})
+	next := e.newSnapshot(old.tables.Splice(edit.Start, edit.End, tables), set)
+	e.current.Store(next)
+	e.tables.Retire(retired)
 	return next, nil
 }
 
-// Trim returns the edit that puts entries in place of the segments from start up
-// to end, less those at either end for which same says that nothing would change.
-func Trim(start, end int, entries []Entry, same func(position int, e Entry) bool) Edit {
-	for ; start < end && len(entries) > 0 && same(start, entries[0]); start++ {
-		entries = entries[1:]
+// trim returns an edit without the segments at either end that it would leave as they are.
+func (s *Snapshot) trim(edit Edit) Edit {
+	unchanged := func(position int, entry *Entry) bool {
+		return entry.Filter == nil && s.tables.At(position).Ref() == entry.ref()
 	}
-	for ; start < end && len(entries) > 0 && same(end-1, entries[len(entries)-1]); end-- {
-		entries = entries[:len(entries)-1]
+	for edit.Start < edit.End && len(edit.Insert) > 0 && unchanged(edit.Start, &edit.Insert[0]) {
+		edit.Start++
+		edit.Insert = edit.Insert[1:]
 	}
-	return Edit{Start: start, End: end, Insert: entries}
+	for edit.Start < edit.End && len(edit.Insert) > 0 && unchanged(edit.End-1, &edit.Insert[len(edit.Insert)-1]) {
+		edit.End--
+		edit.Insert = edit.Insert[:len(edit.Insert)-1]
+	}
+	return edit
+}
+
+// prepare returns a table and a file for each entry of an edit, and the tables that
+// leave the set.
+func (s *Snapshot) prepare(edit Edit) (tables []*tablecache.Table, files []candidates.File, retired []*tablecache.Table) {
+	oldPositions := make(map[segment.ID]int32, edit.End-edit.Start)
+	leaving := make(map[segment.ID]*tablecache.Table, edit.End-edit.Start)
+	for i, t := range s.tables.Slice(edit.Start, edit.End) {
+		oldPositions[t.Ref().ID] = int32(edit.Start + i)
+		leaving[t.Ref().ID] = t
+	}
+
+	set := s.set.Load()
+	tables = make([]*tablecache.Table, len(edit.Insert))
+	files = make([]candidates.File, len(edit.Insert))
+	for i := range edit.Insert {
+		entry, file := &edit.Insert[i], &files[i]
+		ref := entry.ref()
+		if position, known := oldPositions[ref.ID]; known {
+			*file = *set.File(position)
+		}
+		if entry.Filter != nil {
+			file.Filter = *entry.Filter
+		}
+
+		if t := leaving[ref.ID]; t != nil && t.Ref() == ref {
+			tables[i] = t
+			delete(leaving, ref.ID)
+			continue
+		}
+		tables[i] = s.engine.tables.NewTable(ref)
+		file.Smallest = bytes.Clone(entry.Summary.Smallest)
+		file.Largest = bytes.Clone(entry.Summary.Largest)
+		file.Empty = entry.Summary.Keys == 0
+	}
+	return tables, files, slices.Collect(maps.Values(leaving))
+}
+
+// Columns returns the current segments' Bloom filters, for [slab.Arrange].
+func (e *Engine) Columns() []slab.Column { return e.Snapshot().set.Load().Columns() }
+
+// MoveColumns has the current snapshot answer from the slabs that [slab.Arrange] built.
+// The move of a filter that has left the set meanwhile is ignored.
+func (e *Engine) MoveColumns(moves map[slab.Column]slab.Column) {
+	e.editing.Lock()
+	defer e.editing.Unlock()
+	s := e.Snapshot()
+	s.set.Store(s.set.Load().WithMoves(moves))
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/table"
-	"github.com/skipstone/skipstone/lookup/internal/tablecache"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -69,7 +68,7 @@ func (s *Segment) Members() int { return 1 }
 func (s *Segment) Route() Route { return s.route }
 
 // Ref returns what opens the segment.
-func (s *Segment) Ref() table.Ref { return tablecache.RefOf(s.Name, &s.Summary) }
+func (s *Segment) Ref() table.Ref { return table.RefOf(s.Name, &s.Summary) }
 
 func (s *Segment) withRoute(route Route) Entry {
 	rerouted := *s

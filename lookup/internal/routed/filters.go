@@ -86,12 +86,12 @@ type Routers map[manifest.File]*router
 
 // Place returns that of a segment's member, counted from 0. It is zero unless the
 // segment is routed.
-func (r Routers) Place(entry manifest.Entry, member int) candidates.Place {
+func (r Routers) Place(entry manifest.Entry, member int) candidates.Route {
 	route := entry.Route()
 	if !route.Exists() {
-		return candidates.Place{}
+		return candidates.Route{}
 	}
-	return candidates.Place{Router: &r[route.File].Router, Member: int32(route.Member + member)}
+	return candidates.Route{Router: &r[route.File].Router, Member: int32(route.Member + member)}
 }
 
 // Retriable reports whether a filter is out of use for a cause that may pass.

@@ -133,10 +133,10 @@ func (r *router) warn(ctx context.Context, cause error) {
 }
 
 // Match implements candidates.Fallback.
-func (r *router) Match(ctx context.Context, cause error, hash uint64) func(member int) bool {
+func (r *router) Match(ctx context.Context, access candidates.Access, cause error, hash uint64) func(member int) bool {
 	s := r.standIn.Load()
 	switch cause = cmp.Or(cause, r.loadErr); {
-	case cause == nil, ctx.Err() != nil:
+	case cause == nil, access == candidates.MemoryOnly, ctx.Err() != nil:
 	case !r.isTransient(cause):
 		r.dropTemporary()
 		s = r.fallBack(ctx, cause)
@@ -152,36 +152,13 @@ func (r *router) Match(ctx context.Context, cause error, hash uint64) func(membe
 	return func(member int) bool {
 		if next, moved := s.successors[member]; moved {
 			if tests[next.Router] == nil {
-				tests[next.Router] = matchOf(ctx, next.Router, hash)
+				tests[next.Router] = next.Router.Match(ctx, access, hash)
 			}
 			return tests[next.Router](int(next.Member))
 		}
 		own := s.own[member]
 		return own == nil || own.MayContainHash(hash)
 	}
-}
-
-// matchOf returns a test of whether a router's member may hold a hash.
-func matchOf(ctx context.Context, r *candidates.Router, hash uint64) func(member int) bool {
-	if r.Filter == nil {
-		return r.Fallback.Match(ctx, nil, hash)
-	}
-	matches, known := r.Filter.Peek(hash)
-	var err error
-	if !known && ctx.Err() == nil && !r.Fallback.Lost() {
-		matches, err = r.Filter.Find(ctx, hash)
-		known = err == nil
-	}
-	if !known {
-		return r.Fallback.Match(ctx, err, hash)
-	}
-	matched := map[int]bool{}
-	for number, more := matches.Next(); more; number, more = matches.Next() {
-		for member, end := r.Filter.Shape().Group(number); member < end; member++ {
-			matched[member] = true
-		}
-	}
-	return func(member int) bool { return matched[member] }
 }
 
 // Lost implements candidates.Fallback.

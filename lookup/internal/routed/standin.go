@@ -19,7 +19,7 @@ import (
 // standIn answers for the members of a filter that cannot. It has no entry for
 // one that nothing answers for.
 type standIn struct {
-	successors map[int]candidates.Place
+	successors map[int]candidates.Route
 	own        map[int]*filter.Filter
 	ownBytes   int64
 	reserved   atomic.Int64 // of the cache's budget
@@ -33,7 +33,7 @@ type standIn struct {
 func (r *router) newStandIn(ctx context.Context, cause error) *standIn {
 	expired, left := errors.Is(cause, fault.ErrExpired), r.entries
 	s := &standIn{
-		successors: map[int]candidates.Place{}, own: map[int]*filter.Filter{},
+		successors: map[int]candidates.Route{}, own: map[int]*filter.Filter{},
 		cause: cause, lost: expired || errors.Is(cause, fs.ErrNotExist), temporary: r.isTransient(cause),
 	}
 	if expired {

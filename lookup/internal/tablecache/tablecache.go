@@ -66,9 +66,6 @@ func New(open OpenFunc, cacheBytes int64, maxOpenFiles int, logger *slog.Logger)
 	return &Cache{files: files, memory: memory, logger: logger, lingering: map[*Table]struct{}{}}
 }
 
-// RefOf returns what opens the segment that a summary describes.
-func RefOf(name string, s *segment.Summary) table.Ref { return table.RefOf(name, s) }
-
 // Table is one segment in the cache. Every snapshot that has the segment shares it.
 type Table struct {
 	whole  atomic.Pointer[cachedPage] // its index, if that is cached and has one page

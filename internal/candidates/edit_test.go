@@ -12,7 +12,7 @@ func TestAnAppendCostsTheSameInAnySizeOfSet(t *testing.T) {
 	grow := func(n int) {
 		for range n {
 			key := binary.BigEndian.AppendUint32(nil, uint32(set.Len()))
-			set = set.Apply(Edit{Start: set.Len(), End: set.Len(), Insert: []Member{{Smallest: key, Largest: key}}})
+			set = set.Apply(Edit{Start: set.Len(), End: set.Len(), Insert: []File{{Smallest: key, Largest: key}}})
 		}
 	}
 	small := testenv.AllocatedBytes(func() { grow(500) })

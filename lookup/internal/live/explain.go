@@ -1,4 +1,4 @@
-package lookup
+package live
 
 import (
 	"context"
@@ -20,18 +20,25 @@ const (
 	UnfilteredMiss                    // it has no usable filter, and lacks the key
 )
 
-var outcomeNames = enum.Names[Outcome]{What: "outcome", ByValue: []string{
-	OutOfRange: "out_of_range", FilterNegative: "filter_negative", FalsePositive: "false_positive",
-	Found: "found", Deleted: "deleted", UnfilteredMiss: "unfiltered_miss",
-}}
+var outcomeNames = enum.Names[Outcome]{
+	What: "outcome",
+	ByValue: []string{
+		OutOfRange:     "out_of_range",
+		FilterNegative: "filter_negative",
+		FalsePositive:  "false_positive",
+		Found:          "found",
+		Deleted:        "deleted",
+		UnfilteredMiss: "unfiltered_miss",
+	},
+}
 
 // String returns a name such as "filter_negative".
 func (o Outcome) String() string { return outcomeNames.String(o) }
 
-// MarshalText returns what String does, or an ErrInvalid for an unknown value.
+// MarshalText returns the outcome's name, or an ErrInvalid for an unknown value.
 func (o Outcome) MarshalText() ([]byte, error) { return outcomeNames.Marshal(o) }
 
-// UnmarshalText is the inverse of MarshalText.
+// UnmarshalText reads a name such as "filter_negative".
 func (o *Outcome) UnmarshalText(text []byte) error { return outcomeNames.Unmarshal(o, text) }
 
 // Step is one segment's part in a lookup.
@@ -49,35 +56,41 @@ type Explanation struct {
 	Steps []Step
 }
 
-// Explain is Get that also says what happened at each segment.
+// Explain looks a key up, and says what happened at each segment.
 func (s *Snapshot) Explain(ctx context.Context, key []byte) (Explanation, error) {
-	q := search{explained: true}
+	q := search{set: s.set.Load(), keepsTrail: true}
 	value, err := s.get(ctx, &q, nil, key)
 	if err != nil {
 		return Explanation{}, err
 	}
-	steps := make([]Step, 0, q.set.Len()-int(q.last))
-	for at := int32(q.set.Len()) - 1; at >= q.last; at-- {
-		step, member := Step{Segment: s.table(at).Ref().Name}, q.set.Member(at)
-		read := len(q.trail) > 0 && q.trail[0] == at
-		if read {
-			q.trail = q.trail[1:]
-		}
+
+	steps := make([]Step, 0, q.set.Len()-int(q.decisive))
+	trail := q.trail // newest first, like the steps
+	for position := int32(q.set.Len()) - 1; position >= q.decisive; position-- {
+		step := Step{Segment: s.name(position)}
 		switch {
-		case !member.Covers(key):
-			step.Outcome = OutOfRange
-		case !read:
+		case len(trail) > 0 && trail[0] == position:
+			step.Outcome = q.outcomeOfRead(position)
+			trail = trail[1:]
+		case q.set.File(position).Covers(key):
 			step.Outcome = FilterNegative
-		case at == q.last && q.state == table.Present:
-			step.Outcome = Found
-		case at == q.last && q.state == table.Deleted:
-			step.Outcome = Deleted
-		case q.set.Unfiltered(at):
-			step.Outcome = UnfilteredMiss
 		default:
-			step.Outcome = FalsePositive
+			step.Outcome = OutOfRange
 		}
 		steps = append(steps, step)
 	}
 	return Explanation{Value: value, Found: q.state == table.Present, Steps: steps}, nil
+}
+
+// outcomeOfRead is for a position on the trail of a finished search.
+func (q *search) outcomeOfRead(position int32) Outcome {
+	switch {
+	case position == q.decisive && q.state == table.Present:
+		return Found
+	case position == q.decisive && q.state == table.Deleted:
+		return Deleted
+	case q.set.Unfiltered(position):
+		return UnfilteredMiss
+	}
+	return FalsePositive
 }

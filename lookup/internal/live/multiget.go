@@ -1,4 +1,4 @@
-package lookup
+package live
 
 import (
 	"context"
@@ -17,9 +17,9 @@ const (
 	// "maybe": the keys that it works on at once, and their candidates.
 	maxBatchKeys       = 1 << 16
 	maxBatchCandidates = 1 << 18
-	// chunkKeys is a core's share of the filter stage at a time.
+	// chunkKeys is a worker's share of the filter stage at a time.
 	chunkKeys = candidates.BatchKeys
-	// prefetchDistance is how many keys ahead filter rows are requested.
+	// prefetchDistance is how many keys ahead the rows of slabs are requested.
 	prefetchDistance = 2
 )
 
@@ -29,20 +29,21 @@ type Result struct {
 	Found bool
 }
 
-// MultiGet returns what Get would for each key, in order. It overlaps the
-// keys' filter probes, on several cores if they are many, reads a block once
-// for all the keys that need it, and has up to [Options.Concurrency] reads
-// under way. If any key's answer needs a read that fails, the whole call fails.
+// MultiGet returns the newest value of each key, in order. It overlaps the keys' filter
+// probes, and reads a block once for all the keys that need it. If any key's answer
+// needs a read that fails, the whole call fails.
 func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error) {
-	if err := s.live().Usable(ctx); err != nil {
+	if err := s.checkUsable(ctx); err != nil {
 		return nil, err
 	}
 	results := make([]Result, len(keys))
 	for first := 0; first < len(keys); first += maxBatchKeys {
-		pending := s.filterKeys(ctx, keys[first:min(len(keys), first+maxBatchKeys)], results[first:])
+		end := min(len(keys), first+maxBatchKeys)
+		pending := s.filterKeys(ctx, keys[first:end], results[first:end])
 		for len(pending) > 0 {
 			var err error
-			if pending, err = s.readRound(ctx, pending); err != nil {
+			pending, err = s.readRound(ctx, pending)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -53,80 +54,104 @@ func (s *Snapshot) MultiGet(ctx context.Context, keys [][]byte) ([]Result, error
 // pendingKey is a key of a MultiGet that has candidates left to read.
 type pendingKey struct {
 	search
-	key    []byte
-	result *Result
-	cursor candidates.Cursor
-	found  []int32 // the next of them
+	key       []byte
+	result    *Result
+	positions []int32           // of its next candidates
+	cursor    candidates.Cursor // for those after them
 }
 
 // filterKeys runs the filter stage on every core, because one core can keep
 // only so many cache misses under way. It counts the keys that it rules out,
 // and returns the others.
 func (s *Snapshot) filterKeys(ctx context.Context, keys [][]byte, results []Result) []pendingKey {
-	set, shared := s.live().Set(len(keys)), s.live().Shared()
-	size, workers := chunkKeys, min(runtime.GOMAXPROCS(0), shared.Concurrency)
-	if shared.OnDemand { // then the waits are for storage
-		size, workers = min(size, 1+(len(keys)-1)/shared.Concurrency), shared.Concurrency
+	config := &s.engine.config
+	size := chunkKeys
+	workers := min(runtime.GOMAXPROCS(0), config.Concurrency)
+	if config.PagesOnDemand { // the waits are for storage, so even a few keys are shared out
+		workers = config.Concurrency
+		size = min(size, 1+(len(keys)-1)/workers)
 	}
+
+	set := s.set.Load()
 	chunks := make([][]pendingKey, (len(keys)+size-1)/size)
+	// No chunk may be left out, since its keys would look absent. The reads report a cancellation.
 	_ = parallel.Each(context.Background(), len(chunks), workers, func(i int) error {
 		first := i * size
-		chunks[i] = s.filterChunk(ctx, set, keys[first:min(len(keys), first+size)], results[first:])
+		end := min(len(keys), first+size)
+		chunks[i] = s.filterChunk(ctx, set, keys[first:end], results[first:end])
 		return nil
 	})
 	return slices.Concat(chunks...)
 }
 
+// filterChunk is filterKeys for up to chunkKeys keys.
 func (s *Snapshot) filterChunk(ctx context.Context, set *candidates.Set, keys [][]byte, results []Result) (pending []pendingKey) {
 	var hashes [chunkKeys]uint64
 	for i, key := range keys {
 		hashes[i] = filter.Hash(key)
 	}
 	masks := set.Routes().ProbeBatch(hashes[:len(keys)])
+	allRouted := set.AllRouted()
+
 	var room [maxBatchCandidates / maxBatchKeys]int32
-	covering, prefetched, onlyRouted := 0, 0, !set.Sliceable()
+	covering := 0 // summed over the keys that are ruled out
+	prefetched := 0
 	for i, key := range keys {
-		if onlyRouted && masks[i] == 0 {
+		if allRouted && masks[i] == 0 {
 			covering += set.Covering(key, 0)
 			continue
 		}
 		for ; prefetched < min(len(keys), i+1+prefetchDistance); prefetched++ {
 			set.Prefetch(hashes[prefetched])
 		}
+
 		cursor := set.FindProbed(key, hashes[i], masks[i])
-		if found := cursor.Next(ctx, room[:0]); len(found) == 0 {
+		positions := cursor.Next(ctx, candidates.MayRead, room[:0])
+		if len(positions) == 0 {
 			covering += cursor.Covering()
-		} else {
-			pending = append(pending, pendingKey{search{set: set}, key, &results[i], *cursor, slices.Clone(found)})
+			continue
 		}
+		pending = append(pending, pendingKey{
+			search:    search{set: set},
+			key:       key,
+			result:    &results[i],
+			positions: slices.Clone(positions),
+			cursor:    *cursor,
+		})
 	}
-	countRuledOut(s.live().Shared(), len(keys)-len(pending), set.Len(), covering)
+	s.engine.counts.addRuledOut(len(keys)-len(pending), set.Len(), covering)
 	return pending
 }
 
 // readRound reads the keys' next candidates. It returns the keys that are still
 // undecided, with the candidates after those.
 func (s *Snapshot) readRound(ctx context.Context, pending []pendingKey) ([]pendingKey, error) {
-	searches, tables := make([]tablecache.Search, len(pending)), make([]*tablecache.Table, 0, len(pending))
+	reads := make([]tablecache.Search, len(pending))
+	tables := make([]*tablecache.Table, 0, len(pending))
 	for i := range pending {
-		tables = s.appendTables(tables, pending[i].found)
-		searches[i] = tablecache.Search{Key: pending[i].key, Tables: tables[len(tables)-len(pending[i].found):]}
+		start := len(tables)
+		tables = s.appendTables(tables, pending[i].positions)
+		reads[i] = tablecache.Search{Key: pending[i].key, Tables: tables[start:]}
 	}
-	if err := tablecache.ReadBatch(ctx, searches, s.live().Shared().Concurrency); err != nil {
+	if err := tablecache.ReadBatch(ctx, reads, s.engine.config.Concurrency); err != nil {
 		return nil, err
 	}
-	var counts lookupCounts
+
+	var finished tallies
+	mostRoom := min(mostCandidates, maxBatchCandidates/len(pending))
 	undecided := pending[:0]
 	for i := range pending {
-		p, read := &pending[i], &searches[i]
-		if p.note(p.found, read.Misses, read.State); read.State == table.Absent && !p.cursor.Done() {
-			p.found = p.cursor.Next(ctx, make([]int32, 0, min(4*len(p.found), mostCandidates, maxBatchCandidates/len(pending))))
+		p, read := &pending[i], &reads[i]
+		p.note(p.positions, read.Misses, read.State)
+		if read.State == table.Absent && !p.cursor.Done() {
+			room := make([]int32, 0, min(candidateGrowth*len(p.positions), mostRoom))
+			p.positions = p.cursor.Next(ctx, candidates.MayRead, room)
 			undecided = append(undecided, *p)
 			continue
 		}
 		*p.result = Result{Value: read.Value, Found: read.State == table.Present}
-		counts.add(&p.search, p.key)
+		finished.add(&p.search, p.key)
 	}
-	counts.flush(s.live().Shared())
+	s.engine.counts.add(&finished)
 	return undecided, nil
 }

@@ -1,4 +1,4 @@
-package lookup
+package live
 
 import (
 	"bytes"
@@ -44,37 +44,50 @@ type Cursor struct {
 	err      error
 }
 
+// FailedCursor returns a cursor that has no keys, and whose Err is err.
+func FailedCursor(err error) *Cursor { return &Cursor{err: err} }
+
 // Scan returns a cursor that stands before the first chosen key. It opens a
 // segment when it gets to that segment's keys, under ctx.
 func (s *Snapshot) Scan(ctx context.Context, opts ScanOptions) *Cursor {
-	c := &Cursor{ctx: ctx, snapshot: s, err: s.live().Usable(ctx)}
 	if opts.SuffixBytes < 0 {
-		c.err = fault.Invalid("SuffixBytes is %d, and must not be negative", opts.SuffixBytes)
+		return FailedCursor(fault.Invalid("SuffixBytes is %d, and must not be negative", opts.SuffixBytes))
 	}
-	if c.err != nil {
+	if err := s.checkUsable(ctx); err != nil {
+		return FailedCursor(err)
+	}
+
+	c := &Cursor{ctx: ctx, snapshot: s}
+	set := s.set.Load()
+	span := opts.span()
+	scan := set.Scan(ctx, candidates.MayRead, span)
+	bump(&s.engine.counts.prefixSkips, uint64(scan.Skipped))
+	if scan.Done() {
 		return c
 	}
-	set, span := s.live().Set(1), opts.span()
-	scan := set.Scan(ctx, span)
-	if bump(&s.live().Shared().PrefixSkips, uint64(scan.Skipped)); scan.Done() {
-		return c
-	}
-	if c.end = bytes.Clone(span.End); opts.SuffixBytes > 0 {
+
+	c.end = bytes.Clone(span.End)
+	if opts.SuffixBytes > 0 {
 		c.keyBytes = len(opts.Prefix) + opts.SuffixBytes
 	}
 	c.merged = s.merge(ctx, set, scan, bytes.Clone(span.Start))
 	return c
 }
 
+// merge returns a cursor over the segments of a scan, from start on.
 func (s *Snapshot) merge(ctx context.Context, set *candidates.Set, scan candidates.Scan, start []byte) *merge.Cursor {
-	shareBytes := scanBytes / max(1, min(scan.Len(), set.MaxOverlap()))
+	sideBySide := max(1, min(scan.Len(), set.MaxOverlap()))
+	shareBytes := scanBytes / sideBySide
 	group := table.NewGroup(shareBytes, min(maxReadAheadBytes, shareBytes/4))
 	return merge.NewLazy(func() ([]merge.Input, []byte, bool) {
 		positions, bound := scan.Next()
 		inputs := make([]merge.Input, len(positions))
-		for i, at := range positions {
-			source := s.table(at).NewCursor(ctx, start, group)
-			inputs[i] = merge.Input{Source: source, Smallest: higher(set.Member(at).Smallest, start), Rank: int(at)}
+		for i, position := range positions {
+			inputs[i] = merge.Input{
+				Source:   s.table(position).NewCursor(ctx, start, group),
+				Smallest: higher(set.File(position).Smallest, start),
+				Rank:     int(position),
+			}
 		}
 		return inputs, bound, scan.Done()
 	})
@@ -106,24 +119,34 @@ func afterPrefix(prefix []byte) []byte {
 	return nil
 }
 
-func (c *Cursor) pastEnd(key []byte) bool { return c.end != nil && bytes.Compare(key, c.end) >= 0 }
-
 // Next moves to the next key. When it returns false, check Err.
 func (c *Cursor) Next() bool {
 	if c.merged == nil {
 		return false
 	}
-	for c.err = c.snapshot.live().Usable(c.ctx); c.err == nil; {
-		if !c.merged.Next() || c.pastEnd(c.merged.Key()) {
-			c.err = c.merged.Err()
+	found, err := c.advance()
+	if !found {
+		c.merged = nil
+		c.err = err
+	}
+	return found
+}
+
+// advance steps over tombstones and keys of another length.
+func (c *Cursor) advance() (found bool, err error) {
+	if err := c.snapshot.checkUsable(c.ctx); err != nil {
+		return false, err
+	}
+	for c.merged.Next() {
+		key := c.merged.Key()
+		if c.end != nil && bytes.Compare(key, c.end) >= 0 {
 			break
 		}
-		if !c.merged.Deleted() && (c.keyBytes == 0 || len(c.merged.Key()) == c.keyBytes) {
-			return true
+		if !c.merged.Deleted() && (c.keyBytes == 0 || len(key) == c.keyBytes) {
+			return true, nil
 		}
 	}
-	c.merged = nil
-	return false
+	return false, c.merged.Err()
 }
 
 // Key returns the current key, which is valid until Next.
