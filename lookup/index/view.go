@@ -12,6 +12,7 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
+	"github.com/skipstone/skipstone/lookup/internal/routed"
 )
 
 // Candidate is a part of a file that may hold a key.
@@ -27,7 +28,8 @@ const WholeFile = -1
 // whatever is committed later, and is safe for concurrent use.
 type View struct {
 	index     *Index
-	files     []*manifest.HostFile // the first entry of each file in the list; nil if it is uncovered
+	routers   routed.Routers
+	files     [][]*manifest.HostFile // the entries of each file in the list; none if it is uncovered
 	routes    candidates.Routes
 	parts     []Candidate // by their position in routes
 	uncovered []Candidate // newest first
@@ -40,7 +42,9 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 		return nil, errClosed
 	}
 	g := x.current.Load()
-	v := &View{index: x, files: make([]*manifest.HostFile, len(oldestFirst)), parts: make([]Candidate, 0, len(oldestFirst))}
+	v := &View{index: x, routers: g.routers}
+	v.files = make([][]*manifest.HostFile, len(oldestFirst))
+	v.parts = make([]Candidate, 0, len(oldestFirst))
 	places := make([]candidates.Route, 0, len(oldestFirst))
 	for i, f := range oldestFirst {
 		entries := g.entriesOf(f)
@@ -48,7 +52,7 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 			v.uncovered = append(v.uncovered, Candidate{i, WholeFile})
 			continue
 		}
-		v.files[i] = entries[0]
+		v.files[i] = entries
 		for _, entry := range entries {
 			for member, part := range entry.Parts {
 				v.parts = append(v.parts, Candidate{i, part})
@@ -75,7 +79,7 @@ func (v *View) Notes(file int) []byte {
 	if v.files[file] == nil {
 		return nil
 	}
-	return []byte(v.files[file].Notes)
+	return []byte(v.files[file][0].Notes)
 }
 
 // ReadAttachment fills p from an offset in the attachment of the file at a position in
@@ -83,11 +87,14 @@ func (v *View) Notes(file int) []byte {
 // one that is missing is [store.ErrDamaged], or [store.ErrSnapshotExpired] if a later
 // commit has replaced it.
 func (v *View) ReadAttachment(ctx context.Context, file int, p []byte, offset int64) error {
-	entry := v.files[file]
-	if entry == nil || !entry.Attachment.Exists() || offset < 0 || offset > entry.Attachment.SizeBytes-int64(len(p)) {
+	var attachment manifest.Attachment
+	if entries := v.files[file]; entries != nil {
+		attachment = entries[0].Attachment
+	}
+	if !attachment.Exists() || offset < 0 || offset > attachment.SizeBytes-int64(len(p)) {
 		return fault.Invalid("file %d has no attachment with %d bytes at offset %d", file, len(p), offset)
 	}
-	name := entry.Attachment.File.Name()
+	name := attachment.File.Name()
 	return wire.ReadAt(ctx, v.index.log.File(name), name, p, offset)
 }
 
@@ -102,6 +109,19 @@ func (v *View) AppendCandidates(ctx context.Context, dst []Candidate, key []byte
 	mask := v.routes.Probe(hash)
 	v.count(1)
 	return v.appendProbed(ctx, dst, hash, mask)
+}
+
+// IsCandidate reports whether AppendCandidates would lead to one part of a file for a
+// key. Its cost does not grow with the other parts that hold the key, so it suits a
+// check of all of a file's keys.
+func (v *View) IsCandidate(ctx context.Context, c Candidate, key []byte) bool {
+	entries := v.files[c.File]
+	for _, entry := range entries {
+		if member, found := slices.BinarySearch(entry.Parts, c.Part); found {
+			return v.routers.MayHold(ctx, entry, member, filter.Hash(key))
+		}
+	}
+	return entries == nil
 }
 
 func (v *View) count(lookups int) {

@@ -51,12 +51,7 @@ func Load(ctx context.Context, log *manifest.Log, file manifest.Filter) (*Loaded
 // MayHold reports whether a lookup within a member's key range would read it.
 func (l *Loaded) MayHold(member int, hash uint64) bool {
 	matches, _ := l.filter.Peek(hash)
-	for number, more := matches.Next(); more && number >= l.numbers[member]; number, more = matches.Next() {
-		if number == l.numbers[member] {
-			return true
-		}
-	}
-	return false
+	return l.filter.Shape().MayHold(member, matches)
 }
 
 // Match visits the members for which MayHold is true.
@@ -77,3 +72,15 @@ func (l *Loaded) Rate(member int) float64 {
 
 // Shares reports whether two members have the same number.
 func (l *Loaded) Shares(a, b int) bool { return l.numbers[a] == l.numbers[b] }
+
+// MayHold reports whether a lookup of a hash would read one of a routed entry's
+// members, counted from 0. It would wherever the filter cannot be read.
+func (r Routers) MayHold(ctx context.Context, entry manifest.Entry, member int, hash uint64) bool {
+	route := entry.Route()
+	filter := r[route.File].Filter
+	if filter == nil {
+		return true
+	}
+	matches, err := filter.Find(ctx, hash)
+	return err != nil || filter.Shape().MayHold(route.Member+member, matches)
+}
