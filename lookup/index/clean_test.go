@@ -2,6 +2,7 @@ package index_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -70,4 +71,30 @@ func TestCleanKeepsWhatARestoredManifestHasNotHeardOf(t *testing.T) {
 	}
 	mem.Put(storagetest.ManifestName, newest)
 	wantWhole(t, mem, files)
+}
+
+func TestACommitOnAFullDiskFreesTheRetiredFiltersFirst(t *testing.T) {
+	disk := storagetest.NewDisk()
+	x, err := index.Open(t.Context(), storagetest.DirOn(disk.Mount(nil), "index"), index.Options{Create: true})
+	storagetest.Must(t, err)
+	defer func() { _ = x.Close() }()
+	addFile := func(name string, keys int) {
+		batch := x.NewBatch(t.Context())
+		storagetest.Must(t, batch.Add(index.File{Name: name, Version: "1"}, func(add func(int64, []byte) error) error {
+			for i := range keys {
+				if err := add(0, fmt.Append(nil, name, i)); err != nil {
+					return err
+				}
+			}
+			return nil
+		}))
+		storagetest.Must(t, batch.Commit(t.Context()))
+	}
+	addFile("a", 2000)
+	addFile("b", 2000) // which retires the filter of a
+	disk.Fill()
+	addFile("c", 100)
+	if files := x.Files(); len(files) != 3 {
+		t.Errorf("the index has %v", files)
+	}
 }

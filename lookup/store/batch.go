@@ -1,15 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/skipstone/skipstone/internal/enum"
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 	"github.com/skipstone/skipstone/lookup/store/internal/memtable"
 	"github.com/skipstone/skipstone/segment"
 )
@@ -51,8 +48,9 @@ type Batch struct {
 	policy DuplicatePolicy
 	err    error // why the batch has ended
 
-	countsReplaced   bool
-	writes, shadowed uint64 // all, and those that lose to one in another of its segments
+	countsReplaced bool
+	writes         uint64
+	shadowed       uint64 // the writes that lose to one in another of its segments
 
 	filling *memtable.Table
 	spilled chan error // the result of the running spill; nil if there is none
@@ -75,15 +73,18 @@ func (s *Store) NewBatch(ctx context.Context) *Batch {
 // OnDuplicate sets the policy, which holds across all the batch's segments.
 // Calling it after the first write fails the batch.
 func (b *Batch) OnDuplicate(policy DuplicatePolicy) {
-	switch err := policyNames.Check(policy); {
-	case b.err != nil:
-	case err != nil:
-		_ = b.fail(err)
-	case b.spilled != nil || b.filling.Len() > 0:
-		_ = b.fail(fault.Invalid("OnDuplicate must come before a batch's first write"))
-	default:
-		b.policy = policy
+	if b.err != nil {
+		return
 	}
+	err := policyNames.Check(policy)
+	if err == nil && b.writes > 0 {
+		err = fault.Invalid("OnDuplicate must come before a batch's first write")
+	}
+	if err != nil {
+		_ = b.fail(err)
+		return
+	}
+	b.policy = policy
 }
 
 // CountReplaced makes Commit fill in [CommitInfo.Replaced]. If the batch's segments
@@ -107,8 +108,7 @@ func (b *Batch) add(key, value []byte, deleted bool) error {
 	case len(value) > segment.MaxValueBytes:
 		return fault.Invalid("a value of %d bytes is over the limit of %d", len(value), segment.MaxValueBytes)
 	}
-	opts, n := &b.store.opts, b.filling.Len()
-	if n == opts.SegmentKeys || n > 0 && b.filling.SizeBytes()+memtable.RecordBytes(key, value) > opts.BatchBytes/2 {
+	if !b.hasRoomFor(key, value) {
 		if err := b.startSpill(); err != nil {
 			return b.fail(err)
 		}
@@ -116,6 +116,14 @@ func (b *Batch) add(key, value []byte, deleted bool) error {
 	b.filling.Add(key, value, deleted)
 	b.writes++
 	return nil
+}
+
+// hasRoomFor reports whether a record fits in the segment that is being filled. The first always does.
+func (b *Batch) hasRoomFor(key, value []byte) bool {
+	opts := &b.store.opts
+	records := b.filling.Len()
+	sizeBytes := b.filling.SizeBytes() + memtable.RecordBytes(key, value)
+	return records == 0 || records < opts.SegmentKeys && sizeBytes <= opts.BatchBytes/2
 }
 
 func (b *Batch) check() error {
@@ -154,86 +162,25 @@ func (b *Batch) awaitSpill() error {
 }
 
 // spill writes what records holds, if anything, as a segment, and empties it.
-func (b *Batch) spill(ctx context.Context, records *memtable.Table) (err error) {
+func (b *Batch) spill(ctx context.Context, records *memtable.Table) error {
 	defer records.Reset()
-	if key, found := records.Sort(b.policy == KeepFirst); found && b.policy == Reject {
-		return &DuplicateError{Key: key}
+	err := b.sort(records)
+	if err == nil && b.pending == nil {
+		b.pending, err = b.store.begin(ctx)
 	}
-	if b.pending == nil {
-		if b.pending, err = b.store.begin(ctx); err != nil {
-			return err
-		}
-	}
-	if records.Len() == 0 {
-		return nil
-	}
-	w, err := compaction.NewWriter(ctx, b.pending.Pending, b.pending.settings.Segment, b.pending.routes)
 	if err != nil {
-		return b.pending.Explain(ctx, err)
-	}
-	written, err := w.Finish(ctx, records.Each(ctx, w.Add))
-	if err == nil {
-		b.segments = append(b.segments, written)
-	}
-	return b.pending.Explain(ctx, err)
-}
-
-// Commit makes all the batch's writes durable and visible at once, newer than
-// every earlier commit, and ends the batch. An empty batch commits too, which
-// creates the store if need be.
-//
-// After ErrCommitUnknown the batch may or may not be in the store. After any
-// other error it is not, and its files have been removed. A commit that is
-// cancelled too late to be stopped succeeds.
-func (b *Batch) Commit(ctx context.Context) (CommitInfo, error) {
-	if err := b.check(); err != nil {
-		return CommitInfo{}, err
-	}
-	defer context.AfterFunc(ctx, b.cancel)() // reaches a running spill
-	if err := b.finishSegments(ctx); err != nil {
-		if ctx.Err() != nil {
-			err = ctx.Err()
-		}
-		return CommitInfo{}, b.fail(err)
-	}
-	info, err := b.pending.commit(ctx, func(base *manifest.Manifest, e *manifest.Edit) error {
-		e.Splices = []manifest.Splice{base.Append(manifest.AsEntries(b.segments))}
-		return nil
-	})
-	if err != nil {
-		return CommitInfo{}, b.fail(err)
-	}
-	if b.countsReplaced {
-		info.Replaced = b.writes - info.Keys + b.shadowed
-	}
-	return info, b.end(errBatchEnded)
-}
-
-func (b *Batch) finishSegments(ctx context.Context) error {
-	if err := b.awaitSpill(); err != nil {
 		return err
 	}
-	if err := b.spill(ctx, b.filling); err != nil {
-		return err
-	}
-	b.filling, b.spare = nil, nil // the commit can use their memory
-	if b.policy == Reject || b.countsReplaced {
-		job := compaction.Job{Pending: b.pending.Pending, Settings: b.pending.settings, Limits: b.store.limits}
-		if err := job.EachDuplicate(ctx, b.segments, b.noteDuplicate); err != nil {
-			return b.pending.Explain(ctx, err)
-		}
-	}
-	if b.policy == KeepFirst {
-		slices.Reverse(b.segments) // order is precedence
-	}
-	return nil
+	b.segments, err = b.pending.appendSegment(ctx, b.segments, records)
+	return err
 }
 
-func (b *Batch) noteDuplicate(key []byte) error {
-	if b.policy == Reject {
-		return &DuplicateError{Key: bytes.Clone(key)}
+// sort orders some of the batch's records, and applies its policy to their duplicates.
+func (b *Batch) sort(records *memtable.Table) error {
+	duplicate, found := records.Sort(b.policy == KeepFirst)
+	if found && b.policy == Reject {
+		return &DuplicateError{Key: duplicate}
 	}
-	b.shadowed++
 	return nil
 }
 

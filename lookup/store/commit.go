@@ -8,7 +8,8 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 )
 
-// CommitInfo describes a commit that took effect.
+// CommitInfo describes a commit that took effect. For a batch that shared its segment
+// with others, Keys are its own, and SizeBytes is its share.
 type CommitInfo struct {
 	Generation uint64 // that the commit made
 	Segments   int    // that it added
@@ -28,6 +29,9 @@ type pendingCommit struct {
 	settings manifest.Settings // for its segments
 	routes   *routed.Writer
 	gathered bool // it has read the keys of the store's unrouted segments
+
+	fileTimes  manifest.FileTimes // of the segments that it replaces
+	freesSpace bool               // it drops segments, and has to succeed on a full disk
 }
 
 // editPlan fills in an edit of base. It is called more than once, and does no I/O.
@@ -84,7 +88,7 @@ func (p *pendingCommit) commit(ctx context.Context, plan editPlan) (CommitInfo, 
 		if err != nil {
 			return manifest.Edit{}, err
 		}
-		e := manifest.Edit{Settings: &settings}
+		e := manifest.Edit{Settings: &settings, FileTimes: p.fileTimes}
 		err = plan(base, &e)
 		return e, err
 	}
@@ -92,6 +96,7 @@ func (p *pendingCommit) commit(ctx context.Context, plan editPlan) (CommitInfo, 
 	shown := s.view.Load()
 	var edit manifest.Edit
 	committed, err := p.Commit(ctx, manifest.Change{
+		FreesSpace: p.freesSpace,
 		Prepare: func(ctx context.Context, base *manifest.Manifest) error {
 			e, err := editOf(base)
 			if err != nil {

@@ -51,14 +51,15 @@ func (s *Store) compact(ctx context.Context, opts CompactOptions, period time.Du
 	if len(groups) == 0 {
 		return CommitInfo{Generation: p.Base.Generation}, nil
 	}
-	if err := s.cleaner.CheckIntact(ctx, p.Base); err != nil {
+	if p.fileTimes, err = s.cleaner.CheckIntact(ctx, p.Base); err != nil {
 		return CommitInfo{}, err
 	}
 
 	job := compaction.Job{Pending: p.Pending, Settings: p.settings, Limits: s.limits, Progress: opts.Progress}
 	outputs, err := job.Merge(ctx, segments, groups, p.routes)
 	if err != nil {
-		if err = p.Explain(ctx, err); errors.Is(err, ErrSnapshotExpired) {
+		err = p.Explain(ctx, err)
+		if errors.Is(err, ErrSnapshotExpired) {
 			err = fmt.Errorf("%w: a segment to be merged has left the store", ErrConflict)
 		}
 		return CommitInfo{}, err

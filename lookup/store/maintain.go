@@ -18,6 +18,8 @@ const (
 	agePeriods = 8
 	// cleansPerGrace spaces out clean-ups, each of which lists every file.
 	cleansPerGrace = 4
+	// maxRetentionPause is the longest that it goes without reading the storage's clock.
+	maxRetentionPause = 10 * time.Minute
 	// maxBackOff is the most intervals that failures put between two rounds.
 	maxBackOff = 32
 )
@@ -87,6 +89,7 @@ type maintainer struct {
 	opts      MaintainOptions
 	compacted uint64 // the generation that was last found to need no merge
 	cleaned   time.Time
+	dropDue   time.Time // before which no segment is old enough to drop
 }
 
 // round goes on past a step that fails: a disk that is too full to merge needs the clean-up most.
@@ -98,13 +101,14 @@ func (m *maintainer) round(ctx context.Context) error {
 	}
 	var dropErr, mergeErr, cleanErr error
 	if m.opts.MaxAge > 0 {
-		_, dropErr = s.DropOlderThan(ctx, m.opts.MaxAge)
+		dropErr = m.dropIfDue(ctx)
 		if errors.Is(dropErr, ErrInvalid) {
 			return dropErr
 		}
 	}
 	if !m.opts.DisableCompaction && newest.Generation != m.compacted {
-		if _, mergeErr = s.compact(ctx, CompactOptions{Tiered: true}, m.opts.MaxAge/agePeriods); mergeErr == nil {
+		_, mergeErr = s.compact(ctx, CompactOptions{Tiered: true}, m.opts.MaxAge/agePeriods)
+		if mergeErr == nil {
 			m.compacted = newest.Generation
 		}
 	}
@@ -112,6 +116,16 @@ func (m *maintainer) round(ctx context.Context) error {
 		cleanErr = m.cleanIfDue(ctx)
 	}
 	return errors.Join(dropErr, mergeErr, cleanErr)
+}
+
+func (m *maintainer) dropIfDue(ctx context.Context) error {
+	now := time.Now()
+	if now.Before(m.dropDue) {
+		return nil
+	}
+	_, nextDue, err := m.store.dropOlderThan(ctx, m.opts.MaxAge)
+	m.dropDue = now.Add(min(nextDue, maxRetentionPause))
+	return err
 }
 
 func (m *maintainer) cleanIfDue(ctx context.Context) error {

@@ -62,6 +62,12 @@ func (p *pendingCommit) repair(ctx context.Context, report func(done, total int6
 // rewrite copies the records of each segment into a new one.
 func (p *pendingCommit) rewrite(ctx context.Context, segments []*manifest.Segment) (replacements, error) {
 	rewritten := replacements{}
+	if len(segments) > 0 {
+		var err error
+		if p.fileTimes, err = p.Log.FileTimes(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for _, seg := range segments {
 		opts := p.settings.Segment
 		opts.PrefixRule = segment.PrefixRule(p.prefixRuleOf(ctx, seg))

@@ -11,6 +11,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/table"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
@@ -40,7 +41,11 @@ func (p *pendingCommit) writeRoutingFilter(ctx context.Context, base *manifest.M
 	if p.routes.Err() != nil {
 		return nil
 	}
-	return p.routes.Write(ctx, base, e)
+	err = p.routes.Write(ctx, base, e)
+	if p.freesSpace && vfs.IsFull(err) {
+		return nil
+	}
+	return err
 }
 
 // gatherKeys gives p's routing filter the keys of some segments. It goes on past one

@@ -16,6 +16,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/internal/tablecache"
+	"github.com/skipstone/skipstone/lookup/store/internal/commitqueue"
 	"github.com/skipstone/skipstone/lookup/store/internal/compaction"
 )
 
@@ -37,6 +38,7 @@ type Store struct {
 	end  context.CancelFunc
 
 	// What commits share.
+	commits          *commitqueue.Queue
 	optionsPersisted atomic.Bool
 	unrouted         unroutedClaims
 
@@ -70,6 +72,7 @@ func Open(ctx context.Context, in Storage, opts Options) (*Store, error) {
 	s.engine = s.newEngine()
 	s.routes = routed.New(s.log, opts.FilterCacheBytes)
 	s.cleaner = cleanup.New(s.log)
+	s.commits = s.newCommitQueue()
 	s.life, s.end = context.WithCancel(context.Background())
 	if err := s.load(ctx); err != nil {
 		_ = s.Close()

@@ -64,6 +64,7 @@ func TestAModuleRequiresOnlyItsOwnPebble(t *testing.T) {
 		".":                   "",
 		"bloomblock/pebblev1": pebbleV1,
 		"bloomblock/pebblev2": pebbleV2,
+		"segment/sst":         pebbleV2,
 	}
 	for dir, own := range ownPebble {
 		mod := readGoMod(t, dir)

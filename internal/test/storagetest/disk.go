@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/vfs"
@@ -34,6 +35,9 @@ type Disk struct {
 	mu    sync.Mutex
 	root  *node
 	locks map[*node]chan struct{}
+
+	limited       bool
+	capacityBytes int
 }
 
 // node is a file, or a directory if it has entries.
@@ -266,6 +270,9 @@ func (f *diskFile) Write(p []byte) (int, error) {
 	return f.hook.transfer(Write, f.path, p, func(p []byte) (int, error) {
 		f.disk.mu.Lock()
 		defer f.disk.mu.Unlock()
+		if f.disk.limited && f.disk.root.usedBytes()+len(p) > f.disk.capacityBytes {
+			return 0, &fs.PathError{Op: "write", Path: f.path, Err: syscall.ENOSPC}
+		}
 		f.node.data, f.node.modTime = append(f.node.data, p...), time.Now()
 		return len(p), nil
 	})
@@ -320,3 +327,18 @@ func (f fileInfo) ModTime() time.Time { return f.modTime }
 func (fileInfo) Mode() fs.FileMode    { return 0o666 }
 func (fileInfo) IsDir() bool          { return false }
 func (fileInfo) Sys() any             { return nil }
+
+// Fill leaves the disk no room beyond what its files take now.
+func (d *Disk) Fill() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.limited, d.capacityBytes = true, d.root.usedBytes()
+}
+
+func (n *node) usedBytes() int {
+	used := len(n.data)
+	for _, entry := range n.entries {
+		used += entry.usedBytes()
+	}
+	return used
+}

@@ -74,6 +74,8 @@ func newCensus(m *manifest.Manifest, files []manifest.StoredFile) *Census {
 // RetiredBytes returns the size of the files that have left the store and await a clean-up.
 func (c *Census) RetiredBytes() int64 { return totalBytes(c.in[retired]) }
 
+func (c *Census) fileTimes() manifest.FileTimes { return manifest.NewFileTimes(c.in[live]) }
+
 // Unlisted returns the finished segments that are not, and as far as the manifest
 // knows never were, part of the store. One may be the only copy of a commit.
 func (c *Census) Unlisted() []storage.FileInfo {

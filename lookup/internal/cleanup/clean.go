@@ -58,8 +58,8 @@ func (c *Cleaner) Clean(ctx context.Context, policy Policy) (Info, *manifest.Man
 			s = newCensus(base, census.files).plan(policy, now)
 			return manifest.Edit{AdvanceEpoch: s.advanceEpoch}, nil
 		}
-		committed, err = c.log.BeginFrom(census.Manifest).Commit(ctx, manifest.Change{Edit: replan})
-		// A full disk has no room for that. By then the swap has had its turn, so no
+		committed, err = c.log.BeginFrom(census.Manifest).Commit(ctx, manifest.Change{Edit: replan, FreesSpace: true})
+		// A full disk may have no room for that. By then the swap has had its turn, so no
 		// earlier one is still under way.
 		if vfs.IsFull(err) && len(withoutCommit.expiredListed) > 0 {
 			s = withoutCommit
@@ -74,7 +74,7 @@ func (c *Cleaner) Clean(ctx context.Context, policy Policy) (Info, *manifest.Man
 	// Forgetting comes last, or a crash would leave segments that nothing shows to be garbage.
 	if len(s.expired) > 0 {
 		forget := func(*manifest.Manifest) (manifest.Edit, error) { return manifest.Edit{Forget: s.expired}, nil }
-		forgotten, err := c.log.BeginFrom(c.log.Head()).Commit(ctx, manifest.Change{Edit: forget})
+		forgotten, err := c.log.BeginFrom(c.log.Head()).Commit(ctx, manifest.Change{Edit: forget, FreesSpace: true})
 		if err != nil {
 			return Info{}, committed, err
 		}

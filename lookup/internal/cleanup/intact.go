@@ -17,22 +17,24 @@ const intactFor = time.Minute
 
 // intactAt is a generation whose files were all there.
 type intactAt struct {
-	manifest *manifest.Manifest
-	time     time.Time
+	manifest  *manifest.Manifest
+	time      time.Time
+	fileTimes manifest.FileTimes
 }
 
 // CheckIntact fails with an ErrDamaged if a live segment or checkpoint is absent, or
 // if the manifest has gone back in time. base is the newest that the caller has read.
-func (c *Cleaner) CheckIntact(ctx context.Context, base *manifest.Manifest) error {
+// It returns the times of the segments that it saw, which lack at most the last minute's.
+func (c *Cleaner) CheckIntact(ctx context.Context, base *manifest.Manifest) (manifest.FileTimes, error) {
 	last := c.intact.Load()
 	if last != nil && time.Since(last.time) < intactFor && base.MayDescendFrom(last.manifest) {
-		return nil
+		return last.fileTimes, nil
 	}
 	census, err := TakeCensus(ctx, c.log)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.checkIntact(ctx, census)
+	return census.fileTimes(), c.checkIntact(ctx, census)
 }
 
 func (c *Cleaner) checkIntact(ctx context.Context, census *Census) error {
@@ -47,7 +49,7 @@ func (c *Cleaner) checkIntact(ctx context.Context, census *Census) error {
 		c.intact.Store(nil)
 		return err
 	}
-	c.intact.Store(&intactAt{census.Manifest, time.Now()})
+	c.intact.Store(&intactAt{census.Manifest, time.Now(), census.fileTimes()})
 	return nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/skipstone/skipstone/internal/vfs"
 )
 
 // Change is what a commit does to whichever generation turns out to be the newest.
@@ -19,6 +21,9 @@ type Change struct {
 	// first. The Log's other commits wait for it, so it does no I/O: if the prepared
 	// files do not suit base, it returns ErrPrepareAgain.
 	Edit func(base *Manifest) (Edit, error)
+
+	// FreesSpace marks a change that lets files go, so that a full disk must not stop it.
+	FreesSpace bool
 }
 
 // ErrPrepareAgain is how a Change's Edit asks for another call of its Prepare.
@@ -49,6 +54,9 @@ func (p *Pending) Commit(ctx context.Context, change Change) (*Manifest, error) 
 	}
 	_ = p.Discard(ctx)
 	_ = p.Log.removeQuietly(ctx, done.expired)
+	if err == nil {
+		p.Log.keepReserve()
+	}
 	return done.manifest, p.Explain(ctx, err)
 }
 
@@ -60,24 +68,33 @@ type committed struct {
 
 // commitUntilFirst tries again for as long as other writers come first.
 func (p *Pending) commitUntilFirst(ctx context.Context, change Change) (committed, error) {
-	if err := p.prepare(ctx, change); err != nil {
-		return committed{}, err
-	}
+	prepared, madeRoom := false, false
 	for attempt := 0; ; attempt++ {
+		var err error
+		if !prepared {
+			err = p.prepare(ctx, change)
+		}
+		prepared = err == nil
+
 		start := time.Now()
-		done, err := p.attempt(ctx, change)
+		var done committed
+		if prepared {
+			done, err = p.attempt(ctx, change)
+		}
 		switch {
 		case errors.Is(err, ErrPrepareAgain):
-			err = p.prepare(ctx, change)
+			prepared = false
 		case errors.Is(err, errLostRace):
-			err = backOff(ctx, attempt, time.Since(start))
+			if err := backOff(ctx, attempt, time.Since(start)); err != nil {
+				return committed{}, err
+			}
 		case errors.Is(err, errLostCheckpoint) && attempt < maxLostCheckpoints:
-			err = nil
+		case vfs.IsFull(err) && !errors.Is(err, ErrCommitUnknown) && !madeRoom:
+			p.Log.makeRoom(ctx, change.FreesSpace)
+			p.skipsCheckpoint = change.FreesSpace
+			madeRoom = true
 		default:
 			return done, err
-		}
-		if err != nil {
-			return committed{}, err
 		}
 	}
 }
@@ -148,29 +165,6 @@ func (p *Pending) complete(e *Edit, base *Manifest) (expired []File) {
 	}
 	e.Forget = slices.Concat(e.Forget, expired)
 	return expired
-}
-
-// dateSegments gives new segments the time of the commit, and those that take the
-// place of others the time of the newest of them.
-func (e *Edit) dateSegments(base *Manifest) {
-	if base.Role != StoreRole {
-		return
-	}
-	for _, splice := range e.Splices {
-		if len(splice.Insert) == 0 {
-			continue
-		}
-		unixMilli := e.unixMilli
-		if splice.Start < splice.End && base.Format > 1 {
-			unixMilli = 0
-			for at := splice.Start; at < splice.End; at++ {
-				unixMilli = max(unixMilli, base.SegmentAt(at).UnixMilli)
-			}
-		}
-		for _, entry := range splice.Insert {
-			entry.(*Segment).UnixMilli = unixMilli
-		}
-	}
 }
 
 // handOver gives up the files that the committed manifest lists.

@@ -15,6 +15,9 @@ type Edit struct {
 	Added    []Filter
 	Reroutes []Reroute // ascending
 
+	// FileTimes, as far as they are known, date the segments that replace others.
+	FileTimes FileTimes
+
 	// AdvanceEpoch makes every commit that is under way fail, so that its files can go.
 	AdvanceEpoch bool
 	// Keep are files never to be removed. Forget are retired or kept files that the

@@ -140,7 +140,7 @@ func appendFile(b []byte, f File) []byte {
 }
 
 func decodeFile(d *wire.Decoder) File {
-	kind := Kind(d.Uint(uint64(markerFile)))
+	kind := Kind(d.Uint(uint64(len(kinds) - 1)))
 	f := decodeFileID(d, kind)
 	f.Generation = d.Uint(math.MaxUint64)
 	return f

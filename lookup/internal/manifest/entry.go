@@ -55,7 +55,10 @@ type Segment struct {
 	// UnixMilli is when its newest record was committed. It is zero in format 1.
 	UnixMilli int64
 
-	route Route
+	// confirmed means that UnixMilli has the storage's times in it, and that the
+	// file's own time is only that of a merge.
+	confirmed bool
+	route     Route
 }
 
 // ID returns the ID that the segment's checksums cover.

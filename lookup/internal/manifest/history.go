@@ -60,7 +60,7 @@ func (p *Pending) advance(ctx context.Context, base *Manifest, e *Edit) (*Manife
 	if err != nil {
 		return nil, err
 	}
-	if len(records) <= maxRootBytes {
+	if len(records) <= maxRootBytes || p.skipsCheckpoint {
 		next := base.apply(e)
 		next.history = history{first: h.first, checkpoints: h.checkpoints, inRoot: records}
 		return next, nil

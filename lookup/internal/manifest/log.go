@@ -35,6 +35,8 @@ type Log struct {
 	head     atomic.Pointer[Manifest] // the newest that has been seen
 	swapping *semaphore.Weighted      // so that a Log never conflicts with itself
 	closed   atomic.Bool
+
+	hasReserve atomic.Bool
 }
 
 // ErrClosed is what a closed Log fails with.

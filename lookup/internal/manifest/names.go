@@ -33,7 +33,8 @@ const (
 	RoutingFile         // a routing filter
 	CheckpointFile      // the older records of the manifest
 	AttachmentFile      // what the host keeps with one file of an index
-	markerFile          // the sign of a first commit that has not finished; never in a manifest
+	markerFile          // the sign of a first commit that has not finished; never live
+	clockFile           // written for the time that the storage gives it; never live
 )
 
 var kinds = [...]struct{ dir, extension string }{
@@ -43,6 +44,7 @@ var kinds = [...]struct{ dir, extension string }{
 	CheckpointFile: {CheckpointDir, ".log"},
 	AttachmentFile: {AttachmentDir, ".bin"},
 	markerFile:     {FilterDir, ".first"},
+	clockFile:      {FilterDir, ".clock"},
 }
 
 // Derived reports whether such a file can be lost without losing a record or a commit.
@@ -117,6 +119,10 @@ func (l *Log) List(ctx context.Context) ([]StoredFile, error) {
 	if l.role == IndexRole {
 		dirs = append(dirs, AttachmentDir)
 	}
+	return l.listDirs(ctx, dirs...)
+}
+
+func (l *Log) listDirs(ctx context.Context, dirs ...string) ([]StoredFile, error) {
 	listed, err := l.Files.List(ctx, dirs...)
 	if err != nil {
 		return nil, err

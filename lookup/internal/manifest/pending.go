@@ -25,7 +25,8 @@ type Pending struct {
 	Log  *Log
 	Base *Manifest // the newest when it began
 
-	checked time.Time // when it last read the manifest, if ever
+	checked         time.Time // when it last read the manifest, if ever
+	skipsCheckpoint bool      // for want of space; the root grows instead
 
 	mu     sync.Mutex
 	last   File // the newest file; its Writer is also the commit's ID

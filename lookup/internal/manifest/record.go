@@ -128,6 +128,11 @@ func (s *Segment) appendTo(b []byte) ([]byte, error) {
 	var room [192]byte
 	summary, err := s.Summary.AppendBinary(room[:0])
 	b = wire.AppendCount(b, s.UnixMilli)
+	if s.confirmed {
+		b = append(b, 1)
+	} else {
+		b = append(b, 0)
+	}
 	b = appendFile(b, s.File)
 	return wire.AppendField(b, summary), err
 }

@@ -200,6 +200,9 @@ func (r *recordDecoder) segments() []Entry {
 	for i := range segments {
 		s := &segments[i]
 		s.UnixMilli = r.Size()
+		if r.format > 2 {
+			s.confirmed = r.Uint(1) == 1
+		}
 		s.File = decodeFile(r.Decoder)
 		if !r.Require(s.File.Kind == SegmentFile, "a segment's file is of another kind") {
 			return nil

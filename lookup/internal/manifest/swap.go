@@ -38,6 +38,9 @@ func (l *Log) swap(ctx context.Context, base, next *Manifest, data []byte) error
 
 	ctx, cancel := Detach(ctx)
 	defer cancel()
+	if vfs.IsFull(err) {
+		l.makeRoom(ctx, false)
+	}
 	r := resolution{log: l, base: base, next: next, data: data}
 	for attempt, failures := 0, 0; failures < maxResolveFailures; attempt++ {
 		stepErr := r.step(ctx)

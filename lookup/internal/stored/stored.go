@@ -82,6 +82,26 @@ func (f *Files) Remove(ctx context.Context, names []string) error {
 	return cmp.Or(cmp.Or(errs...), err)
 }
 
+// reserver is a storage that can set space aside for when it is full.
+type reserver interface {
+	KeepReserve() bool
+	FreeReserve()
+}
+
+// KeepReserve sets some space aside, if the storage is one that can fill up. It
+// reports false if there is no room for that now.
+func (f *Files) KeepReserve() bool {
+	r, reserves := f.storage.(reserver)
+	return !reserves || r.KeepReserve()
+}
+
+// FreeReserve frees the space that KeepReserve has set aside, in any process.
+func (f *Files) FreeReserve() {
+	if r, reserves := f.storage.(reserver); reserves {
+		r.FreeReserve()
+	}
+}
+
 // Upload is a file being written.
 type Upload struct {
 	SizeBytes int64 // so far
@@ -130,8 +150,8 @@ type PerRead struct {
 }
 
 // ReadAt opens the file, fills p from an offset, and closes the file.
-func (t PerRead) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	file, err := t.Open(ctx, t.Name)
+func (r PerRead) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	file, err := r.Open(ctx, r.Name)
 	if err != nil {
 		return err
 	}
