@@ -22,6 +22,7 @@ import (
 )
 
 var version = fronttest.Version{
+	Name:        "v1",
 	NewMemory:   func() fronttest.Disk { return newDisk(vfs.NewStrictMem()) },
 	NewLocal:    func() fronttest.Disk { return newDisk(vfs.Default) },
 	ErrNotFound: pebble.ErrNotFound,
@@ -117,6 +118,7 @@ func (d *disk) options(config fronttest.Config) *pebble.Options {
 		Levels:                      make([]pebble.LevelOptions, 1),
 	}
 	if config.HashWorkload {
+		opts.FS = scanCountingFS{FS: d.files, watch: &d.watch} // so that Pebble's own I/O is not slowed
 		opts.MemTableSize = 32 << 20
 		opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	} else {

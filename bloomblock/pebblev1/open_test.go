@@ -15,6 +15,8 @@ import (
 
 func TestInFront(t *testing.T) { fronttest.Run(t, version) }
 
+func BenchmarkInFront(b *testing.B) { fronttest.Benchmark(b, version) }
+
 func TestEveryMethodOfPebbleIsOfferedOrListed(t *testing.T) {
 	fronttest.CheckMethods(t,
 		fronttest.Wrapper{Ours: reflect.TypeFor[*pebblev1.DB](), Pebbles: reflect.TypeFor[*pebble.DB]()},

@@ -23,6 +23,7 @@ import (
 )
 
 var version = fronttest.Version{
+	Name:        "v2",
 	NewMemory:   func() fronttest.Disk { return newDisk(vfs.NewCrashableMem()) },
 	NewLocal:    func() fronttest.Disk { return newDisk(vfs.Default) },
 	ErrNotFound: pebble.ErrNotFound,
@@ -121,6 +122,7 @@ func (d *disk) options(config fronttest.Config) *pebble.Options {
 		DisableAutomaticCompactions: config.NoCompactions,
 	}
 	if config.HashWorkload {
+		opts.FS = scanCountingFS{FS: d.files, watch: &d.watch} // so that Pebble's own I/O is not slowed
 		opts.MemTableSize = 32 << 20
 		opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	} else {

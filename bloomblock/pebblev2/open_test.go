@@ -16,6 +16,8 @@ import (
 
 func TestInFront(t *testing.T) { fronttest.Run(t, version) }
 
+func BenchmarkInFront(b *testing.B) { fronttest.Benchmark(b, version) }
+
 func TestEveryMethodOfPebbleIsOfferedOrListed(t *testing.T) {
 	fronttest.CheckMethods(t,
 		fronttest.Wrapper{Ours: reflect.TypeFor[*pebblev2.DB](), Pebbles: reflect.TypeFor[*pebble.DB]()},

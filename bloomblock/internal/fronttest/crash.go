@@ -131,18 +131,8 @@ func (f *fixture) writeUntilKilled() {
 
 // killVictim kills a writer after so many commits, and returns the keys that it had by then.
 func (f *fixture) killVictim(commits int) (committed int) {
-	victim := exec.CommandContext(f.Context(), os.Args[0], "-test.run=^"+strings.ReplaceAll(f.Name(), "/", "$/^")+"$")
-	victim.Env = append(os.Environ(), victimVariable+"="+f.dir)
-	victim.Stderr = os.Stderr
-	output, err := victim.StdoutPipe()
-	f.check(err)
-	f.check(victim.Start())
-	defer func() {
-		_ = victim.Process.Kill()
-		_ = victim.Wait() // which reports the kill
-	}()
-
-	lines := bufio.NewScanner(output)
+	lines, kill := f.startVictim("-test.run=" + f.ownPattern())
+	defer kill()
 	for range commits {
 		lines.Scan()
 		if _, err := fmt.Sscanf(lines.Text(), "committed %d", &committed); err != nil {
@@ -150,4 +140,21 @@ func (f *fixture) killVictim(commits int) (committed int) {
 		}
 	}
 	return committed
+}
+
+// ownPattern matches the running test or benchmark, and no other.
+func (f *fixture) ownPattern() string { return "^" + strings.ReplaceAll(f.Name(), "/", "$/^") + "$" }
+
+// startVictim runs the test binary on the fixture's database, and returns what it prints.
+func (f *fixture) startVictim(args ...string) (lines *bufio.Scanner, kill func()) {
+	victim := exec.CommandContext(f.Context(), os.Args[0], args...)
+	victim.Env = append(os.Environ(), victimVariable+"="+f.dir, "TMPDIR="+f.TempDir())
+	victim.Stderr = os.Stderr
+	output, err := victim.StdoutPipe()
+	f.check(err)
+	f.check(victim.Start())
+	return bufio.NewScanner(output), func() {
+		_ = victim.Process.Kill()
+		_ = victim.Wait() // which reports the kill
+	}
 }

@@ -15,6 +15,8 @@ import (
 
 // Version is one version of Pebble, with its adapter.
 type Version struct {
+	// Name is "v1" or "v2".
+	Name string
 	// NewMemory returns an empty file system in memory, which loses at a crash all that was not synced.
 	NewMemory func() Disk
 	// NewLocal returns the machine's own file system.
