@@ -1,6 +1,8 @@
 package dynamic
 
 import (
+	"slices"
+
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/tally"
@@ -56,6 +58,29 @@ func (b *Bloom) Add(key []byte) { b.AddHash(filter.Hash(key)) }
 func (b *Bloom) AddHash(hash uint64) {
 	b.set.add(filter.Remix(hash, b.salt))
 	b.keys.Add(1)
+}
+
+// AddNewHashes puts many keys in the filter, given their bloomblock.Hash. It
+// passes over those that pass already, and returns how many others there were.
+// In a large filter it is faster than AddHash, as the keys wait for memory together.
+func (b *Bloom) AddNewHashes(hashes []uint64) (added int) {
+	const groupKeys = 64
+	var buffer [groupKeys]uint64
+	for group := range slices.Chunk(hashes, groupKeys) {
+		probes := buffer[:len(group)]
+		for i, hash := range group {
+			probes[i] = filter.Remix(hash, b.salt)
+		}
+		b.set.fetch(probes)
+		for _, x := range probes {
+			if !b.set.mayContain(x) {
+				b.set.add(x)
+				added++
+			}
+		}
+	}
+	b.keys.Add(uint64(added))
+	return added
 }
 
 // MayContain is false only if the key has not been added.

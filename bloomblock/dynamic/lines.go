@@ -61,6 +61,15 @@ func (l *lines) pick(x uint64) (line *[lineWords]atomic.Uint64, choices, next ui
 	return (*[lineWords]atomic.Uint64)(l.words[at:]), choices, filter.Next(choices)
 }
 
+// fetch brings each key's first line into the processor's cache. Its loop is
+// short and has no branch on what it reads, so many reads are under way at once.
+func (l *lines) fetch(probes []uint64) {
+	table := l.words
+	for _, x := range probes {
+		table[filter.Position(x, uint64(len(table)))].Load()
+	}
+}
+
 func (l *lines) add(x uint64) {
 	for range l.perKey {
 		line, choices, next := l.pick(x)

@@ -74,7 +74,8 @@ func (g *Guard[V]) scan(ctx context.Context, p *pass, keys func(context.Context,
 
 // fill adds to a layer all that keys reports, and calls progress after each batch.
 func (g *Guard[V]) fill(l *layer, keys func(add func(key []byte)) error, progress func(keys int)) error {
-	batch := make([]uint64, 0, 16*addGroup)
+	const batchKeys = 1024
+	batch := make([]uint64, 0, batchKeys)
 	flush := func() {
 		l.add(batch)
 		progress(len(batch))

@@ -33,7 +33,6 @@ package guard
 // build, and the false-positive rate holds however long the build takes.
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/skipstone/skipstone/bloomblock/dynamic"
@@ -76,30 +75,11 @@ type layer struct {
 // newest returns the layer that takes writes.
 func newest(layers []*layer) *layer { return layers[len(layers)-1] }
 
-// addGroup is how many keys have their lines fetched together.
-const addGroup = 64
-
 // add puts keys in the layer. One that passes already takes no room.
 func (l *layer) add(hashes []uint64) {
-	var added uint64
-	var buffer [addGroup]uint64
-	for group := range slices.Chunk(hashes, addGroup) {
-		// Probes overlap their waits for memory, and atomic writes do not.
-		fresh := buffer[:0]
-		for _, hash := range group {
-			if !l.filter.MayContainHash(hash) {
-				fresh = append(fresh, hash)
-			}
-		}
-		for _, hash := range fresh {
-			if !l.filter.MayContainHash(hash) { // a group may have a key twice
-				l.filter.AddHash(hash)
-				added++
-			}
-		}
-	}
+	added := l.filter.AddNewHashes(hashes)
 	if added > 0 {
-		l.keys.Add(added)
+		l.keys.Add(uint64(added))
 	}
 }
 
