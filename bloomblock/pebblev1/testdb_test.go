@@ -199,6 +199,7 @@ func (d *testDB[B, P]) Usage() fronttest.Usage {
 	return fronttest.Usage{
 		WrittenBytes: total.BytesFlushed + total.BytesCompacted,
 		TableBytes:   uint64(total.Size),
+		CachedBlocks: metrics.BlockCache.Count,
 		Compacting:   metrics.Compact.NumInProgress > 0,
 	}
 }

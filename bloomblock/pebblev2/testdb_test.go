@@ -204,6 +204,7 @@ func (d *testDB[B, P]) Usage() fronttest.Usage {
 	return fronttest.Usage{
 		WrittenBytes: total.TableBytesFlushed + total.TableBytesCompacted,
 		TableBytes:   uint64(total.TablesSize),
+		CachedBlocks: metrics.BlockCache.Count,
 		Compacting:   metrics.Compact.NumInProgress > 0,
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -16,7 +17,7 @@ var silent = Options{Logger: slog.New(slog.DiscardHandler)}
 func TestAScanFollowsKeysOutOfATableThatVanishes(t *testing.T) {
 	e := newTextEngine(t)
 	e.addTable(1, "apple", "pear")
-	e.addTable(2, "fig")
+	e.addTable(2, strings.Split("abcdefghijklmnopqrstuvwxyz", "")...) // enough that the first pass is of the right size
 	e.beforeKeys = func() {
 		e.beforeKeys = nil
 		e.addTable(3, e.live[1]...)

@@ -174,6 +174,19 @@ func testGrowingAndShrinking(f *fixture) {
 	})
 }
 
+func testBlockCache(f *fixture) {
+	config := f.manual()
+	config.HashWorkload = true // for one table, whose statistics Pebble reads through the cache
+	f.session(config, func(db DB) {
+		f.scatter(db, 0, 4000)
+		f.check(db.Front().Rebuild(f.Context()))
+		if usage := db.Usage(); usage.CachedBlocks > 10 || usage.TableBytes < 100*4096 {
+			f.Errorf("after a build: %+v", usage)
+		}
+		f.checkFilters(db)
+	})
+}
+
 func testAllocations(f *fixture) {
 	config := f.manual()
 	config.Filter.FalsePositiveRate = 1e-9

@@ -174,6 +174,8 @@ type Usage struct {
 	WrittenBytes uint64
 	// TableBytes is the size of the live tables.
 	TableBytes uint64
+	// CachedBlocks is how many blocks are in the block cache.
+	CachedBlocks int64
 	// Compacting is true while a compaction runs.
 	Compacting bool
 }
@@ -208,6 +210,7 @@ func Run(t *testing.T, version Version) {
 		"an existing database":          testExistingDatabase,
 		"checkpoints":                   testCheckpoints,
 		"growing and shrinking":         testGrowingAndShrinking,
+		"the block cache":               testBlockCache,
 		"allocations":                   testAllocations,
 		"bad options and late calls":    testBadCalls,
 	} {
