@@ -83,6 +83,24 @@ func TestAddedKeysAreSeenAndSaved(t *testing.T) {
 	})
 }
 
+// addAndRemove adds keys from first on, and removes each again to hold at most window of them.
+func addAndRemove(t *testing.T, s set, first uint64, window int) {
+	var held [][]byte
+	for i := range rounds() {
+		k := key(first + i)
+		err := add(s, k)
+		if err == nil {
+			held = append(held, k)
+		}
+		if len(held) >= window || err != nil && len(held) > 0 {
+			if err := s.(remover).Remove(held[0]); err != nil {
+				t.Errorf("%T lost a key: %v", s, err)
+			}
+			held = held[1:]
+		}
+	}
+}
+
 // The filter is tiny and overfull, so that the residents' fingerprints are
 // forever on the move and their cells overflow.
 func TestResidentsSurviveChurn(t *testing.T) {
@@ -99,24 +117,7 @@ func TestResidentsSurviveChurn(t *testing.T) {
 			if kind.Kind == KindCounting {
 				window = 100
 			}
-			churn := func(first uint64) func() {
-				return func() {
-					var held [][]byte
-					for i := range rounds() {
-						k := key(first + i)
-						err := add(s, k)
-						if err == nil {
-							held = append(held, k)
-						}
-						if len(held) >= window || err != nil && len(held) > 0 {
-							if err := s.(remover).Remove(held[0]); err != nil {
-								t.Errorf("%v lost a key: %v", kind, err)
-							}
-							held = held[1:]
-						}
-					}
-				}
-			}
+			churn := func(first uint64) func() { return func() { addAndRemove(t, s, first, window) } }
 			readWhile(func() {
 				for i, k := range keys {
 					if !s.MayContain(k) {

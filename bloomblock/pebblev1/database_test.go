@@ -27,7 +27,8 @@ type quietLogger struct{ pebble.Logger }
 func (quietLogger) Infof(string, ...any) {}
 
 func open(fs vfs.FS, config pebbletest.Config) (pebbletest.DB, error) {
-	opts := &pebble.Options{FS: fs, Logger: quietLogger{pebble.DefaultLogger}, DisableAutomaticCompactions: true, Levels: make([]pebble.LevelOptions, 1)}
+	opts := &pebble.Options{FS: fs, Logger: quietLogger{pebble.DefaultLogger}, DisableAutomaticCompactions: true}
+	opts.Levels = make([]pebble.LevelOptions, 1)
 	opts.Cache = pebble.NewCache(64 << 20)
 	defer opts.Cache.Unref()
 	if config.AutoCompact {

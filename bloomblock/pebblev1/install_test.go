@@ -107,7 +107,11 @@ func TestLeaveUnfilteredChangesOneLevel(t *testing.T) {
 		}
 		pebbletest.CheckReadable(t, opts.Filters)
 	}
-	for _, err := range []error{pebblev1.LeaveUnfiltered(nil, 6), pebblev1.LeaveUnfiltered(&pebble.Options{}, 7), pebblev1.LeaveUnfiltered(&pebble.Options{}, -1)} {
+	for _, err := range []error{
+		pebblev1.LeaveUnfiltered(nil, 6),
+		pebblev1.LeaveUnfiltered(&pebble.Options{}, 7),
+		pebblev1.LeaveUnfiltered(&pebble.Options{}, -1),
+	} {
 		if !errors.Is(err, bloomblock.ErrInvalid) {
 			t.Errorf("got %v, want ErrInvalid", err)
 		}

@@ -58,7 +58,11 @@ func TestLeaveUnfilteredChangesOneLevel(t *testing.T) {
 		}
 		pebbletest.CheckReadable(t, opts.Filters)
 	}
-	for _, err := range []error{pebblev2.LeaveUnfiltered(nil, 6), pebblev2.LeaveUnfiltered(&pebble.Options{}, 7), pebblev2.LeaveUnfiltered(&pebble.Options{}, -1)} {
+	for _, err := range []error{
+		pebblev2.LeaveUnfiltered(nil, 6),
+		pebblev2.LeaveUnfiltered(&pebble.Options{}, 7),
+		pebblev2.LeaveUnfiltered(&pebble.Options{}, -1),
+	} {
 		if !errors.Is(err, bloomblock.ErrInvalid) {
 			t.Errorf("got %v, want ErrInvalid", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
@@ -223,7 +224,7 @@ func (f *Front) closeAndSave() error {
 // saveLast saves the filter of a closed database, unless that would change nothing.
 func (f *Front) saveLast(ctx context.Context, listed []Table) error {
 	f.events.mu.Lock()
-	tables := append(listed, f.events.compacted...)
+	tables := slices.Concat(listed, f.events.compacted)
 	f.events.mu.Unlock()
 
 	files, err := f.identifyAll(tables)
