@@ -101,7 +101,7 @@ func TestShapesThatCannotBeRead(t *testing.T) {
 			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
-	encoded[0]++
+	encoded[0] = shortVersion + 1
 	if _, err := ParseShape(encoded); !errors.Is(err, fault.ErrNewerVersion) {
 		t.Errorf("the next version: %v", err)
 	}

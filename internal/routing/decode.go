@@ -90,7 +90,11 @@ func (d *decoder) decodePage() ([]entry, error) {
 	d.entries = slices.Grow(d.entries[:0], int(ref.entries))[:ref.entries]
 	l := d.Shape.layout(d.page, uint64(ref.entries))
 	kernel.unpackSlots(d.entries, p.data[l.values:], d.page*pageSlots)
-	kept := kernel.join(&d.joiner, d.entries, p.data)
+	join := kernel.join
+	if d.zeroBits > 0 {
+		join = joinGo
+	}
+	kept := join(&d.joiner, d.entries, p.data)
 	batch := d.entries[:kept]
 
 	overran := d.restBit > d.restEnd

@@ -188,6 +188,7 @@ func (e *encoder) appendPage(fields []field, l pageLayout, buckets uint64) {
 }
 
 func (e *encoder) appendRests(fields []field) {
+	shortenRests(fields, e.shape.zeroRestBits())
 	mostBytes := uint64(len(fields)) * loadBits / 8
 	e.rest = extend(e.rest[:bytesFor(e.restBits)], mostBytes)
 	e.restBits = kernel.packRests(e.rest[:cap(e.rest)], e.restBits, fields)

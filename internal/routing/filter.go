@@ -12,10 +12,17 @@ import (
 // a Cache. It is safe for concurrent use. All probes take a filter.Hash.
 type Filter struct {
 	salt  uint64
+	kept  uint64 // the bits of a salted hash that the filter has
 	paged *paged // nil if loaded
 	table table
 	shape *Shape
 }
+
+func newFilter(shape *Shape) *Filter {
+	return &Filter{salt: shape.salt, kept: ^lowBits(shape.droppedBits), shape: shape}
+}
+
+func (f *Filter) salted(hash uint64) uint64 { return filter.Remix(hash, f.salt) & f.kept }
 
 // Shape returns the shape that the filter was opened with.
 func (f *Filter) Shape() *Shape { return f.shape }
@@ -23,7 +30,7 @@ func (f *Filter) Shape() *Shape { return f.shape }
 // Find returns the numbers that may hold a hash, with at most two reads. After
 // an error, every member may hold it.
 func (f *Filter) Find(ctx context.Context, hash uint64) (Matches, error) {
-	x := filter.Remix(hash, f.salt)
+	x := f.salted(hash)
 	if f.paged == nil {
 		return f.table.find(x), nil
 	}
@@ -38,7 +45,7 @@ func (f *Filter) Find(ctx context.Context, hash uint64) (Matches, error) {
 // Peek returns the numbers that may hold a hash, without I/O. If the page is not
 // in memory, known is false and every member may hold the hash.
 func (f *Filter) Peek(hash uint64) (m Matches, known bool) {
-	x := filter.Remix(hash, f.salt)
+	x := f.salted(hash)
 	if f.paged == nil {
 		return f.table.find(x), true
 	}
@@ -90,7 +97,7 @@ func Probe(filters []*Filter, hash uint64) (mask uint64) {
 	n := 0
 	for i, f := range filters {
 		if f.loaded() {
-			probes[n] = probe{table: &f.table, x: filter.Remix(hash, f.salt)}
+			probes[n] = probe{table: &f.table, x: f.salted(hash)}
 			places[n] = uint8(i)
 			n++
 		} else if f.mayMatch(hash) {
@@ -128,7 +135,7 @@ func (f *Filter) markMatches(hashes, masks []uint64, bit uint64) {
 	for from := 0; from < len(hashes); from += maxProbes {
 		batch := hashes[from:min(from+maxProbes, len(hashes))]
 		for i, hash := range batch {
-			probes[i] = probe{table: &f.table, x: filter.Remix(hash, f.salt)}
+			probes[i] = probe{table: &f.table, x: f.salted(hash)}
 		}
 		for found := runProbes(probes[:len(batch)]); found != 0; found &= found - 1 {
 			masks[from+bits.TrailingZeros64(found)] |= bit

@@ -19,7 +19,9 @@ type paged struct {
 // I/O itself. The file must stay open while the filter is in use.
 func (c *Cache) Open(s Stored) *Filter {
 	p := &paged{Stored: s, cache: c, directories: make([]slot, len(s.Shape.extents))}
-	return &Filter{salt: s.Shape.salt, shape: s.Shape, paged: p}
+	f := newFilter(s.Shape)
+	f.paged = p
+	return f
 }
 
 // Drop takes a filter's pages out of its cache for good. Probes still give

@@ -10,8 +10,9 @@ import (
 // Shape is all that a reader must know of a filter's file before it reads any
 // of it. It comes from Write or ParseShape, and never changes.
 type Shape struct {
-	id   [16]byte
-	salt uint64
+	id          [16]byte
+	salt        uint64
+	droppedBits uint64 // the low bits of every salted hash that are taken for zeros
 	geometry
 	firsts  []uint32 // each number's first member, and then the number of members
 	counts  []uint64 // each member's entries
@@ -92,7 +93,12 @@ func (s *Shape) maxGroupBits() (widest uint64) {
 
 // Append appends the form that ParseShape reads. It has no checksum of its own.
 func (s *Shape) Append(dst []byte) []byte {
-	dst = wire.AppendCount(dst, version)
+	if s.droppedBits == 0 {
+		dst = wire.AppendCount(dst, version)
+	} else {
+		dst = wire.AppendCount(dst, shortVersion)
+		dst = wire.AppendCount(dst, s.droppedBits)
+	}
 	dst = append(dst, s.id[:]...)
 	dst = le.AppendUint64(dst, s.salt)
 
@@ -120,10 +126,14 @@ func ParseShape(data []byte) (*Shape, error) {
 	d := wire.NewDecoder(data)
 	storedVersion := d.Uint(math.MaxUint64)
 	if d.OK() {
-		d.Fail(wire.CheckVersion("routing filter", storedVersion, version))
+		d.Fail(wire.CheckVersion("routing filter", storedVersion, shortVersion))
 	}
 
 	s := &Shape{}
+	if storedVersion == shortVersion {
+		s.droppedBits = d.Uint(maxDroppedBits)
+		d.Require(s.droppedBits > 0, "a routing filter of short hashes drops no bits")
+	}
 	copy(s.id[:], d.Take(len(s.id)))
 	s.salt = d.Uint64()
 	s.parseGroups(d)

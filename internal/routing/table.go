@@ -54,7 +54,7 @@ func Load(ctx context.Context, s Stored) (*Filter, error) {
 
 	// One allocation puts the heads on cache lines, and in the data's huge pages.
 	memory := filter.Allocate(int(size))
-	f := &Filter{salt: shape.salt, shape: shape}
+	f := newFilter(shape)
 	t := &f.table
 	t.geometry = shape.geometry
 	t.heads = unsafe.Slice((*head)(unsafe.Pointer(&memory[0])), shape.pages())

@@ -23,6 +23,8 @@ type joiner struct {
 
 	rest             []byte // the stripe's, padded
 	restBit, restEnd uint64 // the next bit to read, and the end of the last
+
+	zeroBits uint64 // the low bits of a rest that are not stored. Only joinGo knows of them
 }
 
 // A groupCode has a group's first member, and the width of its entries' rests.
@@ -35,10 +37,11 @@ func newJoiner(shape *Shape, renamed renaming) joiner {
 	spanWhole, carry := bits.Div64(0, math.MaxUint64, shape.fingerprints())
 	spanFraction, _ := bits.Div64(carry, math.MaxUint64, shape.fingerprints())
 	hashBits := shape.restBits()
+	zeroBits := shape.zeroRestBits()
 
 	groups := make([]groupCode, shape.numbers)
 	for number := range shape.Numbers() {
-		groups[number] = groupCode{first: shape.firsts[number], restBits: uint32(hashBits + shape.groupBits(number))}
+		groups[number] = groupCode{first: shape.firsts[number], restBits: uint32(hashBits - zeroBits + shape.groupBits(number))}
 	}
 
 	// A damaged rest can name a place beyond the last group, which must have
@@ -63,6 +66,7 @@ func newJoiner(shape *Shape, renamed renaming) joiner {
 		hashMask:     lowBits(hashBits),
 		groups:       groups,
 		members:      members,
+		zeroBits:     zeroBits,
 	}
 }
 
@@ -89,7 +93,7 @@ func joinGo(j *joiner, entries []entry, values []byte) (kept int) {
 		value := load(values, uint64(i)*j.valueBits) & j.valueMask
 		remainder := filter.Position(value+1, j.reciprocal) // value / numbers
 		group := j.groups[value-remainder*j.numbers]
-		rest := load(j.rest, bit) & lowBits(uint64(group.restBits))
+		rest := load(j.rest, bit) & lowBits(uint64(group.restBits)) << (j.zeroBits & 63)
 		bit += uint64(group.restBits)
 
 		// The hash is the first, from the fingerprint's lowest on, that ends in the

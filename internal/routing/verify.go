@@ -19,7 +19,8 @@ func Verify(ctx context.Context, s Stored) error {
 	shape := s.Shape
 	teed := Stored{Name: s.Name, File: &teeFile{File: s.File, w: &read}, Shape: shape}
 	d := newDecoder(ctx, teed, unchanged(shape.Members()))
-	again := &Shape{id: shape.id, geometry: shape.geometry, firsts: shape.firsts, counts: make([]uint64, shape.Members())}
+	again := &Shape{id: shape.id, droppedBits: shape.droppedBits, geometry: shape.geometry, firsts: shape.firsts}
+	again.counts = make([]uint64, shape.Members())
 	if err := encode(ctx, &written, again, nil, d.next); err != nil {
 		return err
 	}

@@ -22,6 +22,10 @@ type Spec struct {
 	// Rate is how many entries an absent key should match on average. It is kept
 	// between 1e-12 and 0.5.
 	Rate float64
+	// ShortHashes keeps 40 bits of each hash, which saves three bytes an entry. An absent key
+	// then matches one more entry for each 2^40 that there are. A filter that is merged from
+	// such a one has them too, since the other bits are gone.
+	ShortHashes bool
 }
 
 // sampleEntries is how many are merged before the geometry is chosen.
@@ -42,6 +46,8 @@ func Write(ctx context.Context, w io.Writer, spec Spec, inputs []Input) (*Shape,
 	if err != nil {
 		return nil, err
 	}
+	shape.droppedBits = droppedBitsFor(spec, inputs)
+	merged.next = shortened(merged.next, shape.droppedBits)
 
 	sample, err := gather(batchBuffers.get(), merged.next, sampleEntries)
 	defer batchBuffers.put(sample)

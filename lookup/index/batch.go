@@ -61,6 +61,11 @@ func (b *Batch) SetMetadata(data []byte) error {
 	return b.change(func() { b.metadata = new(string(data)) })
 }
 
+// ShortenHashes keeps 40 bits of each key's hash in place of 64, in this commit's filter and
+// in any that it is merged into. That saves three bytes a key, which is about two fifths.
+// A lookup then wastes one more read for each 2^40 keys in the index.
+func (b *Batch) ShortenHashes() error { return b.change(b.routes.ShortenHashes) }
+
 func (b *Batch) change(apply func()) error {
 	b.ending.RLock()
 	defer b.ending.RUnlock()

@@ -42,6 +42,8 @@ type Writer struct {
 	err     error
 	fresh   map[segment.ID]freshEntry
 
+	shortHashes bool
+
 	claimed  []manifest.File // the filters that it merges, which this process's other commits leave alone
 	written  *writtenFilter
 	rewrites int
@@ -73,6 +75,9 @@ func (f *Filters) NewWriter(p *manifest.Pending, budgetBytes int64) *Writer {
 	builder := routing.NewBuilder(p.Base.Settings.Salt(), budgetBytes)
 	return &Writer{filters: f, pending: p, builder: builder, fresh: map[segment.ID]freshEntry{}}
 }
+
+// ShortenHashes makes the filter keep fewer bits of each hash. See [routing.Spec].
+func (w *Writer) ShortenHashes() { w.shortHashes = true }
 
 // Has reports whether a Source has been finished for an entry.
 func (w *Writer) Has(id segment.ID) bool {
@@ -144,7 +149,7 @@ func (w *Writer) write(ctx context.Context, base *manifest.Manifest, p plan) err
 	}
 	order, groups := arrange(p.entries)
 	inputs, entries := w.mapMembers(p, order, file)
-	spec := routing.Spec{Salt: base.Settings.Salt(), Groups: groups, Rate: p.rate}
+	spec := routing.Spec{Salt: base.Settings.Salt(), Groups: groups, Rate: p.rate, ShortHashes: w.shortHashes}
 	_, _ = rand.Read(spec.ID[:]) // never fails
 
 	var small smallCopy
