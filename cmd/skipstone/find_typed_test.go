@@ -62,8 +62,9 @@ func TestKeysAreFoundAsTypedWhereFilesDisagree(t *testing.T) {
 	}
 
 	write("float", parquet.Leaf(parquet.DoubleType), parquet.DoubleValue(7))
-	if out := runWith(t, "", exitIO, "index", idx, "--json"); !bytes.Contains(out, []byte("holds floats (DOUBLE)")) {
-		t.Errorf("floats are not refused by name: %s", out)
+	runWith(t, "", exitDone, "index", idx)
+	if out := runWith(t, "", exitDone, "find", idx, "7"); !bytes.Contains(out, []byte("float.parquet")) {
+		t.Errorf("7 does not find the float: %s", out)
 	}
 }
 

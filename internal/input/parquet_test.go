@@ -77,7 +77,6 @@ func TestParquet(t *testing.T) {
 	}{
 		{sound, Options{Key: "eMail"}, "f.parquet row 3: the key is null"},
 		{sound, Options{Key: "tags"}, "is a list"},
-		{sound, Options{Key: "home.lat"}, "floats"},
 		{sound, Options{Key: "nosuch"}, `no column "nosuch"`},
 		{sound, Options{Value: "home.nosuch"}, `no column "home.nosuch"`},
 		{sound, Options{Delimiter: ";"}, "does not apply"},

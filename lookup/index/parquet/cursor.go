@@ -2,158 +2,120 @@ package parquet
 
 import (
 	"context"
-	"errors"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/index/parquet/internal/chunk"
 )
 
-// Cursor goes through the rows of one row group. It reads only the column of
+// Cursor goes through the rows of one row group. It reads only the columns of
 // keys, until AppendRow asks for the others.
 type Cursor struct {
-	column   *Column
-	rowGroup int64
-	src      source
-	err      error
+	ctx    context.Context
+	chunks chunkSet
+	err    error
 
-	values, mapKeys *chunk
-	row, rows       int64 // the current row, and how many there are
+	row, rows int64 // the current row, and how many there are
+	finished  bool  // Next has passed the last
 
-	// Keys are decoded for many rows at a time.
-	text    []byte
-	keys    [][]byte // in text, or in an array that text has outgrown
-	rowEnds []int    // rowEnds[i] to rowEnds[i+1] are one row's keys
-	at      int      // the current row's i
-	mapKey  []byte
+	sources []*keySource // one for each column of keys
+	keys    rowKeys
+	listed  [][]byte // what Keys returned
 
-	assembler *assembler
+	printer *rowPrinter
 }
 
-// NewCursor returns a cursor before the first row of a row group.
-func (c *Column) NewCursor(ctx context.Context, rowGroup int64) *Cursor {
-	cursor := &Cursor{column: c, rowGroup: rowGroup, src: source{ctx: ctx, r: c.file.r}, row: -1}
-	if rowGroup < 0 || rowGroup >= c.file.RowGroups() {
-		cursor.err = fault.Invalid("there is no row group %d among %d", rowGroup, c.file.RowGroups())
-	} else {
-		cursor.err = cursor.src.decode(cursor.open)
-	}
-	return cursor
+// NewCursor returns a cursor before the first row of a row group, which gives the
+// keys of any number of the file's columns.
+func (f *File) NewCursor(ctx context.Context, rowGroup int64, columns ...*Column) *Cursor {
+	c := &Cursor{ctx: ctx, row: -1}
+	c.err = classify(ctx, c.open(f, rowGroup, columns))
+	return c
 }
 
-func (c *Cursor) open() (err error) {
-	file := c.column.file
-	c.rows = file.file.RowGroups()[c.rowGroup].NumRows()
-	if c.rows < 0 {
-		return errors.New("a row group has a negative number of rows")
+func (c *Cursor) open(f *File, rowGroup int64, columns []*Column) error {
+	if rowGroup < 0 || rowGroup >= f.RowGroups() {
+		return fault.Invalid("there is no row group %d among %d", rowGroup, f.RowGroups())
 	}
-	c.values, err = file.openChunk(&c.src, c.rowGroup, c.column.at.field)
-	if err != nil {
-		return err
-	}
-	if c.column.at.mapKeys != nil {
-		c.mapKeys, err = file.openChunk(&c.src, c.rowGroup, c.column.at.mapKeys)
+	c.chunks = chunkSet{file: f, source: f.source(c.ctx), rowGroup: rowGroup}
+	c.rows = f.rowGroups[rowGroup].Rows
+
+	for i, column := range columns {
+		if column.file != f {
+			return fault.Invalid("the column %q is of another file", column.Path())
+		}
+		source, err := newKeySource(column, i, &c.chunks, &c.keys)
 		if err != nil {
 			return err
 		}
-	}
-	if c.rows == 0 {
-		return c.values.checkEnd()
+		c.sources = append(c.sources, source)
 	}
 	return nil
 }
 
 // Next moves to the next row. When it returns false, check Err.
 func (c *Cursor) Next() bool {
-	if c.err != nil || c.row+1 >= c.rows {
+	if c.err != nil || c.finished {
 		return false
 	}
-	c.row++
-	c.at++
-	if c.at+1 >= len(c.rowEnds) {
-		c.err = c.src.decode(c.decodeRows)
+	if err := c.advance(); err != nil {
+		c.err = classify(c.ctx, err)
+		c.keys.reset()
+		return false
 	}
-	return c.err == nil
+	return !c.finished
+}
+
+// rowsPerCheck is how often the context is checked: one read may hold billions of rows.
+const rowsPerCheck = 1 << 12
+
+func (c *Cursor) advance() error {
+	c.keys.reset()
+	if c.row+1 == c.rows {
+		c.finished = true
+		return c.checkEnd()
+	}
+
+	c.row++
+	for _, source := range c.sources {
+		if err := source.readRow(); err != nil {
+			return err
+		}
+	}
+	if c.row%rowsPerCheck == 0 {
+		return c.ctx.Err()
+	}
+	return nil
+}
+
+// checkEnd makes sure that no key was missed.
+func (c *Cursor) checkEnd() error {
+	for _, source := range c.sources {
+		for _, reader := range source.root.readers {
+			if err := reader.CheckEnd(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Keys returns the row's keys: none for a null, and any number for a list. They
 // are valid until the next call of Next.
 func (c *Cursor) Keys() [][]byte {
-	if c.err != nil || c.row < 0 {
-		return nil
+	c.listed = c.listed[:0]
+	for i := range c.KeyCount() {
+		key, _ := c.Key(i)
+		c.listed = append(c.listed, key)
 	}
-	return c.keys[c.rowEnds[c.at]:c.rowEnds[c.at+1]]
+	return c.listed
 }
 
-// decodeRows decodes the keys of the next batch of rows, and moves to its first.
-func (c *Cursor) decodeRows() error {
-	const batchBytes = 64 << 10
-	c.text = c.text[:0]
-	c.keys = c.keys[:0]
-	c.rowEnds = append(c.rowEnds[:0], 0)
-	c.at = 0
+// KeyCount returns how many keys the row has, in all the cursor's columns.
+func (c *Cursor) KeyCount() int { return len(c.keys.ends) }
 
-	repeated := c.column.at.MaxRepetitionLevel() > 0
-	for c.values.row < c.rows && len(c.rowEnds) <= batchValues && len(c.text) < batchBytes {
-		if err := c.decodeValue(); err != nil {
-			return err
-		}
-		if repeated {
-			if err := c.decodeRestOfList(); err != nil {
-				return err
-			}
-		}
-		c.rowEnds = append(c.rowEnds, len(c.keys))
-	}
-
-	if c.values.row == c.rows {
-		return c.values.checkEnd()
-	}
-	return nil
-}
-
-// decodeRestOfList decodes the values that are left of a row whose first one has been.
-func (c *Cursor) decodeRestOfList() error {
-	for {
-		more, err := c.values.continues(1)
-		if err != nil || !more {
-			return err
-		}
-		if err := c.decodeValue(); err != nil {
-			return err
-		}
-	}
-}
-
-// decodeValue adds the next value to keys, unless it is null or another entry of a map.
-func (c *Cursor) decodeValue() error {
-	v, err := c.values.take()
-	if err != nil {
-		return err
-	}
-	if c.mapKeys != nil {
-		selected, err := c.takeMapKey()
-		if err != nil || !selected {
-			return err
-		}
-	}
-	if v.IsNull() {
-		return nil
-	}
-
-	start := len(c.text)
-	c.text = c.column.at.scalar.appendKey(c.text, *v)
-	c.keys = append(c.keys, c.text[start:len(c.text):len(c.text)])
-	return nil
-}
-
-// takeMapKey reads the key of a map's next entry, and reports whether the column's path names it.
-func (c *Cursor) takeMapKey() (bool, error) {
-	name, err := c.mapKeys.take()
-	if err != nil || name.IsNull() {
-		return false, err
-	}
-	c.mapKey = c.column.at.mapKeys.scalar.appendKey(c.mapKey[:0], *name)
-	return string(c.mapKey) == c.column.at.mapKey, nil
-}
+// Key returns one of the row's keys, and the position of its column among the
+// cursor's. It takes i below KeyCount. The key is valid until the next call of Next.
+func (c *Cursor) Key(i int) (key []byte, column int) { return c.keys.at(i) }
 
 // AppendRow appends the row as a JSON object. Lists are arrays, and maps are
 // objects. Dates, times and UUIDs are strings, and so are the floats that JSON
@@ -162,19 +124,25 @@ func (c *Cursor) AppendRow(dst []byte) ([]byte, error) {
 	switch {
 	case c.err != nil:
 		return dst, c.err
-	case c.row < 0:
-		return dst, fault.Invalid("AppendRow was called before Next")
-	case c.assembler == nil:
-		c.assembler = newAssembler(c.column)
-		c.err = c.src.decode(func() error { return c.assembler.open(c, c.column.file.root) })
+	case c.row < 0 || c.finished:
+		return dst, fault.Invalid("AppendRow needs a row: call it after Next has returned true")
 	}
-	if c.err == nil && c.assembler.row != c.row {
-		c.err = c.src.decode(func() error { return c.assembler.assemble(c.column.file.root, c.row, c.Keys()) })
-	}
-	if c.err != nil {
+	row, err := c.printRow()
+	if err != nil {
+		c.err = classify(c.ctx, err)
 		return dst, c.err
 	}
-	return append(dst, c.assembler.json...), nil
+	return append(dst, row...), nil
+}
+
+func (c *Cursor) printRow() (row []byte, err error) {
+	if c.printer == nil {
+		c.printer, err = newRowPrinter(&c.chunks, c.sources)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.printer.print(c.row)
 }
 
 // Err returns what stopped Next, or nil after the last row.
@@ -182,15 +150,41 @@ func (c *Cursor) Err() error { return c.err }
 
 // Close returns the cursor's buffers for reuse. Later calls fail.
 func (c *Cursor) Close() {
-	c.values.close()
-	c.mapKeys.close()
-	if c.assembler != nil {
-		for _, leaf := range c.assembler.leaves {
-			leaf.close()
-		}
-	}
-	c.values, c.mapKeys, c.assembler = nil, nil, nil
+	c.chunks.close()
+	c.keys.reset()
 	if c.err == nil {
 		c.err = fault.ErrClosed
 	}
+}
+
+// chunkSet is the chunks of one row group that are open. They share a budget of memory.
+type chunkSet struct {
+	file     *File
+	source   chunk.Source
+	rowGroup int64
+	budget   chunk.Budget
+	readers  []*chunk.Reader
+}
+
+func (s *chunkSet) open(leaf *field) (*chunk.Reader, error) {
+	stored := &s.file.rowGroups[s.rowGroup].Chunks[leaf.leaf]
+	switch {
+	case stored.FilePath != "":
+		return nil, fault.Invalid("the column %q is kept in another file, %q", leaf.name, stored.FilePath)
+	case stored.Encryption != nil:
+		return nil, fault.Invalid("the column %q is encrypted", leaf.name)
+	}
+	reader, err := chunk.NewReader(s.source, leaf.Column, stored, &s.budget)
+	if err != nil {
+		return nil, err
+	}
+	s.readers = append(s.readers, reader)
+	return reader, nil
+}
+
+func (s *chunkSet) close() {
+	for _, reader := range s.readers {
+		reader.Close()
+	}
+	s.readers = nil
 }

@@ -202,7 +202,7 @@ func TestPathsLeadThroughGroupsListsAndMaps(t *testing.T) {
 			t.Errorf("%s: Repeated is %v", path, c.Repeated())
 		}
 	}
-	for path, cause := range map[string]string{"load": "floats", "ok": "BOOLEAN", "spans": "spans.id", "resource.nosuch": "resource.zone"} {
+	for path, cause := range map[string]string{"spans": "spans.id", "resource.nosuch": "resource.zone"} {
 		_, err := open(t.Context(), bytes.NewReader(data), len(data), path)
 		if !errors.Is(err, parquet.ErrInvalid) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v; want a refusal that mentions %q", path, err, cause)

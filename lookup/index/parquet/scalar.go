@@ -9,36 +9,66 @@ import (
 	"slices"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/lookup/index/parquet/internal/encoding"
 )
 
-// maxScale is far above any real decimal's, and keeps a damaged footer from
-// asking for gigabytes of zeros. Past it, the annotation is ignored.
-const maxScale = 1000
+// These are far above any real decimal's, and keep a small file from asking for
+// gigabytes of zeros or hours of division.
+const (
+	maxScale        = 1000 // past it, the annotation is ignored
+	maxDecimalBytes = 512
+)
 
-// scalarType is how to spell the values of one column.
+// scalarType is how to spell the values of one column, which come as an encoding.Decoder gives them.
 type scalarType struct {
-	key      KeyType // zero for a type that cannot be a key
+	key  KeyType
+	kind format.Type
+
 	unsigned bool
 	scale    int           // a decimal's digits after the point
+	float    bool          // of 2, 4 or 8 bytes
 	unit     time.Duration // of a time or a timestamp
 	local    bool          // a timestamp has no zone
-	half     bool          // a 16-bit float
+	json     bool          // text that a path may lead into
 }
 
-func scalarTypeOf(t parquet.Type) scalarType {
-	switch logical := annotation(t).(type) {
-	case *format.StringType, *format.EnumType, *format.JsonType:
-		return scalarType{key: Text}
-	case *format.NullType: // it has no values, so any type will do
-		return scalarType{key: Text}
-	case *format.UUIDType:
-		return scalarType{key: UUID}
+var (
+	stringType  = scalarType{key: Text, kind: format.ByteArray}
+	booleanType = scalarType{key: Text, kind: format.Boolean}
+)
+
+func booleanValue(b bool) []byte {
+	if b {
+		return []byte{1}
+	}
+	return []byte{0}
+}
+
+// scalarTypeOf ignores an annotation that does not fit the physical type.
+func scalarTypeOf(physical encoding.Type, annotation format.LogicalTypeValue) scalarType {
+	var t scalarType
+	switch physical.Kind {
+	case format.Boolean:
+		t = booleanType
+	case format.Float, format.Double:
+		t = scalarType{key: Number, float: true}
+	case format.Int96:
+		t = scalarType{key: Timestamp, local: true}
+	case format.Int32, format.Int64:
+		t = integerType(annotation)
+	default:
+		t = bytesType(physical.WidthBytes, annotation)
+	}
+	t.kind = physical.Kind
+	return t
+}
+
+func integerType(annotation format.LogicalTypeValue) scalarType {
+	switch logical := annotation.(type) {
 	case *format.IntType:
 		return scalarType{key: Number, unsigned: !logical.IsSigned}
 	case *format.DecimalType:
@@ -48,139 +78,175 @@ func scalarTypeOf(t parquet.Type) scalarType {
 	case *format.DateType:
 		return scalarType{key: Date}
 	case *format.TimeType:
-		return scalarType{key: Time, unit: logical.Unit.Value.Duration()}
+		if logical.Unit.Value != nil {
+			return scalarType{key: Time, unit: logical.Unit.Value.Duration()}
+		}
 	case *format.TimestampType:
-		return scalarType{key: Timestamp, unit: logical.Unit.Value.Duration(), local: !logical.IsAdjustedToUTC}
+		if logical.Unit.Value != nil {
+			return scalarType{key: Timestamp, unit: logical.Unit.Value.Duration(), local: !logical.IsAdjustedToUTC}
+		}
+	case *format.NullType: // it has no values, so any key may be asked of it
+		return scalarType{key: Text}
+	}
+	return scalarType{key: Number}
+}
+
+func bytesType(widthBytes int, annotation format.LogicalTypeValue) scalarType {
+	switch logical := annotation.(type) {
+	case *format.StringType, *format.EnumType:
+		return scalarType{key: Text}
+	case *format.JsonType:
+		return scalarType{key: Text, json: true}
+	case *format.DecimalType:
+		if logical.Scale >= 0 && logical.Scale <= maxScale {
+			return scalarType{key: Number, scale: int(logical.Scale)}
+		}
+	case *format.UUIDType:
+		if widthBytes == 16 {
+			return scalarType{key: UUID}
+		}
 	case *format.Float16Type:
-		return scalarType{half: true}
-	}
-	switch t.Kind() {
-	case parquet.Int32, parquet.Int64:
-		return scalarType{key: Number}
-	case parquet.ByteArray, parquet.FixedLenByteArray:
-		return scalarType{key: Bytes}
-	default:
-		return scalarType{}
-	}
-}
-
-// appendKey spells a value that is not null, of a type that can be a key.
-func (t *scalarType) appendKey(dst []byte, v parquet.Value) []byte {
-	switch t.key {
-	case Number:
-		if t.scale == 0 {
-			return t.appendInteger(dst, v)
+		if widthBytes == 2 {
+			return scalarType{key: Number, float: true}
 		}
-		// The point stops the first trim, so it stays within this number.
-		dst = bytes.TrimRight(t.appendDecimal(dst, v), "0")
-		return bytes.TrimSuffix(dst, []byte("."))
-	case UUID:
-		return appendUUID(dst, v.ByteArray())
-	case Date:
-		return time.Unix(int64(v.Int32())*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly)
-	case Time:
-		return t.instant(v).AppendFormat(dst, timeLayout)
-	case Timestamp:
-		return t.instant(v).AppendFormat(dst, timestampLayout)
-	default:
-		return append(dst, v.ByteArray()...)
 	}
+	return scalarType{key: Bytes}
 }
 
-// appendJSON spells a value that is not null.
-func (t *scalarType) appendJSON(dst []byte, v parquet.Value) []byte {
+// isString reports whether a value is its own text.
+func (t *scalarType) isString() bool {
+	return t.key == Bytes || t.key == Text && t.kind != format.Boolean
+}
+
+// checkLength refuses a value that would take a row past its limit, of which usedBytes are taken.
+func (t *scalarType) checkLength(value []byte, usedBytes int) error {
 	switch {
+	case len(value) > maxRowBytes-usedBytes:
+		return errLongRow
+	case len(value) > maxDecimalBytes && t.key == Number:
+		return fault.Invalid("a decimal is longer than the limit of %d bytes", maxDecimalBytes)
+	}
+	return nil
+}
+
+// appendKey spells a value as a key. A float that is not a finite number is none:
+// NaN is how pandas says null.
+func (t *scalarType) appendKey(dst, value []byte) (key []byte, isKey bool) {
+	if !t.float {
+		return t.appendText(dst, value), true
+	}
+	f, bits := floatOf(value)
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return dst, false
+	}
+	return appendFloatKey(dst, f, bits), true
+}
+
+// appendText spells a value without quotes: as a key, or as the name of a map's entry.
+func (t *scalarType) appendText(dst, value []byte) []byte {
+	switch {
+	case t.isString():
+		return append(dst, value...)
+	case t.kind == format.Boolean:
+		return strconv.AppendBool(dst, value[0] != 0)
+	case t.float:
+		f, bits := floatOf(value)
+		return appendFloatKey(dst, f, bits)
+	case t.key == Number && t.scale == 0:
+		return t.appendInteger(dst, value)
 	case t.key == Number:
-		return t.appendDecimal(dst, v)
-	case t.key == Text, t.key == Bytes:
-		if utf8.Valid(v.ByteArray()) {
-			return jsonstring.Append(dst, v.ByteArray())
-		}
-		dst = append(dst, `"0x`...)
-		dst = hex.AppendEncode(dst, v.ByteArray())
-		return append(dst, '"')
-	case t.local:
-		return appendLocalTime(dst, t.instant(v))
-	case t.key != 0:
-		dst = append(dst, '"')
-		dst = t.appendKey(dst, v)
-		return append(dst, '"')
-	case t.half:
-		return appendFloat(dst, halfFloat(binary.LittleEndian.Uint16(v.ByteArray())), 32)
-	case v.Kind() == parquet.Float:
-		return appendFloat(dst, float64(v.Float()), 32)
-	case v.Kind() == parquet.Double:
-		return appendFloat(dst, v.Double(), 64)
-	case v.Kind() == parquet.Int96:
-		return appendLocalTime(dst, int96Time(v))
+		// The point stops the first trim, so it stays within this number.
+		dst = bytes.TrimRight(t.appendDecimal(dst, value), "0")
+		return bytes.TrimSuffix(dst, []byte("."))
+	case t.key == UUID:
+		return appendUUID(dst, value)
+	case t.key == Date:
+		return time.Unix(signed(value)*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly)
+	case t.key == Time:
+		return t.instant(value).AppendFormat(dst, timeLayout)
 	default:
-		return strconv.AppendBool(dst, v.Boolean())
+		return t.instant(value).AppendFormat(dst, timestampLayout)
+	}
+}
+
+// appendJSON spells a value that is not a string.
+func (t *scalarType) appendJSON(dst, value []byte) []byte {
+	switch {
+	case t.kind == format.Boolean:
+		return t.appendText(dst, value)
+	case t.float:
+		f, bits := floatOf(value)
+		return appendFloatJSON(dst, f, bits)
+	case t.key == Number:
+		return t.appendDecimal(dst, value)
+	}
+
+	dst = append(dst, '"')
+	if t.local {
+		dst = t.instant(value).AppendFormat(dst, localLayout)
+	} else {
+		dst = t.appendText(dst, value)
+	}
+	return append(dst, '"')
+}
+
+// signed decodes a little-endian integer of 1, 2, 4 or 8 bytes.
+func signed(value []byte) int64 {
+	switch len(value) {
+	case 8:
+		return int64(binary.LittleEndian.Uint64(value))
+	case 4:
+		return int64(int32(binary.LittleEndian.Uint32(value)))
+	case 2:
+		return int64(int16(binary.LittleEndian.Uint16(value)))
+	default:
+		return int64(int8(value[0]))
 	}
 }
 
 const secondsPerDay = 24 * 60 * 60
 
-// appendLocalTime appends a JSON string of a time without a zone.
-func appendLocalTime(dst []byte, at time.Time) []byte {
-	dst = append(dst, '"')
-	dst = at.AppendFormat(dst, localLayout)
-	return append(dst, '"')
-}
-
-// int96Time decodes the old form of a timestamp: nanoseconds into a Julian day.
-func int96Time(v parquet.Value) time.Time {
-	const julianEpoch = 2440588
-	words := v.Int96()
-	days := int64(words[2]) - julianEpoch
-	nanoseconds := int64(words[1])<<32 | int64(words[0])
-	return time.Unix(days*secondsPerDay, nanoseconds).UTC()
-}
-
-func signed(v parquet.Value) int64 {
-	if v.Kind() == parquet.Int32 {
-		return int64(v.Int32())
+func (t *scalarType) instant(value []byte) time.Time {
+	if t.kind == format.Int96 { // the old form: nanoseconds into a Julian day
+		const julianEpoch = 2440588
+		days := signed(value[8:]) - julianEpoch
+		return time.Unix(days*secondsPerDay, signed(value[:8])).UTC()
 	}
-	return v.Int64()
-}
-
-func (t *scalarType) instant(v parquet.Value) time.Time {
-	n := signed(v)
+	n := signed(value)
 	perSecond := int64(time.Second / t.unit)
 	return time.Unix(n/perSecond, n%perSecond*int64(t.unit)).UTC()
 }
 
 // appendInteger spells an integer, or a decimal without its point.
-func (t *scalarType) appendInteger(dst []byte, v parquet.Value) []byte {
-	kind := v.Kind()
+func (t *scalarType) appendInteger(dst, value []byte) []byte {
 	switch {
-	case kind == parquet.ByteArray, kind == parquet.FixedLenByteArray:
-		raw := v.ByteArray() // big-endian two's complement
-		n := new(big.Int).SetBytes(raw)
-		if len(raw) > 0 && raw[0] >= 0x80 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
+	case t.kind == format.ByteArray, t.kind == format.FixedLenByteArray: // big-endian two's complement
+		n := new(big.Int).SetBytes(value)
+		if len(value) > 0 && value[0] >= 0x80 {
+			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
 		}
 		return n.Append(dst, 10)
 	case !t.unsigned:
-		return strconv.AppendInt(dst, signed(v), 10)
-	case kind == parquet.Int32:
-		return strconv.AppendUint(dst, uint64(v.Uint32()), 10)
+		return strconv.AppendInt(dst, signed(value), 10)
+	case t.kind == format.Int32:
+		return strconv.AppendUint(dst, uint64(uint32(signed(value))), 10)
 	default:
-		return strconv.AppendUint(dst, v.Uint64(), 10)
+		return strconv.AppendUint(dst, uint64(signed(value)), 10)
 	}
 }
 
 // appendDecimal spells a number with all the digits of its scale.
-func (t *scalarType) appendDecimal(dst []byte, v parquet.Value) []byte {
+func (t *scalarType) appendDecimal(dst, value []byte) []byte {
 	first := len(dst)
-	dst = t.appendInteger(dst, v)
+	dst = t.appendInteger(dst, value)
 	if t.scale == 0 {
 		return dst
 	}
 	if dst[first] == '-' {
 		first++
 	}
-	for len(dst)-first <= t.scale {
-		dst = slices.Insert(dst, first, '0')
+	if zeros := t.scale + 1 - (len(dst) - first); zeros > 0 {
+		dst = slices.Insert(dst, first, bytes.Repeat([]byte("0"), zeros)...)
 	}
 	return slices.Insert(dst, len(dst)-t.scale, '.')
 }
@@ -193,8 +259,28 @@ func appendUUID(dst, id []byte) []byte {
 	return dst
 }
 
-// appendFloat quotes what JSON has no number for.
-func appendFloat(dst []byte, f float64, bits int) []byte {
+// floatOf decodes a float, and gives the precision that strconv needs to spell it.
+func floatOf(value []byte) (f float64, bits int) {
+	switch len(value) {
+	case 8:
+		return math.Float64frombits(binary.LittleEndian.Uint64(value)), 64
+	case 4:
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(value))), 32
+	default:
+		return halfFloat(binary.LittleEndian.Uint16(value)), 32
+	}
+}
+
+// appendFloatKey spells a float in the fewest digits that give it back, so that 1003.0 is 1003.
+func appendFloatKey(dst []byte, f float64, bits int) []byte {
+	if f == 0 { // or its negative
+		return append(dst, '0')
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, bits)
+}
+
+// appendFloatJSON quotes what JSON has no number for.
+func appendFloatJSON(dst []byte, f float64, bits int) []byte {
 	size := math.Abs(f)
 	switch {
 	case math.IsNaN(f), math.IsInf(f, 0):

@@ -1,10 +1,16 @@
 package parquet
 
 import (
-	"strings"
+	"errors"
+	"fmt"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/lookup/index/parquet/internal/chunk"
+	"github.com/skipstone/skipstone/lookup/index/parquet/internal/encoding"
 )
 
 // shape is what one occurrence of a field looks like to a user.
@@ -15,74 +21,179 @@ const (
 	group          // named fields
 	wrapper        // only its one child: the levels that Parquet adds around a list or a map
 	mapEntry       // a key and a value
+	variant        // a value of any type, in the fields that variant.go describes
+	shredded       // a member or an element of a variant that has columns of its own
 )
 
 // field is a node of the schema.
 type field struct {
-	*parquet.Column
+	name     string
+	member   []byte // the name in a row's JSON, which no sibling shares
 	shape    shape
+	repeated bool
 	children []*field
-	scalar   scalarType
 
-	firstLeaf, endLeaf int // the columns of values below it
+	// Column has the field's levels, and a leaf's physical type.
+	chunk.Column
+	leaf   int // of a scalar: its position among the chunks of a row group
+	scalar scalarType
 }
 
-// describe follows the rules for lists and maps in Parquet's LogicalTypes.md,
-// those for old writers included.
-func (f *File) describe(column *parquet.Column, parent *field) *field {
-	d := &field{Column: column, firstLeaf: f.leaves}
-	if column.Leaf() {
-		f.leaves++
-		d.endLeaf = f.leaves
-		d.scalar = scalarTypeOf(column.Type())
-		return d
-	}
+// maxSchemaDepth keeps a level within a byte.
+const maxSchemaDepth = 255
 
-	d.shape = shapeOf(d, parent)
-	for _, child := range column.Columns() {
-		d.children = append(d.children, f.describe(child, d))
-	}
-	d.endLeaf = f.leaves
-	return d
+// schemaReader builds the tree of fields from the footer's list of them.
+type schemaReader struct {
+	elements []format.SchemaElement // those that are left
+	leaves   int
 }
 
-// shapeOf returns the shape of a field that has fields below it.
-func shapeOf(d, parent *field) shape {
-	if parent == nil {
-		return group
+// describe returns the root of a schema, and how many leaves it has.
+func describe(elements []format.SchemaElement) (root *field, leaves int, err error) {
+	if len(elements) == 0 {
+		return nil, 0, errors.New("the footer has no schema")
 	}
-	children := d.Columns()
-	hasOneChild := len(children) == 1
+	s := schemaReader{elements: elements[1:]}
+	root = &field{shape: group}
+	if err := s.readChildren(root, elements[0].NumChildren.V, 0); err != nil {
+		return nil, 0, err
+	}
+	if len(s.elements) > 0 {
+		return nil, 0, errors.New("the schema has fields outside its root")
+	}
+	return root, s.leaves, nil
+}
 
-	// A list or a map has a repeated level just below it.
-	if parent.shape == wrapper && !parent.Repeated() {
-		isPair := len(children) == 2 && children[0].Leaf() && !children[0].Repeated()
-		if is[*format.MapType](parent) && isPair {
-			return mapEntry
+func (s *schemaReader) readChildren(parent *field, count int32, depth int) error {
+	if count > 0 && depth == maxSchemaDepth {
+		return fault.Invalid("the Parquet schema is nested deeper than the limit of %d", maxSchemaDepth)
+	}
+	for range count {
+		child, err := s.readField(parent, depth+1)
+		if err != nil {
+			return err
 		}
-		// Old writers gave these names to a level that is the element itself.
-		isElement := d.Name() == "array" || d.Name() == parent.Name()+"_tuple"
-		if is[*format.ListType](parent) && hasOneChild && !children[0].Repeated() && !isElement {
-			return wrapper
+		parent.children = append(parent.children, child)
+	}
+	for i, member := range jsonstring.MemberNames(parent.childNames()) {
+		parent.children[i].member = []byte(member)
+	}
+	return nil
+}
+
+func (s *schemaReader) readField(parent *field, depth int) (*field, error) {
+	if len(s.elements) == 0 {
+		return nil, errors.New("the schema lacks fields that it claims")
+	}
+	element := &s.elements[0]
+	s.elements = s.elements[1:]
+
+	d := &field{name: element.Name, repeated: element.RepetitionType.V == format.Repeated}
+	d.MaxRepetition = parent.MaxRepetition
+	d.MaxDefinition = parent.MaxDefinition
+	if d.repeated {
+		d.MaxRepetition++
+	}
+	if element.RepetitionType.V != format.Required {
+		d.MaxDefinition++
+	}
+
+	if element.NumChildren.V == 0 && element.Type.Valid {
+		return d, s.describeLeaf(d, element)
+	}
+	if err := s.readChildren(d, element.NumChildren.V, depth); err != nil {
+		return nil, err
+	}
+	d.settleShape(annotationOf(element))
+	return d, nil
+}
+
+func (s *schemaReader) describeLeaf(d *field, element *format.SchemaElement) error {
+	physical, err := encoding.NewType(element.Type.V, int(element.TypeLength.V))
+	if err != nil {
+		return fmt.Errorf("the column %q: %w", d.name, err)
+	}
+	d.Type = physical
+	d.scalar = scalarTypeOf(physical, annotationOf(element))
+	d.leaf = s.leaves
+	s.leaves++
+	return nil
+}
+
+// settleShape sets the shape of a field that has fields below it, and corrects
+// that of the repeated level of a list or a map. It follows the rules in
+// Parquet's LogicalTypes.md, those for old writers included.
+func (d *field) settleShape(annotation format.LogicalTypeValue) {
+	d.shape = group
+	_, isList := annotation.(*format.ListType)
+	_, isMap := annotation.(*format.MapType)
+	_, isVariant := annotation.(*format.VariantType)
+
+	if d.hasVariantFields() && (isVariant || d.child(typedValueName) != nil) {
+		d.shape = variant
+		markShredded(d)
+		return
+	}
+	if !isList && !isMap || len(d.children) != 1 || !d.children[0].repeated {
+		return
+	}
+
+	d.shape = wrapper
+	level := d.children[0]
+	inner := level.children
+	// Old writers gave these names to a level that is the element itself.
+	isElement := level.name == "array" || level.name == d.name+"_tuple"
+	switch {
+	case level.shape != group:
+	case isMap && len(inner) == 2 && inner[0].shape == scalar && !inner[0].repeated:
+		level.shape = mapEntry
+	case isList && len(inner) == 1 && !inner[0].repeated && !isElement:
+		level.shape = wrapper
+	}
+}
+
+// annotationOf returns a field's logical type, or nil. Older writers give only a converted type.
+func annotationOf(element *format.SchemaElement) format.LogicalTypeValue {
+	if element.LogicalType.Value != nil || !element.ConvertedType.Valid {
+		return element.LogicalType.Value
+	}
+
+	millis := format.TimeUnit{Value: &format.MilliSeconds{}}
+	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
+	switch element.ConvertedType.V {
+	case deprecated.UTF8, deprecated.Enum:
+		return &format.StringType{}
+	case deprecated.Json:
+		return &format.JsonType{}
+	case deprecated.Map, deprecated.MapKeyValue:
+		return &format.MapType{}
+	case deprecated.List:
+		return &format.ListType{}
+	case deprecated.Decimal:
+		return &format.DecimalType{Scale: element.Scale.V}
+	case deprecated.Date:
+		return &format.DateType{}
+	case deprecated.TimeMillis:
+		return &format.TimeType{Unit: millis}
+	case deprecated.TimeMicros:
+		return &format.TimeType{Unit: micros}
+	case deprecated.TimestampMillis:
+		return &format.TimestampType{IsAdjustedToUTC: true, Unit: millis}
+	case deprecated.TimestampMicros:
+		return &format.TimestampType{IsAdjustedToUTC: true, Unit: micros}
+	case deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64:
+		return &format.IntType{IsSigned: false}
+	default:
+		return nil
+	}
+}
+
+// child returns the first child of that name, or nil.
+func (d *field) child(name string) *field {
+	for _, child := range d.children {
+		if child.name == name {
+			return child
 		}
-	}
-
-	isCollection := is[*format.ListType](d) || is[*format.MapType](d)
-	if isCollection && hasOneChild && children[0].Repeated() {
-		return wrapper
-	}
-	return group
-}
-
-// is reports whether a field is annotated with the logical type T.
-func is[T format.LogicalTypeValue](d *field) bool {
-	_, ok := annotation(d.Type()).(T)
-	return ok
-}
-
-func annotation(t parquet.Type) format.LogicalTypeValue {
-	if logical := t.LogicalType(); logical != nil {
-		return logical.Value
 	}
 	return nil
 }
@@ -90,49 +201,7 @@ func annotation(t parquet.Type) format.LogicalTypeValue {
 func (d *field) childNames() []string {
 	names := make([]string, len(d.children))
 	for i, child := range d.children {
-		names[i] = child.Name()
+		names[i] = child.name
 	}
 	return names
-}
-
-// selection is where a path leads.
-type selection struct {
-	*field
-	// In a map, only the entries count whose value in mapKeys is mapKey.
-	mapKeys *field
-	mapKey  string
-}
-
-// follow finds a dotted path below d. Names may hold dots themselves, and the
-// whole of a path is tried as one name first.
-func (d *field) follow(path string) (selection, bool) {
-	for _, child := range d.children {
-		if child.Name() == path {
-			return selection{field: child.unwrap()}, true
-		}
-	}
-	for _, child := range d.children {
-		if rest, ok := strings.CutPrefix(path, child.Name()+"."); ok {
-			if found, ok := child.follow(rest); ok {
-				return found, true
-			}
-		}
-	}
-	switch d.shape {
-	case wrapper:
-		return d.children[0].follow(path)
-	case mapEntry:
-		if keys, values := d.children[0], d.children[1]; values.Leaf() && !values.Repeated() {
-			return selection{field: values, mapKeys: keys, mapKey: path}, true
-		}
-	}
-	return selection{}, false
-}
-
-// unwrap goes from a list to its elements.
-func (d *field) unwrap() *field {
-	for d.shape == wrapper {
-		d = d.children[0]
-	}
-	return d
 }

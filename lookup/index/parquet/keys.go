@@ -1,0 +1,142 @@
+package parquet
+
+// rowKeys is the keys of one row, end to end.
+type rowKeys struct {
+	text []byte
+	ends []keyEnd
+}
+
+type keyEnd struct{ offset, column int32 }
+
+func (k *rowKeys) reset() {
+	k.text = k.text[:0]
+	k.ends = k.ends[:0]
+}
+
+func (k *rowKeys) at(i int) (key []byte, column int) {
+	var start int32
+	if i > 0 {
+		start = k.ends[i-1].offset
+	}
+	end := k.ends[i]
+	return k.text[start:end.offset:end.offset], int(end.column)
+}
+
+// add adds the key of a value, if it has one.
+func (k *rowKeys) add(column int, t *scalarType, value []byte) error {
+	if err := t.checkLength(value, len(k.text)); err != nil {
+		return err
+	}
+	if len(k.ends) == maxRowValues {
+		return errManyValues
+	}
+	text, isKey := t.appendKey(withRoom(k.text, len(value)+shortValueBytes), value)
+	if isKey {
+		k.text = text
+		k.ends = append(withRoom(k.ends, 1), keyEnd{offset: int32(len(text)), column: int32(column)})
+	}
+	return nil
+}
+
+// keySource reads one Column's keys, a row at a time.
+type keySource struct {
+	column   *Column
+	position int // among the cursor's columns
+	keys     *rowKeys
+
+	// Where the schema settles the path, root is the leaf, and all its values are
+	// keys. Otherwise it is the top-level field, and the walker has a selector.
+	root   *node
+	walker *walker
+	taken  takenValue
+}
+
+// takenValue is the last value of a leaf.
+type takenValue struct {
+	bytes  []byte
+	isNull bool
+}
+
+func newKeySource(c *Column, position int, chunks *chunkSet, keys *rowKeys) (s *keySource, err error) {
+	s = &keySource{column: c, position: position, keys: keys}
+	if !c.route.byRow && !c.inDocument() {
+		s.root, err = openNode(c.route.end(), chunks)
+		return s, err
+	}
+	s.walker = &walker{}
+	s.walker.visitor = &selector{source: s, path: c.fold.of(c.Path())}
+	s.root, err = openRoute(c.route.fields, chunks)
+	return s, err
+}
+
+// openRoute opens the columns below the last of some fields, and the keys of the maps on the way.
+func openRoute(fields []*field, chunks *chunkSet) (*node, error) {
+	d := fields[0]
+	if len(fields) == 1 {
+		if d.shape == group { // a variant without its annotation
+			d = new(*d)
+			d.shape = variant
+		}
+		return openNode(d, chunks)
+	}
+
+	n := &node{field: d}
+	if d.shape == mapEntry {
+		keys, err := openNode(d.children[0], chunks)
+		if err != nil {
+			return nil, err
+		}
+		n.add(keys)
+	}
+	child, err := openRoute(fields[1:], chunks)
+	if err != nil {
+		return nil, err
+	}
+	n.add(child)
+	return n, nil
+}
+
+// holdsValueOf reports whether s.taken is all that the current row has of a top-level field.
+func (s *keySource) holdsValueOf(d *field) bool {
+	return s.walker == nil && s.root.field == d && !d.repeated
+}
+
+// readRow adds the keys of the next row.
+func (s *keySource) readRow() error {
+	if s.walker != nil {
+		return s.selectInRow()
+	}
+	if s.root.MaxRepetition == 0 {
+		return s.readValue()
+	}
+
+	for range maxRowValues {
+		if err := s.readValue(); err != nil {
+			return err
+		}
+		more, err := s.root.readers[0].Continues(1)
+		if err != nil || !more {
+			return err
+		}
+	}
+	return errManyValues
+}
+
+func (s *keySource) readValue() (err error) {
+	s.taken.bytes, s.taken.isNull, err = s.root.readers[0].Take()
+	if err != nil || s.taken.isNull {
+		return err
+	}
+	return s.keys.add(s.position, &s.root.scalar, s.taken.bytes)
+}
+
+func (s *keySource) selectInRow() error {
+	s.walker.values = 0
+	s.walker.visitor.begin('{')
+	if err := s.walker.visitor.name(s.root.member); err != nil {
+		return err
+	}
+	err := s.walker.field(s.root)
+	s.walker.visitor.end('}')
+	return err
+}
