@@ -17,6 +17,7 @@ require (
 	github.com/parquet-go/parquet-go v0.34.0
 	github.com/pierrec/lz4/v4 v4.1.35
 	github.com/prometheus/client_golang v1.12.0
+	github.com/ulikunitz/xz v0.5.15
 	golang.org/x/sync v0.7.0
 	golang.org/x/sys v0.48.0
 	golang.org/x/term v0.18.0

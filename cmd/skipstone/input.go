@@ -19,6 +19,8 @@ func (a *app) inputFlags(c *cobra.Command, opts *input.Options, formats ...strin
 	flags.Func("key", "the key's `column`, by name, by a path such as a.b, or by number from 1 (default: the first)",
 		nonEmpty(&opts.Key))
 	flags.Func("delimiter", "the `character` between fields, or \\t (default: detected)", nonEmpty(&opts.Delimiter))
+	flags.Func("escape", "the `character` before a quote inside a field, if that is not doubled", nonEmpty(&opts.Escape))
+	flags.Func("rows", "the `path` of the JSON list whose elements are the rows, such as Records", nonEmpty(&opts.Rows))
 	flags.BoolVar(&opts.NoHeader, "no-header", false, "the first row is data, not the names of the columns")
 	flags.Func("first-line", "the `line` on which the header is, or else the data starts", positiveInt(&opts.FirstLine))
 	flags.BoolVar(&opts.NoQuotes, "no-quotes", false, "quotes in a table are ordinary text")

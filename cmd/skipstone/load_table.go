@@ -38,12 +38,12 @@ func (l *loader) copyTable(ctx context.Context, file *input.File, batch *store.B
 }
 
 func openTable(ctx context.Context, file *input.File) (*target.Records, error) {
-	atRest, _, err := file.AtRest() // a table is read from its end
+	path, err := file.PathAtRest() // a table is read from its end
 	if err != nil {
 		return nil, err
 	}
 	if strings.EqualFold(filepath.Ext(file.Name), ".seg") {
-		return target.Segment(atRest.Name()).Scan(ctx, lookup.ScanOptions{})
+		return target.Segment(path).Scan(ctx, lookup.ScanOptions{})
 	}
-	return target.LoadTable(ctx, atRest.Name())
+	return target.LoadTable(ctx, path)
 }

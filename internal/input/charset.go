@@ -49,13 +49,19 @@ func charsetNamed(name string) (charset, error) {
 	}
 }
 
+// isWide reports UTF-16 and UTF-32, in which a line's end takes more than one byte.
+func (c *charset) isWide() bool {
+	lineEnd, err := c.encoding.NewEncoder().String("\n")
+	return err == nil && len(lineEnd) > 1
+}
+
 // check refuses decoded text that was not in this charset. The text starts on the given line.
 func (c *charset) check(text []byte, line int) error {
 	if c.binary {
 		return nil
 	}
 	if c.assumed && line == 1 && bytes.IndexByte(text, 0) >= 0 {
-		return hasNUL(line)
+		return hasNUL(text, line)
 	}
 
 	if c.encoding != nil {
@@ -74,10 +80,19 @@ func (c *charset) check(text []byte, line int) error {
 	return nil
 }
 
-// hasNUL refuses UTF-16 without a byte-order mark, which is often valid UTF-8 too.
-func hasNUL(line int) error {
-	return problem(line, "the text has a NUL byte, as UTF-16 without a byte-order mark does; "+
-		"pass --encoding utf-16le or utf-16be, or keep the bytes with --encoding binary")
+// hasNUL refuses text with a NUL in it, by the likeliest cause. Such text is often valid UTF-8.
+func hasNUL(text []byte, line int) error {
+	const holeStart = "\x00\x00\x00\x00" // more than any character has, even in UTF-32
+	switch {
+	case isBinary(text):
+		return notText("this is not text; if any bytes may be keys, pass --encoding binary")
+	case bytes.Contains(text, []byte(holeStart)):
+		return problem(line, "the text has a run of NUL bytes, as a crash or logrotate's copytruncate leaves; "+
+			`remove them with tr -d '\000', or keep the bytes with --encoding binary`)
+	default:
+		return problem(line, "the text has a NUL byte, as UTF-16 without a byte-order mark does; "+
+			"pass --encoding utf-16le or utf-16be, or keep the bytes with --encoding binary")
+	}
 }
 
 // aroundInvalid returns the text from shortly before its first invalid byte.

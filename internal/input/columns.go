@@ -1,11 +1,12 @@
 package input
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -15,7 +16,7 @@ type column struct {
 	flag, choice string
 }
 
-func keyColumnOf(opts Options) column { return column{flag: "--key", choice: cmp.Or(opts.Key, "1")} }
+func keyColumn(choice string) column { return column{flag: "--key", choice: choice} }
 
 // valueColumnOf has an empty choice if the value is the whole row.
 func valueColumnOf(opts Options) column { return column{flag: "--value", choice: opts.Value} }
@@ -32,14 +33,18 @@ func (c column) named() bool {
 	return c.choice != "" && !numeric
 }
 
-// find returns the column's index among the names on a line. A number past the
+// findAll returns the indexes of the column among the names on a line. A number past the
 // last column may still be a name, such as 2024.
-func (c column) find(names []string, line int) (int, error) {
+func (c column) findAll(names []string) []int {
 	if n, ok := c.number(); ok && 1 <= n && n <= len(names) {
-		return n - 1, nil
+		return []int{n - 1}
 	}
+	return c.matches(names)
+}
 
-	matches := c.matches(names)
+// find returns the index of a column that must be among the names exactly once.
+func (c column) find(names []string, line int) (int, error) {
+	matches := c.findAll(names)
 	switch len(matches) {
 	case 1:
 		return matches[0], nil
@@ -50,6 +55,22 @@ func (c column) find(names []string, line int) (int, error) {
 		return 0, columnProblem(line, "columns %d and %d are both named %q; give %s a number",
 			matches[0]+1, matches[1]+1, c.choice, c.flag)
 	}
+}
+
+// namedColumns returns those of the columns that were chosen by a name.
+func namedColumns(columns ...column) []column {
+	var named []column
+	for _, c := range columns {
+		if c.named() {
+			named = append(named, c)
+		}
+	}
+	return named
+}
+
+// namesAny reports whether one of the columns is among the names.
+func namesAny(names []string, columns []column) bool {
+	return slices.ContainsFunc(columns, func(c column) bool { return len(c.matches(names)) > 0 })
 }
 
 // numberedNames returns the names of n columns that have none: "1", "2" and so on.
@@ -95,23 +116,34 @@ func foldRune(r rune) rune {
 	return unicode.ToLower(r)
 }
 
-// foldsTo reports whether foldName would give folded. For ASCII it allocates nothing.
-func foldsTo(name []byte, folded string) bool {
+// foldedASCII is foldRune of each ASCII character.
+var foldedASCII = func() (folded [utf8.RuneSelf]int8) {
+	for c := range folded {
+		folded[c] = int8(foldRune(rune(c)))
+	}
+	return folded
+}()
+
+// cutFolded is strings.CutPrefix of folded and the foldName of name. For ASCII it allocates nothing.
+func cutFolded(folded string, name []byte) (rest string, ok bool) {
 	if !isASCII(name) {
-		return foldName(string(name)) == folded
+		return strings.CutPrefix(folded, foldName(string(name)))
 	}
 	for _, c := range name {
-		r := foldRune(rune(c))
-		if r < 0 {
+		letter := foldedASCII[c]
+		if letter < 0 {
 			continue
 		}
-		if folded == "" || rune(folded[0]) != r {
-			return false
+		if folded == "" || folded[0] != byte(letter) {
+			return "", false
 		}
 		folded = folded[1:]
 	}
-	return folded == ""
+	return folded, true
 }
+
+// maxNames is how many of a file's names are kept to be shown.
+const maxNames = 64
 
 func listNames(names []string) string {
 	const maxListed = 12

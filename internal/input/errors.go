@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -23,8 +24,13 @@ type Error struct {
 	Problem string
 	// OfColumn says that the column that a flag chose is missing, or unfit.
 	OfColumn bool
-	unit     string // what Line counts, if not lines
+
+	unit    string // what Line counts, if not lines
+	notText bool
 }
+
+// ErrNotText is matched by the Error of a file that is neither text nor Parquet, such as Avro or an archive.
+var ErrNotText = errors.New("not text")
 
 func (e *Error) Error() string {
 	if e.Line == 0 {
@@ -36,7 +42,15 @@ func (e *Error) Error() string {
 // Unwrap returns the class of the error.
 func (e *Error) Unwrap() error { return fault.ErrInvalid }
 
-// problem returns an Error, whose File the Reader fills in.
+// Is lets errors.Is match ErrNotText.
+func (e *Error) Is(target error) bool { return e.notText && errors.Is(target, ErrNotText) }
+
+// notText returns an Error that matches ErrNotText.
+func notText(format string, args ...any) error {
+	return &Error{Problem: fmt.Sprintf(format, args...), notText: true}
+}
+
+// problem returns an Error, whose File the cursor fills in.
 func problem(line int, format string, args ...any) error {
 	return &Error{Line: line, Problem: fmt.Sprintf(format, args...)}
 }

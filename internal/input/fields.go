@@ -3,7 +3,7 @@ package input
 import (
 	"bytes"
 	"errors"
-	"io"
+	"fmt"
 )
 
 // fieldReader splits delimited text into rows of fields, as RFC 4180 has it.
@@ -12,12 +12,17 @@ import (
 type fieldReader struct {
 	lines     *lineReader
 	delimiter []byte
+	escape    byte // stands before a quote inside a field; 0 if that is only doubled
 	noQuotes  bool
 	spaced    bool // a space after the delimiter belongs to the delimiter
 
 	line int    // where the row starts
 	text []byte // the row's fields, end to end
 	ends []int  // of each field in text
+
+	lastLineStart int64 // the offset of the last line of a row that has several
+	misencoded    error // of the first line of the row that is not in the file's encoding
+	sawBackslash  bool  // before a quote of the row
 }
 
 func (f *fieldReader) count() int { return len(f.ends) }
@@ -34,7 +39,8 @@ func (f *fieldReader) field(i int) []byte {
 	}
 }
 
-// next reads the next row that has something in it.
+// next reads the next row that has something in it. A lenient reader gives a row in a
+// wrong encoding too, and sets f.misencoded.
 func (f *fieldReader) next() error {
 	for {
 		if err := f.readRow(); err != nil {
@@ -51,6 +57,7 @@ func (f *fieldReader) next() error {
 
 // readRow reads one row, which takes several lines if a quoted field does.
 func (f *fieldReader) readRow() error {
+	f.lines.hold()
 	rest, ending, err := f.lines.nextRow()
 	if err != nil {
 		return err
@@ -58,10 +65,29 @@ func (f *fieldReader) readRow() error {
 	f.line = f.lines.number
 	f.text = f.text[:0]
 	f.ends = f.ends[:0]
+	f.misencoded = nil
+	f.sawBackslash = false
+	if err := f.checkEncoding(rest); err != nil {
+		return err
+	}
+	return f.readFields(rest, ending)
+}
 
+func (f *fieldReader) checkEncoding(line []byte) error {
+	err := f.lines.checkEncoding(line, f.lines.number)
+	if !f.lines.lenient {
+		return err
+	}
+	if f.misencoded == nil {
+		f.misencoded = err
+	}
+	return nil
+}
+
+func (f *fieldReader) readFields(rest, ending []byte) (err error) {
 	for {
 		if len(f.ends) == maxColumns {
-			return problem(f.line, "the row has more than the limit of %d columns", maxColumns)
+			return f.refuse(f.line, "the row has more than the limit of %d columns", maxColumns)
 		}
 
 		quoted := !f.noQuotes && startsWith(rest, '"')
@@ -72,11 +98,11 @@ func (f *fieldReader) readRow() error {
 			}
 		}
 
-		unquoted, after, more := bytes.Cut(rest, f.delimiter)
+		unquoted, after, more := f.cutField(rest)
 		if !quoted {
-			f.text = append(f.text, unquoted...)
+			f.appendUnquoted(unquoted)
 		} else if !isBlank(unquoted) {
-			return problem(f.lines.number, `%s follows the closing quote of a field that starts on line %d; `+
+			return f.refuse(f.lines.number, `%s follows the closing quote of a field that starts on line %d; `+
 				`write a quote inside quotes as "", or pass --no-quotes if quotes are ordinary text`, excerpt(unquoted), f.line)
 		}
 		f.ends = append(f.ends, len(f.text))
@@ -91,6 +117,32 @@ func (f *fieldReader) readRow() error {
 	}
 }
 
+// cutField is bytes.Cut at the delimiter, without its steps for one of several bytes.
+func (f *fieldReader) cutField(text []byte) (field, after []byte, found bool) {
+	if len(f.delimiter) > 1 {
+		return bytes.Cut(text, f.delimiter)
+	}
+	i := bytes.IndexByte(text, f.delimiter[0])
+	if i < 0 {
+		return text, nil, false
+	}
+	return text[:i], text[i+1:], true
+}
+
+// appendUnquoted appends a field that has no quotes around it.
+func (f *fieldReader) appendUnquoted(field []byte) {
+	for f.escape != 0 {
+		before, after, found := bytes.Cut(field, []byte{f.escape, '"'})
+		if !found {
+			break
+		}
+		f.text = append(f.text, before...)
+		f.text = append(f.text, '"')
+		field = after
+	}
+	f.text = append(f.text, field...)
+}
+
 func startsWith(text []byte, c byte) bool { return len(text) > 0 && text[0] == c }
 
 // readQuoted appends a field from after its opening quote up to its closing one.
@@ -98,31 +150,116 @@ func startsWith(text []byte, c byte) bool { return len(text) > 0 && text[0] == c
 func (f *fieldReader) readQuoted(rest, ending []byte) (restAfter, lastEnding []byte, err error) {
 	opened := f.lines.number
 	for {
-		inside, after, hasQuote := bytes.Cut(rest, []byte{'"'})
-		if len(f.text)+len(inside) > maxRowBytes {
-			return nil, nil, problem(opened, "the row is longer than the limit of %d MiB; is a quote left open?", maxRowBytes>>20)
+		at := f.indexSpecial(rest)
+		if len(f.text)+at > maxRowBytes {
+			return nil, nil, f.refuseLong(opened)
 		}
-		f.text = reserve(f.text, len(inside)+len(ending))
-		f.text = append(f.text, inside...)
+		f.text = reserve(f.text, at+len("\r\n"))
+		f.text = append(f.text, rest[:at]...)
 
-		if hasQuote {
-			if !startsWith(after, '"') {
-				return after, ending, nil
+		if at == len(rest) {
+			f.text = append(f.text, ending...)
+			rest, ending, err = f.nextLineInQuotes(opened, ending)
+			if err != nil {
+				return nil, nil, err
 			}
-			f.text = append(f.text, '"') // it was doubled
-			rest = after[1:]
 			continue
 		}
 
-		f.text = append(f.text, ending...)
-		rest, ending, err = f.lines.next()
-		if errors.Is(err, io.EOF) {
-			return nil, nil, problem(opened, "a quote opens here and never closes; pass --no-quotes if quotes are ordinary text")
+		special, after := rest[at], rest[at+1:]
+		if at > 0 && rest[at-1] == '\\' {
+			f.sawBackslash = true
 		}
-		if err != nil {
-			return nil, nil, err
+		switch {
+		case startsWith(after, '"') || startsWith(after, special): // it is escaped, or doubled
+			f.text = append(f.text, after[0])
+			rest = after[1:]
+		case special == '"':
+			return after, ending, nil
+		default: // the escape stands for itself
+			f.text = append(f.text, special)
+			rest = after
 		}
 	}
+}
+
+// indexSpecial returns the index of the first quote or escape, or len(text).
+func (f *fieldReader) indexSpecial(text []byte) int {
+	if f.escape == 0 {
+		if i := bytes.IndexByte(text, '"'); i >= 0 {
+			return i
+		}
+		return len(text)
+	}
+	for i, c := range text {
+		if c == '"' || c == f.escape {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// nextLineInQuotes returns the next line of a field that opened on a line, after one with that ending.
+func (f *fieldReader) nextLineInQuotes(opened int, ended []byte) (line, ending []byte, err error) {
+	const neverCloses = "a quote opens here and never closes; pass --no-quotes if quotes are ordinary text"
+
+	lines := f.lines
+	if len(ended) == 0 || lines.offset() <= lines.brokenTo {
+		return nil, nil, f.refuse(opened, neverCloses)
+	}
+	following, ok := lines.peek(0)
+	if !ok && lines.atEOF() {
+		lines.breakAt(ToEnd)
+		return nil, nil, f.refuse(opened, neverCloses)
+	}
+	if ok && following == 0 && lines.hasHoles() {
+		lines.dependOn(lines.offset() + 1)
+		return nil, nil, f.refuse(opened, neverCloses)
+	}
+
+	f.lastLineStart = lines.offset()
+	line, ending, err = lines.split()
+	if err != nil && !errors.Is(err, lines.err) { // the row is too long
+		lines.breakAt(lines.base + int64(len(lines.buf)))
+		return nil, nil, f.refuseLong(opened)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(ending) == 0 && lines.atEOF() && len(lines.unread()) == 0 {
+		lines.dependOn(ToEnd)
+	}
+	return line, ending, f.checkEncoding(line)
+}
+
+func (f *fieldReader) refuseLong(line int) error {
+	return f.refuse(line, "the row is longer than the limit of %d MiB; is a quote left open?", maxRowBytes>>20)
+}
+
+// refuse returns the *badRow of a problem on a line. That row is only the first line of
+// what was read: the others may be sound rows that a stray quote has swallowed.
+func (f *fieldReader) refuse(line int, format string, args ...any) error {
+	suggestEscape := f.sawBackslash && f.escape == 0
+	explain := func() error {
+		message := fmt.Sprintf(format, args...)
+		if suggestEscape {
+			message += `; if a quote inside quotes is written as \", pass --escape '\'`
+		}
+		return problem(line, "%s", message)
+	}
+
+	if f.lines.number > f.line {
+		f.lines.breakAt(f.lastLineStart)
+		f.lines.dependOn(f.lines.offset())
+	}
+	f.lines.rewind()
+	return f.lines.badLine(explain)
+}
+
+// refuseWhole returns the row as a *badRow, with all its lines.
+func (f *fieldReader) refuseWhole(cause error) error {
+	text := bytes.TrimPrefix(f.lines.heldText(), []byte(byteOrderMark))
+	return &badRow{line: f.line, text: bytes.TrimRight(text, "\r\n"), explain: because(cause)}
 }
 
 // cells copies the row's fields, without the spaces around them.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/vfs"
 )
 
 // File is a FILE argument: a path, or "-" for standard input. Its reads end
@@ -28,6 +29,7 @@ type File struct {
 	regular   bool
 	doneBytes int64
 	spool     *os.File // a stream's copy, if it had to be read at rest
+	spoolPath string   // if it has a name
 	chunk     []byte   // what a stream is read into: an abandoned read may still write to it
 }
 
@@ -35,7 +37,7 @@ type File struct {
 func Open(ctx context.Context, path string) (*File, error) {
 	f := &File{Name: "standard input", ctx: ctx, file: os.Stdin}
 	if path != "-" {
-		file, err := os.Open(path)
+		file, err := vfs.Open(path)
 		if err != nil {
 			return nil, fault.Invalid("%w", err)
 		}
@@ -58,18 +60,39 @@ func Open(ctx context.Context, path string) (*File, error) {
 // Path returns where the file can be opened again, unless it is a stream.
 func (f *File) Path() (path string, ok bool) { return f.Name, f.regular && f.file != os.Stdin }
 
-// AtRest returns the file in a form that can be read at any offset. A stream
-// is first copied to a temporary file, which Close removes.
-func (f *File) AtRest() (file *os.File, sizeBytes int64, err error) {
+// PathAtRest returns a path at which the file can be opened, and read at any offset.
+// A stream is first copied to a temporary file, which Close removes.
+func (f *File) PathAtRest() (string, error) {
+	if path, ok := f.Path(); ok {
+		return path, nil
+	}
+	spool, err := os.CreateTemp("", spoolPrefix)
+	if err != nil {
+		return "", err
+	}
+	f.spoolPath = spool.Name()
+	_, err = f.copyTo(spool)
+	return f.spoolPath, err
+}
+
+const spoolPrefix = "skipstone-input-"
+
+// atRest returns the file in a form that can be read at any offset.
+func (f *File) atRest() (file *os.File, sizeBytes int64, err error) {
 	if _, ok := f.Path(); ok {
 		return f.file, f.SizeBytes, nil
 	}
-	f.spool, err = os.CreateTemp("", "skipstone-input-*")
+	spool, err := vfs.CreateTemp(spoolPrefix)
 	if err != nil {
 		return nil, 0, err
 	}
-	sizeBytes, err = io.Copy(f.spool, f)
-	return f.spool, sizeBytes, err
+	sizeBytes, err = f.copyTo(spool)
+	return spool, sizeBytes, err
+}
+
+func (f *File) copyTo(spool *os.File) (sizeBytes int64, err error) {
+	f.spool = spool
+	return io.Copy(spool, f)
 }
 
 // NewReader starts to read the file's records.
@@ -77,7 +100,7 @@ func (f *File) NewReader(opts Options) (*Reader, error) {
 	if opts.FormatFor(f.Name) != Parquet {
 		return NewReader(f.Name, f, opts)
 	}
-	file, sizeBytes, err := f.AtRest()
+	file, sizeBytes, err := f.atRest()
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +112,11 @@ func (f *File) NewReader(opts Options) (*Reader, error) {
 // followed counts reads at any offset as progress.
 type followed struct {
 	*File
-	atRest io.ReaderAt
+	stored io.ReaderAt
 }
 
 func (f followed) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := f.atRest.ReadAt(p, offset)
+	n, err := f.stored.ReadAt(p, offset)
 	f.count(n)
 	return n, err
 }
@@ -184,7 +207,9 @@ func (f *File) await(done <-chan struct{}) error {
 func (f *File) Close() error {
 	if f.spool != nil {
 		_ = f.spool.Close()
-		_ = os.Remove(f.spool.Name())
+	}
+	if f.spoolPath != "" {
+		_ = os.Remove(f.spoolPath)
 	}
 	if f.file == os.Stdin {
 		return nil

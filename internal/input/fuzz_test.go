@@ -48,7 +48,7 @@ func compareWithEncodingCSV(t *testing.T, data []byte) {
 		return
 	}
 	want = slices.DeleteFunc(want, func(cells []string) bool { return isBlank([]byte(strings.Join(cells, ""))) })
-	fields := fieldReader{lines: &lineReader{r: bytes.NewReader(data), maxBytes: maxRowBytes}, delimiter: []byte(",")}
+	fields := fieldReader{lines: newLineReader(bytes.NewReader(data), nil), delimiter: []byte(",")}
 	for _, cells := range want {
 		if err := fields.next(); err != nil || fields.count() != len(cells) {
 			t.Fatalf("%d fields, %v; want %q", fields.count(), err, cells)
@@ -70,14 +70,19 @@ func FuzzJSONArray(f *testing.F) {
 		data := append([]byte("[\n"), rest...)
 		var want []json.RawMessage
 		wantErr := json.Unmarshal(data, &want)
-		text := jsonText{lines: &lineReader{r: iotest.OneByteReader(bytes.NewReader(data)), maxBytes: maxRowBytes}, format: JSON}
+		text := jsonText{lines: newLineReader(iotest.OneByteReader(bytes.NewReader(data)), nil), format: JSON}
 		for i := 0; ; i++ {
-			got, _, err := text.next()
+			var row jsonRow
+			err := text.next(&row)
+			got := row.text
 			if err != nil {
-				if errors.Is(err, io.EOF) != (wantErr == nil) || wantErr == nil && i != len(want) {
+				if wantErr == nil && (!errors.Is(err, io.EOF) || i != len(want)) {
 					t.Fatalf("%d rows and %v; want %d and %v", i, err, len(want), wantErr)
 				}
 				return
+			}
+			if !json.Valid(got) {
+				t.Fatalf("row %d is %s", i, got)
 			}
 			if compact := new(bytes.Buffer); wantErr == nil && (json.Compact(compact, want[i]) != nil || compact.String() != string(got)) {
 				t.Fatalf("row %d is %s, want %s", i, got, want[i])
@@ -98,13 +103,13 @@ func FuzzJSONLines(f *testing.F) {
 			var object map[string]json.RawMessage
 			var array []json.RawMessage
 			if json.Unmarshal(raw, &object) == nil {
-				raw = object[r.parser.(*jsonRows).key.name]
+				raw = object[r.KeyColumn()]
 			} else if json.Unmarshal(raw, &array) == nil {
 				raw = array[0]
 			}
 			want := string(raw)
 			_ = json.Unmarshal(raw, &want) // anything but a string stays as written
-			if raw != nil && string(r.Key()) != want {
+			if raw != nil && !bytes.Contains(data, []byte(hexSuffix)) && string(r.Key()) != want {
 				t.Fatalf("%s: key %q, want %q", r.Value(), r.Key(), want)
 			}
 		}

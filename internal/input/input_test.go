@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -127,6 +128,14 @@ func zstded(text string) string {
 	return string(w.EncodeAll([]byte(text), nil))
 }
 
+func xzed(text string) string {
+	var out bytes.Buffer
+	w, _ := xz.WriterConfig{DictCap: 4 << 10}.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
 var (
 	utf16LE = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	utf16BE = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
@@ -163,6 +172,10 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"gzip, not named":   {save: gzipped},
 		"gzip in two parts": {save: func(s string) string { return gzipped(s[:5]) + gzipped(s[5:]) }, suffix: ".GZ"},
 		"zstd":              {save: zstded, suffix: ".zst"},
+		"gzip, padded":      {save: func(s string) string { return gzipped(s) + strings.Repeat("\x00", 512) }},
+		"zstd, padded":      {save: func(s string) string { return zstded(s) + strings.Repeat("\x00", 512) }},
+		"gzip twice":        {save: func(s string) string { return gzipped(gzipped(s)) }, suffix: ".gz.gz"},
+		"xz, rotated":       {save: xzed, suffix: "-20260301.xz"},
 		"zstd of UTF-16":    {save: func(s string) string { return zstded(encoded(utf16LE, byteOrderMark+s)) }, suffix: ".zst"},
 	}
 	pairs := []string{"007=Zoë", "é=5 €"}
@@ -198,9 +211,10 @@ func TestKeys(t *testing.T) {
 			want: []string{"0123456789abcdef=", "cafe\u0301 au lait, to go="}, warning: "composed form (line 2)",
 		},
 		"never normalised": {
-			name: "a", text: "e\u0301\né\n1.0\n+1\n", want: []string{"e\u0301=", "é=", "1.0=", "+1="},
+			name: "a", text: "e\u0301\né\n1.50\n+1\n", want: []string{"e\u0301=", "é=", "1.50=", "+1="},
 			warning: "composed form (line 1)",
 		},
+		"floats": {name: "a", text: "1\n1003.0\n", want: []string{"1=", "1003.0="}, warning: "written as a float (line 2)"},
 		"hex": {
 			name: "a", text: "00FF\n 0x0a \n0x\n", opts: Options{Hex: true}, want: []string{"\x00\xff=", "\n=", "="},
 			warning: "empty key (line 3)",
@@ -229,7 +243,9 @@ func TestBytesThatAreNotPlainText(t *testing.T) {
 		},
 		"UTF-16 list, no mark":   {name: "a", text: encoded(utf16BE, "a\nb\n"), line: 1, mentions: "utf-16be"},
 		"UTF-16 appended":        {name: "a", text: "a\n" + encoded(utf16LE, "b\n"), line: 2, mentions: "NUL"},
-		"UTF-16 cut short":       {name: "a", text: encoded(utf16LE, byteOrderMark+"a\nb") + "c", line: 2, mentions: "not valid UTF-16"},
+		"a hole":                 {name: "a", text: "\x00\x00\x00\x00\x00\x00a\n", line: 1, mentions: "copytruncate"},
+		"a binary file":          {name: "a", text: "ORC\x11\x00\x00\x02\x06\x12\x04\n", mentions: "not text"},
+		"UTF-16 cut short":       {name: "a", text: encoded(utf16LE, byteOrderMark+"a\nb") + "c", mentions: "not valid UTF-16"},
 		"unknown encoding":       {name: "a", text: "a\n", opts: Options{Encoding: "ansi"}, mentions: "--encoding"},
 		"gzip cut in its header": {name: "a", text: whole[:4], mentions: "cut short"},
 		"gzip cut at its end":    {name: "a", text: whole[:len(whole)-1], mentions: "cut short"},

@@ -34,18 +34,20 @@ func TestJSONLines(t *testing.T) {
 		"one list":    {name: "a.jsonl", text: `["a","b"]`, want: []string{`a=["a","b"]`}, warning: "--format json"},
 	})
 	checkRefusals(t, map[string]refusal{
-		"not JSON":      {name: "a.jsonl", text: "{\"id\":1}\n\n{\"id\":NaN}\n", line: 3, mentions: "not JSON at byte 7"},
-		"two on a line": {name: "a.jsonl", text: `{"id":1}{"id":2}`, line: 1, mentions: "not JSON"},
-		"cut line":      {name: "a.jsonl", text: "{\"id\": 1,\n\"v\": 2}\n", line: 1, mentions: "jq -c"},
-		"no key":        {name: "a.jsonl", text: "{\"id\":1}\n{\"x\":2}\n", line: 2, mentions: `"id"`},
+		"not JSON":         {name: "a.jsonl", text: "{\"id\":1}\n\n{\"id\":NaN}\n", line: 3, mentions: "not JSON at byte 7"},
+		"text after a row": {name: "a.jsonl", text: `{"id":1} 2`, line: 1, mentions: "not JSON"},
+		"a torn line":      {name: "a.jsonl", text: "{\"id\": 1,\n{\"id\": 2}\n", line: 1, mentions: "not JSON"},
+		"no key":           {name: "a.jsonl", text: "{\"id\":1}\n{\"x\":2}\n", line: 2, mentions: `"id"`},
 		"no value": {
 			name: "a.jsonl", text: "{\"id\":1,\"v\":1}\n{\"id\":2}\n", opts: Options{Value: "v"}, line: 2, mentions: "--value",
 		},
-		"null key":       {name: "a.jsonl", text: `{"id":null}`, line: 1, mentions: "null"},
-		"empty row":      {name: "a.jsonl", text: `{ }`, line: 1, mentions: "no key"},
-		"key twice":      {name: "a.jsonl", text: `{"id":1,"id":2}`, line: 1, mentions: "twice"},
-		"mixed rows":     {name: "a.jsonl", text: "{\"id\":1}\n[2]\n", line: 2, mentions: "mixed"},
-		"lone surrogate": {name: "a.jsonl", text: `{"id":"\ud83d"}`, line: 1, mentions: "surrogate"},
+		"null key":          {name: "a.jsonl", text: `{"id":null}`, line: 1, mentions: "null"},
+		"empty row":         {name: "a.jsonl", text: `{ }`, line: 1, mentions: "no key"},
+		"key twice":         {name: "a.jsonl", text: `{"id":1,"id":2}`, line: 1, mentions: "twice"},
+		"mixed rows":        {name: "a.jsonl", text: "{\"id\":1}\n[2]\n", line: 2, mentions: "mixed"},
+		"a list as one key": {"f.jsonl", `{"a":{"b":[1]}}`, Options{Key: "a.b"}, 1, "not a string or a number"},
+		"an absent path":    {"f.jsonl", "{\"a\":{\"b\":1}}\n{\"a\":1}", Options{Key: "a.b"}, 2, `no column "a.b"`},
+		"lone surrogate":    {name: "a.jsonl", text: `{"id":"\ud83d"}`, line: 1, mentions: "surrogate"},
 	})
 }
 
@@ -59,7 +61,9 @@ func TestJSONInEachLayout(t *testing.T) {
 		"Windows":    byteOrderMark + strings.ReplaceAll("\n[ \n"+indented+"\n, {\"id\": 2} ] \n\n", "\n", "\r\n"),
 		"UTF-16":     encoded(utf16LE, byteOrderMark+"["+indented+",{\"id\":2}]"),
 		"gzip":       gzipped("[" + indented + ",{\"id\":2}]"),
-		"in turn":    indented + "\n{\"id\": 2}\n",
+		"in turn":    indented + "\n{\n\"id\": 2}\n",
+		"glued":      `{"id":"a],\"\\","n":[1.50,{}]}{"id":2}`,
+		"two lists":  "[\n" + indented + "]\n[\n{\"id\": 2}]",
 		"row a line": `{"id":"a],\"\\","n":[1.50,{}]}` + "\n" + `{"id":2}`,
 	} {
 		for _, name := range []string{"a.json", "a.jsonl"} {
@@ -77,6 +81,18 @@ func TestJSONInEachLayout(t *testing.T) {
 		"a map":             {name: "a.json", text: `{"x":"7","y":"8"}`, opts: keysOnly, want: []string{"7="}, warning: "to_entries"},
 		"an indented map":   {name: "a.jsonl", text: "{\n\"x\": 7\n}", opts: keysOnly, want: []string{"7="}, warning: "to_entries"},
 		"one row, as asked": {name: "a.json", text: `{"x":"7","y":"8"}`, opts: Options{Key: "y", KeysOnly: true}, want: []string{"8="}},
+		"rows in documents": {
+			name: "a.json", text: `{"n":2,"d":{"Items":[{"id":1}, {"id":2}]},"z":[]}{"d":{"items":[{"id":3}]}}`,
+			opts: Options{Rows: "d.items", Key: "id"}, want: []string{`1={"id":1}`, `2={"id":2}`, `3={"id":3}`},
+		},
+		"a path": {
+			name: "a.jsonl", text: `{"_id":{"$oid":"5f"},"a":{"b":[1]}}`, opts: Options{Key: "_id.$oid", Value: "a.b"},
+			want: []string{"5f=[1]"},
+		},
+		"names that vary": {
+			name: "a.jsonl", text: `{"userId":1}` + "\n" + `{"user_id":2}`, opts: Options{Key: "userId", KeysOnly: true},
+			want: []string{"1=", "2="},
+		},
 		"a nested key": {
 			name: "a.json", text: `[{"_id":{"$oid":"f0"}}]`, opts: Options{Key: "_id.$oid", KeysOnly: true}, want: []string{"f0="},
 		},
@@ -88,10 +104,10 @@ func TestJSONInEachLayout(t *testing.T) {
 		"a last comma":     {name: "a.json", text: "[\r\n{\"id\":1},\r\n]", line: 3, mentions: "not JSON"},
 		"no comma":         {name: "a.json", text: "[\r{\"id\":1}\r{\"id\":2}]", line: 3, mentions: "comma"},
 		"an open string":   {name: "a.json", text: "[{\n\"id\":\"a\n}]", line: 2, mentions: "not JSON"},
-		"two arrays":       {name: "a.json", text: "[\n1]\n[\n2]", line: 3, mentions: "more text"},
+		"no such rows":     {name: "a.json", text: `{"data":[{"id":1}]}`, opts: Options{Rows: "items"}, line: 1, mentions: `"data"`},
 		"Windows-1252":     {name: "a.json", text: "[\n\"\xe9\"]", line: 2, mentions: "--encoding"},
 		"an object as key": {name: "a.json", text: `{"_id":{"$oid":"f0"}}`, line: 1, mentions: `--key '_id.$oid'`},
-		"a wrapped list":   {name: "a.json", text: `{"data":[{"id":1}]}`, line: 1, mentions: `jq '.["data"]'`},
+		"a wrapped list":   {name: "a.json", text: `{"data":[{"id":1}]}`, line: 1, mentions: "--rows data"},
 	})
 }
 
@@ -103,9 +119,11 @@ func TestAnArrayIsStreamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	read := 0
 	for r.Next() {
+		read++
 	}
-	if read, _ := r.Rows(); read != rows || !errors.Is(r.Err(), broken) || cap(r.lines.buf) >= len(text) {
+	if read != rows || !errors.Is(r.Err(), broken) || cap(r.lines.buf) >= len(text) {
 		t.Errorf("%d rows, in a buffer of %d bytes: %v", read, cap(r.lines.buf), r.Err())
 	}
 }

@@ -4,262 +4,218 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
-	"strings"
 )
 
-// jsonLayout is how a file's rows are set apart.
-type jsonLayout uint8
-
-const (
-	undecided   jsonLayout = iota
-	rowPerLine             // JSON Lines
-	rowsInArray            // the elements of the file's one array
-	rowsInTurn             // indented objects, one after another, as jq prints them
-)
-
-// jsonText cuts JSON into rows as it streams by. json.Decoder will not do: it
-// has no limit on a row, counts no lines, and cannot resume at an offset.
+// jsonText cuts JSON into rows as it streams by. json.Decoder will not do: it has no limit
+// on a row, counts no lines, cannot resume at an offset, and stops at the first bad line.
+//
+// A file has no one layout. Wherever a row may start, there may be a value on a line of its
+// own, objects with nothing between them, an indented object, or a list of rows.
 type jsonText struct {
 	lines  *lineReader
 	format Format
-	layout jsonLayout
+	// objectsOnly says that keys go by name, so that an array is never a row.
+	objectsOnly bool
+	rowsPath    jsonPath // of the lists whose elements are the rows, if those are inside documents
 
-	opened  bool // the array's bracket has been read
+	atTop   bool        // of the file: only spaces have been read
+	midLine bool        // the line is known to hold more than one value
+	open    []jsonLevel // the lists and objects around the next row, outermost first
+
+	foundRows    bool     // the open document has had rowsPath
+	documentLine int      // where it starts
+	outerNames   []string // of documents that lack it
+
+	saved     string // the context of savedOpen
+	savedOpen []jsonLevel
+
+	names   unquoter
 	compact bytes.Buffer
+	badText []byte // the start of the latest row that was not JSON
 }
 
-// next returns a row of valid JSON on one line, valid until the next call.
-func (j *jsonText) next() (text []byte, line int, err error) {
-	if j.layout == undecided {
-		j.layout = j.findLayout()
-	}
-	if j.layout == rowPerLine {
-		return j.nextLine()
-	}
-	return j.nextValue()
+// jsonRow is a row of valid JSON, until the next is read.
+type jsonRow struct {
+	text       []byte // on one line
+	written    []byte // as it stands in the file
+	line       int
+	inList     bool
+	spansLines bool
 }
 
-// nextValue returns a row that may take several lines, with its spaces removed.
-func (j *jsonText) nextValue() (text []byte, line int, err error) {
-	if err := j.findRow(); err != nil {
-		return nil, 0, err
-	}
-	line = j.lines.number + 1
-	length, err := j.valueLength()
-	if err != nil {
-		return nil, 0, err
-	}
+// jsonStep is what one step through the text came to.
+type jsonStep uint8
 
-	text = j.lines.take(length)
-	if err := j.lines.checkEncoding(text, line); err != nil {
-		return nil, 0, err
-	}
-	j.compact.Reset()
-	if err := json.Compact(&j.compact, text); err != nil {
-		return nil, 0, j.invalid(text, line)
-	}
-	return j.compact.Bytes(), line, nil
-}
+const (
+	moved  jsonStep = iota // past something that is no row
+	gotRow                 // or else an error
+)
 
-// nextLine returns the next line that is not blank, as it was written.
-func (j *jsonText) nextLine() (text []byte, line int, err error) {
+// errTorn ends a step in a list that stops between two rows, which costs none.
+var errTorn = errors.New("the list is cut short")
+
+// next reads the next row. After a *badRow it can go on.
+func (j *jsonText) next(row *jsonRow) error {
 	for {
-		whole, _, err := j.lines.nextRow()
-		if err != nil {
-			return nil, 0, err
+		var (
+			step jsonStep
+			err  error
+		)
+		if len(j.open) == 0 {
+			step, err = j.stepOutside(row)
+		} else {
+			step, err = j.stepInside(row)
 		}
-		text = trimSpace(whole)
-		if len(text) == 0 {
-			j.lines.skip(whole)
+		if err != nil && errors.Is(err, errTorn) {
 			continue
 		}
-		if !json.Valid(text) {
-			return nil, 0, j.invalid(text, j.lines.number)
-		}
-		return text, j.lines.number, nil
-	}
-}
-
-const jsonSpace = " \t\r\n"
-
-func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
-
-// findLayout reads no further than it must, so that a slow producer of lines
-// gets each answer at once. Unless rows are lines, it moves to the first bracket.
-func (j *jsonText) findLayout() jsonLayout {
-	start, first := j.lines.peekPast(0, jsonSpace+byteOrderMark)
-	_, second := j.lines.peekPast(start+1, " \t")
-
-	if first == '{' && isLineEnd(second) {
-		j.lines.take(start)
-		return rowsInTurn
-	}
-	if first != '[' {
-		return rowPerLine
-	}
-
-	// In JSON Lines, an array that starts with a plain value is a row.
-	startsWithPlainValue := !isLineEnd(second) && second != '{' && second != '[' && second != ']'
-	if j.format == JSONL && startsWithPlainValue {
-		return rowPerLine
-	}
-	if j.isFirstOfSeveralLines(start) {
-		return rowPerLine
-	}
-	j.lines.take(start)
-	return rowsInArray
-}
-
-// isFirstOfSeveralLines reports whether the array at start is whole on its line, and more follows it.
-func (j *jsonText) isFirstOfSeveralLines(start int) bool {
-	end := start
-	for end < sampleBytes {
-		c, ok := j.lines.peek(end)
-		if !ok || isLineEnd(c) {
-			break
-		}
-		end++
-	}
-	if end >= sampleBytes || !json.Valid(j.lines.unread()[start:end]) {
-		return false
-	}
-	_, following := j.lines.peekPast(end, jsonSpace+byteOrderMark)
-	return following != 0
-}
-
-// skipSpace returns the next byte that is not a space, and leaves it unread.
-func (j *jsonText) skipSpace() (byte, error) {
-	for {
-		c, ok := j.lines.peek(0)
-		if !ok {
-			return 0, j.lines.err
-		}
-		if strings.IndexByte(jsonSpace, c) < 0 {
-			return c, nil
-		}
-
-		// CRLF is taken at once, so that it counts as one line's end.
-		following, _ := j.lines.peek(1)
-		if c == '\r' && following == '\n' {
-			j.lines.take(2)
-		} else {
-			j.lines.take(1)
+		if err != nil || step == gotRow {
+			return err
 		}
 	}
 }
 
-// findRow moves to the start of the next row. It returns io.EOF after the last.
-func (j *jsonText) findRow() error {
-	if j.layout == rowsInTurn {
-		_, err := j.skipSpace()
-		return err
+// stepOutside reads from a place where no list is open.
+func (j *jsonText) stepOutside(row *jsonRow) (jsonStep, error) {
+	if err := j.lines.skipHole(); err != nil {
+		return moved, err
+	}
+	if _, ok := j.lines.peek(0); !ok {
+		return moved, j.lines.err
 	}
 
-	c, err := j.skipSpaceInArray()
-	switch {
-	case err != nil:
-		return err
-	case !j.opened:
-		return j.openArray()
-	case c == ',':
-		j.lines.take(1)
-		_, err := j.skipSpaceInArray()
-		return err
-	case c == ']':
-		return j.closeArray()
-	default:
-		return problem(j.lines.number+1, "not JSON: %q follows a row of the array, in place of a comma", c)
+	line, isShort := j.lines.peekLine()
+	text := trimSpace(line)
+	if isShort && len(text) == 0 {
+		j.midLine = false
+		line, _, err := j.lines.split()
+		j.lines.skip(line)
+		return moved, err
 	}
+	isFirst := j.atTop
+	j.atTop = false
+
+	// Most JSON is one row on each line.
+	if isShort && !j.midLine && j.rowsPath == nil && text[0] != '[' && json.Valid(text) {
+		return gotRow, j.takeLine(row)
+	}
+
+	start, first, _ := j.lines.peekPast(0, " \t"+byteOrderMark)
+	if (first == '[' && j.opensList(start, isFirst)) || (first == '{' && j.rowsPath != nil) {
+		j.openDocument(start, first)
+		return moved, nil
+	}
+	return gotRow, j.takeValue(row, start)
 }
 
-// skipSpaceInArray returns the next byte that is not a space, where the input must not end.
-func (j *jsonText) skipSpaceInArray() (byte, error) {
-	c, err := j.skipSpace()
-	if errors.Is(err, io.EOF) {
-		return 0, problem(j.lines.number+1, "the array never closes, so the file may be cut short")
-	}
-	return c, err
-}
-
-// openArray moves past the opening bracket, to the first row if there is one.
-func (j *jsonText) openArray() error {
-	j.opened = true
-	j.lines.take(1)
-	c, err := j.skipSpaceInArray()
+// takeLine takes a line that is one valid row.
+func (j *jsonText) takeLine(row *jsonRow) error {
+	line, _, err := j.lines.nextRow()
 	if err != nil {
 		return err
 	}
-	if c == ']' {
-		return j.closeArray()
+	*row = jsonRow{text: trimSpace(line), written: line, line: j.lines.number}
+	return j.checkEncoding(row)
+}
+
+func (j *jsonText) checkEncoding(row *jsonRow) error {
+	if err := j.lines.checkEncoding(row.written, row.line); err != nil {
+		return &badRow{line: row.line, text: row.written, explain: because(err)}
 	}
 	return nil
 }
 
-// closeArray moves past the closing bracket, and returns io.EOF if the input ends there.
-func (j *jsonText) closeArray() error {
-	j.lines.take(1)
-	if _, err := j.skipSpace(); err != nil {
+const jsonSpace = " \t\r\n"
+
+// opensList reports whether the elements of the array at start are rows. If not, it is
+// a row itself, or a line such as "[INFO] started".
+func (j *jsonText) opensList(start int, isFirst bool) bool {
+	_, second, _ := j.lines.peekPast(start+1, " \t")
+	startsWithPlainValue := !isLineEnd(second) && second != '{' && second != '[' && second != ']'
+	switch {
+	case isLineEnd(second):
+		return true
+	case j.objectsOnly || j.rowsPath != nil:
+		return !startsWithPlainValue
+	case !isFirst || (j.format == JSONL && startsWithPlainValue):
+		return false
+	}
+
+	// The first of several lines is a row like the others.
+	line, isShort := j.lines.peekLine()
+	if !isShort || !json.Valid(line[start:]) {
+		return true
+	}
+	at, _, more := j.lines.peekPast(len(line), jsonSpace+byteOrderMark)
+	if more {
+		j.lines.dependOn(j.lines.offset() + int64(at) + 1)
+	} else {
+		j.lines.dependOn(ToEnd)
+	}
+	return !more
+}
+
+// takeValue takes the row at start, which may share its line or take several.
+func (j *jsonText) takeValue(row *jsonRow, start int) error {
+	j.midLine = false
+	end, closed, err := j.valueEnd(start)
+	if err != nil {
 		return err
 	}
-	return problem(j.lines.number+1, "more text follows the array of rows; jq -c '.[]' makes one list of several arrays")
-}
+	after, endsRow := j.peekAfterRow(start, end)
+	text := j.lines.unread()[start:end]
+	spansLines := bytes.ContainsAny(text, "\r\n")
+	line := j.lines.ended + 1
 
-// valueLength returns the length of the value that starts the unread text. If
-// that is not JSON, it returns enough to show why.
-func (j *jsonText) valueLength() (int, error) {
-	var (
-		depth   int  // of brackets and braces
-		quoted  bool // inside a string
-		escaped bool // after a backslash there
-	)
-	for at := 0; at <= maxRowBytes; at++ {
-		c, ok := j.lines.peek(at)
-		switch {
-		case !ok && errors.Is(j.lines.err, io.EOF):
-			return at, nil
-		case !ok:
-			return 0, j.lines.err
-		case quoted && c < ' ': // no string has one, so a quote is missing
-			return at + 1, nil
-		case escaped:
-			escaped = false
-		case quoted:
-			escaped = c == '\\'
-			quoted = c != '"'
-		case depth == 0 && at > 0 && endsPlainValue(c):
-			return at, nil
-		case c == '"':
-			quoted = true
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-			if depth <= 0 {
-				return at + 1, nil
-			}
-		}
-	}
-	return 0, problem(j.lines.number+1, "the row is longer than the limit of %d MiB", maxRowBytes>>20)
-}
-
-func endsPlainValue(c byte) bool { return c <= ' ' || c == ',' || c == ']' }
-
-// invalid explains what is wrong with a row that starts on a line.
-func (j *jsonText) invalid(text []byte, line int) error {
-	err := json.Unmarshal(text, new(json.RawMessage))
-	offset := len(text)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = int(syntax.Offset)
-	}
+	valid := closed && json.Valid(text)
 	switch {
-	case strings.Contains(err.Error(), "exceeded max depth"): // it has no type of its own
-		return problem(line, "the JSON nesting is deeper than the limit of 10,000 levels")
-	case j.layout != rowPerLine:
-		return problem(line+countLineEnds(text[:max(0, offset-1)]), "not JSON: %v", err)
-	case offset < len(text):
-		return problem(line, "not JSON at byte %d: %v", offset, err)
+	case valid && endsRow && j.rowsPath != nil:
+		return j.lines.badLine(because(j.lacksRows(line)))
+	case valid && endsRow:
+	case closed && endsRow && spansLines:
+		return j.badValue(end)
 	default:
-		return problem(line, "not JSON: %v; JSON Lines has one whole row on each line, which jq -c makes of other JSON", err)
+		if spansLines {
+			j.lines.breakAt(j.lines.offset() + int64(end) - 1)
+		}
+		return j.lines.badLine(j.explainLine(text, valid, line))
 	}
+
+	*row = jsonRow{text: text, written: text, line: line, spansLines: spansLines}
+	if spansLines {
+		row.text = j.compacted(text)
+	}
+	j.lines.take(after)
+	j.midLine = true
+	return j.checkEncoding(row)
+}
+
+// peekAfterRow reports whether a value outside any list is followed by what may follow a row, and
+// returns the place of that.
+func (j *jsonText) peekAfterRow(start, end int) (int, bool) {
+	at, c, more := j.lines.peekPast(end, " \t")
+	if c == ',' && j.lines.lenient { // the list that it was in may have been lost to a bad line
+		at++
+		c, more = j.lines.peek(at)
+	}
+	first, _ := j.lines.peek(start)
+	isHole := c == 0 && j.lines.hasHoles()
+	return at, !more || isLineEnd(c) || isHole || (c == '{' && first == '{')
+}
+
+// badValue passes over the next bytes, which are a value whose brackets match, but no JSON.
+func (j *jsonText) badValue(length int) error {
+	line := j.lines.ended + 1
+	text := j.lines.take(length)
+	return &badRow{line: line, text: text, explain: func() error { return j.invalid(text, line) }}
+}
+
+// compacted returns valid JSON with its spaces removed.
+func (j *jsonText) compacted(text []byte) []byte {
+	if !bytes.ContainsAny(text, jsonSpace) {
+		return text
+	}
+	j.compact.Reset()
+	_ = json.Compact(&j.compact, text) // it is valid
+	return j.compact.Bytes()
 }

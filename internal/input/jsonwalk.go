@@ -40,21 +40,55 @@ func (w *jsonWalk) token() []byte {
 	for len(text) > 0 && separates(text[0]) {
 		text = text[1:]
 	}
+	end := valueEnd(text)
+	w.rest = text[end:]
+	return text[:end]
+}
 
-	end, depth := 0, 0
-	for end < len(text) && (depth > 0 || !separates(text[end])) {
-		switch text[end] {
+// cutLeaf cuts the next value that is not a list from valid JSON, and enters and leaves lists
+// on the way. It takes linear time however deep they are. The leaf is empty at the end.
+func cutLeaf(text []byte) (leaf, rest []byte) {
+	for len(text) > 0 && (separates(text[0]) || text[0] == '[' || text[0] == ']') {
+		text = text[1:]
+	}
+	end := valueEnd(text)
+	return text[:end], text[end:]
+}
+
+// valueEnd returns the length of the valid value that text starts with, if it is not empty.
+func valueEnd(text []byte) int {
+	if len(text) == 0 {
+		return 0
+	}
+	switch text[0] {
+	case '"':
+		return closingQuote(text, 0) + 1
+	case '{', '[':
+		return closingBracket(text) + 1
+	}
+	end := 1
+	for end < len(text) && !separates(text[end]) && text[end] != ']' {
+		end++
+	}
+	return end
+}
+
+// closingBracket returns the index of the end of the valid object or array that text starts with.
+func closingBracket(text []byte) int {
+	depth := 0
+	for at := 0; ; at++ {
+		switch text[at] {
+		case '"':
+			at = closingQuote(text, at)
 		case '{', '[':
 			depth++
 		case '}', ']':
 			depth--
-		case '"':
-			end = closingQuote(text, end)
+			if depth == 0 {
+				return at
+			}
 		}
-		end++
 	}
-	w.rest = text[end:]
-	return text[:end]
 }
 
 func separates(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
@@ -69,6 +103,28 @@ func closingQuote(text []byte, opening int) int {
 		at++
 	}
 	return at
+}
+
+// unquoter decodes valid JSON strings, and copies only those that have escapes.
+type unquoter struct{ decoded []byte }
+
+// text returns a string's text, valid until the next call. It returns false as appendUnquoted does.
+func (u *unquoter) text(quoted []byte) ([]byte, bool) {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1], true
+	}
+	decoded, ok := appendUnquoted(reserve(u.decoded[:0], len(quoted)), quoted)
+	u.decoded = decoded
+	return decoded, ok
+}
+
+// name returns the text of a member's name, valid until the next call.
+func (u *unquoter) name(quoted []byte) []byte {
+	name, ok := u.text(quoted)
+	if !ok {
+		return quoted // what was decoded of it could be another member's name
+	}
+	return name
 }
 
 // appendUnquoted decodes a valid JSON string. Where encoding/json would put

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/lookup/index/parquet"
 )
 
 // keyList is the format "lines": each line that is not blank is a key.
@@ -14,6 +15,7 @@ type keyList struct {
 	lines      *lineReader
 	rows       int
 	line, json []byte
+	keyTaken   bool
 	// A table that arrives on a pipe, or under an unknown extension, lands here
 	// unless --format says otherwise. These are the signs of one that every
 	// line so far has shown.
@@ -30,9 +32,11 @@ type formatSign struct {
 
 var jsonOpening = regexp.MustCompile(`^\s*([\[{]\s*$|\[\s*[{"])`)
 
-func newKeyList(lines *lineReader, opts Options) *keyList {
-	lines.maxBytes = maxLineBytes
-	lines.tooLong = keyTooLong
+func newKeyList(lines *lineReader, opts settings) *keyList {
+	if !opts.lenient {
+		lines.maxBytes = maxLineBytes
+		lines.tooLong = keyTooLong
+	}
 
 	list := &keyList{lines: lines}
 	if opts.Format == "" {
@@ -46,24 +50,37 @@ func newKeyList(lines *lineReader, opts Options) *keyList {
 	return list
 }
 
-func (k *keyList) next() (row, error) {
+func (k *keyList) next() (int, error) {
 	for {
 		line, _, err := k.lines.nextRow()
 		if err != nil {
-			return row{}, err
+			return 0, err
 		}
 		if isBlank(line) {
 			k.lines.skip(line)
 			continue
 		}
+		number := k.lines.number
+		if err := k.lines.checkEncoding(line, number); err != nil {
+			return 0, &badRow{line: number, text: line, explain: because(err)}
+		}
 
 		k.rows++
 		k.line = line
+		k.keyTaken = false
 		if len(k.signs) > 0 {
 			k.watchSigns(line)
 		}
-		return row{key: line, line: k.lines.number}, nil
+		return number, nil
 	}
+}
+
+func (k *keyList) nextKey() (Key, bool) {
+	if k.keyTaken {
+		return Key{}, false
+	}
+	k.keyTaken = true
+	return Key{Type: parquet.Text, Text: k.line}, true
 }
 
 // watchSigns drops the signs that a line lacks.
@@ -79,7 +96,10 @@ func (k *keyList) rowAsJSON() ([]byte, error) {
 	return k.json, nil
 }
 
-func (k *keyList) keyColumn() string { return "" }
+func (k *keyList) value() ([]byte, error) { return nil, nil }
+func (k *keyList) keyColumns() []Column   { return []Column{{Type: parquet.Text, Found: true}} }
+func (k *keyList) names() []string        { return nil }
+func (k *keyList) context() string        { return "" }
 
 func (k *keyList) warnings() []string {
 	if k.opensJSON {

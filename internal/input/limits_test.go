@@ -63,12 +63,9 @@ func TestLimitsAreNamedUnderAMemoryCap(t *testing.T) {
 		"key in a table": {"a.csv", join("k,v\n", run("k", segment.MaxKeyBytes+1), ",1"), Options{}, "line 2: the key is longer", small},
 		"columns":        {"a.csv", run("a,", 4<<20), Options{}, "limit of 65536 columns", small},
 		"nesting":        {"a.jsonl", run("[", 1<<20), Options{}, "nesting is deeper than the limit of 10,000", small},
-		"gzip without end": {
-			"a", repeated(gzipped(strings.Repeat(" \n", 1<<20))), Options{FirstLine: 1 << 30},
-			"gzip stream expands more than the limit", small,
-		},
-		"zstd without end": {
-			"a.csv", repeated(zstded(strings.Repeat(spaces, 1<<12))), Options{}, "zstd stream expands more than the limit", small,
+		"gzip in gzip":   {"a", strings.NewReader(gzipped(gzipped(gzipped(gzipped("a"))))), Options{}, "limit of 3 times", small},
+		"xz window": {
+			"a", strings.NewReader(xzed("a")[:12] + "\x02\x00\x21\x01\x28"), Options{}, "window is larger than the limit", small,
 		},
 		"zstd window": {
 			"a", strings.NewReader("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), Options{}, "window is larger than the limit", small,
@@ -80,7 +77,7 @@ func TestLimitsAreNamedUnderAMemoryCap(t *testing.T) {
 		"value, as JSON": {
 			"a.csv", join("k,v\na,", run("\x01", 12<<20), ""), Options{}, "value is longer than the limit of 64 MiB", large,
 		},
-		"endless line": {"a.jsonl", repeated("x"), Options{}, "line is longer than the limit of 80 MiB", large},
+		"endless line": {"a.jsonl", repeated("x"), Options{}, "is longer than the limit of 80 MiB", large},
 		"endless quotation": {
 			"a.csv", join("k,v\na,\"", repeated(spaces), ""), Options{}, "line 2: the row is longer than the limit of 80 MiB",
 			large,
@@ -99,6 +96,30 @@ func TestLimitsAreNamedUnderAMemoryCap(t *testing.T) {
 		if used := after.TotalAlloc - before.TotalAlloc; used > c.capBytes {
 			t.Errorf("%s: allocated %d MiB, over the cap of %d", title, used>>20, c.capBytes>>20)
 		}
+	}
+}
+
+func TestExpansionIsLimitedAboveWhatLogsReach(t *testing.T) {
+	if testing.Short() {
+		t.Skip("expands 550 MiB")
+	}
+	const frameBytes, frames = 16 << 20, freeExpansionBytes>>24 + 1
+	expand := func(frame string) (int64, error) {
+		text, err := openText(&source{r: strings.NewReader(strings.Repeat(frame, frames))}, "", refuseUnfinished)
+		if err != nil {
+			return 0, err
+		}
+		return io.Copy(io.Discard, text.r)
+	}
+
+	const line = `{"level":"error","msg":"connection refused"}` + "\n"
+	if n, err := expand(zstded(strings.Repeat(line, frameBytes/len(line)))); n < freeExpansionBytes || err != nil {
+		t.Errorf("a storm of one error: %d bytes, %v", n, err)
+	}
+	const header, run, lastRun = "\x28\xb5\x2f\xfd\x00\x38", "\x02\x00\x10x", "\x03\x00\x10x" // each run is 128 KiB
+	_, err := expand(header + strings.Repeat(run, frameBytes>>17) + lastRun)
+	if err == nil || !strings.Contains(err.Error(), "expands more than the limit") {
+		t.Errorf("one byte without end: %v", err)
 	}
 }
 

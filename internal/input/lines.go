@@ -2,41 +2,56 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
-	"strings"
 )
 
-// lineReader splits text at LF, CRLF and CR, and checks its encoding.
+// lineReader splits text at LF, CRLF and CR. lines_ahead.go has the ways to look past the next line.
 type lineReader struct {
 	r        io.Reader
 	charset  *charset // nil checks nothing
 	maxBytes int
 	tooLong  func(line int) error
+	// lenient makes a run of NULs, a hole, part two rows, and lets a row be read again.
+	lenient bool
 
-	buf    []byte
-	base   int64 // the offset of buf[0] in r
-	start  int   // buf[start:] is unread
-	lf, cr int   // no LF, and no CR, lies between start and these; each byte is searched once
-	err    error // of r, reported after the lines in buf
-	number int   // of the last line returned
+	buf   []byte
+	base  int64 // the offset of buf[0] in the text
+	start int   // buf[start:] is unread
+	// No LF, no CR and no hole lies between start and these, so that each byte is searched once.
+	lf, cr, hole int
+	byteBefore   byte  // the one before buf[0]
+	err          error // of r, reported after the lines in buf
 
+	ended   int   // line ends that have been read
+	number  int   // of the last line returned
 	skipped int64 // lines that were passed over, and were not empty
+
+	held heldRow
+	// lookedTo is the offset up to which the text has had a say in rows that were returned.
+	lookedTo int64
+	// brokenTo is the offset at which a row of several lines turned out to be none. Before it,
+	// no other row may span lines, or else each line of a file could read all the rest.
+	brokenTo int64
 }
 
-// next returns a line and its ending, both valid until the next call.
-func (l *lineReader) next() (line, ending []byte, err error) {
-	line, ending, err = l.split()
-	if err != nil {
-		return nil, nil, err
+func newLineReader(r io.Reader, c *charset) *lineReader {
+	return &lineReader{r: r, charset: c, maxBytes: maxRowBytes, tooLong: rowTooLong}
+}
+
+// restart goes on with r, which starts at a part.
+func (l *lineReader) restart(r io.Reader, from Part) {
+	*l = lineReader{
+		r: r, charset: l.charset, maxBytes: l.maxBytes, tooLong: l.tooLong, lenient: l.lenient,
+		buf: l.buf[:0], base: from.Offset, ended: int(from.Lines),
 	}
-	return line, ending, l.checkEncoding(line, l.number)
 }
 
-// nextRow is next for a line that starts a row. Files that were joined have a
+// nextRow is split for a line that starts a row. Files that were joined have a
 // byte-order mark at each joint, not only at the top.
 func (l *lineReader) nextRow() (line, ending []byte, err error) {
-	line, ending, err = l.next()
+	line, ending, err = l.split()
 	if len(line) > 0 && line[0] == byteOrderMark[0] && !l.isBinary() {
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	}
@@ -45,19 +60,28 @@ func (l *lineReader) nextRow() (line, ending []byte, err error) {
 
 func (l *lineReader) isBinary() bool { return l.charset != nil && l.charset.binary }
 
-// split returns the next line and its ending, whatever their encoding.
+// hasHoles reports whether NULs are holes, and not data.
+func (l *lineReader) hasHoles() bool { return l.lenient && !l.isBinary() }
+
+// split returns the next line and its ending, both valid until the next read. A line that
+// a hole or the end of the input cuts off has no ending.
 func (l *lineReader) split() (line, ending []byte, err error) {
 	for {
-		l.lf = l.find('\n', l.lf)
-		l.cr = l.find('\r', l.cr)
-		end := min(l.lf, l.cr)
-		if end-l.start > l.maxBytes {
-			return nil, nil, l.tooLong(l.number + 1)
+		end := l.findEnd()
+		if end-l.keptFrom() > l.maxBytes {
+			return nil, nil, l.tooLong(l.ended + 1)
 		}
 
+		found := end < len(l.buf)
 		switch {
-		case l.lf == end && end < len(l.buf): // LF
+		case found && end == l.lf:
 			return l.cut(end, end+1)
+		case found && end == l.hole && end > l.start:
+			return l.cut(end, end)
+		case found && end == l.hole:
+			if err := l.skipHole(); err != nil {
+				return nil, nil, err
+			}
 		case l.lf == end+1 && l.lf < len(l.buf): // CRLF
 			return l.cut(end, end+2)
 		case end+1 < len(l.buf): // CR, with another byte after it
@@ -72,29 +96,92 @@ func (l *lineReader) split() (line, ending []byte, err error) {
 	}
 }
 
-// cut consumes the line that ends at buf[end], and its ending, which stops before buf[next].
-func (l *lineReader) cut(end, next int) (line, ending []byte, err error) {
-	line = l.buf[l.start:end]
-	l.start = next
-	l.number++
-	return line, l.buf[end:next], nil
+// findEnd returns the index in buf of the next line end or hole, or len(buf).
+func (l *lineReader) findEnd() int {
+	l.lf = l.find('\n', l.lf)
+	l.cr = l.find('\r', l.cr)
+	return min(l.lf, l.cr, l.findHole())
+}
+
+// findHole returns the index in buf of the next hole, or len(buf).
+func (l *lineReader) findHole() int {
+	if l.hasHoles() {
+		l.hole = l.find(0, l.hole)
+	} else {
+		l.hole = len(l.buf)
+	}
+	return l.hole
 }
 
 // find returns the index of the next c in buf, or len(buf).
 func (l *lineReader) find(c byte, from int) int {
 	from = max(from, l.start)
+	if from == len(l.buf) || l.buf[from] == c {
+		return from
+	}
 	if i := bytes.IndexByte(l.buf[from:], c); i >= 0 {
 		return from + i
 	}
 	return len(l.buf)
 }
 
+// cut consumes the line that ends at buf[end], and its ending, which stops before buf[next].
+func (l *lineReader) cut(end, next int) (line, ending []byte, err error) {
+	line = l.buf[l.start:end]
+	l.start = next
+	l.number = l.ended + 1
+	if next > end {
+		l.ended++
+	}
+	return line, l.buf[end:next], nil
+}
+
+// skipHole passes over any NULs that come next, in bounded memory however many they are.
+func (l *lineReader) skipHole() error {
+	if c, ok := l.peek(0); !ok || c != 0 || !l.hasHoles() {
+		return nil
+	}
+	l.peek(utf16SignBytes - 1)
+	if startsAsUTF16(l.unread()) {
+		return problem(l.ended+1, "the text is in UTF-16 from here on, with no byte-order mark at the top; "+
+			"pass --encoding utf-16le or utf-16be if all of it is, or else convert each piece to UTF-8")
+	}
+
+	wasHeld := l.held.active && l.held.start == l.start
+	l.release()
+	for {
+		l.start += countZeros(l.unread())
+		if l.start < len(l.buf) || l.err != nil {
+			break
+		}
+		l.fill()
+	}
+	if wasHeld {
+		l.hold()
+	}
+	return nil
+}
+
+// countZeros returns how many NULs text starts with.
+func countZeros(text []byte) int {
+	n := 0
+	for n+8 <= len(text) && binary.LittleEndian.Uint64(text[n:]) == 0 {
+		n += 8
+	}
+	for n < len(text) && text[n] == 0 {
+		n++
+	}
+	return n
+}
+
 // fill reads once, after making room if there is none.
 func (l *lineReader) fill() {
+	const maxReadBytes = 256 << 10 // so that a part is not read far past its end
+
 	if len(l.buf) == cap(l.buf) {
 		l.makeRoom()
 	}
-	end := min(cap(l.buf), len(l.buf)+minPartBytes) // so that a part is not read far past its end
+	end := min(cap(l.buf), len(l.buf)+maxReadBytes)
 	n, err := l.r.Read(l.buf[len(l.buf):end])
 	l.buf = l.buf[:len(l.buf)+n]
 	l.err = err
@@ -104,57 +191,37 @@ func (l *lineReader) fill() {
 func (l *lineReader) makeRoom() {
 	const firstBufferBytes = 64 << 10
 
-	unread := l.unread()
-	if len(unread) >= cap(l.buf)/2 {
-		grown := max(4*cap(l.buf), firstBufferBytes)
-		l.buf = make([]byte, 0, min(grown, l.maxBytes+sampleBytes))
+	maxBufferBytes := l.maxBytes + 2*sampleBytes
+	if len(l.buf)-l.keptFrom() >= maxBufferBytes {
+		l.release()
 	}
-	l.buf = append(l.buf[:0], unread...)
+	from := l.keptFrom()
+	kept := l.buf[from:]
+	if from > 0 {
+		l.byteBefore = l.buf[from-1]
+	}
+	if len(kept) >= cap(l.buf)/2 && cap(l.buf) < maxBufferBytes {
+		grown := max(4*cap(l.buf), firstBufferBytes)
+		l.buf = make([]byte, 0, min(grown, maxBufferBytes))
+	}
+	l.buf = append(l.buf[:0], kept...)
 
-	l.base += int64(l.start)
-	l.lf -= l.start
-	l.cr -= l.start
-	l.start = 0
+	l.base += int64(from)
+	l.start -= from
+	l.held.start -= from
+	l.lf -= from
+	l.cr -= from
+	l.hole -= from
 }
 
 // unread returns what has been read from r and not yet taken.
 func (l *lineReader) unread() []byte { return l.buf[l.start:] }
 
-// peek returns an unread byte, unless the input ends or fails before it.
-func (l *lineReader) peek(at int) (c byte, ok bool) {
-	if l.start+at < len(l.buf) {
-		return l.buf[l.start+at], true
-	}
-	return l.fillAndPeek(at)
-}
-
-func (l *lineReader) fillAndPeek(at int) (c byte, ok bool) {
-	for l.start+at >= len(l.buf) {
-		if l.err != nil {
-			return 0, false
-		}
-		l.fill()
-	}
-	return l.buf[l.start+at], true
-}
-
-// peekPast returns the place and the value of the first unread byte, from at on,
-// that is not one of skip. The value is 0 if the sample has none.
-func (l *lineReader) peekPast(at int, skip string) (int, byte) {
-	for ; at < sampleBytes; at++ {
-		c, ok := l.peek(at)
-		if !ok || strings.IndexByte(skip, c) < 0 {
-			return at, c
-		}
-	}
-	return at, 0
-}
-
 // take returns unread bytes, valid until the next read, and counts their lines.
 func (l *lineReader) take(n int) []byte {
 	text := l.unread()[:n]
 	l.start += n
-	l.number += countLineEnds(text)
+	l.ended += countLineEnds(text)
 	return text
 }
 
@@ -166,47 +233,22 @@ func countLineEnds(text []byte) int {
 	return n
 }
 
-// offset returns where the next line starts.
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
+
+// offset returns where the unread text starts.
 func (l *lineReader) offset() int64 { return l.base + int64(l.start) }
 
-// restart goes on with r, which begins with the line at offset. Lines are
-// numbered as if none had been passed over.
-func (l *lineReader) restart(r io.Reader, offset int64) {
-	l.r = r
-	l.err = nil
-	l.base = offset
-	l.buf = l.buf[:0]
-	l.start, l.lf, l.cr = 0, 0, 0
-}
-
-// sampleBytes is how far ahead the shape of a table is judged.
-const sampleBytes = 1 << 20
-
-// errSampleEnd is where a look ahead stops, if the input goes on.
-var errSampleEnd = errors.New("end of the sample")
-
-// lookAhead returns a reader of the next lines, and leaves them unread in l.
-// It checks no encoding, and ends with io.EOF only where the input does.
-func (l *lineReader) lookAhead() *lineReader {
-	for l.err == nil && len(l.buf)-l.start < sampleBytes {
-		l.fill()
+// followsLF reports whether the last byte that was consumed is an LF.
+func (l *lineReader) followsLF() bool {
+	if l.start > 0 {
+		return l.buf[l.start-1] == '\n'
 	}
-
-	ahead := *l
-	if !l.isBinary() {
-		ahead.charset = nil
-	}
-	if l.err == nil || len(l.buf)-l.start > sampleBytes {
-		ahead.buf = l.buf[:min(len(l.buf), l.start+sampleBytes)]
-		ahead.err = errSampleEnd
-		ahead.lf, ahead.cr = 0, 0
-	}
-	return &ahead
+	return l.byteBefore == '\n'
 }
 
 // skipTo leaves the reader before the given line, or at the end of the input.
 func (l *lineReader) skipTo(number int) error {
-	for l.number < number-1 {
+	for l.ended < number-1 {
 		line, _, err := l.split()
 		if errors.Is(err, io.EOF) {
 			return nil

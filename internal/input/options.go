@@ -1,28 +1,12 @@
 package input
 
 import (
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/skipstone/skipstone/internal/fault"
-)
-
-// Format is the syntax of a file.
-type Format string
-
-// The formats. A Reader does not read SST, which is listed so that one
-// function knows every extension.
-const (
-	CSV     Format = "csv"
-	TSV     Format = "tsv"
-	JSON    Format = "json"
-	JSONL   Format = "jsonl"
-	Lines   Format = "lines"
-	Parquet Format = "parquet"
-	SST     Format = "sst"
 )
 
 // Options say how to read a file. Most are flags of the command, and messages name them so.
@@ -39,7 +23,10 @@ type Options struct {
 	AnyKeys   bool   // each element of a list is a key, and a row may have none
 	KeysOnly  bool   // leave every value empty
 
+	Rows string // in JSON, the path of the list whose elements are the rows
+
 	Delimiter string // empty is detected
+	Escape    string // the character before a quote inside a field, if that is not doubled
 	NoHeader  bool   // the first row is data
 	NoQuotes  bool   // a quote is an ordinary character
 	Ragged    bool   // rows may be shorter than the header or, without one, of any length
@@ -47,34 +34,6 @@ type Options struct {
 	// FieldNames makes a Reader's errors and warnings name the fields of
 	// files.Input, for a program that has no flags.
 	FieldNames bool
-}
-
-// FormatFor returns the format in which the named file is read.
-func (o Options) FormatFor(name string) Format {
-	if o.Format != "" {
-		return o.Format
-	}
-
-	name = strings.ToLower(name)
-	for _, compressed := range []string{".gz", ".gzip", ".zst", ".zstd"} {
-		name = strings.TrimSuffix(name, compressed)
-	}
-	switch filepath.Ext(name) {
-	case ".csv":
-		return CSV
-	case ".tsv", ".tab":
-		return TSV
-	case ".json":
-		return JSON
-	case ".jsonl", ".ndjson":
-		return JSONL
-	case ".parquet", ".parq", ".pq":
-		return Parquet
-	case ".sst", ".ldb", ".seg":
-		return SST
-	default:
-		return Lines
-	}
 }
 
 // Check refuses an option that the format would ignore, since the user then
@@ -91,6 +50,8 @@ func (o Options) Check(format Format) error {
 		{"--key", o.Key != "" && o.Key != "1", hasColumns},
 		{"--value", o.Value != "", hasColumns},
 		{"--delimiter", o.Delimiter != "", delimited},
+		{"--rows", o.Rows != "", format == JSON || format == JSONL},
+		{"--escape", o.Escape != "", delimited},
 		{"--no-quotes", o.NoQuotes, delimited},
 		{"--ragged", o.Ragged, delimited},
 		{"--encoding", o.Encoding != "", isText},
@@ -118,6 +79,8 @@ var fieldOfFlag = map[string]string{
 	"--trim":       "Input.Trim",
 	"--hex":        "Input.Hex",
 	"--delimiter":  "Input.Delimiter",
+	"--escape":     "Input.Escape",
+	"--rows":       "Input.Rows",
 	"--no-header":  "Input.NoHeader",
 	"--no-quotes":  "Input.NoQuotes",
 	"--ragged":     "Input.Ragged",
@@ -150,4 +113,15 @@ func parseDelimiter(text string) (string, error) {
 		return "", fault.Invalid(`--delimiter takes one character other than a quote or a line end, or \t, not %q`, text)
 	}
 	return text, nil
+}
+
+// parseEscape returns 0 if quotes are only doubled.
+func parseEscape(text string) (byte, error) {
+	if text == "" || text == `"` {
+		return 0, nil
+	}
+	if len(text) != 1 || text[0] <= ' ' || text[0] >= utf8.RuneSelf {
+		return 0, fault.Invalid(`--escape takes one visible ASCII character, such as \, not %q`, text)
+	}
+	return text[0], nil
 }

@@ -11,14 +11,19 @@ import (
 
 // parquetRows is the format Parquet. Its parts are its row groups.
 type parquetRows struct {
-	ctx     context.Context
-	opts    Options
-	file    *parquet.File
-	keyPath string
+	ctx  context.Context
+	opts settings
+	file *parquet.File
 
-	key   *parquet.Column
-	keys  *parquet.Cursor // nil between row groups
-	value member          // found in the row's JSON
+	columns []Column     // one for each key that was asked for
+	keys    []parquetKey // those that the file has
+	rows    *parquet.Column
+
+	cursors []*parquet.Cursor // of keys, or else of rows; nil between row groups
+	atKey   int               // in cursors
+	pending [][]byte          // of that cursor's keys
+
+	member member // the value, which is found in the row's JSON
 	// A value of bytes is read from its own column, since JSON cannot hold it.
 	binary       *parquet.Column
 	binaryValues *parquet.Cursor
@@ -28,18 +33,18 @@ type parquetRows struct {
 	json          []byte
 }
 
-func newParquetReader(ctx context.Context, name string, file *io.SectionReader, opts Options) (*Reader, error) {
+// parquetKey is a key column that the file has.
+type parquetKey struct {
+	index  int // among those that were asked for
+	column *parquet.Column
+}
+
+func openParquet(ctx context.Context, file *io.SectionReader, opts settings) (*parquetRows, error) {
 	p := &parquetRows{ctx: ctx, opts: opts}
-	r := &Reader{name: name, opts: opts, file: &source{}, parser: p, parts: p, unit: "row"}
-	if err := opts.Check(Parquet); err != nil {
-		return nil, r.place(err)
-	}
 	if err := p.open(file); err != nil {
-		return nil, r.place(parquetProblem(err))
+		return nil, parquetProblem(err)
 	}
-	r.keyType = p.key.Type()
-	r.binaryKeys = r.keyType != parquet.Text
-	return r, nil
+	return p, nil
 }
 
 // parquetProblem makes bad input of all but a failed read.
@@ -61,8 +66,13 @@ func (p *parquetRows) open(file *io.SectionReader) error {
 	p.file = opened
 	p.end = opened.RowGroups()
 
-	if err := p.findKey(); err != nil {
-		return err
+	for i, chosen := range p.opts.keys {
+		if err := p.findKey(i, chosen); err != nil {
+			return err
+		}
+	}
+	if len(p.keys) == 0 {
+		p.findAnyColumn()
 	}
 	if p.opts.Value == "" {
 		return nil
@@ -70,8 +80,12 @@ func (p *parquetRows) open(file *io.SectionReader) error {
 	return p.findValue()
 }
 
-func (p *parquetRows) findKey() error {
-	path, err := p.path(keyColumnOf(p.opts))
+func (p *parquetRows) findKey(index int, chosen column) error {
+	p.columns = append(p.columns, Column{})
+	path, err := p.path(chosen)
+	if err != nil && p.opts.lenient && len(chosen.findAll(p.file.Columns())) == 0 {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -79,21 +93,32 @@ func (p *parquetRows) findKey() error {
 	if err != nil {
 		return columnProblem(0, "%v", err)
 	}
-	if key.Repeated() && !p.opts.AnyKeys {
+	if key.Repeated() && !p.opts.lenient {
 		return problem(0, "the column %q is a list, and a row must have one key; choose another with --key", path)
 	}
-	p.keyPath = path
-	p.key = key
+	p.columns[index] = Column{Name: path, Type: key.Type(), Found: true}
+	p.keys = append(p.keys, parquetKey{index: index, column: key})
 	return nil
 }
 
+// findAnyColumn finds a column by which to go through the rows of a file that has no key column.
+func (p *parquetRows) findAnyColumn() {
+	for _, name := range p.file.Columns() {
+		if column, err := p.file.Column(name); err == nil {
+			p.rows = column
+			return
+		}
+	}
+	p.end = 0
+}
+
 func (p *parquetRows) findValue() error {
-	chosen := valueColumnOf(p.opts)
+	chosen := valueColumnOf(p.opts.Options)
 	path, err := p.path(chosen)
 	if err != nil {
 		return err
 	}
-	p.value = member{column: chosen, name: path}
+	p.member = member{column: chosen, path: newJSONPath(path)}
 
 	// A column that cannot be a key is no error here: the row's JSON has it.
 	values, err := p.file.Column(path)
@@ -116,78 +141,94 @@ func (p *parquetRows) path(c column) (string, error) {
 	return names[at], nil
 }
 
-func (p *parquetRows) advance() bool  { return true }
-func (p *parquetRows) current() int64 { return p.rowGroup }
-
-func (p *parquetRows) seek(part int64) error {
-	p.closeRowGroup()
-	p.rowGroup = part
-	p.end = part + 1
-	return nil
+// seek leaves the row groups from first up to end to be read.
+func (p *parquetRows) seek(first, end int64) {
+	p.close()
+	p.rowGroup = first
+	p.end = min(end, p.file.RowGroups())
 }
 
-func (p *parquetRows) closeRowGroup() {
-	if p.keys != nil {
-		p.keys.Close()
+// close frees what reads the current row group.
+func (p *parquetRows) close() {
+	for _, cursor := range p.cursors {
+		cursor.Close()
 	}
 	if p.binaryValues != nil {
 		p.binaryValues.Close()
 	}
-	p.keys, p.binaryValues = nil, nil
+	p.cursors, p.binaryValues = nil, nil
 }
 
 func (p *parquetRows) openRowGroup() {
-	p.keys = p.key.NewCursor(p.ctx, p.rowGroup)
+	for _, key := range p.keys {
+		p.cursors = append(p.cursors, key.column.NewCursor(p.ctx, p.rowGroup))
+	}
+	if p.rows != nil {
+		p.cursors = append(p.cursors, p.rows.NewCursor(p.ctx, p.rowGroup))
+	}
 	if p.binary != nil {
 		p.binaryValues = p.binary.NewCursor(p.ctx, p.rowGroup)
 	}
 }
 
-// nextRow moves p.keys to the next row, in this row group or a later one.
+// nextRow moves the cursors to the next row, in this row group or a later one.
 func (p *parquetRows) nextRow() error {
 	for p.rowGroup < p.end {
-		if p.keys == nil {
+		if p.cursors == nil {
 			p.openRowGroup()
 		}
-		if p.keys.Next() {
+		more := false
+		for _, cursor := range p.cursors {
+			more = cursor.Next()
+			if err := cursor.Err(); err != nil {
+				return parquetProblem(err)
+			}
+		}
+		if more {
 			return nil
 		}
-		if err := p.keys.Err(); err != nil {
-			return parquetProblem(err)
-		}
-		p.closeRowGroup()
+		p.close()
 		p.rowGroup++
 	}
 	return io.EOF
 }
 
-func (p *parquetRows) next() (r row, err error) {
+func (p *parquetRows) next() (int, error) {
 	if err := p.nextRow(); err != nil {
-		return row{}, err
+		return 0, err
 	}
 	p.number++
-	r.line = p.number
+	p.atKey = -1
+	p.pending = nil
+	if p.opts.lenient {
+		return p.number, nil
+	}
 
-	keys := p.keys.Keys()
-	switch {
-	case len(keys) == 1:
-		r.key = keys[0]
-	case p.opts.AnyKeys:
-		r.listed = true
-		r.keys = keys
-	case len(keys) == 0:
-		return row{}, problem(r.line, "the key is null")
+	switch len(p.cursors[0].Keys()) {
+	case 0:
+		return 0, problem(p.number, "the key is null")
+	case 1:
+		return p.number, nil
 	default:
-		return row{}, problem(r.line, "the map has the key's entry twice")
+		return 0, problem(p.number, "the map has the key's entry twice")
 	}
-
-	if !p.opts.KeysOnly {
-		r.value, err = p.readValue()
-	}
-	return r, err
 }
 
-func (p *parquetRows) readValue() ([]byte, error) {
+func (p *parquetRows) nextKey() (Key, bool) {
+	for len(p.pending) == 0 {
+		if p.atKey+1 >= len(p.keys) {
+			return Key{}, false
+		}
+		p.atKey++
+		p.pending = p.cursors[p.atKey].Keys()
+	}
+	text := p.pending[0]
+	p.pending = p.pending[1:]
+	key := p.keys[p.atKey]
+	return Key{Column: key.index, Type: key.column.Type(), Text: text}, true
+}
+
+func (p *parquetRows) value() ([]byte, error) {
 	if p.binary != nil {
 		return p.readBinaryValue()
 	}
@@ -199,7 +240,7 @@ func (p *parquetRows) readValue() ([]byte, error) {
 	if p.opts.Value == "" {
 		return text, nil
 	}
-	return p.value.valueIn(text, p.number)
+	return p.member.valueIn(text, p.number)
 }
 
 func (p *parquetRows) readBinaryValue() ([]byte, error) {
@@ -215,10 +256,11 @@ func (p *parquetRows) readBinaryValue() ([]byte, error) {
 }
 
 func (p *parquetRows) rowAsJSON() ([]byte, error) {
-	text, err := p.keys.AppendRow(p.json[:0])
+	text, err := p.cursors[0].AppendRow(p.json[:0])
 	p.json = text
 	return text, parquetProblem(err)
 }
 
-func (p *parquetRows) keyColumn() string  { return p.keyPath }
-func (p *parquetRows) warnings() []string { return nil }
+func (p *parquetRows) keyColumns() []Column { return p.columns }
+func (p *parquetRows) names() []string      { return p.file.Columns() }
+func (p *parquetRows) warnings() []string   { return nil }

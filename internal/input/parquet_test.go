@@ -62,9 +62,9 @@ func TestParquet(t *testing.T) {
 		`0=[]|1=["a"]|2=["a","b"]`: {Value: "3"},
 		"0=\xff |1=\xff |2=\xff ":  {Value: "photo"},
 		"\xff =0|\xff =1|\xff =2":  {Key: "photo", Value: "id", Hex: true},
-		`a=1|a=2|b=2`:              {Key: "tags", Value: "id", AnyKeys: true},
-		`m0={"id":0,"eMail":"m0","tags":[],"photo":"0xff20","home":{"lat":1.5}}|` +
-			`m1={"id":1,"eMail":"m1","tags":["a"],"photo":"0xff20","home":{"lat":1.5}}`: {Key: "2", AnyKeys: true},
+		`0={"id":0,"eMail":"m0","tags":[],"photo":"0xff20","home":{"lat":1.5}}|` +
+			`1={"id":1,"eMail":"m1","tags":["a"],"photo":"0xff20","home":{"lat":1.5}}|` +
+			`2={"id":2,"eMail":null,"tags":["a","b"],"photo":"0xff20","home":{"lat":1.5}}`: {},
 	} {
 		if got, err := read(sound, opts); got != want || err != nil {
 			t.Errorf("%+v: got %q, %v; want %q", opts, got, err, want)

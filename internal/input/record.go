@@ -14,58 +14,87 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-// finishRecord applies to the current key and value what all formats share:
-// hexadecimal, trimming, the limits, and the counts of odd keys.
-func (r *Reader) finishRecord() error {
-	row := &r.row
-	inHex := r.opts.Hex || row.hexKey
-	if r.keyType == parquet.Text { // a key of any other type has one spelling
-		if err := r.finishTextKey(inHex); err != nil {
-			return err
-		}
-	}
-
-	if r.opts.HexValues || row.hexValue {
-		value, err := AppendHex(r.decodedValue[:0], trimSpace(row.value))
-		if err != nil {
-			return problem(row.line, "the value %v", err)
-		}
-		r.decodedValue = value
-		row.value = value
-	}
-
+// takeKey applies to a Reader's key what all formats share: hexadecimal, trimming,
+// the limit, and the counts of odd keys.
+func (r *Reader) takeKey(key Key) error {
+	r.key = key.Text
 	switch {
-	case len(row.key) > segment.MaxKeyBytes && !r.opts.AnyKeys: // an index stores no key
-		return keyTooLong(row.line)
-	case len(row.value) > segment.MaxValueBytes:
-		return valueTooLong(row.line)
-	case len(row.key) == 0:
-		r.empty.add(row.line)
-	case !inHex && !r.binaryKeys && !isASCII(row.key) && !norm.NFC.IsNormal(row.key):
-		r.decomposed.add(row.line)
+	case key.Type != parquet.Text: // it has one spelling
+	case r.opts.Hex:
+		decoded, err := AppendHex(r.decodedKey[:0], trimSpace(key.Text))
+		if err != nil {
+			return problem(r.line, "the key %v", err)
+		}
+		r.decodedKey = decoded
+		r.key = decoded
+	case r.refuseNUL && bytes.IndexByte(key.Text, 0) >= 0:
+		return hasNUL(key.Text, r.line)
+	default:
+		if r.opts.Trim {
+			r.key = trimSpace(key.Text)
+		}
+		r.odd.noteText(r.key, r.line)
+		if _, ok := appendWholeNumber(r.decodedKey[:0], r.key); ok {
+			r.odd.fractions.add(r.line)
+		}
+	}
+
+	if len(r.key) > segment.MaxKeyBytes && !r.opts.AnyKeys {
+		return keyTooLong(r.line)
+	}
+	if len(r.key) == 0 {
+		r.odd.empty.add(r.line)
 	}
 	return nil
 }
 
-func (r *Reader) finishTextKey(inHex bool) error {
-	row := &r.row
-	trimmed := trimSpace(row.key)
-	switch {
-	case inHex:
-		key, err := AppendHex(r.decodedKey[:0], trimmed)
-		if err != nil {
-			return problem(row.line, "the key %v", err)
-		}
-		r.decodedKey = key
-		row.key = key
-	case r.refuseNUL && bytes.IndexByte(row.key, 0) >= 0:
-		return hasNUL(row.line)
-	case r.opts.Trim:
-		row.key = trimmed
-	case len(trimmed) < len(row.key):
-		r.padded.add(row.line)
+// takeValue reads a Reader's value: one column, or the whole row.
+func (r *Reader) takeValue() error {
+	value, err := r.parser.value()
+	if err != nil {
+		return err
 	}
+	if r.opts.HexValues {
+		value, err = AppendHex(r.decodedValue[:0], trimSpace(value))
+		if err != nil {
+			return problem(r.line, "the value %v", err)
+		}
+		r.decodedValue = value
+	}
+	if len(value) > segment.MaxValueBytes {
+		return valueTooLong(r.line)
+	}
+	r.value = value
 	return nil
+}
+
+// oddKeys counts the keys that may not be found as a person would type them.
+type oddKeys struct {
+	binary bool // keys need not be text
+
+	padded, empty, decomposed, fractions tally
+}
+
+func (o *oddKeys) noteText(key []byte, line int) {
+	if len(trimSpace(key)) < len(key) {
+		o.padded.add(line)
+	}
+	if !o.binary && !isASCII(key) && !norm.NFC.IsNormal(key) {
+		o.decomposed.add(line)
+	}
+}
+
+func (o *oddKeys) appendWarnings(warnings []string, unit string) []string {
+	warnings = o.padded.appendWarning(warnings, unit,
+		"key has spaces around it", "keys have spaces around them", "they were kept, and --trim removes them")
+	warnings = o.empty.appendWarning(warnings, unit,
+		"row has an empty key", "rows have an empty key", "it counts as a key like any other")
+	warnings = o.decomposed.appendWarning(warnings, unit,
+		"key is not in Unicode's composed form", "keys are not in Unicode's composed form",
+		"keys are bytes, so the same word typed with composed accents is another key")
+	return o.fractions.appendWarning(warnings, unit,
+		"key is a whole number written as a float", "keys are whole numbers written as floats",
+		"they were kept as written, and in a store 1003.0 is another key than 1003")
 }
 
 // isASCII takes a word at a time, since it sees every key.

@@ -6,124 +6,203 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/lookup/index/parquet"
 	"github.com/skipstone/skipstone/segment"
 )
 
 // table is the formats CSV and TSV.
 type table struct {
-	fields     fieldReader
-	opts       Options
-	key, value column
+	fields fieldReader
+	opts   settings
+	named  []column // those of the keys and the value that were chosen by a name
 
-	header     []string // nil without one
-	headerLine int
-	title      string   // the first cell above it, if that was skipped with no flag
-	namedWidth int      // columns up to the last that has a name
-	members    [][]byte // `"name":` for each column
+	tableLayout
+	header  *header        // nil without one
+	watch   nameWatch      // for later headers
+	pending *pendingHeader // until the first header has been read
+	saved   string         // the context, if it has been made since the layout changed
 
-	keyAt, valueAt int       // valueAt counts only if Options.Value is set
-	first          *firstRow // nil until a row of data has been read
-	json           []byte
+	keyCells []keyCell
+	valueAt  int // counts only if Options.Value is set
+	columns  []Column
 
-	notes               []string
-	repeated, swallowed tally
-	totalsLine          int // of the latest row, if that looks like a sum
+	first   *firstRow // nil until a row of data has been read
+	keysRun int       // how many of keyCells the row has given
+	json    []byte
+
+	title                        string // the first cell above the header, if that was skipped with no flag
+	notes                        []string
+	repeated, swallowed, doubted tally
+	totalsLine                   int // of the latest row, if that looks like a sum
 }
 
-// firstRow is the first row of data, whose width the others must match.
+// keyCell says that a row's cell at an index is a key of a key column.
+type keyCell struct{ column, at int }
+
+// firstRow is the first row of data, whose width the others must match in a strict table.
 type firstRow struct {
 	width, line int
 	key         string // as an excerpt
 }
 
-func newTable(lines *lineReader, format Format, opts Options) (*table, error) {
-	t := &table{opts: opts, key: keyColumnOf(opts), value: valueColumnOf(opts)}
-
-	// A column that was chosen by its name helps to find the delimiter and the header.
-	named := t.key
-	if !named.named() {
-		named = t.value
-	}
-	if opts.NoHeader && named.named() {
-		return nil, problem(0, "with --no-header, %s takes a number, not %q", named.flag, named.choice)
-	}
-
-	sample, err := sampleTable(lines, format, named, opts)
+func newTable(lines *lineReader, opts settings) (*table, error) {
+	escape, err := parseEscape(opts.Escape)
 	if err != nil {
 		return nil, err
 	}
-	t.fields = fieldReader{lines: lines, delimiter: []byte(sample.delimiter), noQuotes: opts.NoQuotes}
-	if opts.NoHeader {
+	t := &table{
+		fields:  fieldReader{lines: lines, escape: escape, noQuotes: opts.NoQuotes},
+		opts:    opts,
+		named:   namedColumns(append(slices.Clone(opts.keys), valueColumnOf(opts.Options))...),
+		columns: make([]Column, len(opts.keys)),
+	}
+	for i := range t.columns {
+		t.columns[i].Type = parquet.Text
+	}
+	if !opts.NoHeader {
 		return t, nil
 	}
-	if err := t.startAtHeader(sample, named); err != nil {
-		return nil, err
+
+	if len(t.named) > 0 {
+		return nil, problem(0, "with --no-header, %s takes a number, not %q", t.named[0].flag, t.named[0].choice)
+	}
+	for i, key := range opts.keys {
+		if number, _ := key.number(); number > 0 {
+			t.keyCells = append(t.keyCells, keyCell{column: i, at: number - 1})
+		}
 	}
 	return t, nil
 }
 
-func (t *table) findColumns(names []string) (err error) {
-	t.keyAt, err = t.key.find(names, t.fields.line)
-	if err != nil || t.opts.Value == "" {
-		return err
+// startTable settles the delimiter of a table, and where its header is.
+func startTable(lines *lineReader, format Format, opts settings) (*table, error) {
+	t, err := newTable(lines, opts)
+	if err != nil {
+		return nil, err
 	}
-	t.valueAt, err = t.value.find(names, t.fields.line)
+	if opts.FirstLine <= 1 && !opts.lenient {
+		if err := checkFirstLine(lines); err != nil {
+			return nil, err
+		}
+	}
+	if directive, ok := findFieldsDirective(lines); ok {
+		return t, t.startWithDirective(directive)
+	}
+
+	sample, err := sampleTable(t.fields, format, t.named, opts)
+	if err != nil {
+		return nil, err
+	}
+	t.fields.delimiter = []byte(sample.delimiter)
+	t.usualWidth = sample.width
+	if opts.NoHeader {
+		return t, nil
+	}
+	return t, t.findHeader(sample)
+}
+
+// findColumns finds the keys and the value among the names of the columns.
+func (t *table) findColumns(names []string, line int) error {
+	t.keyCells = t.keyCells[:0]
+	for i, key := range t.opts.keys {
+		if !t.opts.lenient {
+			if _, err := key.find(names, line); err != nil {
+				return err
+			}
+		}
+		for _, at := range key.findAll(names) {
+			t.keyCells = append(t.keyCells, keyCell{column: i, at: at})
+			if t.header != nil && !t.columns[i].Found {
+				t.columns[i].Name = names[at]
+			}
+			t.columns[i].Found = true
+		}
+	}
+	if t.opts.Value == "" {
+		return nil
+	}
+
+	at, err := valueColumnOf(t.opts.Options).find(names, line)
+	t.valueAt = at
 	return err
 }
 
-func (t *table) next() (r row, err error) {
-	if err := t.readData(); err != nil {
-		return row{}, err
+func (t *table) next() (int, error) {
+	if t.pending != nil {
+		if err := t.readFirstHeader(); err != nil {
+			return 0, err
+		}
 	}
-	f := &t.fields
+	if err := t.readData(); err != nil {
+		return 0, err
+	}
 	if t.first == nil {
 		if err := t.takeFirstRow(); err != nil {
-			return row{}, err
+			return 0, err
 		}
 	}
-	if f.count() != t.first.width || f.count() != len(t.header) {
-		if err := t.checkWidth(); err != nil {
-			return row{}, err
-		}
+	if err := t.checkWidth(); err != nil {
+		return 0, err
 	}
-	t.noteOddities()
+	if t.fields.misencoded != nil {
+		return 0, t.fields.refuseWhole(t.fields.misencoded)
+	}
 
-	r.line = f.line
-	r.key = f.field(t.keyAt)
-	r.listed = t.keyAt >= f.count() // a short row has no key
-	switch {
-	case t.opts.KeysOnly:
-	case t.opts.Value != "":
-		r.value = f.field(t.valueAt)
-	default:
-		r.value, err = t.rowAsJSON()
-	}
-	return r, err
+	t.noteOddities()
+	t.keysRun = 0
+	return t.fields.line, nil
 }
 
-// readData reads the next row that does not repeat the header.
+func (t *table) nextKey() (Key, bool) {
+	for t.keysRun < len(t.keyCells) {
+		cell := t.keyCells[t.keysRun]
+		t.keysRun++
+		if cell.at < t.fields.count() { // a short row has no key
+			t.columns[cell.column].Found = true
+			return Key{Column: cell.column, Type: parquet.Text, Text: t.fields.field(cell.at)}, true
+		}
+	}
+	return Key{}, false
+}
+
+func (t *table) value() ([]byte, error) {
+	if t.opts.Value == "" {
+		return t.rowAsJSON()
+	}
+	return t.fields.field(t.valueAt), nil
+}
+
+// readData reads the next row that is not a header.
 func (t *table) readData() error {
 	for {
+		if t.directives {
+			if err := t.readDirectives(); err != nil {
+				return err
+			}
+		}
 		if err := t.fields.next(); err != nil {
 			return err
 		}
-		if !t.repeatsHeader() {
-			return nil
+		isHeader, err := t.takeLaterHeader()
+		if err != nil || !isHeader {
+			return err
 		}
-		t.repeated.add(t.fields.line)
 		t.fields.lines.skipped++
 	}
 }
 
-// takeFirstRow notes the first row of data. Without a header, it gives the columns.
+// takeFirstRow notes the first row of data. In a strict table without a header, it gives the columns.
 func (t *table) takeFirstRow() error {
 	f := &t.fields
-	if t.header == nil {
-		if err := t.findColumns(numberedNames(f.count())); err != nil {
+	if t.header == nil && !t.opts.lenient {
+		if err := t.findColumns(numberedNames(f.count()), f.line); err != nil {
 			return err
 		}
 	}
-	t.first = &firstRow{width: f.count(), line: f.line, key: excerpt(f.field(t.keyAt))}
+	t.first = &firstRow{width: f.count(), line: f.line}
+	if len(t.keyCells) > 0 {
+		t.first.key = excerpt(f.field(t.keyCells[0].at))
+	}
 	return nil
 }
 
@@ -141,19 +220,6 @@ func (t *table) noteOddities() {
 	}
 }
 
-// repeatsHeader reports the header of a second file that was joined to the first.
-func (t *table) repeatsHeader() bool {
-	if t.namedWidth < 2 || t.fields.count() != len(t.header) {
-		return false
-	}
-	for i, name := range t.header {
-		if string(trimSpace(t.fields.field(i))) != name {
-			return false
-		}
-	}
-	return true
-}
-
 // looksLikeTotals reports a row such as a spreadsheet has below its data.
 func (t *table) looksLikeTotals() bool {
 	label := t.fields.field(0)
@@ -166,64 +232,13 @@ func (t *table) looksLikeTotals() bool {
 		bytes.EqualFold(label, []byte("grand total"))
 }
 
-// checkWidth refuses a row whose cells may be in the wrong columns.
-func (t *table) checkWidth() error {
-	const (
-		tooMany = "quote a field that holds the delimiter, or check --delimiter and --first-line"
-		tooFew  = "pass --ragged if rows may be short, or check --delimiter and --first-line"
-	)
-	width := t.fields.count()
-	switch {
-	case t.overflowsHeader():
-		return t.widthMismatch(len(t.header), t.headerLine, tooMany)
-	case t.opts.Ragged && width <= t.keyAt && !t.opts.AnyKeys:
-		return problem(t.fields.line, "the row has %s, and the key is column %d", fieldCount(width), t.keyAt+1)
-	case t.opts.Ragged:
-		return nil
-	case width < t.namedWidth:
-		return t.widthMismatch(t.namedWidth, t.headerLine, tooFew)
-	case width < t.first.width:
-		return t.widthMismatch(t.first.width, t.first.line, tooFew)
-	case width > t.first.width:
-		return t.widthMismatch(t.first.width, t.first.line, tooMany+" and --ragged")
-	default:
-		return nil
-	}
-}
-
-// overflowsHeader reports whether the row has something past the header's last column.
-func (t *table) overflowsHeader() bool {
-	if t.header == nil {
-		return false
-	}
-	for i := len(t.header); i < t.fields.count(); i++ {
-		if !isBlank(t.fields.field(i)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *table) widthMismatch(otherWidth, otherLine int, advice string) error {
-	f := &t.fields
-	return problem(f.line, "the row has %s split at %q, and line %d has %d; %s",
-		fieldCount(f.count()), f.delimiter, otherLine, otherWidth, advice)
-}
-
-func fieldCount(n int) string {
-	if n == 1 {
-		return "1 field"
-	}
-	return fmt.Sprintf("%d fields", n)
-}
-
 // rowAsJSON returns an object if there is a header, else an array. Every cell
 // is a string, so that none is retyped.
 func (t *table) rowAsJSON() ([]byte, error) {
 	f := &t.fields
 	if len(f.text) > 1<<20 { // escapes can make it six times as long
 		sizeBytes := jsonstring.Len(f.text)
-		if sizeBytes > segment.MaxValueBytes {
+		if sizeBytes > segment.MaxValueBytes && !t.opts.lenient {
 			return nil, valueTooLong(f.line)
 		}
 		t.json = slices.Grow(t.json[:0], sizeBytes+1<<10)
@@ -250,8 +265,8 @@ func (t *table) appendArray(dst []byte) []byte {
 
 func (t *table) appendObject(dst []byte) []byte {
 	// Columns after the last name come from trailing delimiters, unless they hold something.
-	width := len(t.header)
-	for width > t.namedWidth && isBlank(t.fields.field(width-1)) {
+	width := len(t.header.names)
+	for width > t.header.namedWidth && isBlank(t.fields.field(width-1)) {
 		width--
 	}
 
@@ -260,17 +275,23 @@ func (t *table) appendObject(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(dst, t.members[i]...)
+		dst = append(dst, t.header.members[i]...)
 		dst = jsonstring.Append(dst, t.fields.field(i))
 	}
 	return append(dst, '}')
 }
 
-func (t *table) keyColumn() string {
-	if t.header == nil {
-		return ""
+func (t *table) keyColumns() []Column { return t.columns }
+
+func (t *table) names() []string {
+	switch {
+	case t.header != nil:
+		return t.header.names
+	case t.opts.NoHeader && t.first != nil:
+		return numberedNames(t.first.width)
+	default:
+		return nil
 	}
-	return t.header[t.keyAt]
 }
 
 func (t *table) warnings() []string {
@@ -283,6 +304,9 @@ func (t *table) warnings() []string {
 	}
 	warnings = t.repeated.appendWarning(warnings, "line",
 		"row repeats the header", "rows repeat the header", "such rows were left out")
+	warnings = t.doubted.appendWarning(warnings, "line",
+		"row may be another header", "rows may be other headers",
+		"from there on, the column in which a key's name stood was searched too")
 	return t.swallowed.appendWarning(warnings, "line",
 		"row has quotes around tabs and line ends", "rows have quotes around tabs and line ends",
 		"if those are separate rows with stray quotes, pass --no-quotes")

@@ -4,75 +4,134 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
+	"strings"
 
 	"github.com/skipstone/skipstone/internal/jsonstring"
 )
 
-// startAtHeader reads past any title and the header, and finds the columns in it.
-// named is a column that the header must have, if it was chosen by a name.
-func (t *table) startAtHeader(s sample, named column) error {
-	if t.opts.FirstLine == 0 {
-		if err := t.skipTitle(s, named); err != nil {
-			return err
-		}
-	}
-
-	err := t.readHeader()
-	if errors.Is(err, io.EOF) { // the file has no rows at all
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-
-	keyName := t.header[t.keyAt]
-	if t.headerAssumed() && numberOrDate().MatchString(keyName) {
-		return problem(t.headerLine, "the key's column would be named %s, so this line may not be a header; %s",
-			excerpt(keyName), t.headerAdvice())
-	}
-	return nil
+// header is the names of a table's columns.
+type header struct {
+	names      []string
+	line       int
+	namedWidth int      // columns up to the last that has a name
+	members    [][]byte // `"name":` for each column
 }
 
-func (t *table) skipTitle(s sample, named column) error {
-	var header int
-	if named.named() {
-		header = s.headerNaming(named)
-	} else {
+// pendingHeader is where the first header is, while the lines above it are read.
+type pendingHeader struct{ offset int64 }
+
+// findHeader chooses the row of the sample that is the header.
+func (t *table) findHeader(s sample) error {
+	t.pending = &pendingHeader{}
+	if t.opts.FirstLine != 0 || len(s.rows) == 0 {
+		return nil
+	}
+
+	at := s.headerNaming(t.named)
+	if len(t.named) == 0 {
 		guessed, err := s.guessHeader()
 		if err != nil {
 			return err
 		}
-		header = guessed
+		at = guessed
 	}
-	if header == 0 {
+	if at > 0 {
+		t.title = excerpt(s.rows[0].cells[0])
+	}
+	t.pending.offset = s.rows[at].offset
+	return nil
+}
+
+// readFirstHeader reads past any title and the header. It returns a *badRow for each line on
+// the way that may be data, and is then called again.
+func (t *table) readFirstHeader() error {
+	if err := t.readTitle(); err != nil {
+		return err
+	}
+	f := &t.fields
+	f.spaced = t.headerIsSpaced()
+	err := f.next()
+	if bad, ok := errors.AsType[*badRow](err); ok { // the next row must not stand in for it
+		return bad.explain()
+	}
+	if err != nil {
+		return err
+	}
+	t.pending = nil
+
+	names := f.cells()
+	isData := t.opts.lenient && t.opts.FirstLine == 0 && looksLikeData(names)
+	if isData && len(t.named) == len(t.opts.keys) && !namesAny(names, t.named) && !t.opts.partitioned {
+		t.setWatch()
+		return t.checkWidth()
+	}
+	if err := t.setHeader(names, f.line); err != nil {
+		return err
+	}
+	for _, c := range append(slices.Clone(t.opts.keys), valueColumnOf(t.opts.Options)) {
+		t.noteNumberAsName(c)
+	}
+	if !t.headerAssumed() {
 		return nil
 	}
 
-	t.title = excerpt(s.rows[0].cells[0])
-	return t.fields.lines.skipTo(s.rows[header].line)
+	for _, cell := range t.keyCells {
+		if numberOrDate().MatchString(names[cell.at]) {
+			return problem(f.line, "the key's column would be named %s, so this line may not be a header; %s",
+				excerpt(names[cell.at]), t.headerAdvice())
+		}
+	}
+	if isData {
+		return f.refuseWhole(problem(f.line, "it was taken as the header, and looks like data"))
+	}
+	return nil
 }
 
-func (t *table) readHeader() error {
-	t.fields.spaced = t.headerIsSpaced()
-	if err := t.fields.next(); err != nil {
-		return err
+// readTitle passes over the lines above the header. In a file that is searched, any but
+// a comment could be a stray row, and is a *badRow.
+func (t *table) readTitle() error {
+	lines := t.fields.lines
+	for lines.offset() < t.pending.offset {
+		line, _, err := lines.nextRow()
+		if err != nil {
+			return err
+		}
+		lines.skip(line)
+		isEmptyRow := isBlank(bytes.Trim(line, string(t.fields.delimiter)+`" `))
+		if t.opts.lenient && !isEmptyRow && !startsWith(line, '#') {
+			return &badRow{line: lines.number, text: line, explain: because(problem(lines.number, "it is above the header"))}
+		}
 	}
-	t.header = t.fields.cells()
-	t.headerLine = t.fields.line
+	return nil
+}
 
-	for i, name := range memberNames(t.header) {
+// looksLikeData reports cells among which is a number, a date or an address.
+func looksLikeData(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		return cell != "" && (isDigit(cell[0]) || strings.Index(cell, "@") > 0)
+	})
+}
+
+// setHeader makes names the header of the rows that follow.
+func (t *table) setHeader(names []string, line int) error {
+	h := &header{names: names, line: line}
+	for i, name := range memberNames(names) {
+		if !t.fields.lines.isBinary() {
+			name = strings.ToValidUTF8(name, "\uFFFD")
+		}
 		quoted := jsonstring.Append(nil, []byte(name))
-		t.members = append(t.members, append(quoted, ':'))
-		if t.header[i] != "" {
-			t.namedWidth = i + 1
+		h.members = append(h.members, append(quoted, ':'))
+		if names[i] != "" {
+			h.namedWidth = i + 1
 		}
 	}
 
-	t.noteNumberAsName(t.key)
-	t.noteNumberAsName(t.value)
-	return t.findColumns(t.header)
+	t.header = h
+	t.doubtful = nil
+	t.saved = ""
+	t.setWatch()
+	return t.findColumns(names, line)
 }
 
 // headerIsSpaced reports a header such as "id, name", which shows that the file's
@@ -92,41 +151,43 @@ func (t *table) headerIsSpaced() bool {
 
 // noteNumberAsName warns if a column was chosen by a number that is also another column's name.
 func (t *table) noteNumberAsName(c column) {
+	names := t.header.names
 	number, isNumber := c.number()
-	if !isNumber || number < 1 || number > len(t.header) {
+	if !isNumber || number < 1 || number > len(names) {
 		return
 	}
-	namesake := slices.Index(t.header, c.choice)
+	namesake := slices.Index(names, c.choice)
 	if namesake < 0 || namesake == number-1 {
 		return
 	}
 	t.notes = append(t.notes, fmt.Sprintf("%s %s was taken as column %d, %s; for the column named %q, pass %s %d",
-		c.flag, c.choice, number, excerpt(t.header[number-1]), c.choice, c.flag, namesake+1))
+		c.flag, c.choice, number, excerpt(names[number-1]), c.choice, c.flag, namesake+1))
 }
 
-// headerAssumed reports that no flag shows the header to be one. If it is data, a row is lost.
+// headerAssumed reports that nothing shows the header to be one. If it is data, a row is lost.
 func (t *table) headerAssumed() bool {
-	return t.opts.FirstLine == 0 && !t.key.named() && !t.value.named()
+	return t.opts.FirstLine == 0 && len(t.named) == 0 && !t.directives
 }
 
 func (t *table) headerAdvice() string {
-	return fmt.Sprintf("pass --no-header if it is data, or --key NAME or --first-line %d if it is the header", t.headerLine)
+	return fmt.Sprintf("pass --no-header if it is data, or --key NAME or --first-line %d if it is the header", t.header.line)
 }
 
 // headerWarning states what was assumed of the header and the key's column, if anything.
 func (t *table) headerWarning() (warning string, ok bool) {
-	if t.header == nil {
+	if t.header == nil || len(t.keyCells) == 0 {
 		return "", false
 	}
-	keyName := t.header[t.keyAt]
-	warning = fmt.Sprintf("line %d (%s) was taken as the header", t.headerLine, listNames(t.header))
+	keyAt := t.keyCells[0].at
+	keyName := t.header.names[keyAt]
+	warning = fmt.Sprintf("line %d (%s) was taken as the header", t.header.line, listNames(t.header.names))
 	if t.title != "" {
 		warning += fmt.Sprintf(", and what is above it as a title (%s)", t.title)
 	}
 	if t.first == nil {
 		warning += ", and no row follows it"
 	} else {
-		warning += fmt.Sprintf("; the key is column %d (%s), and the first key is %s", t.keyAt+1, excerpt(keyName), t.first.key)
+		warning += fmt.Sprintf("; the key is column %d (%s), and the first key is %s", keyAt+1, excerpt(keyName), t.first.key)
 	}
 	switch {
 	case t.title != "":

@@ -24,18 +24,30 @@ type sample struct {
 }
 
 type sampleRow struct {
+	offset         int64 // of the end of the row above
 	line, lastLine int
 	cells          []string // trimmed
 }
 
-func takeSample(lines *lineReader, delimiter string, opts Options) sample {
+// takeSample splits the next rows as fields would with that delimiter, and leaves them unread.
+func takeSample(fields fieldReader, delimiter string) sample {
 	s := sample{delimiter: delimiter, width: 1}
-	fields := fieldReader{lines: lines.lookAhead(), delimiter: []byte(delimiter), noQuotes: opts.NoQuotes, spaced: true}
+	lines := fields.lines
+	fields.lines = lines.lookAhead()
+	fields.delimiter = []byte(delimiter)
+	fields.spaced = true
 	rowsOfWidth := map[int]int{}
 
-	// An error only ends the sample. If this delimiter is chosen, the real read meets it again.
-	for len(s.rows) < sampleRows && fields.next() == nil {
-		s.rows = append(s.rows, sampleRow{line: fields.line, lastLine: fields.lines.number, cells: fields.cells()})
+	for len(s.rows) < sampleRows {
+		offset := fields.lines.offset()
+		err := fields.next()
+		if _, isBad := errors.AsType[*badRow](err); isBad && lines.lenient {
+			continue
+		}
+		if err != nil { // it only ends the sample. If this delimiter is chosen, the real read meets it again
+			break
+		}
+		s.rows = append(s.rows, sampleRow{offset: offset, line: fields.line, lastLine: fields.lines.number, cells: fields.cells()})
 
 		width := fields.count()
 		rowsOfWidth[width]++
@@ -45,18 +57,18 @@ func takeSample(lines *lineReader, delimiter string, opts Options) sample {
 			s.fitting = rowsOfWidth[width]
 		}
 	}
+
+	lines.dependOn(max(fields.lines.offset(), fields.lines.lookedTo))
+	if len(s.rows) < sampleRows {
+		lines.dependOn(fields.lines.endOfSample())
+	}
 	return s
 }
 
-// sampleTable moves to the table's first line and settles its delimiter. named is
-// a column that the header must have, if it was chosen by a name.
-func sampleTable(lines *lineReader, format Format, named column, opts Options) (sample, error) {
-	if opts.FirstLine <= 1 {
-		if err := checkFirstLine(lines); err != nil {
-			return sample{}, err
-		}
-	}
-
+// sampleTable moves to the table's first line and settles its delimiter. named are the
+// columns that were chosen by a name, of which the header should have one.
+func sampleTable(fields fieldReader, format Format, named []column, opts settings) (sample, error) {
+	lines := fields.lines
 	delimiter, err := readSepLine(lines)
 	if err != nil {
 		return sample{}, err
@@ -72,20 +84,21 @@ func sampleTable(lines *lineReader, format Format, named column, opts Options) (
 	}
 
 	if delimiter == "" {
-		return detectDelimiter(lines, format, named, opts)
+		return detectDelimiter(fields, format, named, opts)
 	}
-	return takeSample(lines, delimiter, opts), nil
+	return takeSample(fields, delimiter), nil
 }
 
 // checkFirstLine reports a wrong encoding as that, and not as the odd shape that it gives.
 func checkFirstLine(lines *lineReader) error {
-	ahead := lines.lookAhead()
-	ahead.charset = lines.charset
-	_, _, err := ahead.next()
+	line, _, err := lines.lookAhead().split()
 	if errors.Is(err, io.EOF) || errors.Is(err, errSampleEnd) {
 		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return lines.checkEncoding(line, 1)
 }
 
 // splits reports whether the delimiter makes a table of the rows. One that
@@ -94,9 +107,9 @@ func (s sample) splits() bool {
 	return s.width > 1 && (len(s.rows[0].cells) > 1 || 2*s.fitting >= len(s.rows))
 }
 
-// names reports whether a row of at least so many cells has the column's name.
-func (s sample) names(c column, minCells int) bool {
-	return slices.ContainsFunc(s.rows, func(r sampleRow) bool { return len(r.cells) >= minCells && len(c.matches(r.cells)) > 0 })
+// names reports whether a row of at least so many cells has the name of one of the columns.
+func (s sample) names(named []column, minCells int) bool {
+	return slices.ContainsFunc(s.rows, func(r sampleRow) bool { return len(r.cells) >= minCells && namesAny(r.cells, named) })
 }
 
 var sepLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^"?(?i:sep)=(.)"?[,;\t ]*$`) })
@@ -114,21 +127,24 @@ func readSepLine(lines *lineReader) (string, error) {
 }
 
 // detectDelimiter returns the sample of the delimiter that splits the most rows alike.
-func detectDelimiter(lines *lineReader, format Format, named column, opts Options) (sample, error) {
+func detectDelimiter(fields fieldReader, format Format, named []column, opts settings) (sample, error) {
 	usualDelimiter := ","
 	if format == TSV {
 		usualDelimiter = "\t"
 	}
-	usual := takeSample(lines, usualDelimiter, opts)
+	usual := takeSample(fields, usualDelimiter)
 	if format == TSV && usual.splits() { // commas in its cells are ordinary, and tabs are not chance
 		return usual, nil
 	}
 
-	candidates := splittingSamples(lines, format, usual, opts)
-	if named.named() {
+	candidates := splittingSamples(fields, format, usual)
+	lacksColumns := false
+	if len(named) > 0 {
 		naming := slices.DeleteFunc(slices.Clone(candidates), func(s sample) bool { return !s.names(named, 2) })
 		if len(naming) > 0 || usual.names(named, 1) {
 			candidates = naming
+		} else {
+			lacksColumns = true
 		}
 	}
 	if len(candidates) == 0 {
@@ -137,6 +153,9 @@ func detectDelimiter(lines *lineReader, format Format, named column, opts Option
 
 	slices.SortStableFunc(candidates, func(a, b sample) int { return b.fitting - a.fitting })
 	best := candidates[0]
+	if lacksColumns && opts.lenient { // no delimiter would give it a key
+		return best, nil
+	}
 	if len(candidates) > 1 && candidates[1].fitting == best.fitting {
 		return sample{}, best.rivalledBy(candidates[1])
 	}
@@ -149,7 +168,7 @@ func detectDelimiter(lines *lineReader, format Format, named column, opts Option
 
 // splittingSamples returns a sample for each delimiter that makes a table of the
 // rows, starting with that which is usual for the format.
-func splittingSamples(lines *lineReader, format Format, usual sample, opts Options) []sample {
+func splittingSamples(fields fieldReader, format Format, usual sample) []sample {
 	var samples []sample
 	if usual.splits() {
 		samples = append(samples, usual)
@@ -160,7 +179,7 @@ func splittingSamples(lines *lineReader, format Format, usual sample, opts Optio
 		}
 		// Semicolons and tabs in a CSV file are common enough to look for below a title.
 		mayBeBelowTitle := format == CSV && delimiter != "|"
-		s := takeSample(lines, delimiter, opts)
+		s := takeSample(fields, delimiter)
 		if s.splits() && (mayBeBelowTitle || len(s.rows[0].cells) > 1) {
 			samples = append(samples, s)
 		}
@@ -185,15 +204,16 @@ func (r sampleRow) filled() int {
 
 var numberOrDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?[0-9]+([-.,:/][0-9]+)*$`) })
 
-// headerNaming returns the index of the row that has the column's name, and
+// headerNaming returns the index of the row that has a column's name, and
 // more cells filled than any above it. Failing that it is the first row.
-func (s sample) headerNaming(c column) int {
+func (s sample) headerNaming(named []column) int {
 	widest, header := 0, 0
 	for i, r := range s.rows {
-		if r.filled() > widest && len(c.matches(r.cells)) > 0 {
+		if r.filled() > widest && namesAny(r.cells, named) {
 			// A title may be the very name, as in "Email" above "email,owner".
 			header = i
-			if len(r.cells) >= s.width && r.filled() > 1 {
+			fitsNext := i+1 < len(s.rows) && len(s.rows[i+1].cells) == len(r.cells)
+			if r.filled() > 1 && (len(r.cells) >= s.width || fitsNext) {
 				break
 			}
 		}
@@ -231,8 +251,9 @@ func (s sample) guessHeader() (int, error) {
 		return at, nil
 	}
 	return 0, problem(first.line, "this line fills %d of the %d columns that %q makes of line %d, so it could be a title or the header; "+
-		"pass --first-line %d or --first-line %d to say where the header is, or name another --delimiter",
-		first.filled(), len(candidate.cells), s.delimiter, candidate.line, candidate.line, first.line)
+		"pass --no-header --first-line %[4]d if line %[4]d is data, or else --first-line %[4]d or --first-line %[5]d "+
+		"to say where the header is, or name another --delimiter",
+		first.filled(), len(candidate.cells), s.delimiter, candidate.line, first.line)
 }
 
 func (r sampleRow) isComment() bool { return strings.HasPrefix(r.cells[0], "#") }

@@ -61,6 +61,17 @@ func TestTables(t *testing.T) {
 			want: []string{"a=1\r\n2\n\n3\r4", `b="x", y`},
 		},
 		"a quote in plain text": {name: "a.tsv", text: "k\tv\na\t5\" disk\n", opts: second, want: []string{`a=5" disk`}},
+		"escaped quotes": {
+			name: "a.csv", text: "k,v\n" + `a,"say \"hi\", \\ \n"` + "\n" + `b,5\" disk`, opts: Options{Value: "v", Escape: `\`},
+			want: []string{`a=say "hi", \ \n`, `b=5" disk`},
+		},
+		"fields in a comment": {
+			name: "a.tsv", text: "#Version: 1.0\n#Fields: k v\na\t1\n#Fields: v k\n2\tb\n", opts: Options{Key: "k", Value: "v"},
+			want: []string{"a=1", "b=2"},
+		},
+		"fields, and the first row's line": {
+			name: "a.tsv", text: "#Version: 1.0\n#Fields: k v\na\t1\n", opts: Options{Value: "2", FirstLine: 3}, want: []string{"a=1"},
+		},
 		"no quotes": {
 			name: "a.tsv", text: "k\tv\n\"a\t\"b\" c\n", opts: Options{Value: "v", NoQuotes: true}, want: []string{`"a="b" c`},
 		},
@@ -167,6 +178,10 @@ func TestTablesThatAreBadOrAmbiguous(t *testing.T) {
 		"no key, ragged": {
 			name: "a.csv", text: "v,k\na,1\nb\n", opts: Options{Key: "k", Ragged: true}, line: 3, mentions: "column 2",
 		},
+		"a backslash":            {name: "a.csv", text: "k,v\n" + `a,"say \"hi\""`, line: 2, mentions: "--escape"},
+		"a last backslash":       {name: "a.csv", text: "k,v\n" + `a,"5\""`, line: 2, mentions: "--escape"},
+		"another header":         {name: "a.csv", text: "id,name\n1,Ann\nname,id\nBob,2\n", line: 3, mentions: "another header"},
+		"a title above data":     {name: "a.csv", text: "# Report\n1,a\n2,b\n", line: 1, mentions: "--no-header --first-line 2"},
 		"open quote":             {name: "a.csv", text: "k,v\na,\"1\nb,2\n", line: 2, mentions: "never closes"},
 		"text after a quote":     {name: "a.csv", text: "k,v\na,\"1\" x\n", line: 2, mentions: "--no-quotes"},
 		"two delimiters":         {name: "a.csv", text: "k;v,w\na;1,5\n", line: 1, mentions: "--delimiter"},

@@ -34,9 +34,12 @@ type plainText struct {
 	verbatim bool
 }
 
+// maxCompressions is how often a file may have been compressed. Twice is a common slip of a rotation or an upload.
+const maxCompressions = 3
+
 // openText decompresses a file if need be, and decodes it by its byte-order mark or
 // else by the named encoding. Nothing is guessed: text in another encoding is an error.
-func openText(file *source, encodingName string) (plainText, error) {
+func openText(file *source, encodingName string, unfinished onUnfinished) (plainText, error) {
 	chosen, err := charsetNamed(encodingName)
 	if err != nil {
 		return plainText{}, err
@@ -45,25 +48,28 @@ func openText(file *source, encodingName string) (plainText, error) {
 	r := bufio.NewReader(file)
 	kind := recognise(r)
 	compressed := kind.decompress != nil
-	if compressed {
-		expanded, err := newExpander(r, file, kind)
-		if err != nil {
-			return plainText{}, err
+	for layers := 0; kind.decompress != nil; layers++ {
+		if layers == maxCompressions {
+			return plainText{}, problem(0, "the file is compressed more than the limit of %d times over; decompress it first", maxCompressions)
 		}
-		r = bufio.NewReader(expanded)
+		r = bufio.NewReader(newExpander(r, file, kind, unfinished))
 		kind = recognise(r)
 	}
 
 	switch {
 	case chosen.binary: // any bytes are keys
 	case kind.advice != "":
-		return plainText{}, problem(0, "this is %s; %s", kind.name, kind.advice)
+		return plainText{}, notText("this is %s; %s", kind.name, kind.advice)
 	case kind.charset != nil:
 		chosen = *kind.charset
 	}
 
-	if chosen.encoding != nil {
+	switch {
+	case chosen.encoding == nil:
+		return plainText{r: r, charset: chosen, verbatim: !compressed}, nil
+	case chosen.isWide():
+		return plainText{r: chosen.encoding.NewDecoder().Reader(&wideText{r: r, name: chosen.name}), charset: chosen}, nil
+	default:
 		return plainText{r: chosen.encoding.NewDecoder().Reader(r), charset: chosen}, nil
 	}
-	return plainText{r: r, charset: chosen, verbatim: !compressed}, nil
 }

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -43,36 +44,45 @@ const (
 	timestampLayout = time.RFC3339Nano
 )
 
-// AppendKey appends the key that a column of this type has for what a person
-// typed: 7 for 007, or a UUID in lower case. What the type cannot parse is
-// appended as it is. A UUID may also be given as its 16 bytes.
+// AppendKey appends the key that a column of this type has for what a person typed, as
+// AppendParsed does. What the type cannot parse is appended as it is.
 func (t KeyType) AppendKey(dst, typed []byte) []byte {
+	if key, ok := t.AppendParsed(dst, typed); ok {
+		return key
+	}
+	return append(dst, typed...)
+}
+
+// AppendParsed appends the key that a column of this type has for what a person typed:
+// 7 for 007, or a UUID in lower case. A UUID may also be given as its 16 bytes, or as those in
+// hexadecimal after 0x. It returns false if no value of the type is typed so.
+func (t KeyType) AppendParsed(dst, typed []byte) ([]byte, bool) {
 	switch t {
+	case Text, Bytes:
+		return append(dst, typed...), true
 	case Number:
-		if key, ok := appendNumber(dst, typed); ok {
-			return key
-		}
+		return appendNumber(dst, typed)
 	case UUID:
 		if len(typed) == len(uuid.UUID{}) {
-			return appendUUID(dst, typed)
+			return appendUUID(dst, typed), true
 		}
-		if id, err := uuid.ParseBytes(typed); err == nil {
-			return appendUUID(dst, id[:])
+		if id, err := uuid.ParseBytes(bytes.TrimPrefix(typed, []byte("0x"))); err == nil {
+			return appendUUID(dst, id[:]), true
 		}
 	case Date:
 		if at, ok := parseTimestamp(typed); ok && at.Equal(at.Truncate(24*time.Hour)) {
-			return at.AppendFormat(dst, time.DateOnly)
+			return at.AppendFormat(dst, time.DateOnly), true
 		}
 	case Time:
 		if at, ok := parseTime(string(typed), time.TimeOnly, "15:04"); ok {
-			return at.AppendFormat(dst, timeLayout)
+			return at.AppendFormat(dst, timeLayout), true
 		}
 	case Timestamp:
 		if at, ok := parseTimestamp(typed); ok {
-			return at.AppendFormat(dst, timestampLayout)
+			return at.AppendFormat(dst, timestampLayout), true
 		}
 	}
-	return append(dst, typed...)
+	return dst, false
 }
 
 // appendNumber spells a decimal number without a plus sign, a minus before
@@ -104,12 +114,20 @@ func appendNumber(dst, text []byte) ([]byte, bool) {
 	return dst, true
 }
 
-// parseTimestamp reads RFC 3339, and the shorter forms that SQL prints.
+// parseTimestamp reads RFC 3339, and the forms that SQL and Go print: with a space for the T,
+// with one before the zone, and with UTC by name.
 func parseTimestamp(typed []byte) (time.Time, bool) {
-	text := bytes.Replace(bytes.ToUpper(typed), []byte(" "), []byte("T"), 1)
-	return parseTime(string(text),
-		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
-		"2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly)
+	if len(typed) < len(time.DateOnly) || typed[len("2006")] != '-' {
+		return time.Time{}, false
+	}
+	text := strings.ToUpper(string(typed))
+	text = strings.TrimSuffix(text, " UTC")
+	text = strings.TrimSuffix(text, " GMT")
+	text = strings.Replace(text, " ", "T", 1)
+	text = strings.Replace(text, " ", "", 1)
+	return parseTime(text,
+		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700 MST",
+		"2006-01-02T15:04Z07:00", "2006-01-02T15:04Z0700", "2006-01-02T15:04", time.DateOnly)
 }
 
 func parseTime(text string, layouts ...string) (time.Time, bool) {

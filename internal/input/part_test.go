@@ -1,0 +1,216 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/skipstone/skipstone/internal/fault"
+)
+
+// scanned is all that a Scanner gave.
+type scanned struct {
+	rows   []string // in the format Words, one for each line
+	parts  []Part
+	starts []int // of each part in rows
+
+	end      Part
+	finished bool
+	err      error
+}
+
+func scanAll(name string, text io.Reader, from Part, end int64, opts ScanOptions) scanned {
+	var all scanned
+	s, err := ScanText(name, text, from, end, opts)
+	if err != nil {
+		return scanned{err: err}
+	}
+	for s.Next() {
+		if len(all.parts) == 0 || s.Part() != all.parts[len(all.parts)-1] {
+			all.parts = append(all.parts, s.Part())
+			all.starts = append(all.starts, len(all.rows))
+		}
+		all.rows = append(all.rows, describeLines(s)...)
+	}
+	all.end, all.finished = s.End()
+	all.err = s.Err()
+	return all
+}
+
+func describeLines(s *Scanner) []string {
+	text, isText := s.Text()
+	if !isText {
+		row, _ := s.RowAsJSON()
+		return []string{describeRow(s) + " " + string(row)}
+	}
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		lines = append(lines, fmt.Sprintf("%d?%s", s.Line()+int64(len(lines)), line))
+	}
+	return lines
+}
+
+// checkParts cuts a text wherever it may be cut. The rows must be the same however the bytes
+// arrive, when each part is read alone from only its own bytes, and when the rest is appended later.
+func checkParts(t *testing.T, name, text string, opts ScanOptions) {
+	t.Helper()
+	whole := scanAll(name, strings.NewReader(text), Part{}, ToEnd, opts)
+	if whole.err != nil {
+		if !errors.Is(whole.err, fault.ErrInvalid) {
+			t.Fatalf("an error of the wrong class: %v", whole.err)
+		}
+		return
+	}
+	opts.PartBytes = 1
+	cut := scanAll(name, iotest.OneByteReader(strings.NewReader(text)), Part{}, ToEnd, opts)
+	if cut.err != nil || !slices.Equal(cut.rows, whole.rows) {
+		t.Fatalf("%q at once: %q; by the byte: %q, %v", text, whole.rows, cut.rows, cut.err)
+	}
+
+	for i, part := range cut.parts {
+		end, want := int64(ToEnd), cut.rows[cut.starts[i]:]
+		if i+1 < len(cut.parts) {
+			end, want = cut.parts[i+1].Offset, cut.rows[cut.starts[i]:cut.starts[i+1]]
+		}
+		own := text[part.Offset:min(end, int64(len(text)))]
+		for _, available := range []string{text[part.Offset:], own} {
+			got := scanAll(name, strings.NewReader(available), part, end, opts)
+			if got.err != nil || !slices.Equal(got.rows, want) {
+				t.Fatalf("%q: %+v in %q gives %q, %v; want %q", text, part, available, got.rows, got.err, want)
+			}
+		}
+	}
+	checkAppends(t, name, text, opts, whole.rows)
+}
+
+func checkAppends(t *testing.T, name, text string, opts ScanOptions, want []string) {
+	t.Helper()
+	for n := max(0, len(text)-200); n < len(text); n++ {
+		head := scanAll(name, strings.NewReader(text[:n]), Part{}, ToEnd, opts)
+		if head.err != nil || len(head.parts) == 0 {
+			continue
+		}
+		from, kept := head.end, head.rows
+		if last := len(head.parts) - 1; !head.finished {
+			from, kept = head.parts[last], head.rows[:head.starts[last]]
+		}
+		tail := scanAll(name, strings.NewReader(text[from.Offset:]), from, ToEnd, opts)
+		if got := slices.Concat(kept, tail.rows); tail.err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%q, appended to at %d and read from %+v: got %q, %v; want %q", text, n, from, got, tail.err, want)
+		}
+	}
+}
+
+// manyRows are more than a table's sample, before whose end no part starts.
+var manyRows = "id,v\n" + strings.Repeat("1,2\n", sampleRows)
+
+func TestAPartOfATableKnowsItsHeader(t *testing.T) {
+	text := manyRows + "v,x,id\r\n3,\"4\n5\",6\n7,\"open\n8,9,a\n" + hole + "city,zip,id\nb,c,d\nid,east,west\n\"e\",f,g\n"
+	checkParts(t, "a.csv", text, byKeys("id"))
+
+	got := scanAll("a.csv", strings.NewReader(text), Part{}, ToEnd, ScanOptions{Keys: []string{"id"}, PartBytes: 1})
+	if len(got.parts) < 6 || !got.finished {
+		t.Errorf("%d parts, finished: %v", len(got.parts), got.finished)
+	}
+}
+
+func TestPartsAreSoughtInAnyOrder(t *testing.T) {
+	var lines strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&lines, "{\"id\":%d}\n", i)
+	}
+	for _, c := range []struct {
+		name, text string
+		parts      int
+	}{
+		{"a.jsonl", lines.String(), 4},
+		{"a.jsonl.gz", gzipped(lines.String()), 1},
+		{"wide.jsonl", encoded(utf16LE, byteOrderMark+lines.String()), 1},
+		{"a.parquet", parquetFile(t, people(10), 3), 4},
+	} {
+		s, err := Scan(t.Context(), c.name, section(c.text), ScanOptions{Keys: []string{"id"}, PartBytes: 64 << 10})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var parts []Part
+		rows := map[Part][]string{}
+		for s.Next() {
+			if rows[s.Part()] == nil {
+				parts = append(parts, s.Part())
+			}
+			rows[s.Part()] = append(rows[s.Part()], describeRow(s))
+		}
+		if len(parts) != c.parts || parts[0] != (Part{}) || s.Err() != nil {
+			t.Fatalf("%s has the parts %v, want %d: %v", c.name, parts, c.parts, s.Err())
+		}
+
+		end := int64(ToEnd)
+		for _, part := range slices.Backward(parts) {
+			s.Seek(part, end)
+			if got := describeRows(s); !slices.Equal(got, rows[part]) || s.Err() != nil {
+				t.Errorf("%s: %+v gives %d rows, want %d: %v", c.name, part, len(got), len(rows[part]), s.Err())
+			}
+			end = part.Offset
+		}
+		s.Close()
+	}
+}
+
+func TestADamagedContextIsAnError(t *testing.T) {
+	for name, contexts := range map[string][]string{
+		"a.csv":  {"", "x", `"{}"""`, `"{\"d\":[[5,0]]}"",""id"`},
+		"a.json": {"x", `""`, `"]1"`, `"}0"`},
+	} {
+		for _, context := range contexts {
+			_, err := ScanText(name, strings.NewReader("1"), Part{Offset: 1, Context: context}, ToEnd, byKeys("id"))
+			if !errors.Is(err, fault.ErrDamaged) {
+				t.Errorf("%s, %q: got %v", name, context, err)
+			}
+		}
+	}
+}
+
+// FuzzScanner holds every splitter to checkParts, and to hiding nothing: a row or a
+// line that is known to be sound must give its key or be text, whatever stands above it.
+func FuzzScanner(f *testing.F) {
+	for i, seed := range []string{
+		"{\"id\":1,\n[{\"id\":[2]},\n{\"R\":[{\"id\":3}\r\n" + hole + "]}{\"id\":4} x", "3,\"4\n5\"\nv,id\r6,\"7\n" + hole + "8",
+		"[\n[1,2],\n\"a\"]\n[3]\n", "#Fields: id v\n1 2\n", "{\"R\":[{\"id\":1},{\"id\":2}],\"x\":{}}\n{\n\"x\":\n",
+	} {
+		for kind := range uint8(8) {
+			f.Add(seed, kind+uint8(i))
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string, kind uint8) {
+		c := []struct {
+			name, head, last string
+			opts             ScanOptions
+		}{
+			{"a.jsonl", "", `{"id":"needle"}`, byKeys("id")},
+			{"a.json", "", `["needle"]`, byKeys("1")},
+			{"a.json", "", `{"R":[{"id":"needle"}]}`, ScanOptions{Options: Options{Rows: "R"}, Keys: []string{"id"}}},
+			{"a.csv", manyRows, "needle,needle", byKeys("id", "v")},
+			{"a.csv", manyRows, "needle,x", ScanOptions{Options: Options{NoHeader: true, Escape: `\`}}},
+			{"a.tsv", "", "", byKeys("id")},
+			{"a.txt", "", "needle", ScanOptions{Options: Options{Format: Lines}}},
+			{"a.log", "", "needle", ScanOptions{}},
+		}[kind%8]
+		if len(text) > 300 || Sniff([]byte(text)) != Plain || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+			return
+		}
+		checkParts(t, c.name, c.head+text, c.opts)
+
+		all := scanAll(c.name, strings.NewReader(c.head+text+"\n"+c.last+"\n"), Part{}, ToEnd, c.opts)
+		isFound := slices.ContainsFunc(all.rows, func(row string) bool {
+			keysOrText, _, _ := strings.Cut(row, " {")
+			return strings.Contains(keysOrText, "needle") || (strings.Contains(row, "needle") && strings.Contains(keysOrText, "?"))
+		})
+		if all.err == nil && c.last != "" && !isFound {
+			t.Fatalf("%q hides the row below it: %q", text, all.rows)
+		}
+	})
+}

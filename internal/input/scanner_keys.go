@@ -1,0 +1,117 @@
+package input
+
+import (
+	"github.com/skipstone/skipstone/lookup/index/parquet"
+)
+
+// rowKeys gives the keys of a Scanner's row: those that its parser finds, and then those of its partitions.
+type rowKeys struct {
+	trim, hex  bool
+	speller    speller
+	partitions []Key
+
+	// Of the current row.
+	stage        keyStage
+	row          int64   // counts from 1
+	lastRowOf    []int64 // for each column, the latest row that had a key in it
+	hadKey       bool
+	partitionsAt int
+
+	fromHex     []byte
+	types       [parquet.Timestamp + 1]bool // of the keys that were given
+	keylessRows int64
+	odd         oddKeys
+}
+
+// keyStage is where a row's next key comes from.
+type keyStage uint8
+
+const (
+	noMoreKeys keyStage = iota
+	fromParser
+	fromPartitions
+)
+
+func newRowKeys(columns []column, opts ScanOptions) rowKeys {
+	k := rowKeys{
+		trim:      opts.Trim,
+		hex:       opts.Hex,
+		speller:   speller{ignoreCase: opts.IgnoreCase, exactBytes: opts.Hex},
+		lastRowOf: make([]int64, len(columns)),
+	}
+	names := make([]string, len(opts.Partitions))
+	for i, partition := range opts.Partitions {
+		names[i] = partition.Name
+	}
+	for i, c := range columns {
+		if matches := c.matches(names); c.named() && len(matches) > 0 {
+			innermost := opts.Partitions[matches[len(matches)-1]]
+			k.partitions = append(k.partitions, Key{Column: i, Type: parquet.Text, Text: []byte(innermost.Value)})
+		}
+	}
+	return k
+}
+
+func (k *rowKeys) startRow(hasKeys bool) {
+	k.stage = noMoreKeys
+	if hasKeys {
+		k.stage = fromParser
+	}
+	k.row++
+	k.hadKey = false
+	k.partitionsAt = 0
+}
+
+func (k *rowKeys) next(rows parser, line int) (Key, bool) {
+	if k.stage == fromParser {
+		key, ok := rows.nextKey()
+		if ok {
+			k.lastRowOf[key.Column] = k.row
+			k.finish(&key, line)
+			k.types[key.Type] = true
+			return key, true
+		}
+		k.stage = fromPartitions
+	}
+	if k.stage == noMoreKeys {
+		return Key{}, false
+	}
+
+	for k.partitionsAt < len(k.partitions) {
+		key := k.partitions[k.partitionsAt]
+		k.partitionsAt++
+		if k.lastRowOf[key.Column] != k.row {
+			k.finish(&key, line)
+			k.types[key.Type] = true
+			return key, true
+		}
+	}
+	k.stage = noMoreKeys
+	if !k.hadKey {
+		k.keylessRows++
+	}
+	return Key{}, false
+}
+
+// finish turns a key as the file has it into the spelling in which keys are compared.
+func (k *rowKeys) finish(key *Key, line int) {
+	k.hadKey = true
+	if key.Type == parquet.Text && k.hex {
+		// What is not hexadecimal stays text, so that it can still be found.
+		if decoded, err := AppendHex(k.fromHex[:0], trimSpace(key.Text)); err == nil {
+			k.fromHex = decoded
+			key.Type = parquet.Bytes
+			key.Text = decoded
+			return
+		}
+	}
+	if !k.speller.isText(key.Type, key.Text) {
+		return
+	}
+
+	if k.trim {
+		key.Text = trimSpace(key.Text)
+	}
+	k.odd.noteText(key.Text, line)
+	key.Text = k.speller.spell(key.Type, key.Text)
+}

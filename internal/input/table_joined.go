@@ -1,0 +1,183 @@
+package input
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// This file finds the headers of files that were joined to the first, as by cat.
+// They may repeat it, or have other columns in another order.
+
+// nameWatch knows the names of the header and of the keys, in their folded form.
+type nameWatch struct {
+	folded map[string]bool
+	// ends has, for each first byte of a name, a bit for each last. It lets most cells pass with no hashing.
+	ends         [256]uint64
+	longestBytes int
+}
+
+// endBit is the same for both cases of an ASCII letter, and differs between letters and digits.
+func endBit(c byte) uint64 {
+	if c >= 'A' {
+		return 1 << (c % 32)
+	}
+	return 1 << (32 + c%32)
+}
+
+func (w *nameWatch) add(name string) {
+	folded := foldName(name)
+	if folded == "" {
+		return
+	}
+	w.folded[folded] = true
+	w.longestBytes = max(w.longestBytes, len(name))
+	for _, spelling := range []string{name, folded, strings.ToUpper(folded)} {
+		w.ends[spelling[0]|0x20] |= endBit(spelling[len(spelling)-1])
+	}
+}
+
+func (w *nameWatch) mayHave(cell []byte) bool {
+	return len(cell) > 0 && w.ends[cell[0]|0x20]&endBit(cell[len(cell)-1]) != 0
+}
+
+func (w *nameWatch) has(cell []byte) bool {
+	if len(cell) > 2*w.longestBytes { // which leaves room for another spelling's spaces
+		return false
+	}
+	if !isASCII(cell) {
+		return w.folded[foldName(string(cell))]
+	}
+	var buffer [64]byte
+	folded := buffer[:0]
+	for _, c := range cell {
+		if letter := foldedASCII[c]; letter >= 0 {
+			folded = append(folded, byte(letter))
+		}
+	}
+	return w.folded[string(folded)]
+}
+
+func (t *table) setWatch() {
+	t.watch = nameWatch{folded: map[string]bool{}}
+	for _, c := range t.named {
+		t.watch.add(c.choice)
+	}
+	if t.header != nil {
+		for _, name := range t.header.names {
+			t.watch.add(name)
+		}
+	}
+}
+
+// takeLaterHeader reports whether the row is a header, and if so reads the rows below by it.
+func (t *table) takeLaterHeader() (bool, error) {
+	if t.opts.NoHeader || !t.hasKnownName() {
+		return false, nil
+	}
+	f := &t.fields
+	if t.repeatsHeader() {
+		t.repeated.add(f.line)
+		return true, nil
+	}
+	if !t.hasOnlyNames() {
+		return false, nil
+	}
+
+	names := f.cells()
+	sharesNames := t.sharesNames(names)
+	if !t.opts.lenient {
+		return false, t.refuseOtherHeader(names, sharesNames)
+	}
+	namesKey := namesAny(names, t.named)
+	switch {
+	case sharesNames, namesKey && (t.header == nil || len(names) != len(t.header.names)):
+		return true, t.setHeader(names, f.line)
+	case namesKey:
+		t.doubt(names)
+	}
+	return false, nil
+}
+
+// hasKnownName reports whether a cell of the row is a name of the header or of a key.
+func (t *table) hasKnownName() bool {
+	start := 0
+	for _, end := range t.fields.ends {
+		cell := trimSpace(t.fields.text[start:end])
+		if t.watch.mayHave(cell) && t.watch.has(cell) {
+			return true
+		}
+		start = end
+	}
+	return false
+}
+
+func (t *table) repeatsHeader() bool {
+	if t.header == nil || t.header.namedWidth < 2 || t.fields.count() != len(t.header.names) {
+		return false
+	}
+	for i, name := range t.header.names {
+		if string(trimSpace(t.fields.field(i))) != name {
+			return false
+		}
+	}
+	return true
+}
+
+// hasOnlyNames reports whether each cell of the row is known as a name, or could be one.
+func (t *table) hasOnlyNames() bool {
+	for i := range t.fields.count() {
+		cell := trimSpace(t.fields.field(i))
+		first, _ := utf8.DecodeRune(cell)
+		couldBeName := len(cell) == 0 || (!unicode.IsDigit(first) && !slices.Contains(cell[1:], '@'))
+		if !couldBeName && !t.watch.has(cell) {
+			return false
+		}
+	}
+	return true
+}
+
+// sharesNames reports cells that are surely a header: they differ from one another, and two
+// or more, which are at least half of them or of the header's, are known names.
+func (t *table) sharesNames(cells []string) bool {
+	seen := make(map[string]bool, len(cells))
+	known := 0
+	for _, cell := range cells {
+		folded := foldName(cell)
+		if t.watch.folded[folded] && !seen[folded] {
+			known++
+		}
+		seen[folded] = true
+	}
+	return known >= 2 && 2*known >= min(len(seen), len(t.watch.folded))
+}
+
+// refuseOtherHeader stops a strict table, in which all rows have the same columns.
+func (t *table) refuseOtherHeader(names []string, sharesNames bool) error {
+	if !sharesNames {
+		return nil
+	}
+	return problem(t.fields.line, "this looks like another header (%s) than that of line %d (%s); "+
+		"read the files that were joined one at a time, or pass --no-header --first-line %d if it is data",
+		listNames(names), t.header.line, listNames(t.header.names), t.header.line+1)
+}
+
+// doubt deals with a row that has a key's name in another column, and nothing else to show that
+// it is a header. It stays data, but so as to hide no key, both columns hold keys from here on.
+func (t *table) doubt(names []string) {
+	if slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.ContainsFunc(name, unicode.IsDigit) }) {
+		return
+	}
+	for i, key := range t.opts.keys {
+		for _, at := range key.matches(names) {
+			cell := keyCell{column: i, at: at}
+			if key.named() && !slices.Contains(t.keyCells, cell) {
+				t.keyCells = append(t.keyCells, cell)
+				t.doubtful = append(t.doubtful, cell)
+				t.saved = ""
+				t.doubted.add(t.fields.line)
+			}
+		}
+	}
+}
