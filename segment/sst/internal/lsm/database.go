@@ -116,6 +116,9 @@ func (d *Database) HasRemote() bool {
 	return i < len(d.names) && strings.HasPrefix(d.names[i], catalog)
 }
 
+// HasFrontFilter reports whether an adapter's Open has saved its filter in the folder.
+func (d *Database) HasFrontFilter() bool { return d.has("SKIPSTONE-FILTER") }
+
 func (d *Database) listLooseTables() error {
 	for _, name := range d.names {
 		if !IsTableName(name) {

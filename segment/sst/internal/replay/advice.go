@@ -29,8 +29,11 @@ func (r *replay) advise(report *Report) {
 		say("%s", r.adviceOnKinds())
 	}
 	if front := report.Run(Front, 0); front != nil && front.Adoptable {
-		say("%s.Open keeps the filter in front. Its row is worked out, for a rate of %g%% and its most memory, %d bits per key.",
-			r.db.Adapter(), 100*frontRate, frontBitsPerKey)
+		say("%s keeps the filter in front. Its row is worked out, for a rate of %g%% and its most memory: %s and %d bits per key.",
+			r.frontCall(), 100*frontRate, render.Bytes(frontSpareBytes), frontBitsPerKey)
+		if r.db.HasFrontFilter() {
+			say("The folder holds such a filter. The other rows are without it.")
+		}
 	}
 	if u := report.Unfiltered; u != nil {
 		say("No filter: %s. %s's own Bloom filter would add %s, and leave about %s reads per miss: set %s.",
@@ -47,6 +50,14 @@ func (r *replay) advise(report *Report) {
 		say("Not replayed: %s: %s.", logs[0].File, logs[0].Reason)
 	}
 	r.warn(report)
+}
+
+// frontCall names the call that puts a filter in front of the database.
+func (r *replay) frontCall() string {
+	if r.family.Comparer.Name != lsm.Bytewise {
+		return r.db.Adapter() + ".Open under TrustComparer"
+	}
+	return r.db.Adapter() + ".Open"
 }
 
 func (r *replay) adviceOnKinds() string {

@@ -83,7 +83,8 @@ func Database(ctx context.Context, db *lsm.Database, opts Options) (*Report, err
 func chooseFamily(db *lsm.Database, name string) (lsm.Family, error) {
 	switch {
 	case errors.Is(db.ManifestErr, fs.ErrNotExist):
-		return lsm.Family{}, fault.Invalid("%s has tables but no manifest, so nothing gives their levels: inspect describes their filters", db.Dir)
+		return lsm.Family{}, fault.Invalid("%s has tables but no manifest, so nothing gives their levels: inspect describes their filters",
+			db.Dir)
 	case db.ManifestErr != nil:
 		return lsm.Family{}, db.ManifestErr
 	case len(db.Families) == 0:

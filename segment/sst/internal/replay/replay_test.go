@@ -127,8 +127,7 @@ func TestNoTableFilterHelpsGetInL6(t *testing.T) {
 		t.Errorf("got %+v", l6)
 	}
 	front := r.Run(replay.Front, 0)
-	addedBits := 8 * (front.FilterBytes - r.Runs[0].FilterBytes) / r.Levels[0].Keys
-	if front.ReadsPerMiss != 0.001 || front.TableReads != 5 || addedBits != 24 || !front.Adoptable {
+	if front.ReadsPerMiss != 0.001 || front.TableReads != 5 || !front.Adoptable {
 		t.Errorf("got %+v", front)
 	}
 	wantVerdict(t, r, `^Open the database with pebblev2.Open: .* 99.9% of lookups .* from 1 to 0.001\.$`)

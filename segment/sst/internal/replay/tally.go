@@ -12,7 +12,8 @@ type tally struct {
 	*replay
 	// found says that Get comes to an entry for the key, so that the lookup is no miss.
 	found []bool
-	// stored says that some file has an entry for the key, live or not.
+	// stored says that some file has an entry for the key or another version of it,
+	// live or not. A filter in front passes those.
 	stored []bool
 
 	lookupCount, missCount uint64
@@ -26,10 +27,8 @@ func newTally(r *replay) *tally {
 		}
 	})
 	for _, trial := range r.trials {
-		for i, a := range trial.answers {
-			if a.hasEntry {
-				t.stored[trial.first+i] = true
-			}
+		for _, key := range trial.stored {
+			t.stored[key] = true
 		}
 	}
 
@@ -243,7 +242,7 @@ func (t *tally) frontBytes() uint64 {
 	for _, trial := range t.trials {
 		keys += trial.filterKeys
 	}
-	return keys * frontBitsPerKey / 8
+	return frontSpareBytes + keys*frontBitsPerKey/8
 }
 
 // unfiltered sums up the tables without a filter where Get would ask one. It is nil if there are none.

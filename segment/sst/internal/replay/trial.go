@@ -46,6 +46,8 @@ type trial struct {
 	// answers are for the lookups' keys from position first on.
 	first   int
 	answers []answer
+	// stored are the positions of the lookups' keys of which the file has some version.
+	stored []int
 	// filterBytes is by variant.
 	filterBytes []uint64
 
@@ -97,6 +99,8 @@ type fileReader struct {
 	table  *lsm.Table
 	filter *lsm.Filter
 	hashes []uint64 // of what a filter holds of the file's keys
+	// unmatched is the position of the first of the lookups' keys that markStored has yet to pass.
+	unmatched int
 }
 
 func (f *fileReader) run(ctx context.Context) error {
@@ -183,7 +187,28 @@ func (f *fileReader) scan(ctx context.Context) error {
 	return s.Err()
 }
 
+// markStored notes the lookups that are for key or another version of it. It goes
+// through all of them, since such a version may lie outside the table's range.
+func (f *fileReader) markStored(key []byte) {
+	order, keys := &f.table.Comparer, f.replay.lookups.keys
+	prefix := order.Prefix(key)
+	compareAt := func(i int) int { return order.Compare(order.Prefix(keys[i]), prefix) }
+	if f.wholeKeys == 0 {
+		f.unmatched = sort.Search(len(keys), func(i int) bool { return compareAt(i) >= 0 })
+	}
+
+	for ; f.unmatched < len(keys); f.unmatched++ {
+		switch place := compareAt(f.unmatched); {
+		case place > 0:
+			return
+		case place == 0:
+			f.stored = append(f.stored, f.unmatched)
+		}
+	}
+}
+
 func (f *fileReader) addKey(key []byte) {
+	f.markStored(key)
 	f.wholeKeys++
 	f.shape.add(key)
 

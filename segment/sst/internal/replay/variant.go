@@ -37,9 +37,10 @@ const (
 	// The engines' own Bloom filters pass about addedRate of absent keys at this size.
 	ownBitsPerKey = 10
 
-	// The filter that an adapter's Open keeps has about this rate, in at most this size.
+	// The filter that an adapter's Open keeps has about this rate, in at most this size and the spare.
 	frontRate       = 0.001
 	frontBitsPerKey = 24
+	frontSpareBytes = 1 << 20
 )
 
 // variant is a choice of table filters, which each file's trial builds and probes.

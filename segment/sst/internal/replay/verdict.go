@@ -52,12 +52,17 @@ func (t *tally) verdictOnFront(report *Report) string {
 		return ""
 	}
 
+	if t.db.HasFrontFilter() {
+		return fmt.Sprintf("Go on opening the database with %s: on %s, its filter answers about %.1f%% of lookups without a Get.",
+			t.frontCall(), theseKeys(report), 100*spared)
+	}
+
 	today := report.Run(Today, 0)
 	hitReads := front.TableReads - front.MissReads
 	frontReads := float64(hitReads) + front.ReadsPerMiss*float64(report.Misses)
-	return fmt.Sprintf("Open the database with %s.Open: on %s, its filter of at most %s would answer %.1f%% of lookups without a Get, "+
+	return fmt.Sprintf("Open the database with %s: on %s, its filter of at most %s would answer %.1f%% of lookups without a Get, "+
 		"and table reads per lookup would go from %s to %s.",
-		t.db.Adapter(), theseKeys(report), render.Bytes(t.frontBytes()), 100*spared,
+		t.frontCall(), theseKeys(report), render.Bytes(t.frontBytes()), 100*spared,
 		perLookup(float64(today.TableReads), report), perLookup(frontReads, report))
 }
 
