@@ -130,7 +130,8 @@ func (a *app) runBench(c *cobra.Command, args []string, f *benchFlags) error {
 	opts.Keys = keys
 
 	if len(args) > 0 && target.IsDatabase(ctx, a.locate(c, args[0])) {
-		return a.benchDatabase(c, args[0], sst.ReplayOptions{Keys: opts.Keys, Lookups: opts.Lookups, Family: f.family, TableFilter: opts.Filter}, f.htmlPath)
+		replay := sst.ReplayOptions{Keys: opts.Keys, Lookups: opts.Lookups, Family: f.family, TableFilter: opts.Filter}
+		return a.benchDatabase(c, args[0], replay, f.htmlPath)
 	}
 	if f.family != "" {
 		return fault.Invalid("--family applies only to a RocksDB database")

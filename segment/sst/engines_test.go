@@ -156,6 +156,17 @@ func (c engineCase) check(t *testing.T, data []byte) []ssttest.Record {
 	return got
 }
 
+// asScanned prints records as the driver prints an engine's scan.
+func asScanned(records []ssttest.Record) string {
+	var text strings.Builder
+	for _, r := range records {
+		if !r.Deleted {
+			fmt.Fprintf(&text, "%x\n%x\n", r.Key, r.Value)
+		}
+	}
+	return text.String()
+}
+
 func TestTablesOfRealEngines(t *testing.T) {
 	for engine, cases := range engineCases {
 		t.Run(string(engine), func(t *testing.T) {
@@ -164,13 +175,7 @@ func TestTablesOfRealEngines(t *testing.T) {
 			for _, c := range cases {
 				t.Run(c.name, func(t *testing.T) {
 					data, scanned := c.write(t, engine, driver)
-					var ours strings.Builder
-					for _, r := range c.check(t, data) {
-						if !r.Deleted {
-							fmt.Fprintf(&ours, "%x\n%x\n", r.Key, r.Value)
-						}
-					}
-					if ours.String() != scanned {
+					if asScanned(c.check(t, data)) != scanned {
 						t.Error("the records differ from the engine's own scan")
 					}
 					if name := string(engine) + "-" + c.name; slices.Contains(kept, name) && testenv.ShouldWrite(ssttest.KeptPath(name)) {

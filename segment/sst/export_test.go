@@ -71,7 +71,9 @@ func TestFailedExportLeavesNothing(t *testing.T) {
 		"cancelled":           {cancelled: true, source: ssttest.Source{Records: records}, want: context.Canceled},
 		"bad size":            {source: ssttest.Source{Records: records}, opts: sst.ExportOptions{TableBytes: -1}, want: sst.ErrInvalid},
 		"bad filter": {
-			source: ssttest.Source{Records: records}, opts: sst.ExportOptions{Filter: &bloomblock.Options{FalsePositiveRate: 2}}, want: sst.ErrInvalid,
+			source: ssttest.Source{Records: records},
+			opts:   sst.ExportOptions{Filter: &bloomblock.Options{FalsePositiveRate: 2}},
+			want:   sst.ErrInvalid,
 		},
 	} {
 		ctx := t.Context()

@@ -262,3 +262,22 @@ func TestMissingFileCancellationAndClose(t *testing.T) {
 		t.Errorf("after Close: %v, %v, %v", c.Err(), newErr, rawErr)
 	}
 }
+
+func TestALinkToATableGivesOnlyItsLiveKeys(t *testing.T) {
+	dir := t.TempDir()
+	db := ssttest.OpenDB(t, dir, &pebble.Options{FormatMajorVersion: pebble.FormatNewest})
+	for _, key := range []string{"a", "b", "c"} {
+		ssttest.Check(t, db.Set([]byte(key), nil, nil))
+	}
+	ssttest.Check(t, db.Flush())
+	ssttest.Check(t, db.Excise(t.Context(), pebble.KeyRange{Start: []byte("b"), End: []byte("c")}))
+
+	link := filepath.Join(t.TempDir(), "linked.sst")
+	if err := os.Symlink(ssttest.FilesOf(t, dir, "*.sst")[0], link); err != nil {
+		t.Skip(err)
+	}
+	got, err := readFile(lsm.TableAt(link), (*sst.Table).NewCursor)
+	if want := []ssttest.Record{{Key: "a"}, {Key: "c"}}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}

@@ -6,8 +6,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
-	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup"
@@ -52,11 +50,6 @@ func IsDatabase(ctx context.Context, l Location) bool {
 	found, _ := t.(tables)
 	return found.isDir
 }
-
-// databasePart matches the names of a database's files, other than its tables.
-var databasePart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(CURRENT|(MANIFEST|OPTIONS)-\d+|\d+\.(log|blob))$`)
-})
 
 // LoadTable opens the records of the table at path, whatever its name. It refuses
 // those that a store could not hold.

@@ -60,7 +60,7 @@ func (t tables) addDatabase(in *report.Inspection, found *sst.Inspection) {
 	}
 
 	place := report.Place{Path: t.path}
-	if found.HasLevels {
+	if found.CanReplay {
 		in.Notes = append(in.Notes, render.Note{Text: "This shows, by level, whether other filters would pay:", Command: place.Command("bench")})
 	}
 	noteProblems(in, place)

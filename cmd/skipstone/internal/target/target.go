@@ -13,6 +13,7 @@ import (
 	"github.com/skipstone/skipstone/internal/survey"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/segment"
+	"github.com/skipstone/skipstone/segment/sst"
 )
 
 // Target is a store, or a file or folder of some other kind. Each call opens
@@ -62,7 +63,7 @@ func Identify(ctx context.Context, l Location) (Target, error) {
 	case found != nil && !hasManifest:
 		return found, nil
 	case c.isFile:
-		return nil, refuseFile(c)
+		return nil, refuseFile(ctx, c)
 	case l.IsIndex(ctx):
 		return indexTarget{l}, nil
 	case c.isDir && !hasManifest && holdsSegments(l.Path):
@@ -72,14 +73,14 @@ func Identify(ctx context.Context, l Location) (Target, error) {
 }
 
 // refuseFile says what a file is that no kind claims, as far as that can be told.
-func refuseFile(c clues) error {
+func refuseFile(ctx context.Context, c clues) error {
 	name := filepath.Base(c.Path)
 	isFilterFile := c.extension == ".route" || c.extension == ".pack" // stores of old formats have packs
 	isCheckpoint := bytes.HasPrefix(c.head, []byte(checkpointMagic))
 	switch {
 	case isFilterFile || isCheckpoint || name == manifestName:
 		return fault.Invalid("%s is only a part of a store: give the store's directory", c.Path)
-	case databasePart().MatchString(name):
+	case sst.Identify(ctx, c.Path).Form == sst.DatabasePart:
 		return fault.Invalid("%s is only a part of a database: give the database's directory", c.Path)
 	case isText(c.head) && isText(c.tail):
 		return fault.Invalid("%s holds text, and is not a segment or a store: load makes a store of it", c.Path)

@@ -34,8 +34,8 @@ func (o Options) experiment() survey.Experiment {
 type Inspection struct {
 	// Engine is "Pebble", "RocksDB" or "LevelDB", or "" if nothing tells.
 	Engine string
-	// HasLevels says that a manifest places the tables, as a replay needs.
-	HasLevels bool
+	// CanReplay says that a manifest places the tables, under a known comparer.
+	CanReplay bool
 	// Tables are by column family, from the deepest level up, and then oldest first.
 	Tables []Table
 	// Totals weigh the column families by their keys, as if misses were spread like those.
@@ -107,7 +107,8 @@ func Database(ctx context.Context, db *lsm.Database, opts Options) (*Inspection,
 	}
 
 	engine := db.Writer(ctx)
-	in := &Inspection{Engine: string(engine), HasLevels: len(db.Families) > 0}
+	in := &Inspection{Engine: string(engine)}
+	in.CanReplay = slices.ContainsFunc(db.Families, func(f lsm.Family) bool { return f.Comparer.Known })
 	if err := in.addFamilies(ctx, all, opts); err != nil {
 		return nil, err
 	}
@@ -196,6 +197,10 @@ func (in *Inspection) noteDatabase(db *lsm.Database) {
 		in.note("The folder has no manifest, so these are all of its tables.")
 	case db.ManifestErr != nil:
 		in.warn("These are all of the folder's tables, live or not: %v.", db.ManifestErr)
+	}
+	if i := slices.IndexFunc(db.Families, func(f lsm.Family) bool { return !f.Comparer.Known }); i >= 0 {
+		in.warn("The comparer %.64q is unknown, so the overlap and the wasted reads hold only as far as its order is bytewise.",
+			db.Families[i].Comparer.Name)
 	}
 	if logs := db.LogOmissions(); len(logs) > 0 {
 		in.note("Not counted: %s: %s.", logs[0].File, logs[0].Reason)

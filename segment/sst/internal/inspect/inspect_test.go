@@ -137,3 +137,21 @@ func TestLevelDBIsOfferedNothing(t *testing.T) {
 	}
 	ssttest.WantText(t, in.Notes, "LevelDB can load no other")
 }
+
+func TestAnUnknownOrderIsNamedAndIsOfferedNoReplay(t *testing.T) {
+	for name, known := range map[string]bool{lsm.Bytewise: true, "custom": false} {
+		comparer := *pebble.DefaultComparer
+		comparer.Name = name
+		dir := t.TempDir()
+		db := ssttest.OpenDB(t, dir, &pebble.Options{Comparer: &comparer})
+		ssttest.Check(t, errors.Join(db.Set([]byte("a"), nil, nil), db.Flush()))
+
+		in := ssttest.Inspect(t, dir, sst.InspectOptions{})
+		if in.CanReplay != known || known && len(in.Warnings) > 0 {
+			t.Errorf("%s: CanReplay is %v, with the warnings %q", name, in.CanReplay, in.Warnings)
+		}
+		if !known {
+			ssttest.WantText(t, in.Warnings, `"custom" is unknown`)
+		}
+	}
+}

@@ -31,7 +31,7 @@ func TestTablesAreInTheOrderOfGet(t *testing.T) {
 
 	d, err := lsm.ReadDatabase(t.Context(), dir)
 	ssttest.Check(t, err)
-	keys := bytes.Split([]byte("abcdefg"), nil)
+	keys := bytes.Fields([]byte("a b c d e f g"))
 	var got []string
 	for _, p := range d.Families[0].Tables {
 		first, end := p.Reach(keys)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/segment"
 	"github.com/skipstone/skipstone/segment/sst/internal/blocks"
 )
@@ -43,7 +44,7 @@ func (f *File) OpenBlocks() (blocks.File, io.Closer, error) {
 }
 
 func openSized(path string) (*os.File, int64, error) {
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return nil, 0, fault.IO(path, fault.NoOffset, err)
 	}
@@ -86,29 +87,41 @@ func TableAt(path string) *TableFile {
 }
 
 // Locate returns the table at path as the manifest beside it lists it, or with
-// no Placements. The error, which comes with the table, is why a manifest that is
-// there could not be read.
+// no Placements. A link that is in no database belongs to that of its target. The
+// error, which comes with the table, is why a manifest that is there could not be read.
 func Locate(ctx context.Context, path string) (*TableFile, error) {
 	file := &TableFile{File: File{Path: path}}
-	d, err := ReadDatabase(ctx, filepath.Dir(path))
-	if d != nil {
-		err = d.ManifestErr
+	err := file.placeAs(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if target, linkErr := filepath.EvalSymlinks(path); linkErr == nil && target != path {
+			err = file.placeAs(ctx, target)
+		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return file, nil
 	}
+	return file, err
+}
+
+// placeAs takes over what the manifest beside path says of that file. It is
+// fs.ErrNotExist if there is no manifest.
+func (f *TableFile) placeAs(ctx context.Context, path string) error {
+	d, err := ReadDatabase(ctx, filepath.Dir(path))
 	if err != nil {
-		return file, err
+		return err
+	}
+	if d.ManifestErr != nil {
+		return d.ManifestErr
 	}
 
 	for _, listed := range d.Files {
 		if filepath.Base(listed.Path) == filepath.Base(path) {
-			file.SizeBytes = listed.SizeBytes
-			file.Placements = listed.Placements
+			f.SizeBytes = listed.SizeBytes
+			f.Placements = listed.Placements
 			break
 		}
 	}
-	return file, nil
+	return nil
 }
 
 // Open opens the table. It reads no data block, except in a table of LevelDB that no manifest lists.

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"os"
 	"path/filepath"
 
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/internal/wire"
 )
 
@@ -61,7 +61,7 @@ func isBadgerTable(tail []byte, sizeBytes int64) bool {
 // IsBadger reports whether dir is a Badger database, whose files have the names
 // of a store's manifest and of tables.
 func IsBadger(dir string) bool {
-	f, err := os.Open(filepath.Join(dir, "MANIFEST"))
+	f, err := vfs.Open(filepath.Join(dir, "MANIFEST"))
 	if err != nil {
 		return false
 	}

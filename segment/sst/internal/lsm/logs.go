@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/segment/sst/internal/manifest"
 )
 
@@ -61,7 +61,7 @@ func logNumber(name string) (number uint64, isLog bool) {
 }
 
 func readLogStart(path string, number uint64, engine Engine) (manifest.LogStart, error) {
-	f, err := os.Open(path)
+	f, err := vfs.Open(path)
 	if err != nil {
 		return manifest.LogStart{}, err
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/vfs"
 )
 
 // Pebble keeps a value in the name of an empty file: marker.WHAT.COUNTER.VALUE.
@@ -71,7 +72,7 @@ func ReadFolder(ctx context.Context, dir string, names []string) (Folder, error)
 }
 
 func readFile(ctx context.Context, path string, engine Engine) (State, error) {
-	f, err := os.Open(path)
+	f, err := vfs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return State{}, fault.Damaged(path, fault.NoOffset, "the current manifest is missing")
 	}
@@ -171,7 +172,7 @@ func explainNoCurrent(dir string, names []string) error {
 
 // readStart returns a file's first bytes, up to the limit.
 func readStart(path string, limitBytes int64) (string, error) {
-	f, err := os.Open(path)
+	f, err := vfs.Open(path)
 	if err != nil {
 		return "", err
 	}

@@ -35,9 +35,11 @@ func plainCase() frontCase {
 // versionedCase has only misses. Half are for another version of a stored row, which the filter passes.
 func versionedCase() frontCase {
 	c := frontCase{
-		options: func() *pebble.Options { return &pebble.Options{Logger: ssttest.Quiet, Comparer: &cockroachkvs.Comparer} },
-		filter:  pebblev2.Options{TrustComparer: true},
-		call:    "pebblev2.Open under TrustComparer",
+		options: func() *pebble.Options {
+			return &pebble.Options{Logger: ssttest.Quiet, Comparer: &cockroachkvs.Comparer}
+		},
+		filter: pebblev2.Options{TrustComparer: true},
+		call:   "pebblev2.Open under TrustComparer",
 	}
 	for i := range 4000 {
 		row := []byte(ssttest.Key(i))
