@@ -28,45 +28,61 @@ func tryCommit(t *testing.T, x *index.Index, remove string, files ...hostFile) e
 	return errors.Join(err, batch.Commit(t.Context()))
 }
 
+// dyingAt fails every call from some step on. A call is two steps: before it, and after.
+func dyingAt(mem *storagetest.Mem, step int64, calls *atomic.Int64) store.Storage {
+	return storagetest.Intercept(mem, func(call *storagetest.Call) error {
+		n := calls.Add(1)
+		if n < step/2 {
+			return call.Do()
+		}
+		if n == step/2 && step%2 == 1 {
+			_ = call.Do()
+		}
+		return errors.New("killed")
+	})
+}
+
 // A writer dies at each call in turn, just before it or just after.
 func TestAKilledCommitIsAllOrNothing(t *testing.T) {
-	host, errKilled := numbered(0, 5, 50), errors.New("killed")
+	host := numbered(0, 5, 50)
 	for _, earlier := range []int{0, 2} {
 		base := storagetest.NewMem()
 		for _, f := range host[:earlier] {
 			commit(t, open(t, base, exact), f)
 		}
 		for step, finished := int64(2), false; !finished; step++ {
-			synctest.Test(t, func(t *testing.T) {
-				mem, calls := base.Clone(), new(atomic.Int64)
-				x, err := index.Open(t.Context(), storagetest.Intercept(mem, func(c *storagetest.Call) error {
-					switch n := calls.Add(1); {
-					case n < step/2:
-						return c.Do()
-					case n == step/2 && step%2 == 1:
-						_ = c.Do()
-					}
-					return errKilled
-				}), index.Options{Create: true, WastedReads: 1e-9, Logger: quiet(0).Logger})
-				if err == nil {
-					err = tryCommit(t, x, "file0", host[2:]...)
-				}
-				finished = calls.Load() < step/2
-
-				x = open(t, mem, quiet(0))
-				before, after := earlier, max(earlier-1, 0)+3
-				if n := len(x.Files()); n != after && (err == nil || n != before) || n == after && err != nil && !errors.Is(err, store.ErrCommitUnknown) {
-					t.Fatalf("step %d: %d files after the error %v", step, n, err)
-				}
-				wantEveryKey(t, x, host)
-				commit(t, x, host...)
-				_, err = x.Clean(t.Context(), store.CleanOptions{Grace: -1})
-				if left := filterNames(mem); err != nil || len(left) != 1 || wantEveryKey(t, x, host) != 250 {
-					t.Fatalf("step %d: a clean-up leaves %v, with error %v", step, left, err)
-				}
-			})
+			synctest.Test(t, func(t *testing.T) { finished = killCommitAt(t, base.Clone(), step, host, earlier) })
 		}
 	}
+}
+
+// killCommitAt is given an index with the first few of the host's files. It reports
+// whether the commit ended before that step.
+func killCommitAt(t *testing.T, mem *storagetest.Mem, step int64, host []hostFile, earlier int) bool {
+	var calls atomic.Int64
+	x, err := index.Open(t.Context(), dyingAt(mem, step, &calls), index.Options{Create: true, WastedReads: 1e-9, Logger: quiet(0).Logger})
+	if err == nil {
+		err = tryCommit(t, x, "file0", host[2:]...)
+	}
+
+	x = open(t, mem, quiet(0))
+	allowed := []int{earlier}
+	committed := max(earlier-1, 0) + 3
+	if err == nil {
+		allowed = []int{committed}
+	} else if errors.Is(err, store.ErrCommitUnknown) {
+		allowed = append(allowed, committed)
+	}
+	if n := len(x.Files()); !slices.Contains(allowed, n) {
+		t.Fatalf("step %d: %d files after the error %v", step, n, err)
+	}
+	wantEveryKey(t, x, host)
+	commit(t, x, host...)
+	_, err = x.Clean(t.Context(), store.CleanOptions{Grace: -1})
+	if left := filterNames(mem); err != nil || len(left) != 1 || wantEveryKey(t, x, host) != 250 {
+		t.Fatalf("step %d: a clean-up leaves %v, with error %v", step, left, err)
+	}
+	return calls.Load() < step/2
 }
 
 func TestWritersAtOnceLoseNothing(t *testing.T) {
@@ -145,7 +161,8 @@ func TestAColdLookupTakesFourRoundTrips(t *testing.T) {
 			return c.Do()
 		}), index.Options{FilterCacheBytes: 1 << 20})
 		found := lookUp(t, viewOf(t, x, host...), "77/1")
-		if took := time.Since(began); took > 4*time.Second || x.Stats().RoutingFilters < 2 || !slices.Contains(found, index.Candidate{File: 77, Part: 1}) {
+		took := time.Since(began)
+		if took > 4*time.Second || x.Stats().RoutingFilters < 2 || !slices.Contains(found, index.Candidate{File: 77, Part: 1}) {
 			t.Errorf("%v, after %v: %+v", found, took, x.Stats())
 		}
 	})
@@ -166,7 +183,9 @@ func TestBatchesAndCounts(t *testing.T) {
 		}
 		found, err := v.MultiCandidates(t.Context(), keys)
 		wantNoError(t, err)
-		if s := x.Stats(); s.Files != 5 || s.Parts != 15 || s.Entries != 510 || s.Lookups != 202 || s.Candidates != 110 || s.UncoveredCandidates != 202 || s.FilterReads == 0 {
+		s := x.Stats()
+		counts := fmt.Sprint(s.Files, s.Parts, s.Entries, s.Lookups, s.Candidates, s.UncoveredCandidates)
+		if counts != "5 15 510 202 110 202" || s.FilterReads == 0 {
 			t.Errorf("%+v", s)
 		}
 		for i, key := range keys {
@@ -195,7 +214,8 @@ func TestTheGoldenIndexOpens(t *testing.T) {
 	wantNoError(t, os.CopyFS(dir, os.DirFS(golden)))
 	x := open(t, store.Dir(dir), index.Options{})
 	faults, err := x.Verify(t.Context(), store.VerifyOptions{})
-	if n := wantEveryKey(t, x, host); n != 3600 || len(x.Files()) != 600 || string(x.Metadata()) != "the host's" || len(faults) > 0 || err != nil {
+	n := wantEveryKey(t, x, host)
+	if n != 3600 || len(x.Files()) != 600 || string(x.Metadata()) != "the host's" || len(faults) > 0 || err != nil {
 		t.Errorf("%d candidates, faults %v, error %v: %+v", n, faults, err, x.Stats())
 	}
 	more := numbered(600, 700, 6) // enough to merge the stored filters

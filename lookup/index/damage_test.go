@@ -75,7 +75,8 @@ func TestDamageHidesNoKeyAndIsRepaired(t *testing.T) {
 	}
 	for i, damaged := range damages {
 		mem := sound.Clone()
-		if mem.Put(name, damaged); damaged == nil {
+		mem.Put(name, damaged)
+		if damaged == nil {
 			wantNoError(t, mem.Delete(t.Context(), name))
 		}
 		x := open(t, mem, quiet(int64(i%2)<<20))

@@ -75,60 +75,81 @@ func lookUp(t testing.TB, v *index.View, key string) []index.Candidate {
 // exact makes false positives too rare for a test to meet.
 var exact = index.Options{WastedReads: 1e-9}
 
+// hostModel is the host's files, and the versions of them that the index has been given.
+type hostModel struct {
+	files   []hostFile
+	indexed map[string]string
+	random  *rand.Rand
+}
+
+// change gives one file other keys, and mostly tells the batch.
+func (m *hostModel) change(t *testing.T, batch *index.Batch, version string) {
+	f := &m.files[m.random.IntN(len(m.files))]
+	f.Version, f.parts = version, map[int64][]string{}
+	for range m.random.IntN(40) {
+		part := m.random.Int64N(3) << 40
+		f.parts[part] = append(f.parts[part], fmt.Sprint(m.random.IntN(60)))
+	}
+	switch m.random.IntN(6) {
+	case 0: // the index is not told
+	case 1:
+		wantNoError(t, batch.Remove(f.Name))
+		delete(m.indexed, f.Name)
+	default:
+		wantNoError(t, batch.Add(f.File, f.keys))
+		m.indexed[f.Name] = f.Version
+	}
+}
+
+func (m *hostModel) candidates(key string) []index.Candidate {
+	var found []index.Candidate
+	for i, f := range slices.Backward(m.files) {
+		if m.indexed[f.Name] != f.Version {
+			found = append(found, index.Candidate{File: i, Part: index.WholeFile})
+			continue
+		}
+		for part := int64(2 << 40); part >= 0; part -= 1 << 40 {
+			if slices.Contains(f.parts[part], key) {
+				found = append(found, index.Candidate{File: i, Part: part})
+			}
+		}
+	}
+	return found
+}
+
+func (m *hostModel) check(t *testing.T, x *index.Index, round int) {
+	if got := len(x.Files()); got != len(m.indexed) {
+		t.Fatalf("round %d: %d files, want %d", round, got, len(m.indexed))
+	}
+	v := viewOf(t, x, m.files...)
+	for n := range 62 {
+		key := fmt.Sprint(n)
+		if got, want := lookUp(t, v, key), m.candidates(key); !slices.Equal(got, want) {
+			t.Fatalf("round %d, key %s: got %v, want %v", round, key, got, want)
+		}
+	}
+}
+
 func TestCandidatesAreThoseOfAModel(t *testing.T) {
 	for _, cacheBytes := range []int64{0, 1 << 10} {
-		random, mem, opts := rand.New(rand.NewPCG(1, 2)), storagetest.NewMem(), exact
+		mem, opts := storagetest.NewMem(), exact
 		opts.FilterCacheBytes = cacheBytes
 		writers := []*index.Index{open(t, mem, opts), open(t, mem, opts)}
-		host, indexed := make([]hostFile, 30), map[string]string{}
-		for i := range host {
-			host[i].Name, host[i].Version = fmt.Sprint("file", i), "0"
+		m := hostModel{files: make([]hostFile, 30), indexed: map[string]string{}, random: rand.New(rand.NewPCG(1, 2))}
+		for i := range m.files {
+			m.files[i].Name, m.files[i].Version = fmt.Sprint("file", i), "0"
 		}
 		for round := range 150 {
-			x := writers[random.IntN(2)]
+			x := writers[m.random.IntN(2)]
 			batch := x.NewBatch(t.Context())
-			for change := range random.IntN(5) {
-				f := &host[random.IntN(len(host))]
-				f.Version, f.parts = fmt.Sprint(round, ".", change), map[int64][]string{}
-				for range random.IntN(40) {
-					part := random.Int64N(3) << 40
-					f.parts[part] = append(f.parts[part], fmt.Sprint(random.IntN(60)))
-				}
-				switch random.IntN(6) {
-				case 0: // the index is not told
-				case 1:
-					wantNoError(t, batch.Remove(f.Name))
-					delete(indexed, f.Name)
-				default:
-					wantNoError(t, batch.Add(f.File, f.keys))
-					indexed[f.Name] = f.Version
-				}
+			for change := range m.random.IntN(5) {
+				m.change(t, batch, fmt.Sprint(round, ".", change))
 			}
 			wantNoError(t, batch.Commit(t.Context()))
 			if round%10 == 0 {
 				x = open(t, mem, opts)
 			}
-			if got := len(x.Files()); got != len(indexed) {
-				t.Fatalf("round %d: %d files, want %d", round, got, len(indexed))
-			}
-			v := viewOf(t, x, host...)
-			for n := range 62 {
-				var want []index.Candidate
-				for i, f := range slices.Backward(host) {
-					if indexed[f.Name] != f.Version {
-						want = append(want, index.Candidate{File: i, Part: index.WholeFile})
-						continue
-					}
-					for part := int64(2 << 40); part >= 0; part -= 1 << 40 {
-						if slices.Contains(f.parts[part], fmt.Sprint(n)) {
-							want = append(want, index.Candidate{File: i, Part: part})
-						}
-					}
-				}
-				if got := lookUp(t, v, fmt.Sprint(n)); !slices.Equal(got, want) {
-					t.Fatalf("round %d, key %d: got %v, want %v", round, n, got, want)
-				}
-			}
+			m.check(t, x, round)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (x *Index) View(oldestFirst []File) (*View, error) {
 		for _, entry := range entries {
 			for member, part := range entry.Parts {
 				v.parts = append(v.parts, Candidate{i, part})
-				places = append(places, g.routers.Place(entry, member))
+				places = append(places, g.routers.Route(entry, member))
 			}
 		}
 	}

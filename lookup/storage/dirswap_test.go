@@ -35,7 +35,8 @@ func pauseWriter(disk *storagetest.Disk, step int, write func(vfs.FS) error) pau
 	go func() {
 		done <- write(disk.Mount(func(call *storagetest.Call) error {
 			if locked {
-				if step--; step == -1 {
+				step--
+				if step == -1 {
 					paused <- call.String()
 					<-resumed
 				}
@@ -150,7 +151,8 @@ func TestAStaleManifestIsNotAMissingOne(t *testing.T) {
 	disk, _ := diskWithManifest(t, "base")
 	read := func(staleReads int) ([]byte, error) {
 		data, _, err := storagetest.DirOn(disk.Mount(func(call *storagetest.Call) error {
-			if staleReads--; staleReads >= 0 {
+			staleReads--
+			if staleReads >= 0 {
 				return syscall.ESTALE
 			}
 			return call.Do()

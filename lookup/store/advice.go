@@ -33,7 +33,8 @@ func (s *Store) Advise(ctx context.Context) (*Advice, error) {
 		return nil, manifest.ErrClosed
 	}
 	v := s.view.Load()
-	if len(v.manifest.Unrouted()) == 0 && !v.routers.Failed() && routed.Waste(v.manifest.Filters) < tolerableWaste/2 {
+	allRouted := len(v.manifest.Unrouted()) == 0 && s.routes.Stats(v.routers).Failed == 0
+	if allRouted && routed.Waste(v.manifest.Filters) < tolerableWaste/2 {
 		return nil, nil
 	}
 	in, err := s.Inspect(ctx, InspectOptions{})

@@ -35,7 +35,8 @@ func TestSegmentsAreCutInInputOrder(t *testing.T) {
 
 func TestABatchSpillsAtItsMemoryBudget(t *testing.T) {
 	const batchBytes = 64 << 10
-	s := openStore(t, storagetest.NewMem(), store.Options{BatchBytes: batchBytes, Segment: segment.Options{Compression: segment.NoCompression}})
+	opts := store.Options{BatchBytes: batchBytes, Segment: segment.Options{Compression: segment.NoCompression}}
+	s := openStore(t, storagetest.NewMem(), opts)
 	pairs := append(testPairs(0, 10_000), "large", strings.Repeat("v", 3*batchBytes), "small", "")
 	put(t, s, pairs...)
 	for _, seg := range s.Segments() {
@@ -175,7 +176,8 @@ func TestAFailedSpillPublishesNothingAndRemovesItsFiles(t *testing.T) {
 	failing := storagetest.Intercept(mem, func(call *storagetest.Call) error {
 		err := call.Do()
 		if call.Op == storagetest.Commit {
-			if uploads++; uploads == 5 {
+			uploads++
+			if uploads == 5 {
 				return errStorageDown
 			}
 		}

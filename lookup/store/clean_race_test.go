@@ -97,7 +97,9 @@ func TestAWriterThatCleanOvertakesGetsAConflict(t *testing.T) {
 	}
 }
 
-func overtakeAt(t *testing.T, disk *storagetest.Disk, step int64, opts store.Options, write func(*store.Store) error) (overtaken bool, err error) {
+func overtakeAt(
+	t *testing.T, disk *storagetest.Disk, step int64, opts store.Options, write func(*store.Store) error,
+) (overtaken bool, err error) {
 	cleaner := openStore(t, storagetest.DirOn(disk.Mount(nil), "store"), opts)
 	var calls atomic.Int64
 	var locked atomic.Bool

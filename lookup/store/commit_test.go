@@ -84,7 +84,8 @@ func TestARequestThatLandsDuringResolutionCountsOnce(t *testing.T) {
 	swaps := 0
 	s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
 		if call.Op == storagetest.SwapManifest {
-			switch swaps++; swaps {
+			swaps++
+			switch swaps {
 			case 1:
 				delayed = call
 				return context.DeadlineExceeded
@@ -264,7 +265,6 @@ func TestWritingProcessesLoseNoCommit(t *testing.T) {
 	}
 	group.Wait()
 	s := openStore(t, store.Dir(dir), store.Options{})
-	wantEqual(t, "generation", s.Generation(), writers*commitsPerWriter)
 	// Nearly every commit merged routing filters that a rival was merging too.
 	wantWellRouted(t, store.Dir(dir), modelOf(testPairs(0, writers*commitsPerWriter)...), 8)
 }

@@ -125,7 +125,8 @@ func TestAPausedProcessWhoseLockIsRemovedLosesNoCommit(t *testing.T) {
 		s := openDirStore(t, vfs.OS, root)
 		storagetest.Must(t, commitKey(t.Context(), s, "base"))
 		child := startWriterProcess(t, root, before)
-		if child.lines.Scan(); child.lines.Text() != "paused" {
+		child.lines.Scan()
+		if child.lines.Text() != "paused" {
 			t.Fatalf("the child said %q", child.lines.Text())
 		}
 		impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

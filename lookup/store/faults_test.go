@@ -90,7 +90,7 @@ var faultModes = []faultMode{
 	{name: "lands after the caller has gone", only: storagetest.SwapManifest, strike: timeOut},
 	{name: "takes effect, then the manifest is out of reach", only: storagetest.SwapManifest, strike: failAfter, later: failManifest},
 	{name: "lands after an outage", only: storagetest.SwapManifest, strike: timeOut, later: failManifest},
-	{name: "lands after the read-back", only: storagetest.SwapManifest, strike: timeOut, later: func(in *injector, call *storagetest.Call) error {
+	{name: "lands after a read", only: storagetest.SwapManifest, strike: timeOut, later: func(in *injector, call *storagetest.Call) error {
 		defer in.land()
 		return call.Do()
 	}},
@@ -115,7 +115,8 @@ func (in *injector) hook(call *storagetest.Call) error {
 	if in.struck == "" {
 		handle = nil
 		if in.armed && (in.mode.only == "" || in.mode.only == call.Op) {
-			if in.n--; in.n < 0 {
+			in.n--
+			if in.n < 0 {
 				in.struck, handle = call.String(), in.mode.strike
 			}
 		}

@@ -34,11 +34,13 @@ func TestGoldenRoutedStore(t *testing.T) {
 		wantNoFaults(t, mem)
 		s := openStore(t, mem, store.Options{FilterCacheBytes: cacheBytes})
 		stats := s.Stats()
-		wantEqual(t, "format, generation, segments and filters", fmt.Sprint(s.FormatVersion(), s.Generation(), stats.Segments, stats.RoutingFilters), "2 8 7 3")
+		got := fmt.Sprint(s.FormatVersion(), s.Generation(), stats.Segments, stats.RoutingFilters)
+		wantEqual(t, "format, generation, segments and filters", got, "2 8 7 3")
 		for i := range 1000 {
 			wantAbsent(t, s, fmt.Sprintf("user%06d-", i))
 		}
-		if stats = s.Stats(); stats.FalsePositives > 5 || stats.FiltersBypassed > 0 {
+		stats = s.Stats()
+		if stats.FalsePositives > 5 || stats.FiltersBypassed > 0 {
 			t.Errorf("1,000 misses gave %+v", stats)
 		}
 		wantContents(t, s, modelOf(pairs...))

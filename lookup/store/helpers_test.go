@@ -53,7 +53,8 @@ func (w *warnings) logger() *slog.Logger { return slog.New(slog.NewTextHandler(w
 func openStore(t testing.TB, storage store.Storage, opts store.Options) *store.Store {
 	t.Helper()
 	var logged warnings
-	if opts.Create = true; opts.Logger == nil {
+	opts.Create = true
+	if opts.Logger == nil {
 		opts.Logger = logged.logger()
 	}
 	s, err := store.Open(t.Context(), storage, opts)
@@ -114,7 +115,8 @@ func testPairs(first, n int) (pairs []string) {
 func modelOf(pairs ...string) map[string]string {
 	model := map[string]string{}
 	for pair := range slices.Chunk(pairs, 2) {
-		if model[pair[0]] = pair[1]; pair[1] == deleteKey {
+		model[pair[0]] = pair[1]
+		if pair[1] == deleteKey {
 			delete(model, pair[0])
 		}
 	}

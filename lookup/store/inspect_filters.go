@@ -127,7 +127,7 @@ func (x *inspector) describeOwnFilter(ctx context.Context, position int) error {
 		d.Rate = d.Filter.Rate
 	}
 	if err == nil && !seg.Route().Exists() {
-		d.PrefixRule = segment.PrefixRule(own.Rule)
+		d.PrefixRule = own.Rule
 	}
 
 	file := survey.File{

@@ -107,7 +107,8 @@ func TestTheSegmentsOfAnUnfinishedFirstLoadAreCleanedUp(t *testing.T) {
 
 func TestReadersOfAFolderWithoutItsManifestAreToldOfItsSegments(t *testing.T) {
 	lost, _ := withoutManifest(t)
-	for mem, want := range map[*storagetest.Mem]string{lost: "MANIFEST seems to be lost", killedFirstLoad(t): "a first load has not finished"} {
+	hints := map[*storagetest.Mem]string{lost: "MANIFEST seems to be lost", killedFirstLoad(t): "a first load has not finished"}
+	for mem, want := range hints {
 		_, openErr := store.Open(t.Context(), mem, store.Options{})
 		_, verifyErr := store.Verify(t.Context(), mem, store.VerifyOptions{})
 		for _, err := range []error{openErr, verifyErr} {

@@ -61,8 +61,10 @@ func (s *Store) Maintain(ctx context.Context, opts MaintainOptions) error {
 	defer context.AfterFunc(s.life, cancel)()
 
 	m := maintainer{store: s, opts: opts}
-	for intervals := 1; ; {
-		switch err := m.round(ctx); {
+	intervals := 1
+	for {
+		err := m.round(ctx)
+		switch {
 		case s.log.Closed():
 			return manifest.ErrClosed
 		case ctx.Err() != nil:

@@ -119,7 +119,8 @@ func TestMaintainKeepsEachRecordForMaxAgeAndLittleLonger(t *testing.T) {
 
 func TestMaintainOutlastsAFailingStorage(t *testing.T) {
 	for _, op := range []storagetest.Op{
-		storagetest.ReadManifest, storagetest.List, storagetest.Read, storagetest.Create, storagetest.Commit, storagetest.SwapManifest, storagetest.Delete,
+		storagetest.ReadManifest, storagetest.List, storagetest.Read,
+		storagetest.Create, storagetest.Commit, storagetest.SwapManifest, storagetest.Delete,
 	} {
 		t.Run(string(op), func(t *testing.T) {
 			inFakeTime(t, func(t *testing.T, mem *storagetest.Mem, opts store.Options) {

@@ -57,7 +57,6 @@ func TestTheMemoryCapIsReal(t *testing.T) {
 }
 
 // In each case the inputs' first blocks, or their indexes, are together beyond the cap.
-// Format 1 is the harder one, since its indexes are flat.
 func TestAMergeKeepsToItsMemoryUnderACap(t *testing.T) {
 	for name, c := range map[string]struct{ commits, records, keyBytes, valueBytes, blockBytes int }{
 		"large_values":  {commits: 60, records: 1, valueBytes: 4 << 20},

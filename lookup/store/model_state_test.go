@@ -89,7 +89,8 @@ func (keys keySpace) commit(ctx context.Context, s *store.Store, policy store.Du
 	var value []byte
 	for _, w := range writes {
 		var err error
-		if value = w.appendValue(value[:0]); w.commit == 0 {
+		value = w.appendValue(value[:0])
+		if w.commit == 0 {
 			err = batch.Delete(keys[w.key])
 		} else {
 			err = batch.Set(keys[w.key], value)

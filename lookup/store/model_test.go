@@ -105,7 +105,8 @@ func newModelRun(seed uint64, counts *modelCounts) *modelRun {
 	r := &modelRun{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), counts: counts, spans: map[segment.ID][2]uint32{}}
 	r.keys = newKeySpace(4+r.random.IntN(30), 2+r.random.IntN(20), 4)
 	r.settled.Store(&modelStep{modelState: r.keys.emptyState()})
-	if mem, disk := storagetest.NewMem(), storagetest.NewDisk(); seed%2 == 0 {
+	mem, disk := storagetest.NewMem(), storagetest.NewDisk()
+	if seed%2 == 0 {
 		r.connect = func() store.Storage { return mem }
 	} else {
 		r.connect = func() store.Storage { return storagetest.DirOn(disk.Mount(nil), "store") }
@@ -121,7 +122,8 @@ func (r *modelRun) play(ctx context.Context) error {
 		opts := randomReadOptions(r.random)
 		opts.Create, opts.SegmentKeys, opts.BatchBytes = true, pickOne(r.random, 7, 40, 150, 0), pickOne[int64](r.random, 8<<10, 0, 0)
 		// Each kind meets each codec in turn; the last opening inherits them.
-		if turn := int(r.seed)*2 + session; session < sessions-1 {
+		turn := int(r.seed)*2 + session
+		if session < sessions-1 {
 			opts.Segment = segment.Options{
 				Filter:      r.randomFilter(modelKinds[turn%3]),
 				Compression: modelCodecs[turn/3%3],
@@ -189,7 +191,8 @@ func (r *modelRun) session(ctx context.Context, writerOpts store.Options) (err e
 			r.backup, err = r.takeBackup(ctx)
 		}
 	}
-	if readErr := readers.stop(); err == nil {
+	readErr := readers.stop()
+	if err == nil {
 		err = readErr
 	}
 	if err != nil {
@@ -203,7 +206,8 @@ func (r *modelRun) session(ctx context.Context, writerOpts store.Options) (err e
 
 func (r *modelRun) closeCounting(s *store.Store, opts store.Options) {
 	stats := s.Stats()
-	if r.counts.add("routing filters", stats.RoutingFilters); opts.FilterCacheBytes > 0 {
+	r.counts.add("routing filters", stats.RoutingFilters)
+	if opts.FilterCacheBytes > 0 {
 		r.counts.add("pages read on demand", int(stats.FilterReads))
 	}
 	r.counts.add("filter skips", int(stats.FilterSkips))
@@ -291,7 +295,8 @@ func (r *modelRun) commitBatch(ctx context.Context, state modelState) error {
 	first, deletes := r.random.IntN(len(r.keys)-width+1), pickOne(r.random, 0, 0.2, 0.2, 1)
 	writes := make([]modelWrite, r.random.IntN(pickOne(r.random, 3, 100, 400)))
 	for i := range writes {
-		if writes[i].key = first + r.random.IntN(width); r.random.Float64() >= deletes {
+		writes[i].key = first + r.random.IntN(width)
+		if r.random.Float64() >= deletes {
 			writes[i].commit = r.commits
 		}
 	}

@@ -204,7 +204,8 @@ func TestRebuildTakesInWhatRivalsCommit(t *testing.T) {
 			t.Run(fmt.Sprint(op, "/", compacts), func(t *testing.T) {
 				mem, rival, pairs := unevenStore(t)
 				s := openStore(t, onceBefore(mem, op, func() {
-					if put(t, rival, extra...); compacts {
+					put(t, rival, extra...)
+					if compacts {
 						compactAndClean(t, mem)
 					}
 				}), store.Options{})

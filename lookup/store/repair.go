@@ -70,7 +70,7 @@ func (p *pendingCommit) rewrite(ctx context.Context, segments []*manifest.Segmen
 	}
 	for _, seg := range segments {
 		opts := p.settings.Segment
-		opts.PrefixRule = segment.PrefixRule(p.prefixRuleOf(ctx, seg))
+		opts.PrefixRule = p.prefixRuleOf(ctx, seg)
 		w, err := compaction.NewWriter(ctx, p.Pending, opts, p.routes)
 		if err != nil {
 			return nil, err

@@ -45,6 +45,9 @@ func (p *pendingCommit) writeRoutingFilter(ctx context.Context, base *manifest.M
 	if p.freesSpace && vfs.IsFull(err) {
 		return nil
 	}
+	if err == nil && !p.store.opts.DisableFilters {
+		p.routes.Preload(ctx)
+	}
 	return err
 }
 
@@ -93,7 +96,7 @@ func (p *pendingCommit) prefixRuleOf(ctx context.Context, seg *manifest.Segment)
 	if own, err := routed.ReadOwnFilter(ctx, p.Log, seg); err == nil {
 		return own.Rule
 	}
-	return filter.PrefixRule(p.settings.Segment.PrefixRule)
+	return p.settings.Segment.PrefixRule
 }
 
 // recordVisitor is given a record, whose bytes it must not keep.

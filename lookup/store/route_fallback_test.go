@@ -40,7 +40,8 @@ func TestAnOutageLeavesNoMarkOnPagesOnDemand(t *testing.T) {
 			missMany(t, healthy)
 			var down atomic.Bool
 			var logged warnings
-			s := openStore(t, downWhile(mem, &down, prefix), store.Options{FilterCacheBytes: healthy.Stats().FilterMemoryBytes, Logger: logged.logger()})
+			opts := store.Options{FilterCacheBytes: healthy.Stats().FilterMemoryBytes, Logger: logged.logger()}
+			s := openStore(t, downWhile(mem, &down, prefix), opts)
 			down.Store(true)
 			for i := range 10 {
 				_, _, err := s.Get(t.Context(), []byte(testKey(1_000_000+i)))

@@ -128,10 +128,14 @@ func TestUpgradeBesideReadersAndWriters(t *testing.T) {
 	go func() { writing.Wait(); close(acknowledged) }()
 
 	stale, upgrader := openStore(t, mem, store.Options{}), openStore(t, mem, store.Options{})
-	readers := []*store.Store{openStore(t, mem, store.Options{Strict: true}), openStore(t, mem, store.Options{Strict: true, FilterCacheBytes: 8 << 10})}
+	readers := []*store.Store{
+		openStore(t, mem, store.Options{Strict: true}),
+		openStore(t, mem, store.Options{Strict: true, FilterCacheBytes: 8 << 10}),
+	}
 	seen := 0
 	for first := range acknowledged {
-		if seen++; seen == 4 {
+		seen++
+		if seen == 4 {
 			group.Go(func() error {
 				_, err := upgrader.Upgrade(t.Context(), store.UpgradeOptions{})
 				return err
@@ -167,7 +171,8 @@ func TestPagesOnDemand(t *testing.T) {
 		t.Errorf("after one miss: %+v", stats)
 	}
 	for i := range misses {
-		if wantAbsent(t, s, testKey(keys+i)); s.Stats().FilterMemoryBytes > budget {
+		wantAbsent(t, s, testKey(keys+i))
+		if s.Stats().FilterMemoryBytes > budget {
 			t.Fatalf("%d bytes are held, of %d", s.Stats().FilterMemoryBytes, budget)
 		}
 	}

@@ -27,7 +27,8 @@ func TestRoutingKeepsToItsBudgetsAsAStoreGrows(t *testing.T) {
 		for commit := range commits {
 			n := size(commit)
 			put(t, s, testPairs(keys, n)...)
-			if keys += n; s.Stats().RoutingFilters > 4 {
+			keys += n
+			if s.Stats().RoutingFilters > 4 {
 				t.Fatalf("%s, commit %d: %d filters", name, commit, s.Stats().RoutingFilters)
 			}
 			if commit%60 == 0 || commit == commits-1 {

@@ -57,7 +57,8 @@ func TestEveryWayOfFilteringAgreesWithAMap(t *testing.T) {
 			for i, key := range rapid.SliceOfN(keys, 0, 16).Draw(r, "keys") {
 				value := rapid.SampledFrom([]string{"", deleteKey, fmt.Sprint(commit, i)}).Draw(r, "value")
 				pairs = append(pairs, key, value)
-				if model[key] = value; value == deleteKey {
+				model[key] = value
+				if value == deleteKey {
 					delete(model, key)
 				}
 			}

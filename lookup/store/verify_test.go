@@ -31,7 +31,10 @@ func layeredStore(t testing.TB, opts store.Options) (*storagetest.Mem, []lookup.
 	opts.SegmentKeys, opts.Segment.BlockBytes = 10, 128
 	opts.Segment.Filter.Salt = 1 // a random one would now and then make a key that a test leaves out a false positive
 	s := openStore(t, mem, opts)
-	pairs := slices.Concat(testPairs(0, 12), []string{testKey(0), "newer", testKey(1), deleteKey}, testPairs(12, 8), []string{testKey(2), deleteKey, "", ""})
+	pairs := slices.Concat(
+		testPairs(0, 12), []string{testKey(0), "newer", testKey(1), deleteKey},
+		testPairs(12, 8), []string{testKey(2), deleteKey, "", ""},
+	)
 	put(t, s, pairs...)
 	wantEqual(t, "segments", len(s.Segments()), 3)
 	return mem, s.Segments(), pairs

@@ -105,7 +105,7 @@ func (s *Store) giveFilters(ctx context.Context, old *view, change *viewChange) 
 		route := entry.Route()
 		oldRoute, held := oldRoutes[entry.ID()]
 		if route.Exists() {
-			change.routes[i] = change.next.routers.Place(entry, 0)
+			change.routes[i] = change.next.routers.Route(entry, 0)
 			if !oldRoute.Exists() || oldRoute.Rule != route.Rule {
 				change.entries[i].Filter = new(candidates.RoutedFilter(route.Rule))
 			}

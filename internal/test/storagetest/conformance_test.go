@@ -31,7 +31,8 @@ func TestCounterFiltersByNameAndCall(t *testing.T) {
 	if want := [...]int64{4, 2, 30, 7}; got != want {
 		t.Errorf("counted %v, want %v", got, want)
 	}
-	if c.Reset(); c.Calls("") != 0 {
+	c.Reset()
+	if c.Calls("") != 0 {
 		t.Error("calls outlived Reset")
 	}
 }

@@ -116,7 +116,8 @@ func TestEveryFlipAndCutOfAManifestIsDamage(t *testing.T) {
 
 func TestANewerManifestIsRefusedByName(t *testing.T) {
 	_, err := decode(reseal([]byte("SKPM\x04\x00\x00\x00 anything at all, and a checksum")))
-	if !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "manifest format version 4") {
+	onlyNewer := errors.Is(err, fault.ErrNewerVersion) && !errors.Is(err, fault.ErrDamaged)
+	if !onlyNewer || !strings.Contains(err.Error(), "manifest format version 4") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -25,7 +25,8 @@ func tryOpen(t testing.TB, in store.Storage) (*manifest.Log, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return manifest.Open(t.Context(), files, manifest.Options{Role: manifest.IndexRole, Logger: slog.New(slog.DiscardHandler), Create: &manifest.Settings{}})
+	opts := manifest.Options{Role: manifest.IndexRole, Logger: slog.New(slog.DiscardHandler), Create: &manifest.Settings{}}
+	return manifest.Open(t.Context(), files, opts)
 }
 
 func openLog(t testing.TB, in store.Storage) *manifest.Log {

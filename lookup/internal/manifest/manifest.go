@@ -121,6 +121,9 @@ func (m *Manifest) Unrouted() []*Segment {
 	return segments
 }
 
+// HasFilter reports whether a routing filter is live.
+func (m *Manifest) HasFilter(file File) bool { return indexOfFilter(m.Filters, file) >= 0 }
+
 // RoutedTo returns the entries that a filter answers for, oldest first.
 func (m *Manifest) RoutedTo(filter Filter) []Entry {
 	entries := make([]Entry, 0, filter.Users)

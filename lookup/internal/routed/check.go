@@ -7,6 +7,7 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 )
 
+// listed returns a filter as it is in the storage.
 func listed(log *manifest.Log, file manifest.Filter) routing.Stored {
 	name := file.File.Name()
 	return routing.Stored{Name: name, File: log.File(name), Shape: file.Shape}
@@ -40,7 +41,8 @@ func Load(ctx context.Context, log *manifest.Log, file manifest.Filter) (*Loaded
 	shape := filter.Shape()
 	l := &Loaded{filter: filter, entries: make([]int64, shape.Numbers())}
 	for number := range l.entries {
-		for member, end := shape.Group(number); member < end; member++ {
+		first, end := shape.Group(number)
+		for member := first; member < end; member++ {
 			l.numbers = append(l.numbers, number)
 			l.entries[number] += shape.MemberEntries(member)
 		}
@@ -58,7 +60,8 @@ func (l *Loaded) MayHold(member int, hash uint64) bool {
 func (l *Loaded) Match(hash uint64, visit func(member int)) {
 	matches, _ := l.filter.Peek(hash)
 	for number, more := matches.Next(); more; number, more = matches.Next() {
-		for member, end := l.filter.Shape().Group(number); member < end; member++ {
+		first, end := l.filter.Shape().Group(number)
+		for member := first; member < end; member++ {
 			visit(member)
 		}
 	}

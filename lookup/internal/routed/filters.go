@@ -1,18 +1,14 @@
 // Package routed keeps the routing filters of a store or an index: it writes one
 // with each commit, folding smaller ones into it, and opens them for lookups.
 //
-// A routing filter is derived, and answers only for the segments that point into
+// A routing filter is derived, and answers only for the entries that are routed to
 // it. Where one cannot be used, lookups turn to the filter that it was merged into,
 // then to the segments' own filter blocks, and then to exact reads.
 package routed
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,50 +26,27 @@ type Filters struct {
 	reads, readBytes atomic.Uint64
 
 	mu      sync.Mutex
-	open    map[manifest.File]*router
-	opened  uint64                   // routers so far
-	written map[manifest.File][]byte // the small ones, which would cost a request to read back
-	damaged map[manifest.File]bool   // found so by a merge, and left out of later ones
-	merging map[manifest.File]bool   // claimed by a commit that is under way
+	open    Routers
+	opened  uint64 // routers so far
+	copies  map[manifest.File]writersCopy
+	damaged map[manifest.File]bool // found so by a merge, and left out of later ones
+	merging map[manifest.File]bool // claimed by a commit that is under way
 }
 
 // New returns Filters that load each filter whole, or read its pages on demand
 // if cacheBytes is positive.
 func New(log *manifest.Log, cacheBytes int64) *Filters {
-	f := &Filters{log: log, open: map[manifest.File]*router{}, written: map[manifest.File][]byte{}, damaged: map[manifest.File]bool{}, merging: map[manifest.File]bool{}}
+	f := &Filters{
+		log:     log,
+		open:    Routers{},
+		copies:  map[manifest.File]writersCopy{},
+		damaged: map[manifest.File]bool{},
+		merging: map[manifest.File]bool{},
+	}
 	if cacheBytes > 0 {
 		f.cache = routing.NewCache(cacheBytes)
 	}
 	return f
-}
-
-// stored returns a filter's file, which is in memory if it is small and was written from here.
-func (f *Filters) stored(file manifest.Filter) (stored routing.Stored, inMemory bool) {
-	name := file.File.Name()
-	stored = routing.Stored{Name: name, File: f.log.File(name), Shape: file.Shape}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	data, inMemory := f.written[file.File]
-	if inMemory {
-		stored.File = memoryFile(data)
-	}
-	return stored, inMemory
-}
-
-func (f *Filters) keepInMemory(file manifest.File, data []byte) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.written[file] = data
-}
-
-type memoryFile []byte
-
-func (m memoryFile) ReadAt(_ context.Context, p []byte, offset int64) error {
-	_, err := io.ReadFull(io.NewSectionReader(bytes.NewReader(m), offset, int64(len(p))), p)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
 }
 
 func (f *Filters) countRead(sizeBytes int64) {
@@ -84,9 +57,9 @@ func (f *Filters) countRead(sizeBytes int64) {
 // Routers is the open routing filters of one generation.
 type Routers map[manifest.File]*router
 
-// Place returns that of a segment's member, counted from 0. It is zero unless the
-// segment is routed.
-func (r Routers) Place(entry manifest.Entry, member int) candidates.Route {
+// Route returns the route of one of an entry's members, counted from 0. That of an
+// unrouted entry is zero.
+func (r Routers) Route(entry manifest.Entry, member int) candidates.Route {
 	route := entry.Route()
 	if !route.Exists() {
 		return candidates.Route{}
@@ -95,14 +68,14 @@ func (r Routers) Place(entry manifest.Entry, member int) candidates.Route {
 }
 
 // Retriable reports whether a filter is out of use for a cause that may pass.
-// The next Open tries it again, and its segments then need their new places.
+// The next Open tries it again, and its entries then need their new routes.
 func (r Routers) Retriable() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r)), (*router).retriable)
-}
-
-// Failed reports whether any of the filters has turned out to be unusable.
-func (r Routers) Failed() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r)), (*router).failed)
+	for _, router := range r {
+		if router.retriable() {
+			return true
+		}
+	}
+	return false
 }
 
 // Replaces reports whether r has another router than old for some file.
@@ -118,55 +91,67 @@ func (r Routers) Replaces(old Routers) bool {
 // Open returns a router for each of m's routing filters. It loads the new ones,
 // unless pages are read on demand. One that is unusable is no error.
 func (f *Filters) Open(ctx context.Context, m *manifest.Manifest) Routers {
-	routers, fresh := Routers{}, []*router(nil)
-	f.mu.Lock()
-	for _, file := range m.Filters {
-		r := f.open[file.File]
-		if r == nil || r.retriable() {
-			f.opened++
-			r = &router{filters: f, sequence: f.opened, file: file, entries: m.RoutedTo(file)}
-			fresh = append(fresh, r)
-		}
-		routers[file.File] = r
-	}
-	f.mu.Unlock()
+	routers, fresh := f.routersFor(m)
 	_ = parallel.Each(context.Background(), len(fresh), parallel.Requests, func(i int) error {
 		fresh[i].load(ctx)
 		return nil
 	})
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	for _, r := range fresh {
-		kept, spare := r, f.open[r.file.File]
-		if spare != nil && !spare.retriable() { // another caller opened it meanwhile
-			kept, spare = spare, r
-		}
-		if f.open[r.file.File], routers[r.file.File] = kept, kept; spare != nil {
-			spare.release()
-		}
+		routers[r.file.File] = f.adopt(r)
 	}
 	return routers
+}
+
+// routersFor returns the routers that are open already, and new ones for the rest of m's filters.
+func (f *Filters) routersFor(m *manifest.Manifest) (open Routers, fresh []*router) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	open = make(Routers, len(m.Filters))
+	for _, file := range m.Filters {
+		if r := f.open[file.File]; r != nil && !r.retriable() {
+			open[file.File] = r
+			continue
+		}
+		f.opened++
+		fresh = append(fresh, &router{filters: f, sequence: f.opened, file: file, entries: m.RoutedTo(file)})
+	}
+	return open, fresh
+}
+
+// adopt makes a loaded router the open one for its file, unless another caller has
+// opened that file meanwhile. It returns the one that stays.
+func (f *Filters) adopt(loaded *router) *router {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	present := f.open[loaded.file.File]
+	if present != nil && !present.retriable() {
+		loaded.close()
+		return present
+	}
+	if present != nil {
+		present.close()
+	}
+	f.open[loaded.file.File] = loaded
+	return loaded
 }
 
 // Keep lets go of every filter that m, which lookups now use, does not have. An
 // older snapshot still gets right answers.
 func (f *Filters) Keep(m *manifest.Manifest) {
-	gone := func(file manifest.File) bool {
-		return f.log.Closed() || !slices.ContainsFunc(m.Filters, func(live manifest.Filter) bool { return live.File == file })
-	}
-	var released []*router
+	gone := func(file manifest.File) bool { return f.log.Closed() || !m.HasFilter(file) }
+	var closing []*router
 	f.mu.Lock()
 	for file, r := range f.open {
 		if gone(file) {
-			released = append(released, r)
+			closing = append(closing, r)
 			delete(f.open, file)
 		}
 	}
-	maps.DeleteFunc(f.written, func(file manifest.File, _ []byte) bool { return gone(file) })
+	maps.DeleteFunc(f.copies, func(file manifest.File, c writersCopy) bool { return !c.pending && gone(file) })
 	maps.DeleteFunc(f.damaged, func(file manifest.File, _ bool) bool { return gone(file) })
 	f.mu.Unlock()
-	for _, r := range released {
-		r.release()
+	for _, r := range closing {
+		r.close()
 	}
 }
 
@@ -180,21 +165,24 @@ type Stats struct {
 	Failed                   int // filters that have turned out to be unusable
 }
 
-// Stats is given the routers that lookups now use.
+// Stats returns the reads so far, and the sizes of the routers that lookups now use.
 func (f *Filters) Stats(routers Routers) Stats {
 	stats := Stats{Reads: f.reads.Load(), ReadBytes: f.readBytes.Load()}
 	for _, r := range routers {
-		if r.failed() {
-			stats.Failed++
-		}
 		if r.Filter != nil {
 			stats.FilterBytes += r.Filter.Shape().LookupBytes()
 		}
-		if s := r.standIn.Load(); s != nil {
-			stats.FilterBytes += s.ownBytes
+		s := r.standIn.Load()
+		if s == nil {
+			continue
+		}
+		stats.FilterBytes += s.ownBytes
+		if s.reason != mergedAway {
+			stats.Failed++
 		}
 	}
-	if stats.MemoryBytes = stats.FilterBytes; f.cache != nil {
+	stats.MemoryBytes = stats.FilterBytes
+	if f.cache != nil {
 		stats.MemoryBytes = f.cache.HeldBytes()
 	}
 	return stats

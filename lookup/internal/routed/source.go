@@ -19,11 +19,13 @@ type Source struct {
 	rule   filter.PrefixRule
 	parts  map[int64]int // each one's member in the Writer's builder
 
-	part       int64
-	hashes     []uint64
-	entries    int64
-	lastPrefix uint64
-	anyPrefix  bool
+	part    int64
+	hashes  []uint64 // that the Writer has yet to be given
+	flushed int64    // how many it has been
+
+	// Sorted keys repeat their prefixes, so the last one's hash is not added again.
+	lastPrefix    uint64
+	hasLastPrefix bool
 }
 
 // NewSource starts a segment whose prefixes are taken by rule.
@@ -36,21 +38,30 @@ func (w *Writer) NewSource(rule filter.PrefixRule) *Source {
 
 // Add takes a key of the current part, which is 0 at first. Tombstones count too.
 func (s *Source) Add(key []byte) {
-	if s.hashes = append(s.hashes, filter.Hash(key)); s.rule.HasPrefixes() {
-		if prefix, ok := s.rule.KeyHash(key); ok && (!s.anyPrefix || prefix != s.lastPrefix) {
-			s.hashes, s.lastPrefix, s.anyPrefix = append(s.hashes, prefix), prefix, true
-		}
+	s.hashes = append(s.hashes, filter.Hash(key))
+	if s.rule.HasPrefixes() {
+		s.addPrefix(key)
 	}
 	if len(s.hashes) >= sourceBatch {
 		s.flush()
 	}
 }
 
+func (s *Source) addPrefix(key []byte) {
+	prefix, hasPrefix := s.rule.KeyHash(key)
+	if !hasPrefix || s.hasLastPrefix && prefix == s.lastPrefix {
+		return
+	}
+	s.hashes = append(s.hashes, prefix)
+	s.lastPrefix, s.hasLastPrefix = prefix, true
+}
+
 // SetPart says which part the keys that follow are in.
 func (s *Source) SetPart(part int64) {
 	if part != s.part {
 		s.flush()
-		s.part, s.anyPrefix = part, false
+		s.part = part
+		s.hasLastPrefix = false
 	}
 }
 
@@ -63,7 +74,8 @@ func (s *Source) flush() {
 	defer w.mu.Unlock()
 	member, known := s.parts[s.part]
 	if !known {
-		member, s.parts[s.part] = w.members, w.members
+		member = w.members
+		s.parts[s.part] = member
 		w.members++
 	}
 	for _, hash := range s.hashes {
@@ -72,7 +84,8 @@ func (s *Source) flush() {
 		}
 		w.err = w.builder.Add(member, hash)
 	}
-	s.entries, s.hashes = s.entries+int64(len(s.hashes)), s.hashes[:0]
+	s.flushed += int64(len(s.hashes))
+	s.hashes = s.hashes[:0]
 }
 
 // Finish says that the keys were all those of the segment id. It returns the parts
@@ -80,7 +93,7 @@ func (s *Source) flush() {
 func (s *Source) Finish(id segment.ID) []int64 {
 	s.flush()
 	parts := slices.Sorted(maps.Keys(s.parts))
-	finished := freshEntry{rule: s.rule, hashes: s.entries}
+	finished := freshEntry{rule: s.rule, hashes: s.flushed}
 	for _, part := range parts {
 		finished.members = append(finished.members, s.parts[part])
 	}

@@ -3,7 +3,6 @@ package routed
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"sync/atomic"
 
@@ -11,105 +10,148 @@ import (
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/segment"
 )
 
-// standIn answers for the members of a filter that cannot. It has no entry for
-// one that nothing answers for.
+// standIn answers for the members of a filter that cannot. A member that is in
+// neither of its maps may hold any key.
 type standIn struct {
-	successors map[int]candidates.Route
-	own        map[int]*filter.Filter
-	ownBytes   int64
-	reserved   atomic.Int64 // of the cache's budget
+	reason     reason
+	successors map[int]candidates.Route // to the filter that a member was merged into
+	own        map[int]*filter.Filter   // from inside a member's segment
 
-	cause      error
-	lost       bool // the filter's file is gone
-	temporary  bool // until a page can be read again
-	incomplete bool // it lacks an own filter, for a cause that may pass
+	ownBytes        int64
+	reservedBytes   atomic.Int64 // of the cache's budget
+	lacksOwnFilters bool         // for a cause that may pass
 }
 
 func (r *router) newStandIn(ctx context.Context, cause error) *standIn {
-	expired, left := errors.Is(cause, fault.ErrExpired), r.entries
-	s := &standIn{
-		successors: map[int]candidates.Route{}, own: map[int]*filter.Filter{},
-		cause: cause, lost: expired || errors.Is(cause, fs.ErrNotExist), temporary: r.isTransient(cause),
-	}
-	if expired {
+	s := &standIn{reason: r.reasonFor(cause), successors: map[int]candidates.Route{}, own: map[int]*filter.Filter{}}
+	left := r.entries
+	if s.reason == mergedAway {
 		left = r.findSuccessors(ctx, s)
 	}
-	r.readOwn(ctx, s, left)
+	r.readOwnFilters(ctx, s, left)
 	return s
+}
+
+// match returns a test of whether a member may hold a hash.
+func (s *standIn) match(ctx context.Context, access candidates.Access, hash uint64) func(member int) bool {
+	tests := map[*candidates.Router]func(int) bool{}
+	return func(member int) bool {
+		next, moved := s.successors[member]
+		if !moved {
+			own := s.own[member]
+			return own == nil || own.MayContainHash(hash)
+		}
+		if tests[next.Router] == nil {
+			tests[next.Router] = next.Router.Match(ctx, access, hash)
+		}
+		return tests[next.Router](int(next.Member))
+	}
+}
+
+func (s *standIn) unfiltered(member int) bool {
+	_, moved := s.successors[member]
+	return !moved && s.own[member] == nil
 }
 
 // unreserve gives a stand-in's share of the budget back to the cache, once.
 func (r *router) unreserve(s *standIn) {
 	if s != nil && r.filters.cache != nil {
-		r.filters.cache.Release(s.reserved.Swap(0))
+		r.filters.cache.Release(s.reservedBytes.Swap(0))
 	}
 }
 
-// findSuccessors follows the segments into the newest manifest, which the failed
+// findSuccessors follows the entries into the newest manifest, which the failed
 // read has just fetched, and returns those that no routing filter has there.
 func (r *router) findSuccessors(ctx context.Context, s *standIn) (left []manifest.Entry) {
 	m := r.filters.log.Head()
-	routers, now := r.filters.Open(ctx, m), make(map[segment.ID]manifest.Entry, m.Entries.Len())
-	for _, seg := range m.Entries.All() {
-		now[seg.ID()] = seg
+	routers := r.filters.Open(ctx, m)
+	newest := make(map[segment.ID]manifest.Entry, m.Entries.Len())
+	for _, entry := range m.Entries.All() {
+		newest[entry.ID()] = entry
 	}
-	for _, seg := range r.entries {
-		moved := now[seg.ID()]
-		// After a restore, an older filter is back that may have r for its own successor.
-		if moved == nil || !moved.Route().Exists() || routers[moved.Route().File].sequence <= r.sequence || !hasPrefixesOf(moved.Route().Rule, seg) {
-			left = append(left, seg)
+	for _, entry := range r.entries {
+		moved := newest[entry.ID()]
+		if !r.canFollow(entry, moved, routers) {
+			left = append(left, entry)
 			continue
 		}
-		for member := range seg.Members() {
-			s.successors[seg.Route().Member+member] = routers.Place(moved, member)
+		// A host's file may have given up its later parts since.
+		for member := range min(entry.Members(), moved.Members()) {
+			s.successors[entry.Route().Member+member] = routers.Route(moved, member)
 		}
 	}
 	return left
 }
 
-// hasPrefixesOf reports whether a filter built under rule can answer the scans
-// that the segment's routing filter does.
-func hasPrefixesOf(rule filter.PrefixRule, s manifest.Entry) bool {
-	return rule == s.Route().Rule || !s.Route().Rule.HasPrefixes()
+// canFollow reports whether the filter of moved, which is entry in a later generation
+// or nil, can answer for entry.
+func (r *router) canFollow(entry, moved manifest.Entry, routers Routers) bool {
+	if moved == nil || !moved.Route().Exists() {
+		return false
+	}
+	// After a restore, an older filter is back that may have r for its own successor.
+	isLater := routers[moved.Route().File].sequence > r.sequence
+	return isLater && hasPrefixesOf(moved.Route().Rule, entry)
 }
 
-// readOwn reads the segments' own filters, newest first, as far as the budget goes.
-func (r *router) readOwn(ctx context.Context, s *standIn, entries []manifest.Entry) {
-	f := r.filters
+// hasPrefixesOf reports whether a filter built under rule can answer the scans
+// that an entry's routing filter does.
+func hasPrefixesOf(rule filter.PrefixRule, entry manifest.Entry) bool {
+	return rule == entry.Route().Rule || !entry.Route().Rule.HasPrefixes()
+}
+
+// readOwnFilters reads the filters inside some segments, newest first, as far as the
+// cache's budget goes.
+func (r *router) readOwnFilters(ctx context.Context, s *standIn, entries []manifest.Entry) {
+	cache := r.filters.cache
 	var wanted []*manifest.Segment
 	for _, entry := range slices.Backward(entries) {
-		seg, hasOwnFilter := entry.(*manifest.Segment)
-		if hasOwnFilter && (f.cache == nil || f.cache.Reserve(seg.Summary.FilterBytes)) {
+		seg, isSegment := entry.(*manifest.Segment)
+		if !isSegment {
+			continue
+		}
+		if cache == nil || cache.Reserve(seg.Summary.FilterBytes) {
 			wanted = append(wanted, seg)
 		}
 	}
-	filters, errs := make([]*filter.Filter, len(wanted)), make([]error, len(wanted))
+
+	filters := make([]*filter.Filter, len(wanted))
+	errs := make([]error, len(wanted))
 	_ = parallel.Each(ctx, len(wanted), parallel.Requests, func(i int) error {
-		own, err := ReadOwnFilter(ctx, f.log, wanted[i])
-		f.countRead(wanted[i].Summary.FilterBytes)
-		switch errs[i] = err; {
-		case errors.Is(err, fault.ErrExpired):
-			errs[i] = nil // a lookup that needs it will move on to a newer generation
-		case err != nil && ctx.Err() == nil:
-			f.log.Logger.WarnContext(ctx, "filter bypassed: lookups in its key range will read the segment", "segment", wanted[i].Name, "cause", err)
-		case err == nil && hasPrefixesOf(own.Rule, wanted[i]):
-			filters[i] = own.Filter
-		}
+		filters[i], errs[i] = r.readOwnFilter(ctx, wanted[i])
 		return nil
 	})
-	s.incomplete = slices.ContainsFunc(errs, stored.IsTransient)
+	s.lacksOwnFilters = slices.ContainsFunc(errs, stored.IsTransient)
+
 	for i, seg := range wanted {
-		if own := filters[i]; own != nil {
-			s.own[seg.Route().Member] = own
-			s.ownBytes += int64(own.SizeBytes())
-			s.reserved.Add(seg.Summary.FilterBytes)
-		} else if f.cache != nil {
-			f.cache.Release(seg.Summary.FilterBytes)
+		if filters[i] != nil {
+			s.own[seg.Route().Member] = filters[i]
+			s.ownBytes += int64(filters[i].SizeBytes())
+			s.reservedBytes.Add(seg.Summary.FilterBytes)
+		} else if cache != nil {
+			cache.Release(seg.Summary.FilterBytes)
 		}
 	}
+}
+
+// readOwnFilter returns nil, with no error, for a segment whose filter is of no use.
+func (r *router) readOwnFilter(ctx context.Context, seg *manifest.Segment) (*filter.Filter, error) {
+	own, err := ReadOwnFilter(ctx, r.filters.log, seg)
+	r.filters.countRead(seg.Summary.FilterBytes)
+	if errors.Is(err, fault.ErrExpired) {
+		return nil, nil // a lookup that needs the segment will move on to a newer generation
+	}
+	if err != nil && ctx.Err() == nil {
+		live.WarnBypassed(r.filters.log.Logger, seg.Name, err)
+	}
+	if err != nil || !hasPrefixesOf(own.Rule, seg) {
+		return nil, err
+	}
+	return own.Filter, nil
 }

@@ -16,13 +16,9 @@ import (
 	"github.com/skipstone/skipstone/segment"
 )
 
-const (
-	// maxRewrites is how often a commit discards its filter for one that suits a
-	// newer manifest. The one that it has is always right, if wasteful.
-	maxRewrites = 3
-	// maxKeptBytes is the largest filter that its writer keeps in memory.
-	maxKeptBytes = 256 << 10
-)
+// maxRewrites is how often a commit discards its filter for one that suits a
+// newer manifest. The one that it has is always right, if wasteful.
+const maxRewrites = 3
 
 // Writer writes the routing filter of one commit, in three steps:
 //
@@ -97,13 +93,21 @@ func (w *Writer) Err() error {
 // Close frees the hashes, and the filters that it was merging. It may be called again.
 func (w *Writer) Close() {
 	w.release()
+	w.forgetWritten()
 	_ = w.builder.Close() // what is left is a temporary file
+}
+
+func (w *Writer) forgetWritten() {
+	if w.written != nil {
+		w.filters.settleCopy(w.written.filter.File)
+	}
+	w.written = nil
 }
 
 // Write stores the filter for an edit of base, if that needs one. It replaces any
 // that it has written before.
 func (w *Writer) Write(ctx context.Context, base *manifest.Manifest, e *manifest.Edit) error {
-	w.written = nil
+	w.forgetWritten()
 	if err := w.Err(); err != nil {
 		return err
 	}
@@ -160,7 +164,7 @@ func (w *Writer) write(ctx context.Context, base *manifest.Manifest, p plan) err
 	written := manifest.Filter{File: file, SizeBytes: shape.SizeBytes(), Shape: shape, Clock: p.clock}
 	w.written = &writtenFilter{filter: written, base: base, entries: entries}
 	if int64(len(small)) == shape.SizeBytes() {
-		w.filters.keepInMemory(file, small)
+		w.filters.keepCopy(file, writersCopy{file: memoryFile(small)})
 	}
 	return nil
 }
@@ -170,7 +174,10 @@ func (w *Writer) write(ctx context.Context, base *manifest.Manifest, p plan) err
 func (w *Writer) mapMembers(p plan, order []int, file manifest.File) ([]routing.Input, map[segment.ID]writtenEntry) {
 	inputs := make([]routing.Input, len(p.merged), len(p.merged)+1)
 	for i, f := range p.merged {
-		inputs[i].Stored, _ = w.filters.stored(f)
+		inputs[i].Stored = listed(w.filters.log, f)
+		if kept := w.filters.copyOf(f.File); kept.file != nil {
+			inputs[i].Stored.File = kept.file
+		}
 		inputs[i].Members = slices.Repeat([]int{routing.Dropped}, f.Shape.Members())
 	}
 	builder := routing.Input{Builder: w.builder, Members: slices.Repeat([]int{routing.Dropped}, w.members)}
@@ -199,16 +206,6 @@ func (w *Writer) mapMembers(p plan, order []int, file manifest.File) ([]routing.
 		inputs = append(inputs, builder)
 	}
 	return inputs, entries
-}
-
-// smallCopy is what was written to it, unless that came to over maxKeptBytes.
-type smallCopy []byte
-
-func (c *smallCopy) Write(p []byte) (int, error) {
-	if len(*c)+len(p) <= maxKeptBytes {
-		*c = append(*c, p...)
-	}
-	return len(p), nil
 }
 
 // Place completes an edit of base with the filter that Write stored, if any. It does

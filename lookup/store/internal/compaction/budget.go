@@ -27,10 +27,12 @@ func (j *Job) minShareBytes() int64 {
 // measure notes what reading each segment's index takes. It reads an index only
 // if the bound from the summary is a large part of a run's memory.
 func (j *Job) measure(ctx context.Context, segments []*manifest.Segment, runs int) error {
+	trifleBytes := max(j.Limits.MemoryBytes/int64(runs), j.minShareBytes()) / 4
 	sizes := make([]int64, len(segments))
 	err := parallel.Each(ctx, len(segments), parallel.Requests, func(i int) error {
 		s := segments[i]
-		if sizes[i] = s.Ref().MaxCursorBytes(); sizes[i] <= max(j.Limits.MemoryBytes/int64(runs), j.minShareBytes())/4 {
+		sizes[i] = s.Ref().MaxCursorBytes()
+		if sizes[i] <= trifleBytes {
 			return nil
 		}
 		index, err := table.ReadIndex(ctx, j.Pending.Log.File(s.Name), s.Ref())
@@ -62,8 +64,10 @@ func (j *Job) leastBytes(runs ...run) (total int64) {
 
 // group shares out the memory among measured runs.
 func (j *Job) group(runs []run) *table.Group {
-	shareBytes := j.minShareBytes() + max(0, j.Limits.MemoryBytes-j.leastBytes(runs...))/int64(len(runs))
-	return table.NewGroup(int(shareBytes), int(min(max(shareBytes/4, minReadAheadBytes), maxReadAheadBytes)))
+	spareBytes := max(0, j.Limits.MemoryBytes-j.leastBytes(runs...))
+	shareBytes := j.minShareBytes() + spareBytes/int64(len(runs))
+	readAheadBytes := min(max(shareBytes/4, minReadAheadBytes), maxReadAheadBytes)
+	return table.NewGroup(int(shareBytes), int(readAheadBytes))
 }
 
 // narrow merges neighbouring runs into scratch segments until the rest can be
@@ -81,11 +85,8 @@ func (j *Job) narrow(ctx context.Context, runs []run) ([]run, error) {
 			start = 0
 		}
 		// Twice the excess leaves room for the result, and rewrites no more than need be.
-		most := min(limit, 2*(j.leastBytes(runs...)-limit)+limit/16)
-		end, taken := start+2, j.leastBytes(runs[start:start+2]...)
-		for ; end < len(runs) && taken+j.leastBytes(runs[end]) <= most; end++ {
-			taken += j.leastBytes(runs[end])
-		}
+		excessBytes := j.leastBytes(runs...) - limit
+		end := start + j.howManyFit(runs[start:], min(limit, 2*excessBytes+limit/16))
 		merged, err := j.write(ctx, runs[start:end], nil, nil)
 		if err == nil {
 			err = j.measure(ctx, merged, len(runs))
@@ -98,4 +99,18 @@ func (j *Job) narrow(ctx context.Context, runs []run) ([]run, error) {
 		runs = slices.Replace(runs, start, end, longestRuns(merged)...)
 	}
 	return runs, nil
+}
+
+// howManyFit returns how many of the first runs can be read in so much memory, but at least two.
+func (j *Job) howManyFit(runs []run, memoryBytes int64) int {
+	count := 2
+	takenBytes := j.leastBytes(runs[:count]...)
+	for count < len(runs) {
+		takenBytes += j.leastBytes(runs[count])
+		if takenBytes > memoryBytes {
+			break
+		}
+		count++
+	}
+	return count
 }

@@ -2,7 +2,6 @@ package compaction
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"slices"
 
@@ -34,7 +33,8 @@ type run []*manifest.Segment
 func splitRuns(segments []*manifest.Segment, joins func(previous *manifest.Segment) bool) (runs []run) {
 	start := 0
 	for i, s := range segments {
-		if i+1 == len(segments) || !joins(s) || bytes.Compare(s.Summary.Largest, segments[i+1].Summary.Smallest) >= 0 {
+		continues := i+1 < len(segments) && joins(s) && bytes.Compare(s.Summary.Largest, segments[i+1].Summary.Smallest) < 0
+		if !continues {
 			runs = append(runs, segments[start:i+1:i+1])
 			start = i + 1
 		}
@@ -59,7 +59,9 @@ type Job struct {
 }
 
 // Merge returns the segments that each group becomes.
-func (j *Job) Merge(ctx context.Context, segments []*manifest.Segment, groups []Group, routes *routed.Writer) ([][]*manifest.Segment, error) {
+func (j *Job) Merge(
+	ctx context.Context, segments []*manifest.Segment, groups []Group, routes *routed.Writer,
+) ([][]*manifest.Segment, error) {
 	for _, g := range groups {
 		keys, _ := manifest.Totals(segments[g.Start:g.End])
 		j.total += int64(keys)
@@ -94,7 +96,8 @@ func (j *Job) EachDuplicate(ctx context.Context, segments []*manifest.Segment, v
 }
 
 func (j *Job) count() {
-	if j.done++; j.done%progressInterval == 0 {
+	j.done++
+	if j.done%progressInterval == 0 {
 		j.report()
 	}
 }
@@ -130,7 +133,8 @@ func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
 		return some, inputs[0].Smallest, false
 	})
 	cursor.OnShadowed = func(key []byte) error {
-		if j.count(); j.onDuplicate != nil {
+		j.count()
+		if j.onDuplicate != nil {
 			return j.onDuplicate(key)
 		}
 		return nil
@@ -138,33 +142,53 @@ func (j *Job) cursor(ctx context.Context, runs []run) *merge.Cursor {
 	return cursor
 }
 
-// write merges runs into one, leaving out the tombstones that drop accepts.
-func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, routes *routed.Writer) (out run, err error) {
-	cursor := j.cursor(ctx, runs)
-	next := func() bool {
-		for cursor.Next() {
-			if j.count(); !cursor.Deleted() || drop == nil || !drop(cursor.Key()) {
-				return true
-			}
-		}
-		return false
-	}
-	for next() {
+// write merges runs into one, leaving out the tombstones that drop accepts. drop may be nil.
+func (j *Job) write(ctx context.Context, runs []run, drop func(key []byte) bool, routes *routed.Writer) (run, error) {
+	records := survivors{Cursor: j.cursor(ctx, runs), job: j, drop: drop}
+	var merged run
+	for records.Next() {
 		w, err := NewWriter(ctx, j.Pending, j.Settings.Segment, routes)
 		if err != nil {
 			return nil, err
 		}
-		for keys := uint64(1); ; keys++ {
-			err = w.Add(cursor.Key(), cursor.Value(), cursor.Deleted())
-			if err != nil || keys >= j.Limits.SegmentKeys || w.EstimatedBytes() >= j.Limits.SegmentBytes || !next() {
-				break
-			}
-		}
-		s, err := w.Finish(ctx, cmp.Or(err, cursor.Err()))
+		s, err := w.Finish(ctx, j.fill(w, records))
 		if err != nil {
 			return nil, err
 		}
-		out = append(out, s)
+		merged = append(merged, s)
 	}
-	return out, cursor.Err()
+	return merged, records.Err()
+}
+
+// fill adds records, from the present one on, until they end or the segment is full.
+func (j *Job) fill(w *Writer, records survivors) error {
+	for keys := uint64(1); ; keys++ {
+		if err := w.Add(records.Key(), records.Value(), records.Deleted()); err != nil {
+			return err
+		}
+		if keys >= j.Limits.SegmentKeys || w.EstimatedBytes() >= j.Limits.SegmentBytes {
+			return nil
+		}
+		if !records.Next() {
+			return records.Err()
+		}
+	}
+}
+
+// survivors are the records of a merge, less the tombstones that it drops.
+type survivors struct {
+	*merge.Cursor
+	job  *Job
+	drop func(key []byte) bool
+}
+
+func (s survivors) Next() bool {
+	for s.Cursor.Next() {
+		s.job.count()
+		dropped := s.Deleted() && s.drop != nil && s.drop(s.Key())
+		if !dropped {
+			return true
+		}
+	}
+	return false
 }

@@ -27,7 +27,8 @@ func (l Limits) units(segments []*manifest.Segment) []run {
 // change nothing, given whether the settings have changed.
 func (l Limits) PlanFull(segments []*manifest.Segment, newSettings bool) []Group {
 	hasTombstones := slices.ContainsFunc(segments, func(s *manifest.Segment) bool { return s.Summary.Tombstones > 0 })
-	if units := len(l.units(segments)); units > 1 || units == 1 && (hasTombstones || newSettings) {
+	units := len(l.units(segments))
+	if units > 1 || units == 1 && (hasTombstones || newSettings) {
 		return []Group{{0, len(segments)}}
 	}
 	return nil
@@ -36,10 +37,15 @@ func (l Limits) PlanFull(segments []*manifest.Segment, newSettings bool) []Group
 // PlanPeriods is PlanTiers for each stretch of segments that were committed in the
 // same period of time, if that is not zero. A merged segment is as young as its
 // newest input, so without such a limit old records would never expire.
-func (l Limits) PlanPeriods(segments []*manifest.Segment, period time.Duration) (plan []Group) {
+func (l Limits) PlanPeriods(segments []*manifest.Segment, period time.Duration) []Group {
+	if period == 0 {
+		return l.PlanTiers(segments)
+	}
 	periodOf := func(i int) int64 { return segments[i].UnixMilli / max(period.Milliseconds(), 1) }
-	for start, end := 0, 1; end <= len(segments); end++ {
-		if end < len(segments) && (period == 0 || periodOf(end) == periodOf(start)) {
+	var plan []Group
+	start := 0
+	for end := 1; end <= len(segments); end++ {
+		if end < len(segments) && periodOf(end) == periodOf(start) {
 			continue
 		}
 		for _, g := range l.PlanTiers(segments[start:end]) {
@@ -50,28 +56,36 @@ func (l Limits) PlanPeriods(segments []*manifest.Segment, period time.Duration) 
 	return plan
 }
 
-// PlanTiers grows a group from each unit towards the older ones, for as long as
-// the next is no larger than the group, or not much larger than its largest.
-func (l Limits) PlanTiers(segments []*manifest.Segment) (plan []Group) {
-	units, end := l.units(segments), len(segments)
-	sizes := make([]int64, len(units))
-	for i, unit := range units {
-		_, sizes[i] = manifest.Totals(unit)
-	}
-	for newest := len(units) - 1; newest >= 0; {
-		oldest, start := newest, end-len(units[newest])
-		sum, largest := sizes[newest], sizes[newest]
-		for oldest > 0 && sizes[oldest-1] <= max(sum, largest+largest/2) {
-			oldest--
-			start -= len(units[oldest])
-			sum, largest = sum+sizes[oldest], max(largest, sizes[oldest])
+// PlanTiers returns the groups of similar neighbours that are worth merging, oldest first.
+func (l Limits) PlanTiers(segments []*manifest.Segment) []Group {
+	var plan []Group
+	units := l.units(segments)
+	end := len(segments)
+	for len(units) > 0 {
+		oldest := startOfTier(units)
+		start := end - len(slices.Concat(units[oldest:]...))
+		if len(units)-oldest >= minTierRuns {
+			plan = append(plan, Group{start, end})
 		}
-		if newest-oldest+1 >= minTierRuns {
-			plan = slices.Insert(plan, 0, Group{start, end})
-		}
-		newest, end = oldest-1, start
+		units, end = units[:oldest], start
 	}
+	slices.Reverse(plan)
 	return plan
+}
+
+// startOfTier grows a tier from the newest unit towards the older ones, for as long
+// as the next is no larger than the tier, or not much larger than its largest.
+func startOfTier(units []run) int {
+	var tierBytes, largestBytes int64
+	for i, unit := range slices.Backward(units) {
+		_, sizeBytes := manifest.Totals(unit)
+		if tierBytes > 0 && sizeBytes > max(tierBytes, largestBytes+largestBytes/2) {
+			return i + 1
+		}
+		tierBytes += sizeBytes
+		largestBytes = max(largestBytes, sizeBytes)
+	}
+	return 0
 }
 
 // outsideRanges returns a test, for keys that ascend, of whether a key lies in

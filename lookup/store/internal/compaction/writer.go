@@ -3,7 +3,6 @@ package compaction
 import (
 	"context"
 
-	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
@@ -29,7 +28,7 @@ func NewWriter(ctx context.Context, p *manifest.Pending, opts segment.Options, r
 		return nil, upload.Finish(ctx, err)
 	}
 	if routes != nil {
-		w.keys = routes.NewSource(filter.PrefixRule(opts.PrefixRule))
+		w.keys = routes.NewSource(opts.PrefixRule)
 	}
 	return w, nil
 }
@@ -45,7 +44,7 @@ func (w *Writer) Add(key, value []byte, deleted bool) error {
 	return w.segment.Set(key, value)
 }
 
-// EstimatedBytes is that of a segment.Writer.
+// EstimatedBytes returns about how large the segment would be if it were finished now.
 func (w *Writer) EstimatedBytes() int64 { return w.segment.EstimatedBytes() }
 
 // Finish makes the segment durable. If err, that of adding the records, is not

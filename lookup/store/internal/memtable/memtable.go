@@ -40,64 +40,66 @@ func RecordBytes(key, value []byte) int64 {
 }
 
 // Len returns the number of records.
-func (b *Table) Len() int { return len(b.slots) }
+func (t *Table) Len() int { return len(t.slots) }
 
 // SizeBytes returns the memory that they take.
-func (b *Table) SizeBytes() int64 { return b.sizeBytes }
+func (t *Table) SizeBytes() int64 { return t.sizeBytes }
 
 // Add copies a record.
-func (b *Table) Add(key, value []byte, deleted bool) {
+func (t *Table) Add(key, value []byte, deleted bool) {
 	need := recordHeaderBytes + len(key) + len(value)
-	last := len(b.chunks) - 1
-	if last < 0 || cap(b.chunks[last])-len(b.chunks[last]) < need {
-		b.grow(need)
+	last := len(t.chunks) - 1
+	if last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < need {
+		t.grow(need)
 		last++
 	}
 	valueLength := uint64(len(value))
 	if deleted {
 		valueLength = tombstoneLength
 	}
-	chunk := b.chunks[last]
-	b.slots = append(b.slots, slot{chunk: uint32(last), offset: uint32(len(chunk))})
+	chunk := t.chunks[last]
+	t.slots = append(t.slots, slot{chunk: uint32(last), offset: uint32(len(chunk))})
 	chunk = binary.LittleEndian.AppendUint64(chunk, uint64(len(key))|valueLength<<32)
-	b.chunks[last] = append(append(chunk, key...), value...)
-	b.sizeBytes += RecordBytes(key, value)
+	t.chunks[last] = append(append(chunk, key...), value...)
+	t.sizeBytes += RecordBytes(key, value)
 }
 
-func (b *Table) grow(need int) {
-	if n := len(b.chunks); n > 0 {
-		b.sizeBytes += int64(cap(b.chunks[n-1]) - len(b.chunks[n-1]))
+func (t *Table) grow(need int) {
+	if n := len(t.chunks); n > 0 {
+		t.sizeBytes += int64(cap(t.chunks[n-1]) - len(t.chunks[n-1]))
 	}
 	var chunk []byte
-	switch n := len(b.free); {
+	switch {
 	case need > maxChunkBytes/8: // would leave too much of a shared chunk unused
 		chunk = make([]byte, 0, need)
-	case n > 0:
-		chunk, b.free = b.free[n-1], b.free[:n-1]
-	default:
-		chunk = make([]byte, 0, max(need, int(min(max(b.sizeBytes, minChunkBytes), maxChunkBytes))))
+	case len(t.free) > 0:
+		last := len(t.free) - 1
+		chunk, t.free = t.free[last], t.free[:last]
+	default: // doubling, so that a small batch takes little
+		chunkBytes := min(max(t.sizeBytes, minChunkBytes), maxChunkBytes)
+		chunk = make([]byte, 0, max(need, int(chunkBytes)))
 	}
-	b.chunks = append(b.chunks, chunk)
+	t.chunks = append(t.chunks, chunk)
 }
 
 // Reset empties the table, and keeps its memory.
-func (b *Table) Reset() {
-	for _, chunk := range b.chunks {
+func (t *Table) Reset() {
+	for _, chunk := range t.chunks {
 		if cap(chunk) == maxChunkBytes {
-			b.free = append(b.free, chunk[:0])
+			t.free = append(t.free, chunk[:0])
 		}
 	}
-	clear(b.chunks)
-	b.chunks, b.slots, b.sizeBytes = b.chunks[:0], b.slots[:0], 0
+	clear(t.chunks)
+	t.chunks, t.slots, t.sizeBytes = t.chunks[:0], t.slots[:0], 0
 }
 
-func (b *Table) key(s slot) []byte {
-	record := b.chunks[s.chunk][s.offset:]
+func (t *Table) key(s slot) []byte {
+	record := t.chunks[s.chunk][s.offset:]
 	return record[recordHeaderBytes:][:binary.LittleEndian.Uint32(record)]
 }
 
-func (b *Table) record(s slot) (key, value []byte, deleted bool) {
-	record := b.chunks[s.chunk][s.offset:]
+func (t *Table) record(s slot) (key, value []byte, deleted bool) {
+	record := t.chunks[s.chunk][s.offset:]
 	keyLength, valueLength := binary.LittleEndian.Uint32(record), binary.LittleEndian.Uint32(record[4:])
 	key, value = record[recordHeaderBytes:][:keyLength], record[recordHeaderBytes+keyLength:]
 	if valueLength == tombstoneLength {
@@ -107,14 +109,14 @@ func (b *Table) record(s slot) (key, value []byte, deleted bool) {
 }
 
 // Each visits the records, until visit fails or ctx ends.
-func (b *Table) Each(ctx context.Context, visit func(key, value []byte, deleted bool) error) error {
-	for slots := range slices.Chunk(b.slots, 64) {
+func (t *Table) Each(ctx context.Context, visit func(key, value []byte, deleted bool) error) error {
+	for slots := range slices.Chunk(t.slots, 64) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		b.touch(slots)
+		t.touch(slots)
 		for _, s := range slots {
-			if err := visit(b.record(s)); err != nil {
+			if err := visit(t.record(s)); err != nil {
 				return err
 			}
 		}
@@ -124,12 +126,12 @@ func (b *Table) Each(ctx context.Context, visit func(key, value []byte, deleted 
 
 // touch reads the first cache lines of some records. Sorted order is random in
 // memory, and in a loop this tight the cache misses overlap.
-func (b *Table) touch(slots []slot) {
+func (t *Table) touch(slots []slot) {
 	var sum byte
 	for _, s := range slots {
-		record := b.chunks[s.chunk][s.offset:]
+		record := t.chunks[s.chunk][s.offset:]
 		last := len(record) - 1
 		sum += record[0] + record[min(64, last)] + record[min(128, last)]
 	}
-	b.touched = sum
+	t.touched = sum
 }

@@ -9,14 +9,14 @@ import (
 
 // Sort orders the records by key, and leaves the last or the first of each. It
 // returns the lowest key that had more than one, if any.
-func (b *Table) Sort(keepFirst bool) (duplicate []byte, found bool) {
-	if len(b.slots) < 2 {
+func (t *Table) Sort(keepFirst bool) (duplicate []byte, found bool) {
+	if len(t.slots) < 2 {
 		return nil, false
 	}
-	b.scratch = slices.Grow(b.scratch[:0], len(b.slots))[:len(b.slots)]
-	sorter := recordSorter{records: b, keepFirst: keepFirst, kept: b.slots[:0]}
-	sorter.sort(b.slots, 0)
-	b.slots = sorter.kept
+	t.scratch = slices.Grow(t.scratch[:0], len(t.slots))[:len(t.slots)]
+	sorter := recordSorter{records: t, keepFirst: keepFirst, kept: t.slots[:0]}
+	sorter.sort(t.slots, 0)
+	t.slots = sorter.kept
 	return bytes.Clone(sorter.duplicate), sorter.duplicate != nil
 }
 
@@ -45,7 +45,8 @@ func (r *recordSorter) sort(slots []slot, depth int) {
 		for n < len(slots) && slots[n].abbreviation == slots[0].abbreviation {
 			n++
 		}
-		switch tied := slots[:n]; {
+		tied := slots[:n]
+		switch {
 		case n == 1:
 			r.kept = append(r.kept, tied[0])
 		case uint8(tied[0].abbreviation) > abbreviatedBytes:
@@ -55,7 +56,8 @@ func (r *recordSorter) sort(slots []slot, depth int) {
 			if r.keepFirst {
 				survivor = tied[0]
 			}
-			if r.kept = append(r.kept, survivor); r.duplicate == nil {
+			r.kept = append(r.kept, survivor)
+			if r.duplicate == nil {
 				r.duplicate = r.records.key(survivor)
 			}
 		}
@@ -79,7 +81,8 @@ func (r *recordSorter) sharedBytes(slots []slot, depth int) (shared int) {
 				break
 			}
 		}
-		if shared += len(prefix); len(prefix) < step {
+		shared += len(prefix)
+		if len(prefix) < step {
 			return shared
 		}
 	}
@@ -118,7 +121,8 @@ func radixSort(slots, scratch []slot) {
 	}
 	start := uint32(0)
 	for digit, count := range next {
-		next[digit], start = start, start+count
+		next[digit] = start
+		start += count
 	}
 	for _, s := range slots {
 		digit := uint8(s.abbreviation >> shift)

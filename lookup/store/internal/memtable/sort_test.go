@@ -2,6 +2,7 @@ package memtable
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -33,26 +34,33 @@ func TestRecordsSortAsTheirKeysDo(t *testing.T) {
 	} {
 		for _, n := range []int{1, 2, 41, 5000} {
 			for _, keepFirst := range []bool{false, true} {
-				buffer.Reset()
-				want := map[string]string{}
-				for i := range n {
-					key, value := next(i), fmt.Sprint(i)
-					buffer.Add([]byte(key), []byte(value), false)
-					if _, seen := want[key]; !seen || !keepFirst {
-						want[key] = value
-					}
-				}
-				if duplicate, found := buffer.Sort(keepFirst); found != (len(want) < n) {
-					t.Fatalf("%s, %d records: duplicate %q, %v", name, n, duplicate, found)
-				}
-				same := slices.EqualFunc(buffer.slots, slices.Sorted(maps.Keys(want)), func(s slot, wantKey string) bool {
-					key, value, _ := buffer.record(s)
-					return string(key) == wantKey && string(value) == want[wantKey]
-				})
-				if !same {
-					t.Errorf("%s, %d records, keepFirst %v: wrong order or wrong survivors", name, n, keepFirst)
+				if err := checkSort(&buffer, n, next, keepFirst); err != nil {
+					t.Errorf("%s, %d records, keepFirst %v: %v", name, n, keepFirst, err)
 				}
 			}
 		}
 	}
+}
+
+func checkSort(table *Table, records int, keyOf func(i int) string, keepFirst bool) error {
+	table.Reset()
+	want := map[string]string{}
+	for i := range records {
+		key, value := keyOf(i), fmt.Sprint(i)
+		table.Add([]byte(key), []byte(value), false)
+		if _, seen := want[key]; !seen || !keepFirst {
+			want[key] = value
+		}
+	}
+	if duplicate, found := table.Sort(keepFirst); found != (len(want) < records) {
+		return fmt.Errorf("duplicate %q, %v", duplicate, found)
+	}
+	same := slices.EqualFunc(table.slots, slices.Sorted(maps.Keys(want)), func(s slot, wantKey string) bool {
+		key, value, _ := table.record(s)
+		return string(key) == wantKey && string(value) == want[wantKey]
+	})
+	if !same {
+		return errors.New("wrong order or wrong survivors")
+	}
+	return nil
 }
