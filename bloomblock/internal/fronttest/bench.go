@@ -119,13 +119,12 @@ func (f *fixture) onHashWorkload(b *testing.B) {
 		f.settle(db)
 		return db.Close()
 	})
-	*f = *f.checkpoint("-run")
+	*f = *f.checkpoint()
 }
 
 // checkpoint returns a fixture for a copy of the closed database, which lasts as long as the benchmark.
-func (f *fixture) checkpoint(suffix string) *fixture {
-	copied := f.beside(suffix)
-	f.check(os.RemoveAll(copied.dir))
+func (f *fixture) checkpoint() *fixture {
+	copied := f.beside("-" + front.NewStamp()) // on the same disk, for hard links
 	f.Cleanup(func() { f.check(os.RemoveAll(copied.dir)) })
 	f.session(still(hashConfig()), func(db DB) { f.check(db.Checkpoint(copied.dir)) })
 	return copied

@@ -6,16 +6,19 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/skipstone/skipstone/bloomblock/dynamic"
 	"github.com/skipstone/skipstone/internal/bench/duel"
 )
 
-// openRivals opens the same tables of the hash workload with the filter and without.
+// openRivals opens the same tables of the hash workload with the filter and without, and fills both caches.
 func (f *fixture) openRivals(b *testing.B) pair[DB] {
 	f.onHashWorkload(b)
-	other := f.checkpoint("-plain")
+	other := f.checkpoint()
 	config := still(hashConfig())
 	dbs := pair[DB]{ours: f.open(config), plain: other.open(plain(config))}
 	b.Cleanup(func() { f.check(errors.Join(dbs.ours.Close(), dbs.plain.Close())) })
+	f.lookups("ours", true, f.byGet(dbs.ours)).Warm(duel.CacheFill)
+	f.lookups("get", true, f.byGet(dbs.plain)).Warm(duel.CacheFill)
 	return dbs
 }
 
@@ -64,6 +67,15 @@ func onTwoGoroutines(name string, side duel.Side) duel.Side {
 	}}
 }
 
+// emptyFilterLike returns a filter of about the size of a database's. A probe of it
+// is a hash and one read of memory, which is the least that a miss can cost.
+func (f *fixture) emptyFilterLike(db DB) *dynamic.Bloom {
+	const bytesPerKey = 2
+	filter, err := dynamic.NewBloom(dynamic.Options{Capacity: uint64(db.Front().Stats().FilterBytes / bytesPerKey)})
+	f.check(err)
+	return filter
+}
+
 func benchmarkMiss(b *testing.B, f *fixture) {
 	dbs := f.openRivals(b)
 	seek, closer, err := dbs.plain.NewSeeker()
@@ -72,21 +84,17 @@ func benchmarkMiss(b *testing.B, f *fixture) {
 
 	ours := f.lookups("ours", false, f.byGet(dbs.ours))
 	get := f.lookups("get", false, f.byGet(dbs.plain))
-	get.Warm(duel.CacheFill)
-	duel.Run(b, ours, get, f.lookups("iterator", false, seek), onTwoGoroutines("two-cores", ours))
+	floor := f.lookups("bare-filter", false, f.emptyFilterLike(dbs.ours).MayContain)
+	duel.Run(b, ours, get, f.lookups("iterator", false, seek), onTwoGoroutines("two-cores", ours), floor)
 
 	// These are Pebble's, for the false positives.
 	allocations, _ := ours.Allocations(1_000_000)
 	b.ReportMetric(allocations, "allocs/miss")
 	stats := dbs.ours.Front().Stats()
-	b.ReportMetric(100*float64(stats.FalsePositives)/float64(stats.Lookups), "false-positive-%")
+	b.ReportMetric(100*float64(stats.FalsePositives)/float64(stats.FalsePositives+stats.FilterSkips), "false-positive-%")
 }
 
 func benchmarkHit(b *testing.B, f *fixture) {
 	dbs := f.openRivals(b)
-	get := f.lookups("get", true, f.byGet(dbs.plain))
-	ours := f.lookups("ours", true, f.byGet(dbs.ours))
-	get.Warm(duel.CacheFill)
-	ours.Warm(duel.CacheFill)
-	duel.Run(b, get, ours)
+	duel.Run(b, f.lookups("get", true, f.byGet(dbs.plain)), f.lookups("ours", true, f.byGet(dbs.ours)))
 }
