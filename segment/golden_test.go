@@ -2,6 +2,8 @@ package segment
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"reflect"
 	"testing"
 
@@ -37,6 +39,26 @@ func TestGoldenSegments(t *testing.T) {
 				t.Errorf("Layout = %+v", layout)
 			}
 		})
+	}
+}
+
+func TestGoldenSegmentOfDeltas(t *testing.T) {
+	records := sampleRecords(40)
+	for i := range records {
+		if records[i].value != "" {
+			records[i].value = fmt.Sprintf(`{"id":"%x","rock":"slate","class":"metamorphic","place":%d}`, sha256.Sum256([]byte{byte(i)}), i*i)
+		}
+	}
+	today, _ := write(t, Options{BlockBytes: 1200}, testID, records)
+	golden := testenv.Golden(t, "testdata/v3/deltas.seg", func() []byte { return today })
+	for name, data := range map[string][]byte{"the golden file": golden, "today's": today} {
+		wantRecords(t, mustOpen(t, data), records)
+		wantFaults(t, data, VerifyOptions{})
+		first := layoutOf(t, data).Blocks[0]
+		const codecFromEnd, deltaCodec = 9, 3
+		if codec := data[first.SizeBytes-codecFromEnd]; codec != deltaCodec {
+			t.Errorf("the first block of %s has the codec %d", name, codec)
+		}
 	}
 }
 

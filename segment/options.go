@@ -42,7 +42,9 @@ func (o Options) Validate() error {
 // "none", "s2" or "zstd", and "" if it is not set.
 type Compression = table.Compression
 
-// The methods. S2 is the faster and Zstd the smaller.
+// The methods. S2 is the faster and Zstd the smaller. Under S2, a block of values that
+// resemble one another may be stored as deltas instead, from which a lookup decodes only
+// its own value. That is done unless S2 proves an eighth smaller on a sample of the blocks.
 const (
 	NoCompression Compression = table.NoCompression
 	S2            Compression = table.S2

@@ -106,11 +106,11 @@ func (r *Reader) AppendGet(ctx context.Context, dst, key []byte) ([]byte, State,
 	if err != nil {
 		return dst, Absent, err
 	}
-	value, state, err := block.Get(key)
+	value, state, err := block.AppendGet(dst, key)
 	if err != nil {
 		return dst, Absent, page.Place(blockNumber, err)
 	}
-	return append(dst, value...), state, nil
+	return value, state, nil
 }
 
 func (r *Reader) errClosed() error { return fmt.Errorf("%s: %w", r.name, ErrClosed) }

@@ -7,31 +7,34 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// Block is a decompressed data block. It refers to nothing outside itself, so
+// Block is a data block, ready to search. It refers to nothing outside itself, so
 // a cache may keep a copy.
 //
 // A cached block is rarely in the CPU's caches, where a binary search would
 // wait for memory at each step. So a block is laid out in columns, and begins
-// with one byte of each key's hash. Get scans those tags, which usually share
+// with one byte of each key's hash. A lookup scans those tags, which usually share
 // the header's cache line, and then fetches one key and its value at once.
 //
-//	header | tags | key ends | value ends | tombstone bits | prefix | key suffixes | values
+//	header | tags | key ends | value ends | tombstone bits | prefix | key suffixes | base | values
 //
 // The prefix is common to all of the block's keys. A column whose items have
-// one length has no ends. The header is:
+// one length has no ends. If there is a base, the values are stored as deltas
+// from it (delta.go). The header is:
 //
 //	offset  bytes  field
 //	0       2      number of records
 //	2       1      width of a key end
-//	3       1      width of a value end, and the bit hasTombstones
+//	3       1      width of a value end, and the bits hasTombstones and hasDeltas
 //	4       4      length of the prefix
 //	8       4      length of all the key suffixes
+//	12      2      length of the base, only with hasDeltas
 type Block []byte
 
 const (
 	blockHeaderBytes = 12
 	maxBlockRecords  = 1<<16 - 1
 	hasTombstones    = 0x80
+	hasDeltas        = 0x40
 
 	// maxDecodedBytes fits the largest record, which has a block to itself.
 	maxDecodedBytes = MaxKeyBytes + MaxValueBytes + 64
@@ -52,37 +55,44 @@ func errMalformedBlock() error {
 	return fault.Damaged("", 0, "the lengths in a data block do not fit it")
 }
 
-// Get looks key up. The value aliases the block. An error has no place:
+// AppendGet looks key up, and appends its value to dst. An error has no place:
 // [Page.Place] adds it.
-func (b Block) Get(key []byte) (value []byte, state State, err error) {
+func (b Block) AppendGet(dst, key []byte) ([]byte, State, error) {
 	tag := tagOf(filter.Hash(key))
 	var c columns
 	if !c.parse(b) {
-		return nil, Absent, errMalformedBlock()
+		return dst, Absent, errMalformedBlock()
 	}
 	if len(key) < len(c.prefix) {
-		return nil, Absent, nil
+		return dst, Absent, nil
 	}
 
 	for i := 0; ; i++ {
 		skip := bytes.IndexByte(c.tags[i:], tag)
 		if skip < 0 {
-			return nil, Absent, nil
+			return dst, Absent, nil
 		}
 		i += skip
 
 		suffix, suffixOK := c.suffixes.item(i)
 		value, valueOK := c.values.item(i)
 		if !suffixOK || !valueOK {
-			return nil, Absent, errMalformedBlock()
+			return dst, Absent, errMalformedBlock()
 		}
 		if !bytes.Equal(suffix, key[len(c.prefix):]) || !bytes.HasPrefix(key, c.prefix) {
 			continue // another key with the same tag
 		}
 		if c.isTombstone(i) {
-			return nil, Deleted, nil
+			return dst, Deleted, nil
 		}
-		return value, Present, nil
+		if !c.deltas {
+			return append(dst, value...), Present, nil
+		}
+		expanded, sound := appendExpanded(dst, c.base, value)
+		if !sound {
+			return dst, Absent, errMalformedBlock()
+		}
+		return expanded, Present, nil
 	}
 }
 
@@ -90,6 +100,8 @@ func (b Block) Get(key []byte) (value []byte, state State, err error) {
 type columns struct {
 	tags, tombstones, prefix []byte
 	suffixes, values         column
+	deltas                   bool // the values are deltas from base
+	base                     []byte
 }
 
 // parse finds the columns of b, and reports whether they fit it.
@@ -99,7 +111,7 @@ func (c *columns) parse(b Block) bool {
 	}
 	count := int(le.Uint16(b))
 	keyWidth := int(b[2])
-	valueWidth := int(b[3] &^ hasTombstones)
+	valueWidth := int(b[3] &^ (hasTombstones | hasDeltas))
 	prefixBytes := le.Uint32(b[4:])
 	suffixBytes := le.Uint32(b[8:])
 	if count == 0 || !validWidth(keyWidth) || !validWidth(valueWidth) {
@@ -109,7 +121,18 @@ func (c *columns) parse(b Block) bool {
 		return false
 	}
 
-	keyEndsAt := blockHeaderBytes + count
+	tagsAt := blockHeaderBytes
+	baseBytes := 0
+	c.deltas = b[3]&hasDeltas != 0
+	if c.deltas {
+		tagsAt += 2
+		if len(b) < tagsAt {
+			return false
+		}
+		baseBytes = int(le.Uint16(b[blockHeaderBytes:]))
+	}
+
+	keyEndsAt := tagsAt + count
 	valueEndsAt := keyEndsAt + count*keyWidth
 	tombstonesAt := valueEndsAt + count*valueWidth
 	prefixAt := tombstonesAt
@@ -117,15 +140,17 @@ func (c *columns) parse(b Block) bool {
 		prefixAt += (count + 7) / 8
 	}
 	suffixesAt := prefixAt + int(prefixBytes)
-	valuesAt := suffixesAt + int(suffixBytes)
-	if valuesAt > len(b) {
+	baseAt := suffixesAt + int(suffixBytes)
+	valuesAt := baseAt + baseBytes
+	if valuesAt > len(b) || baseBytes > maxDeltaValueBytes {
 		return false
 	}
 
-	c.tags = b[blockHeaderBytes:keyEndsAt]
+	c.tags = b[tagsAt:keyEndsAt]
 	c.tombstones = b[tombstonesAt:prefixAt]
 	c.prefix = b[prefixAt:suffixesAt]
-	if !c.suffixes.set(b[keyEndsAt:valueEndsAt], b[suffixesAt:valuesAt], keyWidth, count) {
+	c.base = b[baseAt:valuesAt]
+	if !c.suffixes.set(b[keyEndsAt:valueEndsAt], b[suffixesAt:baseAt], keyWidth, count) {
 		return false
 	}
 	return c.values.set(b[valueEndsAt:tombstonesAt], b[valuesAt:], valueWidth, count)

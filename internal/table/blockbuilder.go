@@ -13,8 +13,11 @@ type columnBuilder struct {
 
 func (c *columnBuilder) add(item []byte) {
 	c.data = append(c.data, item...)
-	c.ends = append(c.ends, uint32(len(c.data)))
+	c.endItem()
 }
+
+// endItem makes an item of what has been appended to data since the last.
+func (c *columnBuilder) endItem() { c.ends = append(c.ends, uint32(len(c.data))) }
 
 func (c *columnBuilder) item(i int) []byte {
 	if i == 0 {
@@ -110,24 +113,38 @@ func (b *blockBuilder) add(key, value []byte, hash uint64, deleted bool) {
 
 // finish appends the block, which must have a record, and resets the builder.
 func (b *blockBuilder) finish(dst []byte) Block {
+	block := b.appendBlock(dst, &b.values, nil)
+	b.reset()
+	return block
+}
+
+// appendBlock appends a block of the builder's keys. values are its own if base is nil,
+// and otherwise their deltas from base.
+func (b *blockBuilder) appendBlock(dst []byte, values *columnBuilder, base []byte) Block {
 	count := b.records()
 	prefixBytes := commonPrefix(b.firstKey(), b.lastKey())
 	suffixBytes := len(b.keys.data) - count*prefixBytes
 	keyWidth := b.keys.width(prefixBytes)
-	valueWidth := b.values.width(0)
+	valueWidth := values.width(0)
 	flags := byte(valueWidth)
 	if b.anyTombstone {
 		flags |= hasTombstones
+	}
+	if base != nil {
+		flags |= hasDeltas
 	}
 
 	dst = le.AppendUint16(dst, uint16(count))
 	dst = append(dst, byte(keyWidth), flags)
 	dst = le.AppendUint32(dst, uint32(prefixBytes))
 	dst = le.AppendUint32(dst, uint32(suffixBytes))
+	if base != nil {
+		dst = le.AppendUint16(dst, uint16(len(base)))
+	}
 
 	dst = append(dst, b.tags...)
 	dst = b.keys.appendEnds(dst, keyWidth, prefixBytes)
-	dst = b.values.appendEnds(dst, valueWidth, 0)
+	dst = values.appendEnds(dst, valueWidth, 0)
 	if b.anyTombstone {
 		dst = append(dst, b.tombstones...)
 	}
@@ -135,10 +152,8 @@ func (b *blockBuilder) finish(dst []byte) Block {
 	for i := range count {
 		dst = append(dst, b.keys.item(i)[prefixBytes:]...)
 	}
-	dst = append(dst, b.values.data...)
-
-	b.reset()
-	return dst
+	dst = append(dst, base...)
+	return append(dst, values.data...)
 }
 
 func (b *blockBuilder) reset() {

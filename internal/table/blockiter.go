@@ -12,6 +12,8 @@ type blockIter struct {
 	key     []byte // always starts with the prefix
 	value   []byte
 	deleted bool
+
+	expanded []byte // holds the value, in a block of deltas
 }
 
 // reset moves before the first record of b, and reports whether its header is sound.
@@ -38,6 +40,10 @@ func (it *blockIter) step() bool {
 	}
 	suffix, suffixOK := it.suffixes.item(it.next)
 	value, valueOK := it.values.item(it.next)
+	if valueOK && it.deltas && len(value) > 0 {
+		it.expanded, valueOK = appendExpanded(it.expanded[:0], it.base, value)
+		value = it.expanded
+	}
 	it.deleted = it.isTombstone(it.next)
 
 	withinLimits := len(it.prefix)+len(suffix) <= MaxKeyBytes && len(value) <= MaxValueBytes

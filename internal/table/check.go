@@ -34,16 +34,20 @@ func NewChecker(f wire.File, index *Index) *Checker {
 func (c *Checker) CheckPage(ctx context.Context, page int) error { return c.reader.turnTo(ctx, page) }
 
 // Check visits the records of a block up to its first fault, and returns the
-// block's decoded length. Blocks are numbered within the segment, and each is
+// block's length before compression. Blocks are numbered within the segment, and each is
 // judged by itself.
-func (c *Checker) Check(ctx context.Context, block int, visit VisitFunc) (decodedBytes int, err error) {
+func (c *Checker) Check(ctx context.Context, block int, visit VisitFunc) (plainBytes int, err error) {
 	reader, it := &c.reader, &c.iter
 	if err := reader.turnTo(ctx, reader.index.pageOf(block)); err != nil {
 		return 0, err
 	}
 	page := reader.page
 	inPage := block - reader.index.FirstBlock(reader.pageNumber)
-	data, err := reader.block(ctx, inPage)
+	stored, err := reader.stored(ctx, inPage)
+	if err != nil {
+		return 0, err
+	}
+	data, err := page.decode(inPage, stored, &reader.buf)
 	if err != nil {
 		return 0, err
 	}
@@ -60,7 +64,7 @@ func (c *Checker) Check(ctx context.Context, block int, visit VisitFunc) (decode
 	if it.damaged {
 		return 0, page.Place(inPage, errMalformedBlock())
 	}
-	return len(data), nil
+	return int(claimedBytes(stored)), nil
 }
 
 // problem says what is wrong with the iterator's key, or returns "". The key has

@@ -22,7 +22,7 @@ func wantClassed(t *testing.T, err error) {
 func FuzzBlock(f *testing.F) {
 	var b blockBuilder
 	b.add([]byte("gone"), nil, 0, true)
-	for _, block := range []Block{blockOf("key-a", "key-bb", "key-c"), blockOf("a", "b"), b.finish(nil)} {
+	for _, block := range []Block{blockOf("key-a", "key-bb", "key-c"), blockOf("a", "b"), deltaBlockOf("key-a", "key-bb"), b.finish(nil)} {
 		for _, method := range []Compression{NoCompression, S2, Zstd} {
 			stored, err := appendStored(nil, block, method, testID, 0)
 			check(f, err)
@@ -39,7 +39,7 @@ func FuzzBlock(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _, err = block.Get([]byte("key-a"))
+		_, _, err = block.AppendGet(nil, []byte("key-a"))
 		wantClassed(t, err)
 		var it blockIter
 		it.reset(block)
@@ -56,7 +56,7 @@ func FuzzBlock(f *testing.F) {
 		wantClassed(t, verdict)
 		c := NewCursor(t.Context(), file, index)
 		for c.Seek([]byte(smallest)); c.Next(); {
-			value, state, err := block.Get(c.Key())
+			value, state, err := block.AppendGet(nil, c.Key())
 			agrees := err == nil && state != Absent && (state == Deleted) == c.Deleted() && bytes.Equal(value, c.Value())
 			if verdict == nil && !agrees {
 				t.Fatalf("Get(%q) = %q, %v, %v; the scan has %q", c.Key(), value, state, err, c.Value())

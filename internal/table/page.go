@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math/bits"
+	"runtime"
 	"unsafe"
 
 	"github.com/skipstone/skipstone/internal/fault"
@@ -17,11 +18,13 @@ import (
 // greater than its own first. With a thousand indexes open, each step of a
 // binary search over separators is a cache miss. So the search runs over their
 // abbreviations, and starts from a table indexed by an abbreviation's top
-// bits. Evenly spread keys take two misses, and others fall back on the search.
+// bits. Evenly spread keys take two misses, which Prefetch overlaps, and others fall
+// back on the search.
 type Page struct {
 	prefix        []byte   // common to every separator; abbreviations start after it
 	low, high     uint64   // abbreviations of the first separator and of largest
 	shift         uint     // (abbreviation − low) >> shift is a bucket
+	slope         uint64   // (abbreviation − low) × slope / 2⁶⁴ is a block, if they are evenly spread
 	buckets       []uint32 // for each bucket, how many separators are in earlier ones
 	abbreviations []uint64
 
@@ -106,6 +109,9 @@ func (p *Page) fillBuckets() {
 	p.high = wire.Abbreviate(p.largest)
 	bucketBits := max(1, bits.Len(uint(len(p.abbreviations)))-2)
 	p.shift = uint(max(0, bits.Len64(p.high-p.low)-bucketBits))
+	if blocks := uint64(len(p.abbreviations)); blocks < p.high-p.low {
+		p.slope, _ = bits.Div64(blocks, 0, p.high-p.low)
+	}
 
 	// Count each bucket's separators in the place after its own, and then sum the counts.
 	p.buckets = make([]uint32, p.bucketOf(p.high)+2)
@@ -162,6 +168,19 @@ func (p *Page) Find(key []byte) (block int, ok bool) {
 	return max(low-1, 0), low > 0
 }
 
+// Prefetch starts to fetch what Find and ReadBlock will need for key, if the keys are
+// evenly spread. It returns the block that key would then be in. The page must have a block.
+func (p *Page) Prefetch(key []byte) (block int) {
+	target := wire.Abbreviate(key[min(len(key), len(p.prefix)):])
+	target = min(max(target, p.low), p.high)
+	guess, _ := bits.Mul64(target-p.low, p.slope)
+	block = int(min(guess, uint64(p.Blocks()-1)))
+
+	// Go has no prefetch instruction, but loads that nothing waits for do nearly as well.
+	runtime.KeepAlive(uint64(p.buckets[p.bucketOf(target)]) + p.abbreviations[block] + uint64(p.offsets[block]))
+	return block
+}
+
 // Blocks returns the number of data blocks.
 func (p *Page) Blocks() int { return len(p.abbreviations) }
 
@@ -186,7 +205,7 @@ func (p *Page) MemoryBytes() int {
 		4*(len(p.buckets)+len(p.separatorEnds)) + 8*(len(p.abbreviations)+len(p.offsets))
 }
 
-// Place gives an error from Block.Get the block's file and offset.
+// Place gives an error from Block.AppendGet the block's file and offset.
 func (p *Page) Place(block int, err error) error {
 	return fault.At(p.name, p.offsets[block], err)
 }

@@ -7,10 +7,15 @@ import (
 
 // A data block is stored as a payload, which may be compressed, and a trailer:
 //
-//	payload | decoded length (4 bytes) | compression (1) | checksum of all before it
+//	payload | length before compression (4 bytes) | codec (1) | checksum of all before it
 //
-// The checksum also covers the segment's ID and the block's offset.
+// The checksum also covers the segment's ID and the block's offset. The codec is the
+// stored number of a Compression, or deltaCodec.
 const (
+	// deltaCodec marks a block of deltas, which is its own payload. The block's header
+	// says so too, but a build that predates deltas would call that damage.
+	deltaCodec = 3
+
 	trailerBytes   = 4 + 1 + wire.ChecksumBytes
 	minStoredBytes = trailerBytes + 1
 	maxStoredBytes = trailerBytes + maxDecodedBytes
@@ -30,16 +35,25 @@ func appendStored(dst []byte, block Block, method Compression, id ID, offset int
 			return nil, err
 		}
 	}
-	if compressedBytes := len(dst) - start; compressedBytes > len(block)-len(block)/8 {
+	if !savesAnEighth(len(dst)-start, len(block)) {
 		method = NoCompression
 	}
 	if method == NoCompression {
 		dst = append(dst[:start], block...)
 	}
+	return appendTrailer(dst, start, len(block), method.storedNumber(), id, offset), nil
+}
 
-	dst = le.AppendUint32(dst, uint32(len(block)))
-	dst = append(dst, method.storedNumber())
-	return wire.SealAt(dst, start, id, offset), nil
+// savesAnEighth reports whether a form that is slower to read is enough smaller than another.
+func savesAnEighth(slowerBytes, quickerBytes int) bool {
+	return slowerBytes <= quickerBytes-quickerBytes/8
+}
+
+// appendTrailer ends the stored block whose payload is dst[start:].
+func appendTrailer(dst []byte, start, plainBytes int, codec byte, id ID, offset int64) []byte {
+	dst = le.AppendUint32(dst, uint32(plainBytes))
+	dst = append(dst, codec)
+	return wire.SealAt(dst, start, id, offset)
 }
 
 // Buffer is the scratch space of [Page.ReadBlock]. The zero value is ready.
@@ -51,7 +65,7 @@ type Buffer struct {
 // that a large value has grown.
 func (b *Buffer) MemoryBytes() int { return cap(b.stored) + cap(b.decoded) }
 
-// claimedBytes returns the decoded length that a stored block states, unchecked.
+// claimedBytes returns the length before compression that a stored block states, unchecked.
 func claimedBytes(stored []byte) uint32 { return le.Uint32(stored[len(stored)-trailerBytes:]) }
 
 // decode checks and decompresses a stored block of at least minStoredBytes. The
@@ -65,10 +79,14 @@ func (b *Buffer) decode(stored []byte, id ID, offset int64) (Block, error) {
 	if claimed > maxDecodedBytes {
 		return nil, fault.Damaged("", 0, "a data block claims %d bytes, and the limit is %d", claimed, maxDecodedBytes)
 	}
-	method, err := compressionOf(body[len(body)-1])
-	if err != nil {
-		return nil, err
-	}
+
 	payload := stored[:len(stored)-trailerBytes]
-	return b.decompress(payload, method, int(claimed))
+	codec := body[len(body)-1]
+	switch {
+	case codec > deltaCodec:
+		return nil, fault.Newer("", 0, "compression", uint64(codec), deltaCodec)
+	case codec == deltaCodec:
+		return payload, nil
+	}
+	return b.decompress(payload, NoCompression+Compression(codec), int(claimed))
 }

@@ -101,12 +101,14 @@ func onlyPage(t testing.TB, f wire.File, ref Ref) *Page {
 	return mustIndex(t, f, ref).Held(0)
 }
 
-func blockOf(keys ...string) Block {
-	var b blockBuilder
+func blockOf(keys ...string) Block { return builderOf(keys...).finish(nil) }
+
+func builderOf(keys ...string) *blockBuilder {
+	b := new(blockBuilder)
 	for _, key := range keys {
 		b.add([]byte(key), []byte("value of "+key), filter.Hash([]byte(key)), false)
 	}
-	return b.finish(nil)
+	return b
 }
 
 func sealIndex(data, body []byte) (*memFile, Ref) {
@@ -140,13 +142,14 @@ func TestAHitIsOneReadAndNoAllocation(t *testing.T) {
 		f, ref := write(t, method, 4096, keys, values)
 		index := onlyPage(t, f, ref)
 		var buf Buffer
+		room := make([]byte, 0, 200)
 		ctx, i := t.Context(), 0
 		allocations := testing.AllocsPerRun(len(keys)-1, func() {
 			key := [workload.KeyBytes]byte(keys[i]) // stays on the stack unless it escapes
 			n, _ := index.Find(key[:])
 			block, err := index.ReadBlock(ctx, f, n, &buf)
 			check(t, err)
-			value, state, err := block.Get(key[:])
+			value, state, err := block.AppendGet(room, key[:])
 			if state != Present || err != nil || !bytes.Equal(value, values[i]) || len(block) > 4096 {
 				t.Fatalf("record %d, in a block of %d bytes: %q, %v, %v", i, len(block), value, state, err)
 			}
@@ -186,7 +189,7 @@ func TestColumnsOfEveryWidth(t *testing.T) {
 			key, value := c.record(i)
 			keys, values = append(keys, []byte(key)), append(values, []byte(value))
 		}
-		f, ref := write(t, S2, 1<<20, keys, values)
+		f, ref := write(t, Zstd, 1<<20, keys, values)
 		index := onlyPage(t, f, ref)
 		block, err := index.ReadBlock(t.Context(), f, 0, new(Buffer))
 		check(t, err)
@@ -194,7 +197,7 @@ func TestColumnsOfEveryWidth(t *testing.T) {
 			t.Errorf("%s: widths %v in %d blocks", name, block[2:4], index.Blocks())
 		}
 		for i := 0; i < min(c.count, maxBlockRecords); i += 1 + c.count/500 {
-			if value, state, err := block.Get(keys[i]); state != Present || err != nil || !bytes.Equal(value, values[i]) {
+			if value, state, err := block.AppendGet(nil, keys[i]); state != Present || err != nil || !bytes.Equal(value, values[i]) {
 				t.Fatalf("%s: record %d: %q, %v, %v", name, i, value, state, err)
 			}
 		}
@@ -274,7 +277,7 @@ func TestLengthsAreNotTrusted(t *testing.T) {
 		}
 	}
 	for name, parse := range map[string]func() error{
-		"compression": decode([]byte{0}, 1, Zstd+1),
+		"compression": decode([]byte{0}, 1, NoCompression+deltaCodec+1),
 		"index":       readIndex(sealIndex(nil, []byte{TwoLevelVersion + 1})),
 	} {
 		if err := parse(); !errors.Is(err, fault.ErrNewerVersion) || errors.Is(err, fault.ErrDamaged) {
@@ -336,14 +339,14 @@ func BenchmarkColdHit(b *testing.B) {
 			blocks[s] = append(blocks[s], bytes.Clone(block))
 		}
 	}
-	var key []byte
+	var key, value []byte
 	var random uint64
 	for b.Loop() {
 		random = filter.Mix(random)
 		i := random % (segments * workload.SegmentKeys)
 		key = workload.Key(key[:0], i)
 		n, _ := indexes[i/workload.SegmentKeys].Find(key)
-		value, _, _ := blocks[i/workload.SegmentKeys][n].Get(key)
+		value, _, _ = blocks[i/workload.SegmentKeys][n].AppendGet(value[:0], key)
 		random += uint64(value[10])
 	}
 }

@@ -15,13 +15,12 @@ const flushBytes = 128 << 10
 // Writer writes the data blocks and the index of a segment. It must not be
 // used after an error.
 type Writer struct {
-	out         io.Writer
-	id          ID
-	compression Compression
-	blockBytes  int
+	out        io.Writer
+	id         ID
+	blockBytes int
 
 	block        blockBuilder
-	scratch      Block
+	encoder      blockEncoder
 	pending      []byte // output not yet written
 	writtenBytes int64
 
@@ -33,7 +32,7 @@ type Writer struct {
 // NewWriter starts the segment id, with blocks of up to blockBytes. The
 // compression must be set.
 func NewWriter(out io.Writer, id ID, compression Compression, blockBytes int) *Writer {
-	return &Writer{out: out, id: id, compression: compression, blockBytes: blockBytes}
+	return &Writer{out: out, id: id, blockBytes: blockBytes, encoder: blockEncoder{method: compression}}
 }
 
 // Offset returns the length of the output so far, without the open block.
@@ -77,21 +76,21 @@ func (w *Writer) finishBlock() error {
 		separator = separator[:commonPrefix(w.lastKey, separator)+1]
 	}
 	w.lastKey = append(w.lastKey[:0], w.block.lastKey()...)
-	w.scratch = w.block.finish(w.scratch[:0]) // leaves the separator's bytes in place
-	w.uncompressedBytes += int64(len(w.scratch))
 
 	// Growing by appends would copy the output many times, and a segment of one block needs no room.
 	if w.index.blocks == 1 {
 		w.pending = slices.Grow(w.pending, flushBytes+w.blockBytes)
 	}
 	offset := w.Offset()
-	var err error
-	w.pending, err = appendStored(w.pending, w.scratch, w.compression, w.id, offset)
+	pending, plainBytes, err := w.encoder.appendStored(w.pending, &w.block, w.id, offset)
 	if err != nil {
 		return err
 	}
+	w.pending = pending
+	w.uncompressedBytes += int64(plainBytes)
 
 	w.index.add(int(w.Offset()-offset), separator, w.lastKey)
+	w.block.reset()
 	if w.index.estimatedBytes() > MaxIndexBytes {
 		return errIndexTooLong()
 	}

@@ -30,8 +30,11 @@ func (osFS) Open(path string) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	return osReader{f}, nil
 }
+
+// osReader is a file that OS opened. Where the platform allows, it offers a Direct.
+type osReader struct{ *os.File }
 
 func (osFS) Create(path string) (Writer, error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)

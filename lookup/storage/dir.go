@@ -70,8 +70,16 @@ func (d *dirStorage) Open(ctx context.Context, name string) (segment.File, error
 	if err != nil {
 		return nil, vfs.MissingIfStale(err)
 	}
-	return segment.NewFile(dirReader{f}), nil
+	return dirFile{File: segment.NewFile(dirReader{f}), direct: vfs.DirectOf(f)}, nil
 }
+
+// dirFile is an open file of the directory, which passes on the shortcut for its reads.
+type dirFile struct {
+	segment.File
+	direct vfs.Direct
+}
+
+func (f dirFile) Direct() vfs.Direct { return f.direct }
 
 type dirReader struct{ vfs.Reader }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
 	"github.com/skipstone/skipstone/lookup/storage"
 	"github.com/skipstone/skipstone/segment"
@@ -181,6 +182,8 @@ type listedFile struct {
 	log  *Log
 	name string
 }
+
+func (f *listedFile) Direct() vfs.Direct { return vfs.DirectOf(f.File) }
 
 func (f *listedFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if err := f.File.ReadAt(ctx, p, offset); err != nil {

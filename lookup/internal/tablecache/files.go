@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/segment"
 )
 
@@ -17,9 +18,10 @@ const regrowInterval = 10 * time.Second
 
 // handle is an open segment. It is closed when its last reference goes.
 type handle struct {
-	file  segment.File
-	table *Table
-	refs  atomic.Int32 // one for the pool, and one for each read under way
+	file   segment.File
+	direct vfs.Direct // of the file, for as long as a reference is held
+	table  *Table
+	refs   atomic.Int32 // one for the pool, and one for each read under way
 	recent
 }
 
@@ -35,6 +37,14 @@ func (h *handle) acquire() bool {
 			return true
 		}
 	}
+}
+
+// readAt fills p from an offset. The caller must hold a reference.
+func (h *handle) readAt(ctx context.Context, p []byte, offset int64) error {
+	if h.direct.Fill(p, offset) {
+		return nil
+	}
+	return h.file.ReadAt(ctx, p, offset)
 }
 
 // filePool opens segments on demand, and closes idle ones to stay under a cap.
@@ -128,7 +138,7 @@ func (p *filePool) openTable(ctx context.Context, t *Table) (*handle, error) {
 // meanwhile, the caller has the only reference.
 func (p *filePool) admit(t *Table, file segment.File) *handle {
 	t.cache.opens.Add(1)
-	h := &handle{file: file, table: t}
+	h := &handle{file: file, direct: vfs.DirectOf(file), table: t}
 	h.refs.Store(1)
 	p.mu.Lock()
 	defer p.mu.Unlock()

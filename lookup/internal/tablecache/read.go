@@ -23,7 +23,7 @@ func (t *Table) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		return err
 	}
 	defer c.files.release(h)
-	if err := h.file.ReadAt(ctx, p, offset); err != nil {
+	if err := h.readAt(ctx, p, offset); err != nil {
 		return err
 	}
 	c.reads.Add(1)
@@ -78,6 +78,7 @@ func (t *Table) Get(ctx context.Context, dst, key []byte) ([]byte, table.State, 
 		}
 	}
 
+	page.prefetch(key)
 	blockNumber, inRange := page.Find(key)
 	if !inRange {
 		return dst, table.Absent, nil
@@ -90,16 +91,24 @@ func (t *Table) Get(ctx context.Context, dst, key []byte) ([]byte, table.State, 
 	return page.search(block.Block, blockNumber, dst, key)
 }
 
+// prefetch starts to fetch the entry and the slot of the block that key is probably in.
+// Otherwise each would be a wait for memory of its own.
+func (p *cachedPage) prefetch(key []byte) {
+	if len(p.slots) > 0 {
+		p.slots[p.Prefetch(key)].size.Load()
+	}
+}
+
 // search looks for key in one of the page's blocks. A value is appended to dst.
 func (p *cachedPage) search(block table.Block, number int, dst, key []byte) ([]byte, table.State, error) {
-	value, state, err := block.Get(key)
+	value, state, err := block.AppendGet(dst, key)
 	if err != nil {
 		return dst, table.Absent, p.Place(number, err)
 	}
-	if state != table.Present {
-		return dst, state, nil
+	if state == table.Present && value == nil {
+		value = []byte{} // so that an empty value does not look absent
 	}
-	return appendValue(dst, value), state, nil
+	return value, state, nil
 }
 
 // appendValue never returns nil, so that an empty value does not look absent.

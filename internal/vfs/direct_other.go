@@ -1,0 +1,5 @@
+//go:build !unix
+
+package vfs
+
+func fillDirectly(uintptr, []byte, int64) bool { return false }
