@@ -20,6 +20,14 @@ type bounds struct {
 	lowest      uint64
 	shift       uint
 	buckets     []int32 // where each starts in keys, and then the end
+	widest      gap
+}
+
+// gap is the abbreviations strictly between those of two neighbouring bounds. Where keys
+// are hashes, every file spans nearly all of them, and one gap has nearly every key.
+type gap struct {
+	first, count uint64
+	interval     int
 }
 
 // newBounds sorts keys and drops repeats. It also returns the interval of each key.
@@ -56,6 +64,7 @@ func newBounds(keys [][]byte) (b bounds, intervals []int32) {
 		intervals[k.given] = int32(len(b.keys))
 	}
 	b.fillBuckets()
+	b.findWidestGap()
 	return b, intervals
 }
 
@@ -88,6 +97,15 @@ func (b *bounds) fillBuckets() {
 	}
 }
 
+func (b *bounds) findWidestGap() {
+	for i := 1; i < len(b.abbreviated); i++ {
+		below, above := b.abbreviated[i-1], b.abbreviated[i]
+		if above > below && above-below-1 > b.widest.count {
+			b.widest = gap{first: below + 1, count: above - below - 1, interval: i}
+		}
+	}
+}
+
 // interval returns the interval of a key, which is the number of bounds at or below it.
 func (b *bounds) interval(key []byte) int {
 	if len(b.prefix) > 0 && !bytes.HasPrefix(key, b.prefix) {
@@ -98,6 +116,9 @@ func (b *bounds) interval(key []byte) int {
 	}
 
 	a := wire.Abbreviate(key[len(b.prefix):])
+	if a-b.widest.first < b.widest.count {
+		return b.widest.interval
+	}
 	if a < b.lowest {
 		return 0
 	}

@@ -24,6 +24,8 @@ func newFilter(shape *Shape) *Filter {
 
 func (f *Filter) salted(hash uint64) uint64 { return filter.Remix(hash, f.salt) & f.kept }
 
+func (f *Filter) saltsLike(other *Filter) bool { return f.salt == other.salt && f.kept == other.kept }
+
 // Shape returns the shape that the filter was opened with.
 func (f *Filter) Shape() *Shape { return f.shape }
 
@@ -115,30 +117,44 @@ func Probe(filters []*Filter, hash uint64) (mask uint64) {
 func ProbeBatch(filters []*Filter, hashes, masks []uint64) {
 	checkProbed(filters)
 	clear(masks[:len(hashes)])
+	for from := 0; from < len(hashes); from += maxProbes {
+		to := min(from+maxProbes, len(hashes))
+		markMatches(filters, hashes[from:to], masks[from:to])
+	}
+}
+
+// markMatches is ProbeBatch for up to maxProbes hashes, whose masks are zero.
+func markMatches(filters []*Filter, hashes, masks []uint64) {
+	var room [maxProbes]probe
+	probes := room[:len(hashes)]
+	var saltedFor *Filter // the probes have its salted hashes, which a store's filters share
 	for place, f := range filters {
 		bit := uint64(1) << place
-		if f.loaded() {
-			f.markMatches(hashes, masks, bit)
+		if !f.loaded() {
+			f.markOneByOne(hashes, masks, bit)
 			continue
 		}
-		for i, hash := range hashes {
-			if f.mayMatch(hash) {
-				masks[i] |= bit
+
+		if saltedFor == nil || !saltedFor.saltsLike(f) {
+			saltedFor = f
+			for i, hash := range hashes {
+				probes[i].x = f.salted(hash)
 			}
+		}
+		for i := range probes {
+			probes[i].table = &f.table
+		}
+		for found := runProbes(probes); found != 0; found &= found - 1 {
+			masks[bits.TrailingZeros64(found)] |= bit
 		}
 	}
 }
 
-// markMatches sets a bit in the mask of each hash that a loaded filter matches.
-func (f *Filter) markMatches(hashes, masks []uint64, bit uint64) {
-	var probes [maxProbes]probe
-	for from := 0; from < len(hashes); from += maxProbes {
-		batch := hashes[from:min(from+maxProbes, len(hashes))]
-		for i, hash := range batch {
-			probes[i] = probe{table: &f.table, x: f.salted(hash)}
-		}
-		for found := runProbes(probes[:len(batch)]); found != 0; found &= found - 1 {
-			masks[from+bits.TrailingZeros64(found)] |= bit
+// markOneByOne sets a bit in the mask of each hash that a filter may match.
+func (f *Filter) markOneByOne(hashes, masks []uint64, bit uint64) {
+	for i, hash := range hashes {
+		if f.mayMatch(hash) {
+			masks[i] |= bit
 		}
 	}
 }
