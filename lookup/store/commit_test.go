@@ -264,7 +264,6 @@ func TestWritingProcessesLoseNoCommit(t *testing.T) {
 		})
 	}
 	group.Wait()
-	s := openStore(t, store.Dir(dir), store.Options{})
 	// Nearly every commit merged routing filters that a rival was merging too.
 	wantWellRouted(t, store.Dir(dir), modelOf(testPairs(0, writers*commitsPerWriter)...), 8)
 }
