@@ -42,10 +42,12 @@ func TestTenThousandSegmentsFitOnAScreen(t *testing.T) {
 	found := &store.Inspection{AbsentKeys: 1000, Routing: &store.RoutingInspection{}}
 	for i := range 10_000 {
 		keys := uint64(1000 + i*17)
+		smallest, largest := fmt.Appendf(nil, "%05d", i), fmt.Appendf(nil, "%05d", 2*i+1)
+		kind := []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon}[i%3]
 		found.Segments = append(found.Segments, store.SegmentInspection{
 			Name:      fmt.Sprintf("segments/%d.seg", i),
-			Summary:   segment.Summary{Keys: keys, SizeBytes: int64(70 * keys), Smallest: fmt.Appendf(nil, "%05d", i), Largest: fmt.Appendf(nil, "%05d", 2*i+1)},
-			Filter:    bloomblock.Info{Kind: []bloomblock.Kind{bloomblock.Bloom, bloomblock.Blocked, bloomblock.Ribbon}[i%3], Bytes: 2 * keys, Bits: 16 * keys, Rate: 0.001},
+			Summary:   segment.Summary{Keys: keys, SizeBytes: int64(70 * keys), Smallest: smallest, Largest: largest},
+			Filter:    bloomblock.Info{Kind: kind, Bytes: 2 * keys, Bits: 16 * keys, Rate: 0.001},
 			MissShare: 0.5, FalsePositives: uint64(i % 4),
 		})
 	}

@@ -3,6 +3,7 @@ package lsm
 import (
 	"context"
 	"errors"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -270,13 +271,13 @@ func (f *Filter) probe(part int, filterKey []byte) bool {
 	return f.parts[part].MayContain(filterKey)
 }
 
-// RateProbes returns how many probes Filter.Rate should make of each of so many filters.
+// RateProbes returns how many probes Filter.Rate may make of each of so many filters.
 func RateProbes(filterCount int) int {
 	const inAll, least, most = 20_000_000, 20_000, 1_000_000
 	return min(max(inAll/max(filterCount, 1), least), most)
 }
 
-// Rate returns the false-positive rate. An engine's own filter is tried with so
+// Rate returns the false-positive rate. An engine's own filter is tried with at most so
 // many random keys, because the textbook formula puts its rate far too low.
 func (f *Filter) Rate(probes int) float64 {
 	switch {
@@ -287,16 +288,17 @@ func (f *Filter) Rate(probes int) float64 {
 	}
 
 	random := rand.NewPCG(0x736b697073746f6e, 0x70726f6265)
-	key := make([]byte, 16) // no table holds a key of 128 fresh random bits
-	passed := 0
-	for i := range probes {
+	key := make([]byte, 16)   // no table holds a key of 128 fresh random bits
+	const enoughPassed = 2500 // for a standard error of 2% of the rate
+	tried, passed := 0, 0
+	for ; tried < probes && passed < enoughPassed; tried++ {
 		le.PutUint64(key, random.Uint64())
 		le.PutUint64(key[8:], random.Uint64())
-		part := int64(i) * int64(len(f.parts)) / int64(probes)
+		part, _ := bits.Mul64(random.Uint64(), uint64(len(f.parts)))
 		if f.probe(int(part), key) {
 			passed++
 		}
 	}
 	// Seeing none shows only that the rate is small.
-	return max(float64(passed), 0.5) / float64(probes)
+	return max(float64(passed), 0.5) / float64(tried)
 }
