@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"runtime/debug"
 
@@ -15,25 +14,26 @@ import (
 )
 
 func (a *app) findCommand() *cobra.Command {
-	f := &finder{recordPrinter: recordPrinter{app: a}, printed: map[string]bool{}, failed: map[string]bool{}}
+	f := &finder{app: a, warned: map[string]bool{}, failed: map[string]bool{}}
 	c := &cobra.Command{
 		Use:   "find INDEX {KEY... | --keys FILE|-}",
 		Short: "Print every row that has a key, from indexed files",
-		Long: `Print every row that has a key: its file, a tab, and the row as JSON. For more
-than one KEY, the key comes first. The exit code is 1 if any key is absent.
+		Long: `Print every row that has a key: its file, a tab, and the row as JSON, or a line
+of a log as it stands. For more than one KEY, the key comes first. The exit code
+is 1 if any key is absent.
 
 It lists the index's paths again, so the answer is that of a scan of the files as
 they are now. Those that are new or changed are read whole, with a warning.
 
-In Parquet a key is found as a person would type it: 42 in any integer column, a
-UUID in either case, 2024-02-29 or 1.50. Text must match exactly.`,
+A key is found as a person would type it: 42 in any column of numbers, a UUID in
+either case, 2024-02-29 or 1.50. In a line it matches as in grep -wF.`,
 		Example: `  printf 'id,name\n007,Ann\n' > users.csv
   skipstone index users.idx users.csv --key id
   skipstone find users.idx 007
 
-  skipstone find traces.idx 4bf92f3577b34da6a3ce929d0e0e4736
-  skipstone find traces.idx --keys wanted.txt --json --stats
-  skipstone find logs.idx req-81 --files`,
+  skipstone find lake.idx ann@example.com 1003 --count --files
+  skipstone find lake.idx 1003 --in user_id --limit 10
+  skipstone find traces.idx --keys wanted.txt --json --stats`,
 		Args: func(c *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("missing INDEX")
@@ -44,11 +44,15 @@ UUID in either case, 2024-02-29 or 1.50. Text must match exactly.`,
 			if err := f.keys.parse(a, args[1:]); err != nil {
 				return err
 			}
-			return f.run(c.Context(), a.locate(c, args[0]))
+			f.location = a.locate(c, args[0])
+			return f.run(c.Context())
 		},
 	}
 	flags := c.Flags()
-	flags.BoolVar(&f.options.FilesOnly, "files", false, "print only the names of the files that have a key")
+	flags.Func("in", "only matches in this one of the index's key `column`s", nonEmpty(&f.options.In))
+	flags.BoolVar(&f.printer.files, "files", false, "print only the names of the files that have a key")
+	flags.BoolVar(&f.printer.count, "count", false, "print only how many rows each key has; with --files, in each file")
+	flags.Func("limit", "print at most this `number` of rows for each key, and then stop reading", positiveInt(&f.limit))
 	flags.BoolVar(&f.stats, "stats", false, "end with the counts of files and reads")
 	flags.BoolVar(&f.options.NoFilters, "no-filters", false, "read every file")
 	flags.BoolVar(&f.viewOptions.NoListing, "no-check", false, "do not list the paths again, and so miss what has changed since index ran")
@@ -67,67 +71,102 @@ const (
 
 // finder is one run of find.
 type finder struct {
-	recordPrinter
+	*app
+	location         target.Location
 	keys             keySource
 	viewOptions      files.ViewOptions
 	options          files.FindOptions
+	limit            int
 	stats            bool
 	filterCacheBytes int64
 
-	view  *files.View
-	batch keyBatch
+	index   *files.Index
+	view    *files.View // of the latest batch
+	batch   keyBatch
+	printer matchPrinter
 
 	counts   files.Counts
 	absent   absentKeys
-	printed  map[string]bool // the files that --files has named
+	warned   map[string]bool
 	failures []files.Failure
 	failed   map[string]bool // the files in failures
 }
 
-func (f *finder) run(ctx context.Context, location target.Location) error {
+func (f *finder) run(ctx context.Context) (err error) {
 	putOffFirstCollection()
-	opened, err := location.OpenFiles(ctx, files.Options{FilterCacheBytes: f.filterCacheBytes})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = opened.Close() }()
+	f.printer.app = f.app
+	f.printer.withKey = len(f.keys.given) != 1
+	f.options.Limit = int64(f.limit)
+	f.options.Count = f.printer.count
+	f.options.FilesOnly = f.printer.files && !f.printer.count
 
-	f.view, err = opened.View(ctx, f.viewOptions)
+	f.index, err = f.location.OpenFiles(ctx, files.Options{FilterCacheBytes: f.filterCacheBytes})
 	if err != nil {
 		return err
 	}
-	f.warnOfFiles(location)
+	defer func() { _ = f.index.Close() }()
 
 	if err := f.answerAll(ctx); err != nil {
 		return err
 	}
-	if f.stats {
-		if err := f.printStats(opened); err != nil {
+	if f.view == nil { // there was no key
+		if err := f.look(ctx); err != nil {
 			return err
 		}
 	}
-	return f.conclude(opened)
+	if f.stats {
+		if err := f.printStats(); err != nil {
+			return err
+		}
+	}
+	return f.conclude()
 }
 
-func (f *finder) warnOfFiles(location target.Location) {
-	if len(f.view.Files()) == 0 {
-		f.warnf("there are no files to search")
+// look takes a new view. Keys from a stream may come long after the index was opened.
+func (f *finder) look(ctx context.Context) error {
+	if f.view != nil || f.keys.isStream() {
+		if err := f.index.Refresh(ctx); err != nil {
+			return err
+		}
 	}
-	uncovered := f.view.Uncovered()
-	if len(uncovered) > 0 && !f.options.NoFilters {
-		f.warnf("reading %s whole, which the index does not cover, such as %s (%s); to update the index:\n  %s",
-			render.Counted(len(uncovered), "file"), uncovered[0].Name, uncovered[0].Status, location.Command("index"))
+	view, err := f.index.View(ctx, f.viewOptions)
+	if err != nil {
+		return err
+	}
+	f.view = view
+
+	f.warnOnce(view.Warnings()...)
+	if len(view.Files()) == 0 && len(view.Unreachable()) == 0 {
+		f.warnOnce("there are no files to search")
+	}
+	if uncovered := view.Uncovered(); len(uncovered) > 0 && !f.options.NoFilters {
+		example := render.Printable(uncovered[0].Name) + " (" + string(uncovered[0].Status) + ")"
+		f.warnOnce("reading " + render.Counted(len(uncovered), "file") + " whole, which the index does not cover, such as " +
+			example + "; to update the index:\n  " + f.location.Command("index"))
+	}
+	return nil
+}
+
+// warnOnce leaves out what an earlier batch has said.
+func (f *finder) warnOnce(texts ...string) {
+	for _, text := range texts {
+		if !f.warned[text] {
+			f.warned[text] = true
+			f.warnf("%s", text)
+		}
 	}
 }
 
-func (f *finder) printStats(opened *files.Index) error {
-	stats := opened.Stats()
+func (f *finder) printStats() error {
+	stats := f.index.Stats()
 	return f.printCounts([]count{
 		{"lookups", uint64(f.counts.Lookups)},
 		{"found", uint64(f.counts.Found)},
 		{"files", uint64(len(f.view.Files()))},
 		{"files_uncovered", uint64(len(f.view.Uncovered()))},
+		{"passed_over", uint64(len(f.view.PassedOver()))},
 		{"files_opened", uint64(f.counts.FilesOpened)},
+		{"parts_read", uint64(f.counts.PartsRead)},
 		{"false_positives", uint64(f.counts.FalsePositives)},
 		{"bytes_read", uint64(f.counts.BytesRead)},
 		{"index_reads", stats.FilterReads},
@@ -136,19 +175,23 @@ func (f *finder) printStats(opened *files.Index) error {
 }
 
 // conclude says what was not read or not found, and returns the exit code for that.
-func (f *finder) conclude(opened *files.Index) error {
-	if len(f.failures) > 0 {
-		return f.failFiles(f.failures, "could not be read, so rows may be missing")
+func (f *finder) conclude() error {
+	if len(f.failures) == 0 && f.absent.n == 0 {
+		return nil
 	}
-
-	settings, err := opened.Settings()
+	settings, err := f.index.Settings()
 	if err != nil {
 		return err
 	}
-	if f.counts.Found < f.counts.Lookups && settings.Input.Hex && !f.hex {
+	if len(f.failures) > 0 {
+		return f.failFiles(f.location, settings, f.failures, "could not be read, so rows may be missing")
+	}
+
+	if settings.Input.Hex && !f.hex {
 		f.warnf("the files were indexed with --hex, so their keys are bytes; to give one in hexadecimal, pass --hex")
 	}
-	return f.absent.conclude(f.app, &f.keys, int(f.counts.Lookups), f.json)
+	isListed := f.json || (f.printer.count && !f.printer.files)
+	return f.absent.conclude(f.app, &f.keys, int(f.counts.Lookups), isListed)
 }
 
 // answerAll answers a batch whenever it is full, or the producer of keys is slow.
@@ -181,17 +224,32 @@ func (f *finder) answerBatch(ctx context.Context) error {
 	if len(keys) == 0 {
 		return nil
 	}
+	if err := f.look(ctx); err != nil {
+		return err
+	}
 
 	bar := f.progress("reading files")
 	defer bar.finish()
 	options := f.options
 	options.Progress = bar.update
-	info, err := f.view.Find(ctx, keys, options, func(m files.Match) error {
+	options.Answered = func(answer files.Answer) error {
 		bar.finish()
-		return f.printMatch(m)
-	})
+		if answer.Absent() {
+			f.absent.add(f.app, answer.Key)
+		}
+		return f.printer.printAnswer(answer)
+	}
+	var visit func(files.Match) error
+	if f.printer.printsMatches() {
+		visit = func(m files.Match) error {
+			bar.finish()
+			return f.printer.printMatch(m)
+		}
+	}
+	info, err := f.view.Find(ctx, keys, options, visit)
 
 	f.counts.Add(info.Counts)
+	f.warnOnce(info.Warnings...)
 	for _, failure := range info.Failures {
 		if !f.failed[failure.File] {
 			f.failed[failure.File] = true
@@ -201,57 +259,7 @@ func (f *finder) answerBatch(ctx context.Context) error {
 	if errors.Is(err, files.ErrIncomplete) { // conclude names the files
 		return nil
 	}
-	return err
-}
-
-func (f *finder) printMatch(m files.Match) error {
-	if !m.Found {
-		f.absent.add(f.app, m.Key)
-	}
-	switch {
-	case f.json:
-		return f.printAsJSON(m)
-	case !m.Found:
-		return nil
-	case f.options.FilesOnly:
-		return f.printFileOnce(m.File)
-	default:
-		return f.printRow(m)
-	}
-}
-
-func (f *finder) printAsJSON(m files.Match) error {
-	f.begin(m.Key)
-	f.line = fmt.Appendf(f.line, `,"found":%t`, m.Found)
-	if m.Found {
-		f.add(",")
-		f.line = appendMember(f.line, "file", []byte(m.File), false)
-	}
-	if len(m.Row) > 0 {
-		f.add(`,"row":`)
-		f.line = append(f.line, m.Row...)
-	}
-	return f.end()
-}
-
-func (f *finder) printFileOnce(name string) error {
-	if f.printed[name] {
-		return nil
-	}
-	f.printed[name] = true
-	f.line = f.appendText(f.line[:0], []byte(name), false)
-	return f.end()
-}
-
-func (f *finder) printRow(m files.Match) error {
-	f.line = f.line[:0]
-	if len(f.keys.given) != 1 {
-		f.begin(m.Key)
-		f.add("\t")
-	}
-	f.line = f.appendText(f.line, []byte(m.File), false)
-	f.addValue(m.Row)
-	return f.end()
+	return errors.Join(err, f.printer.release())
 }
 
 // putOffFirstCollection lets the heap reach 32 MiB before the collector first runs.

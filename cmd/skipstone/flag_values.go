@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -108,3 +109,25 @@ func nonEmpty(dst *string) func(string) error {
 		return nil
 	}
 }
+
+// repeated is the value of a flag that may be given several times. It keeps each text once.
+type repeated struct {
+	values *[]string
+	// emptyClears makes an empty text mean "none", where it would be refused.
+	emptyClears bool
+}
+
+func (r *repeated) Set(text string) error {
+	switch {
+	case text == "" && r.emptyClears:
+		*r.values = nil
+	case text == "":
+		return errors.New("it is empty")
+	case !slices.Contains(*r.values, text):
+		*r.values = append(*r.values, text)
+	}
+	return nil
+}
+
+func (*repeated) String() string { return "" }
+func (*repeated) Type() string   { return "string" }

@@ -74,7 +74,8 @@ func refuseConflictingRepeats(c *cobra.Command, args []string) error {
 
 	seen := map[*pflag.Flag]string{}
 	return flags.ParseAll(args, func(f *pflag.Flag, value string) error {
-		if earlier, repeated := seen[f]; repeated && earlier != value {
+		_, takesMany := f.Value.(*repeated)
+		if earlier, repeats := seen[f]; repeats && earlier != value && !takesMany {
 			return fault.Invalid("--%s is given twice, as %q and as %q, and takes one value", f.Name, earlier, value)
 		}
 		seen[f] = value

@@ -92,6 +92,9 @@ func (k *keySource) parse(a *app, args []string) error {
 	return nil
 }
 
+// isStream reports whether the keys come from something that may keep the command waiting.
+func (k *keySource) isStream() bool { return k.most() == math.MaxInt64 }
+
 // most returns about how many keys there can be, before any is read.
 func (k *keySource) most() int64 {
 	if k.path == "" {

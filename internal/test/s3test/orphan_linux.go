@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// EndWithParent has cmd killed if the test binary dies without tidying up.
-func EndWithParent(cmd *exec.Cmd) {
+// endWithParent has cmd killed if the test binary dies without tidying up.
+func endWithParent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

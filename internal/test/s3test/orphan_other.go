@@ -4,5 +4,5 @@ package s3test
 
 import "os/exec"
 
-// EndWithParent does nothing: only Linux ties a child's life to its parent's.
-func EndWithParent(*exec.Cmd) {}
+// endWithParent does nothing: only Linux ties a child's life to its parent's.
+func endWithParent(*exec.Cmd) {}

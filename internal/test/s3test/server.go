@@ -158,7 +158,7 @@ func (s *Server) start(program string) error {
 	}
 	defer func() { _ = log.Close() }()
 	cmd.Stdout, cmd.Stderr = log, log
-	EndWithParent(cmd)
+	endWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -1,27 +1,31 @@
-// Package files indexes Parquet, JSON, CSV and key files where they lie, on a disk
-// or in a bucket, and finds the rows that have a key. It is what the commands
+// Package files indexes Parquet, JSON, CSV and logs where they lie, on a disk or in
+// a bucket, and finds the rows that have a key. It is what the commands
 // "skipstone index" and "skipstone find" do, and opens the same indexes.
 //
 // [Open] an index, and [Index.Update] it with the [Settings] that say which files
-// it has and where their keys are. Then make a [View], which lists the files, and
-// call [View.Find] from any number of goroutines.
+// it has and where their keys are. Then call [Index.Find] from any number of
+// goroutines. Each call lists the files. Searches can share one listing through a [View].
 //
-// Find gives the rows that a scan of the view's files would. The index answers for
-// a file only while the file has the version that was indexed, under the present
-// settings. Any other file is uncovered, and is read whole. So an index that lags
-// behind costs reads, and never a row.
+// Find gives the rows that a scan of the files would. The index answers for a file
+// only while the file has the version that was indexed, under the present settings.
+// Any other file is uncovered, and is read whole. So an index that lags behind costs
+// reads, and never a row.
 //
 // Errors are of the classes in package store.
 package files
 
-// The package has one path for each direction, and they meet in stamp.go, which
-// says what the index records of a file:
+// The package has one path for each direction:
 //
-//	update.go  which files to read, and one commit    update_file.go  one file's entries
-//	view.go    which files the index answers for
-//	find.go    a search, from keys to ordered rows    find_plan.go    which parts to read
-//	                                                  find_file.go    one file's rows
+//	update.go       which files to read, and one commit
+//	update_file.go  one file, and what becomes of it      entries.go       its entries
 //
+//	view.go         which files the index answers for     away.go          disks that are away
+//	find_search.go  a search, in rounds                   find_changes.go  files that move meanwhile
+//	find_plan.go    which parts to read
+//	find_file.go    one file, and what becomes of it      find_scan.go     its rows
+//	find_output.go  the order in which rows are given
+//
+// They meet in stamp.go and notes.go, which say what the index records of a file.
 // Listing and opening are in internal/dataset, and the formats in internal/input
 // at the root of the module.
 
@@ -49,8 +53,9 @@ var ErrForeign = errors.New("was not made by skipstone index, so its files and t
 //	List(ctx context.Context, prefix string) ([]Object, error)
 //	// Stat describes one object as it is now. A missing one is fs.ErrNotExist.
 //	Stat(ctx context.Context, key string) (Object, error)
-//	// Open prepares ranged reads of an object, and need not make a request.
-//	Open(ctx context.Context, key string) (segment.File, error)
+//	// ReadAt fills p from an offset in an object. If the key no longer has that
+//	// version, or any, the error is fs.ErrNotExist.
+//	ReadAt(ctx context.Context, object Object, p []byte, offset int64) error
 type Bucket = dataset.Bucket
 
 // Object describes a file in a [Bucket] by its Key, its SizeBytes, and a Version
@@ -125,16 +130,33 @@ func Open(ctx context.Context, in store.Storage, opts Options) (*Index, error) {
 
 // Settings returns those of the last Update. They are zero if there has been none.
 func (x *Index) Settings() (Settings, error) {
+	stored, err := x.storedSettings()
+	return stored.Settings, err
+}
+
+func (x *Index) storedSettings() (storedSettings, error) {
 	metadata := x.index.Metadata()
 	if x.opts.Create && len(metadata) == 0 && len(x.index.Files()) == 0 {
-		return Settings{}, nil
+		return storedSettings{}, nil
 	}
 
-	settings, err := parseSettings(metadata)
+	stored, err := parseSettings(metadata)
 	if errors.Is(err, ErrForeign) {
-		return Settings{}, fault.Invalid("%s %w", x.location, err)
+		return storedSettings{}, fault.Invalid("%s %w", x.location, err)
 	}
-	return settings, fault.At(x.location, fault.NoOffset, err)
+	if err != nil {
+		return storedSettings{}, fault.At(x.location, fault.NoOffset, err)
+	}
+	stored.followIndex(x.source.LocalIndex())
+	return stored, nil
+}
+
+// option returns what a message calls an option.
+func (x *Index) option(flag, field string) string {
+	if x.opts.FlagNames {
+		return flag
+	}
+	return field
 }
 
 // Refresh takes in what other processes have committed, for the views that are made after it.
@@ -145,10 +167,3 @@ func (x *Index) Stats() index.Stats { return x.index.Stats() }
 
 // Close frees the index's memory. From then on it and its views fail with [store.ErrClosed].
 func (x *Index) Close() error { return x.index.Close() }
-
-// Failure is a file that could not be read.
-type Failure struct {
-	// File is the [File.Name] of the file.
-	File string
-	Err  error
-}

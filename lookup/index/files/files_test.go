@@ -78,7 +78,7 @@ func TestAnUpdateReadsOnlyWhatIsUncovered(t *testing.T) {
 func TestNoKeyIsAbsentWhileAFileCannotBeRead(t *testing.T) {
 	l := smallLake(t)
 	x := l.create()
-	l.put("bad.jsonl", `{"id":`)
+	l.put("bad.parquet", "PAR1 and no more")
 	if info := l.update(x, files.UpdateOptions{}); len(info.Failures) != 1 {
 		t.Fatalf("got %+v", info)
 	}
@@ -100,13 +100,15 @@ func TestBadSettingsNameTheOptionAndChangeNothing(t *testing.T) {
 	generation := x.Stats().Generation
 
 	for mention, settings := range map[string]files.Settings{
-		`"nmae" for Input.Key; the columns, numbered from 1, are "id", "--key"`: keyedBy("nmae"),
-		"Settings.Paths":  {},
-		"no file at":      {Paths: []string{lakeURL + "x"}},
-		"not UTF-8":       keyedBy("\xff"),
-		"Input.Encoding":  {Paths: []string{lakeURL}, Input: files.Input{Encoding: "ansi"}},
-		"Input.Format":    {Paths: []string{lakeURL}, Input: files.Input{Format: "xml"}},
-		"Input.FirstLine": {Paths: []string{lakeURL}, Input: files.Input{FirstLine: -1}},
+		`"nmae" for Input.Keys; they have "id", "--key"`: keyedBy("id", "nmae"),
+		"no pattern":       {Paths: []string{lakeURL}, Exclude: []string{"[a"}},
+		"no list of paths": {PathsFrom: filepath.Join(t.TempDir(), "none")},
+		"Settings.Paths":   {},
+		"no file at":       {Paths: []string{lakeURL + "x"}},
+		"not UTF-8":        keyedBy("\xff"),
+		"Input.Encoding":   {Paths: []string{lakeURL}, Input: files.Input{Encoding: "ansi"}},
+		"Input.Format":     {Paths: []string{lakeURL}, Input: files.Input{Format: "xml"}},
+		"Input.FirstLine":  {Paths: []string{lakeURL}, Input: files.Input{FirstLine: -1}},
 	} {
 		_, err := x.Update(t.Context(), settings, files.UpdateOptions{})
 		if !errors.Is(err, store.ErrInvalid) || !strings.Contains(err.Error(), mention) {
@@ -148,9 +150,12 @@ func writeIndex(t *testing.T, dir string, file func(*index.Index) index.File, ke
 	defer func() { check(t, x.Close()) }()
 
 	batch := x.NewBatch(t.Context())
-	check(t, batch.Add(file(x), func(add func(int64, []byte) error) error {
+	before, err := x.View([]index.File{file(x)})
+	check(t, err)
+	check(t, batch.Put(file(x), func(w *index.FileWriter) error {
+		w.SetNotes(before.Notes(0))
 		for _, key := range keys {
-			check(t, add(0, []byte(key)))
+			check(t, w.Add(0, []byte(key)))
 		}
 		return nil
 	}))

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
+	"strings"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/parallel"
-	"github.com/skipstone/skipstone/lookup/index/files/internal/spool"
 )
 
 // ErrIncomplete means that a search could not read some files, so rows may be
@@ -17,8 +18,19 @@ var ErrIncomplete = errors.New("rows may be missing")
 
 // FindOptions say how much a search does.
 type FindOptions struct {
-	// FilesOnly gives one Match, with no Row, for each file that has a key.
+	// In is one of [Input.Keys]. Only rows that have a key in that column match, and
+	// lines of their files that cannot be parsed. Files of words have no columns.
+	In string
+	// Limit, if set, is the most rows for each key. Reading stops when all have so many.
+	Limit int64
+	// FilesOnly gives one Match, with no Row, for each file that has a key. A file is
+	// read up to its first such row, and that row alone counts.
 	FilesOnly bool
+	// Count gives one Match for each file that has a key, with no Row and the number of its Rows.
+	Count bool
+	// Answered, if set, is called for each key in turn, after the last of its matches.
+	Answered func(Answer) error
+
 	// NoFilters reads every file whole, as if there were no index.
 	NoFilters bool
 	// Skip, if set, leaves out of the search the files for which it returns true.
@@ -30,27 +42,68 @@ type FindOptions struct {
 	Progress func(done, total int64)
 }
 
-const defaultMemoryBytes = 32 << 20
+const (
+	defaultMemoryBytes = 32 << 20
+	leastMemoryBytes   = 256 << 10
+)
 
-// Match is a row that has a key, or says that no row has it.
+func (o FindOptions) check() error {
+	switch {
+	case o.MemoryBytes < 0:
+		return fault.Invalid("MemoryBytes is negative: %d", o.MemoryBytes)
+	case o.Limit < 0:
+		return fault.Invalid("Limit is negative: %d", o.Limit)
+	case o.FilesOnly && o.Count:
+		return fault.Invalid("FilesOnly does not count rows, so it cannot go with Count")
+	default:
+		return nil
+	}
+}
+
+func (o FindOptions) memoryBytes() int {
+	return int(min(max(cmp.Or(o.MemoryBytes, defaultMemoryBytes), leastMemoryBytes), math.MaxInt))
+}
+
+// wantsRows reports whether matches have their Row.
+func (o FindOptions) wantsRows() bool { return !o.FilesOnly && !o.Count }
+
+// Match is a row that has a key.
 type Match struct {
 	// Key is one of the keys that were asked for, and Position is its index among them.
 	Key      []byte
 	Position int
-	// Found is false in the one Match of an absent key, which has no File or Row.
-	Found bool
 	// File is the [File.Name] of the row's file.
 	File string
-	// Row is the whole row as JSON. It is valid only during the call that is given it.
+	// Row is the whole row as JSON, unless IsText. It is valid only during the call that is given it.
 	Row []byte
+	// IsText says that the key matched a line by its words, and Row is that line as it stands.
+	IsText bool
+	// Line is where the row starts in a text file, from 1. It is 0 in Parquet.
+	Line int64
+	// Rows is how many rows the match stands for: 1, unless the search counts.
+	Rows int64
 }
+
+// Answer is the outcome for one key.
+type Answer struct {
+	// Key and Position are as in its matches.
+	Key      []byte
+	Position int
+	// Rows is the sum of theirs.
+	Rows int64
+	// Incomplete says that some file could not be read, so that rows may be missing.
+	Incomplete bool
+}
+
+// Absent reports whether no file has the key.
+func (a Answer) Absent() bool { return a.Rows == 0 && !a.Incomplete }
 
 // Counts are the work of one search, or of several.
 type Counts struct {
 	// Lookups counts the keys that were asked for, and Found those that some row has.
 	Lookups, Found int64
-	// FilesOpened and BytesRead are of the files, and not of the index.
-	FilesOpened, BytesRead int64
+	// FilesOpened, PartsRead and BytesRead are of the files, and not of the index.
+	FilesOpened, PartsRead, BytesRead int64
 	// FalsePositives counts, for each key, the parts that the index named and that lack it.
 	FalsePositives int64
 }
@@ -60,6 +113,7 @@ func (c *Counts) Add(other Counts) {
 	c.Lookups += other.Lookups
 	c.Found += other.Found
 	c.FilesOpened += other.FilesOpened
+	c.PartsRead += other.PartsRead
 	c.BytesRead += other.BytesRead
 	c.FalsePositives += other.FalsePositives
 }
@@ -67,119 +121,77 @@ func (c *Counts) Add(other Counts) {
 // FindInfo is what a search did.
 type FindInfo struct {
 	Counts
-	// Failures are the files that may have a key and could not be read.
+	// Failures are the files and folders that may have a key and could not be read.
 	Failures []Failure
+	// Warnings say what was odd, such as a key that no column's type can hold.
+	Warnings []string
+}
+
+// Find searches the files and the index as they are now. It is [Index.Refresh],
+// [Index.View] and [View.Find], and so lists the paths for each call.
+func (x *Index) Find(ctx context.Context, keys [][]byte, opts FindOptions, visit func(Match) error) (FindInfo, error) {
+	if err := x.Refresh(ctx); err != nil {
+		return FindInfo{}, err
+	}
+	view, err := x.View(ctx, ViewOptions{})
+	if err != nil {
+		return FindInfo{}, err
+	}
+	info, err := view.Find(ctx, keys, opts, visit)
+	info.Warnings = slices.Concat(view.warnings, info.Warnings)
+	return info, err
 }
 
 // Find visits the matches of each key in turn, in the order of files and rows. It
-// reads each file at most once for all the keys, and calls visit from the caller's
-// goroutine. An error from visit ends the search.
+// reads each file at most once for all the keys, and gives the first key's matches
+// as it finds them. It calls visit, which may be nil, and the options' functions
+// from the caller's goroutine. An error from one ends the search.
 //
-// In Parquet a key is found as a person would type it, such as "42" in a column of
-// integers. Text must match exactly.
+// A key is found as a person would type it, such as "42" in a column of integers.
+// A line that cannot be parsed, or is in a file of words, matches as in "grep -wF".
 //
-// If some files cannot be read, the rows of the others are still visited, but no
-// key is called absent, and the error is [ErrIncomplete].
+// If a file that it opens is not as it was listed, as after a rotation of logs, it lists
+// the files again. What it finds then comes last, and no row comes twice.
+//
+// If some files cannot be read, all the rows that can be are still visited, but no
+// key is absent, and the error is [ErrIncomplete].
 func (v *View) Find(ctx context.Context, keys [][]byte, opts FindOptions, visit func(Match) error) (FindInfo, error) {
-	if opts.MemoryBytes < 0 {
-		return FindInfo{}, fault.Invalid("MemoryBytes is negative: %d", opts.MemoryBytes)
-	}
-	s := &search{view: v, opts: opts, keys: newKeySet(keys), rows: spool.New(cmp.Or(opts.MemoryBytes, defaultMemoryBytes))}
-	defer s.rows.Close()
-
-	if err := s.plan(ctx); err != nil {
+	if err := opts.check(); err != nil {
 		return FindInfo{}, err
 	}
-	if err := s.readFiles(ctx); err != nil {
+	column, err := v.columnOf(opts.In)
+	if err != nil {
 		return FindInfo{}, err
 	}
 
-	info := s.summariseReads()
-	if err := s.visitMatches(&info, visit); err != nil {
-		return info, err
+	s := newSearch(v, newKeySet(keys, v.settings.Input), column, opts, visit)
+	defer s.close()
+	if err := s.run(ctx); err != nil {
+		return s.info, err
 	}
-	if len(info.Failures) > 0 {
-		first := info.Failures[0]
-		return info, fmt.Errorf("%w: cannot read %s: %w", ErrIncomplete, first.File, first.Err)
+	if len(s.info.Failures) > 0 {
+		first := s.info.Failures[0]
+		return s.info, fmt.Errorf("%w: cannot read %s: %w", ErrIncomplete, first.File, first.Err)
 	}
-	return info, nil
+	return s.info, nil
 }
 
-// search is one call of Find.
-type search struct {
-	view  *View
-	opts  FindOptions
-	keys  *keySet
-	reads []*fileSearch // in the order of the files
-	rows  *spool.Spool
-}
-
-// readFiles puts the rows that have a key in the spool.
-func (s *search) readFiles(ctx context.Context) error {
-	progress := parallel.NewProgress(s.opts.Progress, int64(len(s.reads)))
-	return s.view.reader.each(ctx, len(s.reads), func(i int) error {
-		s.reads[i].run(ctx)
-		progress.Add(1)
-		return errors.Join(ctx.Err(), s.rows.Err())
-	})
-}
-
-func (s *search) summariseReads() FindInfo {
-	var info FindInfo
-	for _, r := range s.reads {
-		info.Add(r.counts)
-		if r.err != nil {
-			info.Failures = append(info.Failures, Failure{File: r.file.Name, Err: r.err})
-		}
+// columnOf returns the position of a name among the key columns, or anyColumn for none.
+func (v *View) columnOf(name string) (int, error) {
+	if name == "" {
+		return anyColumn, nil
 	}
-	return info
-}
-
-// fileRun is some rows of one key in one file.
-type fileRun struct {
-	file string
-	run  spool.Run
-}
-
-// visitMatches gives out the rows in the order of the keys, and counts the keys in info.
-func (s *search) visitMatches(info *FindInfo, visit func(Match) error) error {
-	byKey := make([][]fileRun, len(s.keys.distinct))
-	for _, r := range s.reads {
-		for _, run := range r.runs {
-			byKey[run.Key] = append(byKey[run.Key], fileRun{file: r.file.Name, run: run})
-		}
+	keys := v.settings.Input.Keys
+	if at := slices.Index(keys, name); at >= 0 {
+		return at, nil
+	}
+	if at := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, name) }); at >= 0 {
+		return at, nil
 	}
 
-	for position, number := range s.keys.numbers {
-		match := Match{Key: s.keys.distinct[number], Position: position}
-		runs := byKey[number]
-		info.Lookups++
-
-		var err error
-		if len(runs) > 0 {
-			info.Found++
-			err = s.visitRows(match, runs, visit)
-		} else if len(info.Failures) == 0 {
-			err = visit(match)
-		}
-		if err != nil {
-			return err
-		}
+	option := v.index.option("--in", "FindOptions.In")
+	if len(keys) == 0 {
+		return 0, fault.Invalid("%s takes one of the index's key columns, and it names none", option)
 	}
-	return nil
-}
-
-func (s *search) visitRows(match Match, runs []fileRun, visit func(Match) error) error {
-	match.Found = true
-	for _, r := range runs {
-		match.File = r.file
-		err := s.rows.Each(r.run, func(row []byte) error {
-			match.Row = row
-			return visit(match)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return 0, fault.Invalid("%s takes one of the index's key columns, which are %s, and not %q", option, quoteAll(keys, ", "), name)
 }

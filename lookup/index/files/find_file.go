@@ -3,17 +3,25 @@ package files
 import (
 	"context"
 	"errors"
-	"maps"
+	"io/fs"
 	"slices"
 
-	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/spool"
 )
 
-// maxAttempts is how often a file that keeps changing is read.
-const maxAttempts = 3
+// fileState is how a file compares with its listing, once it has been read.
+type fileState int
+
+const (
+	asListed fileState = iota
+	grown              // it was read up to some size, and is longer than it was listed
+	stale              // it is another file, or none, and so was not read, or not to its end
+)
+
+// mostKnownKeys is for how many candidate keys a file can be dropped when they have reached the limit.
+const mostKnownKeys = 64
 
 // fileSearch is the search of one file.
 type fileSearch struct {
@@ -24,148 +32,107 @@ type fileSearch struct {
 	whole      bool
 	parts      map[int64]struct{}
 	candidates int64 // pairs of a key and a part that the index named
+	// keys are the numbers of the only keys that it can have, unless anyKey is set.
+	keys   []int
+	anyKey bool
 
-	// What run found: either runs or err.
-	runs   []spool.Run
-	err    error
-	counts Counts
+	// What run found out.
+	opened  dataset.File
+	state   fileState
+	err     error
+	counts  Counts
+	profile profile // of what was read
 }
 
-func (s *search) newFileSearch(file int) *fileSearch {
-	return &fileSearch{search: s, file: s.view.files[file], parts: map[int64]struct{}{}}
+func newFileSearch(s *search, f File) *fileSearch {
+	return &fileSearch{search: s, file: f, parts: map[int64]struct{}{}}
 }
 
-// addCandidate notes a part that may have one of the keys.
-func (f *fileSearch) addCandidate(part int64) {
+// addCandidate notes a part that may have a key. Those of one key come together.
+func (f *fileSearch) addCandidate(key int, part int64) {
+	f.addPart(part)
+	f.candidates++
+	switch {
+	case f.anyKey || (len(f.keys) > 0 && f.keys[len(f.keys)-1] == key):
+	case len(f.keys) == mostKnownKeys:
+		f.anyKey = true
+	default:
+		f.keys = append(f.keys, key)
+	}
+}
+
+// addForAnyKey notes a part that the index cannot rule out.
+func (f *fileSearch) addForAnyKey(part int64) {
+	f.addPart(part)
+	f.anyKey = true
+}
+
+func (f *fileSearch) addPart(part int64) {
 	if part == index.WholeFile {
 		f.whole = true
 		return
 	}
 	f.parts[part] = struct{}{}
-	f.candidates++
 }
 
-// run reads the file, and reads it again whole if it changes meanwhile.
-func (f *fileSearch) run(ctx context.Context) {
-	for range maxAttempts {
-		f.err = f.attempt(ctx)
-		if !errors.Is(f.err, dataset.ErrChanged) {
-			return
-		}
-		f.whole = true
+// knowsKeys reports whether the file can have only f.keys.
+func (f *fileSearch) knowsKeys() bool { return !f.whole && !f.anyKey }
+
+// isNeeded reports whether the file may have a key that is below the limit.
+func (f *fileSearch) isNeeded() bool {
+	full := f.search.output.full
+	return !f.knowsKeys() || slices.ContainsFunc(f.keys, func(key int) bool { return !full[key].Load() })
+}
+
+// run gives the file's hits to w, unless it is not the file that was listed.
+func (f *fileSearch) run(ctx context.Context, w *spool.Writer) {
+	if !f.isNeeded() {
+		return
 	}
+	err := f.read(ctx, w)
+	if errors.Is(err, dataset.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
+		f.state = stale
+		return
+	}
+	f.err = err
 }
 
-// attempt opens and reads the file once. It sets f.runs only if it succeeds.
-func (f *fileSearch) attempt(ctx context.Context) error {
-	reader := f.search.view.reader
-	h, err := reader.open(ctx, f.file)
+func (f *fileSearch) read(ctx context.Context, w *spool.Writer) error {
+	h, err := f.search.view.reader.source.Open(ctx, f.file.listed)
 	if err != nil {
 		return err
 	}
 	defer h.Close()
+	f.opened = h.File
 	f.counts.FilesOpened++
 	h.OnRead = func(readBytes int64) { f.counts.BytesRead += readBytes }
+
 	if h.Version != f.file.listed.Version {
+		if err := f.acceptChanged(h.File); err != nil {
+			return err
+		}
 		f.whole = true // its parts are no longer those that were indexed
 	}
 
-	rows, err := reader.rows(ctx, f.file, h)
-	if err != nil {
-		return h.Conclude(err)
+	c := newCollector(f, w)
+	grew, err := h.Conclude(f.scan(ctx, h, c))
+	if grew {
+		f.state = grown
 	}
-	c := f.newCollector(rows)
-	if err := f.collect(c); err != nil {
-		return h.Conclude(err)
-	}
-
-	// A log in use never holds still, and the whole of it is what it had when opened.
-	err = h.CheckUnchanged()
-	onlyGrew := f.whole && errors.Is(err, dataset.ErrGrew)
-	if err != nil && !onlyGrew {
-		return err
-	}
-
-	f.runs = c.found.Finish()
-	if !f.whole {
+	if err == nil && !f.whole && !c.stoppedEarly() {
 		f.counts.FalsePositives = max(0, f.candidates-c.confirmed)
 	}
-	return nil
+	return err
 }
 
-func (f *fileSearch) collect(c *collector) error {
-	if f.whole {
-		return c.scan()
+// acceptChanged fails unless a file that has another version than was listed is to be read.
+func (f *fileSearch) acceptChanged(opened dataset.File) error {
+	listed := f.file.listed
+	switch {
+	case listed.GrewTo(opened):
+		f.state = grown
+	case listed.Content != opened.Content && !f.search.changes.churns(listed, opened):
+		return dataset.ErrChanged
 	}
-	for _, part := range slices.Sorted(maps.Keys(f.parts)) {
-		c.rows.SeekPart(part)
-		if err := c.scan(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// collector keeps those rows of an open file that have a key.
-type collector struct {
-	rows      *input.Reader
-	wanted    wantedKeys
-	filesOnly bool
-
-	found     *spool.Writer
-	latest    map[int]rowPlace // of each key that has been found, by its number
-	confirmed int64            // pairs of a key and a part that has it
-}
-
-// rowPlace tells a file's rows apart.
-type rowPlace struct{ part, row int64 }
-
-func (f *fileSearch) newCollector(rows *input.Reader) *collector {
-	return &collector{
-		rows:      rows,
-		wanted:    f.search.keys.wantedIn(rows.KeyType()),
-		filesOnly: f.search.opts.FilesOnly,
-		found:     f.search.rows.NewWriter(),
-		latest:    map[int]rowPlace{},
-	}
-}
-
-// scan reads to the end of the file, or of the part that was sought.
-func (c *collector) scan() error {
-	for c.rows.Next() {
-		for _, number := range c.wanted[string(c.rows.Key())] {
-			if err := c.keepRow(number); err != nil {
-				return err
-			}
-		}
-	}
-	return c.rows.Err()
-}
-
-// keepRow keeps the current row as a match of the key with that number.
-func (c *collector) keepRow(number int) error {
-	rowsRead, _ := c.rows.Rows()
-	here := rowPlace{part: c.rows.Part(), row: rowsRead}
-	before, foundBefore := c.latest[number]
-	c.latest[number] = here
-	if !foundBefore || before.part != here.part {
-		c.confirmed++
-	}
-
-	if c.filesOnly {
-		if !foundBefore {
-			c.found.Add(number, nil)
-		}
-		return nil
-	}
-	if foundBefore && before.row == here.row { // a list has the key twice
-		return nil
-	}
-
-	row, err := c.rows.RowAsJSON()
-	if err != nil {
-		return err
-	}
-	c.found.Add(number, row)
 	return nil
 }

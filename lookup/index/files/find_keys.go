@@ -1,83 +1,61 @@
 package files
 
 import (
-	"bytes"
-	"slices"
+	"encoding/hex"
 	"sync"
 
-	"github.com/skipstone/skipstone/lookup/index/parquet"
+	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/internal/words"
 )
 
 // keySet is the keys of one search. Each distinct key has a number, which is its
-// index in distinct.
+// index in distinct. It is safe for concurrent use.
 type keySet struct {
-	distinct [][]byte
-	numbers  []int // of each key that was asked for
+	distinct  [][]byte
+	numbers   []int // of each key that was asked for
+	first     []int // for each number, the first position at which it was asked for
+	following []int // for each position, the next with the same key; 0 if there is none
 
-	mu     sync.Mutex
-	byType map[parquet.KeyType]wantedKeys
+	input    Input
+	inColumn *input.Wanted      // matches the keys of rows
+	inText   func() *words.Keys // matches lines
 }
 
-// wantedKeys maps a key as a file spells it to the numbers of the keys that find
-// it. In a column of integers, both "7" and "007" find 7.
-type wantedKeys map[string][]int
-
-func newKeySet(asked [][]byte) *keySet {
-	k := &keySet{numbers: make([]int, len(asked)), byType: map[parquet.KeyType]wantedKeys{}}
-	seen := make(map[string]int, len(asked))
-	for i, key := range asked {
-		number, ok := seen[string(key)]
-		if !ok {
-			number = len(k.distinct)
-			seen[string(key)] = number
+func newKeySet(asked [][]byte, in Input) *keySet {
+	k := &keySet{numbers: make([]int, len(asked)), following: make([]int, len(asked)), input: in}
+	latest := make(map[string]int, len(asked))
+	for position, key := range asked {
+		if before, repeats := latest[string(key)]; repeats {
+			k.numbers[position] = k.numbers[before]
+			k.following[before] = position
+		} else {
+			k.numbers[position] = len(k.distinct)
 			k.distinct = append(k.distinct, key)
+			k.first = append(k.first, position)
 		}
-		k.numbers[i] = number
+		latest[string(key)] = position
 	}
+
+	k.inColumn = input.NewWanted(k.distinct, in.scanOptions(""))
+	k.inText = sync.OnceValue(func() *words.Keys {
+		spelled := make([][]byte, len(k.distinct))
+		for number := range spelled {
+			spelled[number] = k.asText(number)
+		}
+		return words.NewKeys(spelled, in.foldsWords())
+	})
 	return k
 }
 
-// wantedIn returns the keys to look for in a file of that type. It is safe for concurrent use.
-func (k *keySet) wantedIn(keyType parquet.KeyType) wantedKeys {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if wanted, ok := k.byType[keyType]; ok {
-		return wanted
+// asText returns a key as a line would have it.
+func (k *keySet) asText(number int) []byte {
+	if k.input.Hex {
+		return hex.AppendEncode(nil, k.distinct[number])
 	}
-
-	wanted := make(wantedKeys, len(k.distinct))
-	var spelled []byte
-	for number, key := range k.distinct {
-		spelled = keyType.AppendKey(spelled[:0], key)
-		wanted[string(spelled)] = append(wanted[string(spelled)], number)
-	}
-	k.byType[keyType] = wanted
-	return wanted
+	return k.distinct[number]
 }
 
-// typeSet is a set of key types, with a bit for each.
-type typeSet uint64
-
-func (s *typeSet) add(keyType parquet.KeyType)     { *s |= 1 << keyType }
-func (s typeSet) has(keyType parquet.KeyType) bool { return s&(1<<keyType) != 0 }
-
-// probes are what to ask the index for some keys.
-type probes struct {
-	spellings [][]byte
-	serves    []typeSet // for each spelling, the types of the files that have the key so
-}
-
-// add adds each distinct spelling that the types have for a key.
-func (p *probes) add(key []byte, keyTypes []parquet.KeyType) {
-	first := len(p.spellings)
-	for _, keyType := range keyTypes {
-		spelled := keyType.AppendKey(nil, key)
-		same := slices.IndexFunc(p.spellings[first:], func(other []byte) bool { return bytes.Equal(other, spelled) })
-		if same < 0 {
-			same = len(p.spellings) - first
-			p.spellings = append(p.spellings, spelled)
-			p.serves = append(p.serves, 0)
-		}
-		p.serves[first+same].add(keyType)
-	}
+// wordProbes returns entries that a part has all of, if the key matches a line in it.
+func (k *keySet) wordProbes(number int) [][]byte {
+	return words.Probes(k.asText(number), k.input.foldsWords())
 }

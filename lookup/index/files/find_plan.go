@@ -1,65 +1,243 @@
 package files
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/parquet"
 )
 
-// probeKeys is how many keys are probed together, which bounds the candidates that are held.
-const probeKeys = 256
+// Keys are probed in groups, which start small and grow while their candidates are few.
+const (
+	firstProbeKeys = 8
+	mostProbeKeys  = 256
+	mostCandidates = 1 << 18
+)
 
-// plan decides what to read of each file, and sets s.reads.
-func (s *search) plan(ctx context.Context) error {
-	reads := make([]*fileSearch, len(s.view.files)) // nil for a file that need not be read
-	for i := range s.view.files {
-		if s.opts.NoFilters || s.view.files[i].Status != Covered {
-			reads[i] = s.newFileSearch(i)
-			reads[i].addCandidate(index.WholeFile)
-		}
-	}
+// planner decides what one round reads of each file.
+type planner struct {
+	search *search
+	reads  []*fileSearch // for each file of the view; nil for one that need not be read
 
-	if !s.opts.NoFilters {
-		for keys := range slices.Chunk(s.keys.distinct, probeKeys) {
-			if err := s.addCandidates(ctx, keys, reads); err != nil {
-				return err
-			}
-		}
-	}
+	// filters answers for the files that are still to be probed. Its file i is the view's probed[i].
+	filters *index.View
+	probed  []int
 
-	for _, r := range reads {
-		if r != nil && !s.skips(r.file) {
-			s.reads = append(s.reads, r)
-		}
-	}
-	return nil
+	types     []parquet.KeyType // that those files have
+	hasText   bool
+	textParts bool // every part with text is to be read
 }
 
-func (s *search) skips(f File) bool { return s.opts.Skip != nil && s.opts.Skip(f) }
-
-// addCandidates adds to reads the parts of covered files that may have one of the keys.
-func (s *search) addCandidates(ctx context.Context, keys [][]byte, reads []*fileSearch) error {
-	var p probes
-	for _, key := range keys {
-		p.add(key, s.view.keyTypes)
-	}
-	found, err := s.view.filters.MultiCandidates(ctx, p.spellings)
-	if err != nil {
-		return err
+// plan returns the reads of the present round, in the order of the files.
+func (s *search) plan(ctx context.Context) ([]*fileSearch, error) {
+	p := &planner{search: s, reads: make([]*fileSearch, len(s.view.files)), filters: s.view.filters}
+	if err := p.chooseFiles(); err != nil {
+		return nil, err
 	}
 
-	for i, candidates := range found {
-		for _, candidate := range candidates {
-			file := s.view.covered[candidate.File]
-			if !p.serves[i].has(s.view.files[file].KeyType) {
-				continue
+	groupKeys := firstProbeKeys
+	for first := 0; first < len(s.keys.distinct) && len(p.probed) > 0; {
+		end := min(first+groupKeys, len(s.keys.distinct))
+		candidates, err := p.probeKeys(ctx, first, end)
+		if err != nil {
+			return nil, err
+		}
+		first = end
+		groupKeys = max(1, min(2*groupKeys, mostProbeKeys, groupKeys*mostCandidates/(candidates+1)))
+	}
+	return slices.DeleteFunc(p.reads, func(r *fileSearch) bool { return r == nil }), nil
+}
+
+// chooseFiles decides which files to read whole, and which to ask the index about.
+func (p *planner) chooseFiles() error {
+	s := p.search
+	for i := range s.view.files {
+		f := &s.view.files[i]
+		if s.changes.isDone(f.listed) || (s.opts.Skip != nil && s.opts.Skip(*f)) {
+			continue
+		}
+		if s.opts.NoFilters || f.Status != Covered {
+			p.read(i).whole = true
+			continue
+		}
+		p.probed = append(p.probed, i)
+		s.noteProfile(f.profile)
+	}
+
+	p.hasText = s.hasText
+	p.types = s.types.members()
+	if len(p.probed) == len(s.view.covered) {
+		return nil
+	}
+	return p.narrow()
+}
+
+// narrow makes the filters answer for p.probed only.
+func (p *planner) narrow() (err error) {
+	p.filters, err = p.search.view.filtersOf(p.probed)
+	return err
+}
+
+// read returns the search of a file of the view, and makes it if need be.
+func (p *planner) read(file int) *fileSearch {
+	if p.reads[file] == nil {
+		p.reads[file] = newFileSearch(p.search, p.search.view.files[file])
+	}
+	return p.reads[file]
+}
+
+// keyProbes is what the index is asked for one key, as places in a list of entries.
+type keyProbes struct {
+	// A part with any of the values is a candidate, if its file has a type that spells the key so.
+	firstValue int
+	serves     []typeSet
+	// So is a part with all of the words.
+	firstWord, words int
+}
+
+// addProbes appends the entries of a key.
+func (p *planner) addProbes(entries [][]byte, number int) ([][]byte, keyProbes) {
+	keys := p.search.keys
+	k := keyProbes{firstValue: len(entries)}
+	for _, keyType := range p.types {
+		for _, entry := range keys.inColumn.Entries(number, keyType) {
+			same := slices.IndexFunc(entries[k.firstValue:], func(other []byte) bool { return bytes.Equal(other, entry) })
+			if same < 0 {
+				same = len(k.serves)
+				entries = append(entries, entry)
+				k.serves = append(k.serves, 0)
 			}
-			if reads[file] == nil {
-				reads[file] = s.newFileSearch(file)
-			}
-			reads[file].addCandidate(candidate.Part)
+			k.serves[same].add(keyType)
 		}
 	}
-	return nil
+
+	k.firstWord = len(entries)
+	if p.hasText {
+		entries = append(entries, keys.wordProbes(number)...)
+		k.words = len(entries) - k.firstWord
+	}
+	return entries, k
+}
+
+// probeKeys plans for the keys with some numbers, and returns how many candidates that took.
+func (p *planner) probeKeys(ctx context.Context, first, end int) (int, error) {
+	var entries [][]byte
+	probes := make([]keyProbes, end-first)
+	for i := range probes {
+		entries, probes[i] = p.addProbes(entries, first+i)
+	}
+	found, err := p.filters.MultiCandidates(ctx, entries)
+	if err != nil {
+		return 0, err
+	}
+
+	keysOfFile := map[int]int{}
+	for i, k := range probes {
+		previous := -1
+		for _, c := range p.candidatesOf(k, found) {
+			file := p.probed[c.File]
+			p.read(file).addCandidate(first+i, c.Part)
+			if file != previous {
+				keysOfFile[file]++
+			}
+			previous = file
+		}
+		if p.hasText && k.words == 0 {
+			if err := p.addTextParts(ctx); err != nil {
+				return 0, err
+			}
+		}
+	}
+
+	candidates := 0
+	for _, ofEntry := range found {
+		candidates += len(ofEntry)
+	}
+	if end == len(p.search.keys.distinct) {
+		return candidates, nil
+	}
+	return candidates, p.giveUpOnUnfiltered(keysOfFile, end-first)
+}
+
+// newestFirst is the order of an index's candidates.
+func newestFirst(a, b index.Candidate) int {
+	return cmp.Or(cmp.Compare(b.File, a.File), cmp.Compare(b.Part, a.Part))
+}
+
+// candidatesOf returns the parts that may have a key, each once, given those of every entry.
+func (p *planner) candidatesOf(k keyProbes, found [][]index.Candidate) []index.Candidate {
+	s := p.search
+	var candidates []index.Candidate
+	for i, types := range k.serves {
+		for _, c := range found[k.firstValue+i] {
+			if p.profileOf(c).typesIn(s.column)&types != 0 {
+				candidates = append(candidates, c)
+			}
+		}
+	}
+
+	if k.words > 0 {
+		ofWords := found[k.firstWord:][:k.words]
+		fewest := slices.MinFunc(ofWords, func(a, b []index.Candidate) int { return cmp.Compare(len(a), len(b)) })
+		for _, c := range fewest {
+			if s.matchesText(p.profileOf(c)) && allHave(ofWords, c) {
+				candidates = append(candidates, c)
+			}
+		}
+	}
+	slices.SortFunc(candidates, newestFirst)
+	return slices.Compact(candidates)
+}
+
+func (p *planner) profileOf(c index.Candidate) profile {
+	return p.search.view.files[p.probed[c.File]].profile
+}
+
+func allHave(lists [][]index.Candidate, c index.Candidate) bool {
+	for _, list := range lists {
+		if _, found := slices.BinarySearchFunc(list, c, newestFirst); !found {
+			return false
+		}
+	}
+	return true
+}
+
+// addTextParts plans to read every part that has text, for a key that has no word to probe.
+func (p *planner) addTextParts(ctx context.Context) error {
+	if p.textParts {
+		return nil
+	}
+	p.textParts = true
+	candidates, err := p.filters.AppendCandidates(ctx, nil, textEntry)
+	for _, c := range candidates {
+		if p.search.matchesText(p.profileOf(c)) {
+			p.read(p.probed[c.File]).addForAnyKey(c.Part)
+		}
+	}
+	return err
+}
+
+// giveUpOnUnfiltered stops asking about files whose filter is lost. Each of their parts
+// is a candidate for every key, which would cost the product of the two. They show as
+// files that most keys of a group lead to, while some filter has failed.
+func (p *planner) giveUpOnUnfiltered(keysOfFile map[int]int, groupKeys int) error {
+	isNamedByMost := func(file int) bool { return 2*keysOfFile[file] > groupKeys }
+	var suspects []int
+	for file := range keysOfFile {
+		if isNamedByMost(file) {
+			suspects = append(suspects, file)
+		}
+	}
+	if len(suspects) == 0 || p.search.view.index.Stats().FailedFilters == 0 {
+		return nil
+	}
+
+	for _, file := range suspects {
+		p.reads[file].whole = true
+	}
+	p.probed = slices.DeleteFunc(p.probed, isNamedByMost)
+	return p.narrow()
 }

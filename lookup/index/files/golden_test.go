@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/index/files"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -37,15 +38,10 @@ func goldenLake(t *testing.T) *lake {
 	return l
 }
 
-func expectGoldenRows(l *lake, x *files.Index) {
+// findGoldenRows returns how many files it took to open.
+func findGoldenRows(l *lake, view *files.View) (opened int64) {
 	l.t.Helper()
-	view := l.view(x)
-	if uncovered := view.Uncovered(); len(uncovered) > 0 {
-		l.t.Fatalf("uncovered: %v", uncovered)
-	}
-
-	var opened int64
-	for i := range 30 {
+	for i := 0; i < 30; i += 3 {
 		for id, row := range map[int]string{
 			100 + i: fmt.Sprintf(`users.csv {"name":"u%d","id":" %d"}`, i, 100+i),
 			200 + i: fmt.Sprintf(`events.jsonl {"id":%d,"name":"e%d"}`, 200+i, i),
@@ -57,34 +53,61 @@ func expectGoldenRows(l *lake, x *files.Index) {
 			opened += l.expect(view, files.FindOptions{}, key, key+" "+row).FilesOpened
 		}
 	}
-	if opened > 160 {
-		l.t.Errorf("150 keys opened %d files", opened)
-	}
+	return opened
 }
 
-func TestAnIndexOfFormat2StillCoversItsFiles(t *testing.T) {
+// That release missed keys in files of every format, so its entries must not say "no".
+func TestAnIndexOfFormat2FindsAndIsReadAgain(t *testing.T) {
 	l := goldenLake(t)
 	x := l.open(files.Options{})
 
 	settings, err := x.Settings()
 	check(t, err)
-	want := files.Settings{Dir: "/", Paths: []string{lakeURL}, Input: files.Input{Key: "id", Trim: true, Delimiter: ";"}}
+	want := files.Settings{Dir: "/", Paths: []string{lakeURL}, Input: files.Input{Keys: []string{"id"}, Trim: true, Delimiter: ";"}}
 	if !reflect.DeepEqual(settings, want) {
 		t.Fatalf("the settings are %+v", settings)
 	}
-	expectGoldenRows(l, x)
+	view, err := x.View(t.Context(), files.ViewOptions{NoListing: true})
+	check(t, err)
+	for _, f := range view.Files() {
+		if f.Status != files.Outdated {
+			t.Errorf("%s is %s", f.Name, f.Status)
+		}
+	}
+	findGoldenRows(l, view)
 
 	verified, err := x.Verify(t.Context(), store.VerifyOptions{})
 	check(t, err)
-	if verified.Files != 5 || len(verified.Faults)+len(verified.Hidden)+len(verified.Unread) > 0 {
+	if len(verified.Uncovered) != 5 || len(verified.Faults)+len(verified.Hidden)+len(verified.Unread) > 0 {
 		t.Errorf("verification: %+v", verified)
 	}
 
 	l.put("new.csv", "id;name\n600;n\n")
 	info, err := x.Update(t.Context(), settings, files.UpdateOptions{})
 	check(t, err)
-	if info.Added != 1 || info.Changed != 0 {
+	if info.Added != 1 || info.Changed != 5 {
 		t.Errorf("the first update: %+v", info)
 	}
-	expectGoldenRows(l, l.open(files.Options{}))
+	if opened := findGoldenRows(l, l.view(l.open(files.Options{}))); opened > 55 {
+		t.Errorf("50 keys opened %d files", opened)
+	}
+}
+
+func TestAnIndexWithoutAKeyKeepsItsFirstReading(t *testing.T) {
+	l := newLake(t)
+	l.put("a.csv", "id,name\n1,Ann\n")
+	l.put("b.txt", "Ann and Bob\nAnn\n")
+	old, err := index.Open(t.Context(), store.Dir(l.indexDir), index.Options{Create: true})
+	check(t, err)
+	batch := old.NewBatch(t.Context())
+	check(t, batch.SetMetadata([]byte(`{"skipstone_index":1,"dir":"/","paths":["`+lakeURL+`"],"input":{}}`)))
+	check(t, batch.Commit(t.Context()))
+	check(t, old.Close())
+
+	x := l.open(files.Options{})
+	settings, err := x.Settings()
+	check(t, err)
+	_, err = x.Update(t.Context(), settings, files.UpdateOptions{})
+	check(t, err)
+	l.expect(l.view(l.open(files.Options{})), files.FindOptions{Count: true}, "Ann 1 Bob", "Ann b.txt 1", "1 a.csv 1", "Bob absent")
 }

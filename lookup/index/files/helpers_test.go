@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,7 +15,6 @@ import (
 
 	"github.com/skipstone/skipstone/lookup/index/files"
 	"github.com/skipstone/skipstone/lookup/store"
-	"github.com/skipstone/skipstone/segment"
 )
 
 func check(t *testing.T, err error) {
@@ -72,10 +71,15 @@ func (b *memoryBucket) Stat(_ context.Context, key string) (files.Object, error)
 	return describe(key, content), nil
 }
 
-func (b *memoryBucket) Open(_ context.Context, key string) (segment.File, error) {
+func (b *memoryBucket) ReadAt(_ context.Context, object files.Object, p []byte, offset int64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return segment.NewFile(strings.NewReader(b.objects[key])), nil
+	content, ok := b.objects[object.Key]
+	if !ok || describe(object.Key, content) != object {
+		return fs.ErrNotExist
+	}
+	copy(p, content[offset:])
+	return nil
 }
 
 // lake is some files, and the folder of their index.
@@ -107,8 +111,8 @@ func (l *lake) create() *files.Index {
 	return x
 }
 
-func keyedBy(key string) files.Settings {
-	return files.Settings{Paths: []string{lakeURL}, Input: files.Input{Key: key}}
+func keyedBy(keys ...string) files.Settings {
+	return files.Settings{Paths: []string{lakeURL}, Input: files.Input{Keys: keys}}
 }
 
 func (l *lake) update(x *files.Index, opts files.UpdateOptions) files.UpdateInfo {
@@ -125,15 +129,21 @@ func (l *lake) view(x *files.Index) *files.View {
 	return view
 }
 
-// find returns each match as "key file row", or as "key absent".
+// find returns each match as "key file row", with a count for the row if it counts, or as "key absent".
 func find(ctx context.Context, view *files.View, opts files.FindOptions, keys string) ([]string, files.FindInfo, error) {
 	var matches []string
-	info, err := view.Find(ctx, bytes.Fields([]byte(keys)), opts, func(m files.Match) error {
-		if m.Found {
-			matches = append(matches, strings.TrimSpace(fmt.Sprintf("%s %s %s", m.Key, path.Base(m.File), m.Row)))
-		} else {
-			matches = append(matches, string(m.Key)+" absent")
+	opts.Answered = func(a files.Answer) error {
+		if a.Absent() {
+			matches = append(matches, string(a.Key)+" absent")
 		}
+		return nil
+	}
+	info, err := view.Find(ctx, bytes.Fields([]byte(keys)), opts, func(m files.Match) error {
+		row := string(m.Row)
+		if opts.Count {
+			row = fmt.Sprint(m.Rows)
+		}
+		matches = append(matches, strings.TrimSpace(fmt.Sprintf("%s %s %s", m.Key, filepath.Base(m.File), row)))
 		return nil
 	})
 	return matches, info, err

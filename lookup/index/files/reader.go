@@ -7,6 +7,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/parallel"
+	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 )
 
@@ -19,11 +20,15 @@ type reader struct {
 	workers   int
 }
 
-func (x *Index) newReader(settings Settings) reader {
+// descriptorsPerWorker leaves most of the limit to the index's own files and to the host.
+const descriptorsPerWorker = 8
+
+func (x *Index) newReader(settings Settings, files []dataset.File) reader {
 	workers := runtime.GOMAXPROCS(0)
-	if slices.ContainsFunc(settings.Paths, dataset.InBucket) {
+	if slices.ContainsFunc(files, func(f dataset.File) bool { return dataset.InBucket(f.Name) }) {
 		workers = max(workers, parallel.Requests) // reads are requests, which wait
 	}
+	workers = max(1, min(workers, vfs.DescriptorLimit()/descriptorsPerWorker))
 	return reader{source: x.source, input: settings.Input, flagNames: x.opts.FlagNames, workers: workers}
 }
 
@@ -32,21 +37,23 @@ func (r reader) each(ctx context.Context, n int, read func(i int) error) error {
 	return parallel.Each(ctx, n, r.workers, read)
 }
 
-// open opens a file as it is now, which may not be as it was listed.
-func (r reader) open(ctx context.Context, f File) (*dataset.Handle, error) {
-	return r.source.Open(ctx, f.listed)
-}
+// Each doubling of a file's parts costs its index one bit per key.
+const (
+	minPartBytes = 256 << 10
+	maxParts     = 4096
+)
 
-// rows starts to read the keys of an open file.
-func (r reader) rows(ctx context.Context, f File, h *dataset.Handle) (*input.Reader, error) {
-	opts := r.input.readerOptions(f.Name)
+// scanOptions says how to read an open file.
+func (r reader) scanOptions(h *dataset.Handle) input.ScanOptions {
+	opts := r.input.scanOptions(h.Name)
 	opts.FieldNames = !r.flagNames
-	return input.NewReaderAt(ctx, f.Name, h.Bytes(), opts)
+	opts.PartBytes = max(minPartBytes, h.SizeBytes/maxParts)
+	return opts
 }
 
-// readListed gives a file's keys to read, unless it no longer has the version that was listed.
-func (r reader) readListed(ctx context.Context, f File, read func(*input.Reader) error) error {
-	h, err := r.open(ctx, f)
+// readListed gives an open file to read, unless it no longer has the version that was listed.
+func (r reader) readListed(ctx context.Context, f File, read func(*dataset.Handle) error) error {
+	h, err := r.source.Open(ctx, f.listed)
 	if err != nil {
 		return err
 	}
@@ -55,9 +62,9 @@ func (r reader) readListed(ctx context.Context, f File, read func(*input.Reader)
 		return dataset.ErrChanged
 	}
 
-	rows, err := r.rows(ctx, f, h)
-	if err != nil {
-		return h.Conclude(err)
+	grew, err := h.Conclude(read(h))
+	if grew {
+		return dataset.ErrChanged
 	}
-	return h.Conclude(read(rows))
+	return err
 }

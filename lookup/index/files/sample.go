@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 )
 
 // A sample is drawn from so many files, with so many keys from the first rows of each.
@@ -19,10 +20,19 @@ const (
 // SampleKeys returns up to a few thousand keys, from files that are spread over the
 // covered ones, for a benchmark or a health check. Every call returns the same.
 func (v *View) SampleKeys(ctx context.Context) ([][]byte, error) {
-	samples := make([][][]byte, min(len(v.covered), sampleFiles))
+	withRows := slices.DeleteFunc(slices.Clone(v.covered), func(i int) bool {
+		p := v.files[i].profile
+		return p.rows == 0 || p.lacksKeys()
+	})
+	samples := make([][][]byte, min(len(withRows), sampleFiles))
 	err := v.reader.each(ctx, len(samples), func(i int) error {
-		f := v.files[v.covered[i*len(v.covered)/len(samples)]]
-		return v.reader.readListed(ctx, f, func(rows *input.Reader) error {
+		f := v.files[withRows[i*len(withRows)/len(samples)]]
+		return v.reader.readListed(ctx, f, func(h *dataset.Handle) error {
+			rows, err := input.Scan(ctx, f.Name, h.Bytes(), v.reader.scanOptions(h))
+			if err != nil {
+				return err
+			}
+			defer rows.Close()
 			samples[i] = sampleKeys(rows, rand.New(rand.NewPCG(uint64(i), 0)))
 			return rows.Err()
 		})
@@ -34,16 +44,17 @@ func (v *View) SampleKeys(ctx context.Context) ([][]byte, error) {
 }
 
 // sampleKeys gives each key the same chance, by reservoir sampling.
-func sampleKeys(rows *input.Reader, random *rand.Rand) [][]byte {
+func sampleKeys(rows *input.Scanner, random *rand.Rand) [][]byte {
 	var sample [][]byte
-	for seen := 1; seen <= sampleFileRows; seen++ {
-		if !rows.Next() {
-			break
-		}
-		if len(sample) < sampleFileKeys {
-			sample = append(sample, bytes.Clone(rows.Key()))
-		} else if at := random.IntN(seen); at < sampleFileKeys {
-			sample[at] = bytes.Clone(rows.Key())
+	seen := 0
+	for read := 0; read < sampleFileRows && rows.Next(); read++ {
+		for key, ok := rows.NextKey(); ok; key, ok = rows.NextKey() {
+			seen++
+			if len(sample) < sampleFileKeys {
+				sample = append(sample, bytes.Clone(key.Text))
+			} else if at := random.IntN(seen); at < sampleFileKeys {
+				sample[at] = bytes.Clone(key.Text)
+			}
 		}
 	}
 	return sample

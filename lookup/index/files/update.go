@@ -3,18 +3,18 @@ package files
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"slices"
-	"strings"
 
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
 // UpdateOptions say which files an update reads besides the uncovered ones.
 type UpdateOptions struct {
-	// Rebuild reads every file again.
+	// Rebuild reads every file again, and forgets those on a disk that is away.
 	Rebuild bool
 	// Repair checks the whole index first, and reads again the files whose entries are damaged.
 	Repair bool
@@ -24,35 +24,13 @@ type UpdateOptions struct {
 	RepairProgress func(doneBytes, totalBytes int64)
 }
 
-// UpdateInfo is what an update did.
-type UpdateInfo struct {
-	// Files is how many the paths lead to, those that failed included.
-	Files int
-	// Added, Changed and Removed count the files whose entries were written or dropped.
-	Added, Changed, Removed int
-	// KeyColumns are the names that the key's column had in the files that were read.
-	KeyColumns []string
-	// Warnings are what was odd in the files that were read.
-	Warnings []Warning
-	// Failures are the files that could not be indexed. They stay uncovered.
-	Failures []Failure
-}
-
-// Warning is something odd that has one reading, such as keys with spaces around them.
-type Warning struct {
-	Text string
-	// File is the first file that it is about, and Files is how many there are.
-	File  string
-	Files int
-}
-
 // Update brings the index up to date in one atomic commit, and stores the settings
 // in place of the old ones. It reads the uncovered files, and forgets those that
 // have gone. If nothing has changed, it commits nothing.
 //
 // A file that cannot be read is no error, and is among the Failures. A new path
-// that leads to nothing, or an [Input] that suits none of the files, is a
-// [store.ErrInvalid] and changes nothing.
+// that leads to nothing, a new key column that no file has, or an [Input] that suits
+// none of the files, is a [store.ErrInvalid] and changes nothing.
 func (x *Index) Update(ctx context.Context, settings Settings, opts UpdateOptions) (UpdateInfo, error) {
 	u, err := x.planUpdate(ctx, settings, opts)
 	if err != nil {
@@ -75,17 +53,22 @@ func (x *Index) Update(ctx context.Context, settings Settings, opts UpdateOption
 
 	_, err = x.index.Clean(ctx, store.CleanOptions{})
 	if err != nil && ctx.Err() == nil {
-		x.opts.Logger.WarnContext(ctx, "the index is up to date, but its unused files stay until the next run: "+err.Error())
+		x.opts.Logger.WarnContext(ctx, "the index is up to date, but its unused files stay until the next run", "error", err)
 	}
 	return info, nil
 }
 
 // update is one call of Update.
 type update struct {
-	index            *Index
-	settings, stored Settings
-	listing          listing
-	reads            []fileUpdate // in the order of the files
+	index  *Index
+	stored storedSettings // as they were
+	view   *View          // under the new settings
+
+	reads    []*fileUpdate // in the order of the files
+	kept     []File        // the covered files that are not read
+	forgets  []string      // the full names of the files that had gone by the listing
+	excluded int
+	warnings []Warning // of the files as a whole
 }
 
 // planUpdate lists the files, and chooses those to read.
@@ -104,23 +87,68 @@ func (x *Index) planUpdate(ctx context.Context, settings Settings, opts UpdateOp
 		damaged = affectedFiles(faults)
 	}
 
-	stored, err := x.Settings()
+	u := &update{index: x}
+	u.stored, err = x.storedSettings()
 	if err != nil {
 		return nil, err
 	}
-	listed, err := x.listPaths(ctx, settings, stored)
-	if err != nil {
+	if err := u.list(ctx, settings, opts.Rebuild); err != nil {
 		return nil, err
 	}
 
-	u := &update{index: x, settings: settings, stored: stored, listing: compare(listed.Files, x.index.Files(), settings)}
 	digests := newDigests(settings.Input)
-	for _, f := range u.listing.files {
+	for _, f := range u.view.files {
 		if f.Status != Covered || opts.Rebuild || damaged[f.listed.Name] {
-			u.reads = append(u.reads, fileUpdate{file: f, digest: digests.of(f.listed.Name)})
+			u.reads = append(u.reads, &fileUpdate{file: f, digest: digests.of(f.listed.Name)})
+		} else {
+			u.kept = append(u.kept, f)
 		}
 	}
 	return u, nil
+}
+
+// list sets the view, and decides which files to forget.
+func (u *update) list(ctx context.Context, settings Settings, forgetAway bool) error {
+	x := u.index
+	listed, err := u.listChecked(ctx, settings, forgetAway)
+	if err != nil {
+		return err
+	}
+
+	next := storedSettings{Version: settingsVersion, Settings: settings, Mounts: dataset.MountPoints(listed.Files)}
+	if settings.dependsOnDir() {
+		next.IndexDir = x.source.LocalIndex()
+	}
+	if forgetAway {
+		listed.Vacancies = nil
+	}
+	u.view, err = x.newView(next, listed)
+	if err != nil {
+		return err
+	}
+	u.excluded = listed.Excluded
+
+	stays := make([]bool, len(u.view.gone))
+	for _, a := range u.view.absent {
+		if !a.lasting {
+			u.warnings = append(u.warnings, Warning{Text: "there is no longer any file there", File: a.name, Files: 1})
+			continue
+		}
+		first, end := namesBelow(u.view.gone, a.name)
+		for i := first; i < end; i++ {
+			stays[i] = true
+		}
+		if at, found := slices.BinarySearch(u.view.gone, a.name); found {
+			stays[at] = true
+		}
+	}
+	for i, name := range u.view.gone {
+		if !stays[i] {
+			u.forgets = append(u.forgets, name)
+		}
+	}
+	u.view.absent = slices.DeleteFunc(u.view.absent, func(a absence) bool { return !a.lasting })
+	return nil
 }
 
 // readFiles adds the entries of the chosen files to the batch.
@@ -131,7 +159,7 @@ func (u *update) readFiles(ctx context.Context, batch *index.Batch, report func(
 	}
 	progress := parallel.NewProgress(report, totalBytes)
 
-	reader := u.index.newReader(u.settings)
+	reader := u.view.reader
 	return reader.each(ctx, len(u.reads), func(i int) error {
 		if err := u.reads[i].run(ctx, reader, batch, progress); err != nil {
 			return err
@@ -140,77 +168,15 @@ func (u *update) readFiles(ctx context.Context, batch *index.Batch, report func(
 	})
 }
 
-// checkInputSuits fails an update that read every file and got no key for want of
-// the right Input, so that a slip of the finger does not replace a good index.
-func (u *update) checkInputSuits() error {
-	if len(u.reads) < len(u.listing.files) || slices.ContainsFunc(u.reads, fileUpdate.hasKeys) {
-		return nil
-	}
-	if i := slices.IndexFunc(u.reads, fileUpdate.failedForInput); i >= 0 {
-		return u.reads[i].err
-	}
-
-	// JSON has no list of columns, so there a wrong name shows only as rows without a key.
-	replacesKeys := u.stored.Input.Key != u.settings.Input.Key && u.index.Stats().Entries > 0
-	withRows := slices.IndexFunc(u.reads, func(r fileUpdate) bool { return r.rows > 0 })
-	if !replacesKeys || withRows < 0 {
-		return nil
-	}
-	option := "Input.Key"
-	if u.index.opts.FlagNames {
-		option = "--key"
-	}
-	return fault.Invalid("no row of any file has a key in %q; check %s", u.reads[withRows].keyColumn, option)
-}
-
 // goneFiles returns the full names of the indexed files that are no longer there.
 func (u *update) goneFiles() []string {
-	gone := slices.Clone(u.listing.gone)
+	gone := slices.Clone(u.forgets)
 	for _, r := range u.reads {
 		if r.vanished() && r.file.Status != Added {
 			gone = append(gone, r.file.listed.Name)
 		}
 	}
 	return gone
-}
-
-func (u *update) summarise() UpdateInfo {
-	info := UpdateInfo{Files: len(u.listing.files), Removed: len(u.goneFiles()), Warnings: u.warnings()}
-	for _, r := range u.reads {
-		switch {
-		case r.vanished():
-			info.Files--
-		case r.err != nil:
-			info.Failures = append(info.Failures, Failure{File: r.file.Name, Err: r.err})
-		case r.file.Status == Added:
-			info.Added++
-		default:
-			info.Changed++
-		}
-		if r.keyColumn != "" && !slices.Contains(info.KeyColumns, r.keyColumn) {
-			info.KeyColumns = append(info.KeyColumns, r.keyColumn)
-		}
-	}
-	return info
-}
-
-// warnings has each text once, however many files it is about.
-func (u *update) warnings() []Warning {
-	var warnings []Warning
-	positions := map[string]int{}
-	for _, r := range u.reads {
-		for _, text := range r.warnings {
-			text = strings.TrimPrefix(text, r.file.Name+": ")
-			position, seen := positions[text]
-			if !seen {
-				position = len(warnings)
-				positions[text] = position
-				warnings = append(warnings, Warning{Text: text, File: r.file.Name})
-			}
-			warnings[position].Files++
-		}
-	}
-	return warnings
 }
 
 // commit adds to the batch what has failed and what has gone, and commits it if
@@ -225,8 +191,11 @@ func (u *update) commit(ctx context.Context, batch *index.Batch, info UpdateInfo
 			return err
 		}
 	}
-	metadata, err := u.settings.marshal()
+	metadata, err := json.Marshal(u.view.settings)
 	if err != nil {
+		return err
+	}
+	if err := batch.SetMetadata(metadata); err != nil {
 		return err
 	}
 
@@ -237,23 +206,23 @@ func (u *update) commit(ctx context.Context, batch *index.Batch, info UpdateInfo
 	if !filesChange && !settingsChange && !budgetChanges {
 		return nil
 	}
-
-	if err := batch.SetMetadata(metadata); err != nil {
-		return err
-	}
 	return batch.Commit(ctx)
 }
 
 // recordFailures stamps the files that have newly failed, and returns how many there are.
 func (u *update) recordFailures(batch *index.Batch) (int, error) {
-	noKeys := func(func(part int64, key []byte) error) error { return nil }
+	noEntries := func(*index.FileWriter) error { return nil }
 
 	recorded := 0
 	for _, r := range u.reads {
-		if r.err == nil || r.vanished() || r.file.Status == Failed {
+		if r.err == nil || r.vanished() {
 			continue
 		}
-		if err := batch.Add(index.File{Name: r.file.listed.Name, Version: failedStamp}, noKeys); err != nil {
+		entry := index.File{Name: r.file.listed.Name, Version: newStamp(failedDigest, r.file.listed).String()}
+		if entry.Version == r.file.stamp {
+			continue
+		}
+		if err := batch.Put(entry, noEntries); err != nil {
 			return 0, err
 		}
 		recorded++

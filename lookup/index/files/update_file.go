@@ -3,14 +3,17 @@ package files
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 )
+
+// maxAttempts is how often an update reads a file that is rewritten meanwhile.
+const maxAttempts = 3
 
 // fileUpdate is the indexing of one file.
 type fileUpdate struct {
@@ -18,10 +21,9 @@ type fileUpdate struct {
 	digest string
 
 	// What run found out: either err, or the rest.
-	err               error
-	keyColumn         string
-	rows, keylessRows int64
-	warnings          []string
+	err     error
+	profile profile
+	summary input.Summary
 }
 
 // run adds the file's entries to the batch. It keeps an error of the file in
@@ -33,66 +35,60 @@ func (u *fileUpdate) run(ctx context.Context, reader reader, batch *index.Batch,
 		leftBytes -= readBytes
 		progress.Add(readBytes)
 	}
-	defer advance(u.file.SizeBytes) // of Parquet, only one column is read
+	defer advance(u.file.SizeBytes) // of Parquet, only some columns are read
 
-	h, err := reader.open(ctx, u.file)
+	for attempt := 1; ; attempt++ {
+		err := u.attempt(ctx, reader, batch, advance)
+		if err != nil || attempt == maxAttempts || !errors.Is(u.err, dataset.ErrChanged) {
+			return err
+		}
+		now, err := reader.source.Describe(ctx, u.file.listed.Name)
+		if err != nil {
+			u.err = err
+			return nil
+		}
+		u.file.listed = now
+	}
+}
+
+// attempt records the file under the version that it had when it was opened. One that
+// grows meanwhile, as a log in use does, is thus no failure, and is only uncovered again.
+func (u *fileUpdate) attempt(ctx context.Context, reader reader, batch *index.Batch, onRead func(int64)) error {
+	h, err := reader.source.Open(ctx, u.file.listed)
+	u.err = err
 	if err != nil {
-		u.err = err
 		return nil
 	}
 	defer h.Close()
-	h.OnRead = advance
+	h.OnRead = onRead
 	if err := h.AwaitStable(); err != nil {
 		return err
 	}
 
-	rows, err := reader.rows(ctx, u.file, h)
-	if err != nil {
-		u.err = h.Conclude(err)
-		return nil
-	}
-
-	recorded := stamp{keyType: rows.KeyType(), digest: u.digest, version: h.Version}
-	entry := index.File{Name: u.file.listed.Name, Version: recorded.String()}
-	err = batch.Add(entry, func(add func(part int64, key []byte) error) error {
-		for rows.Next() {
-			if err := add(rows.Part(), rows.Key()); err != nil {
-				return err
-			}
+	entry := index.File{Name: h.Name, Version: newStamp(u.digest, h.File).String()}
+	err = batch.Put(entry, func(w *index.FileWriter) error {
+		read, err := reader.readEntries(ctx, u.file, h, w)
+		_, u.err = h.Conclude(err)
+		if u.err != nil {
+			return u.err // which keeps the file out of the batch
 		}
-		u.err = h.Conclude(rows.Err())
-		return u.err // which keeps the file out of the batch
+		w.SetNotes(read.notes())
+		u.profile, u.summary = read.profile, read.summary
+		return nil
 	})
-	if u.err != nil {
+	if u.err != nil { // if the batch was the cause, its next use says so
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-
-	u.describe(rows)
-	return nil
+	return err
 }
-
-// describe notes what a reader has seen by the end of the file.
-func (u *fileUpdate) describe(rows *input.Reader) {
-	u.keyColumn = rows.KeyColumn()
-	u.rows, u.keylessRows = rows.Rows()
-	u.warnings = rows.Warnings()
-	if u.rows > 0 && !u.hasKeys() {
-		u.warnings = append(u.warnings, fmt.Sprintf("%s: no row has a key in %q", u.file.Name, u.keyColumn))
-	}
-}
-
-func (u fileUpdate) hasKeys() bool { return u.keylessRows < u.rows }
 
 // vanished reports a file that has gone since the listing.
-func (u fileUpdate) vanished() bool { return errors.Is(u.err, fs.ErrNotExist) }
+func (u *fileUpdate) vanished() bool { return errors.Is(u.err, fs.ErrNotExist) }
 
 // failedForInput reports a failure whose cause is the Input, and not the file's rows.
-func (u fileUpdate) failedForInput() bool {
+func (u *fileUpdate) failedForInput() bool {
 	if problem, ok := errors.AsType[*input.Error](u.err); ok {
 		return problem.OfColumn
 	}
-	return errors.Is(u.err, fault.ErrInvalid)
+	return errors.Is(u.err, fault.ErrInvalid) && !errors.Is(u.err, input.ErrNotText) && !errors.Is(u.err, errors.ErrUnsupported)
 }

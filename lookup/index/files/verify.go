@@ -1,14 +1,14 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -46,12 +46,13 @@ func (x *Index) Verify(ctx context.Context, opts store.VerifyOptions) (Verificat
 		return result, err
 	}
 	result.Uncovered = view.Uncovered()
+	result.Unread = view.Unreachable()
 
 	damaged := affectedFiles(faults)
-	var sound []int // positions in view.covered
-	for position, i := range view.covered {
+	var sound []int // places in view.files
+	for _, i := range view.covered {
 		if f := view.files[i]; !damaged[f.listed.Name] {
-			sound = append(sound, position)
+			sound = append(sound, i)
 			result.Files++
 			result.SizeBytes += f.SizeBytes
 		}
@@ -60,11 +61,8 @@ func (x *Index) Verify(ctx context.Context, opts store.VerifyOptions) (Verificat
 	progress := parallel.NewProgress(opts.Progress, result.SizeBytes)
 	outcomes := make([]Failure, len(sound))
 	err = view.reader.each(ctx, len(sound), func(i int) error {
-		f := view.files[view.covered[sound[i]]]
-		outcomes[i].File = f.Name
-		outcomes[i].Err = view.reader.readListed(ctx, f, func(rows *input.Reader) error {
-			return view.checkKeys(ctx, sound[i], rows)
-		})
+		f := view.files[sound[i]]
+		outcomes[i] = Failure{File: f.Name, Err: view.checkFile(ctx, sound[i])}
 		progress.Add(f.SizeBytes)
 		return ctx.Err()
 	})
@@ -90,23 +88,30 @@ func affectedFiles(faults []index.Fault) map[string]bool {
 	return affected
 }
 
-// checkKeys makes sure that each key of a covered file leads to its own part.
-// The position is the file's in v.covered.
-func (v *View) checkKeys(ctx context.Context, position int, rows *input.Reader) error {
-	holdsRow := func(c index.Candidate) bool {
-		return c.File == position && (c.Part == rows.Part() || c.Part == index.WholeFile)
-	}
+// checkFile makes sure that the index has all that reading a covered file gives today.
+func (v *View) checkFile(ctx context.Context, file int) error {
+	f := v.files[file]
+	return v.reader.readListed(ctx, f, func(h *dataset.Handle) error {
+		checker := &entryChecker{ctx: ctx, filters: v.filters, position: f.position}
+		read, err := v.reader.readEntries(ctx, f, h, checker)
+		if err == nil && !bytes.Equal(read.notes(), v.filters.Notes(f.position)) {
+			return fault.Damaged("", fault.NoOffset, "%w: it has other parts or columns for it", errHidden)
+		}
+		return err
+	})
+}
 
-	var candidates []index.Candidate
-	for rows.Next() {
-		var err error
-		candidates, err = v.filters.AppendCandidates(ctx, candidates[:0], rows.Key())
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(candidates, holdsRow) {
-			return fault.Damaged("", fault.NoOffset, "%w: %.80q", errHidden, rows.Key())
-		}
+// entryChecker is an entrySink that fails for an entry that does not lead to its own part.
+type entryChecker struct {
+	ctx      context.Context
+	filters  *index.View
+	position int
+	err      error
+}
+
+func (c *entryChecker) Add(part int64, entry []byte) error {
+	if c.err == nil && !c.filters.IsCandidate(c.ctx, index.Candidate{File: c.position, Part: part}, entry) {
+		c.err = fault.Damaged("", fault.NoOffset, "%w: %.80q", errHidden, entry)
 	}
-	return rows.Err()
+	return c.err
 }

@@ -31,13 +31,22 @@ type object struct {
 func (object) Close() error { return nil }
 
 func (o object) ReadAt(ctx context.Context, p []byte, off int64) error {
+	if len(p) == 0 {
+		return nil
+	}
+	out, err := o.get(ctx, p, off)
+	if err != nil {
+		return err
+	}
+	return o.checkRange(out, off, off+int64(len(p))-1)
+}
+
+// get asks for a range, and puts whatever the server sends in p, which is not empty.
+func (o object) get(ctx context.Context, p []byte, off int64) (*awss3.GetObjectOutput, error) {
 	s := o.storage
 	last := off + int64(len(p)) - 1
-	switch {
-	case len(p) == 0:
-		return nil
-	case off < 0 || last < off:
-		return fault.Invalid("%s: no file has %d bytes at offset %d", s.url(o.name), len(p), off)
+	if off < 0 || last < off {
+		return nil, fault.Invalid("%s: no file has %d bytes at offset %d", s.url(o.name), len(p), off)
 	}
 
 	out, err := s.client.GetObject(withBuffer(ctx, p), &awss3.GetObjectInput{
@@ -46,13 +55,13 @@ func (o object) ReadAt(ctx context.Context, p []byte, off int64) error {
 		Range:  new(fmt.Sprintf("bytes=%d-%d", off, last)),
 	})
 	if status(err) == http.StatusRequestedRangeNotSatisfiable {
-		return o.endsBefore(last)
+		return nil, o.endsBefore(last)
 	}
 	if err != nil {
-		return s.failure(o.name, off, err)
+		return nil, s.failure(o.name, off, err)
 	}
 	_ = out.Body.Close() // the transport has put it in p
-	return o.checkRange(out, off, last)
+	return out, nil
 }
 
 // checkRange fails unless a reply held the bytes from first to last.

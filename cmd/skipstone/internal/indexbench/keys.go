@@ -86,14 +86,17 @@ func makeAbsentKeys(ctx context.Context, x *files.Index, view *files.View, sampl
 
 // keepAbsent returns those of the keys that no covered file has, and what it took to find out.
 func keepAbsent(ctx context.Context, view *files.View, keys [][]byte) ([][]byte, files.Counts, error) {
-	opts := files.FindOptions{FilesOnly: true, Skip: func(f files.File) bool { return f.Status != files.Covered }}
 	var absent [][]byte
-	info, err := view.Find(ctx, keys, opts, func(m files.Match) error {
-		if !m.Found {
-			absent = append(absent, m.Key)
-		}
-		return nil
-	})
+	info, err := view.Find(ctx, keys, files.FindOptions{
+		FilesOnly: true,
+		Skip:      func(f files.File) bool { return f.Status != files.Covered },
+		Answered: func(a files.Answer) error {
+			if a.Absent() {
+				absent = append(absent, a.Key)
+			}
+			return nil
+		},
+	}, nil)
 	return absent, info.Counts, err
 }
 

@@ -3,19 +3,25 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skipstone/skipstone/internal/render"
 )
 
 // Index is what an Inspection has only for an index of other files.
 type Index struct {
-	// Paths is empty if a program other than this command keeps the index.
-	Paths     []string      `json:"paths"`
-	Key       string        `json:"key,omitempty"`
-	Parts     int           `json:"parts"`
-	Uncovered int           `json:"files_uncovered"`
-	Gone      int           `json:"files_gone"`
-	Files     []IndexedFile `json:"files"`
+	// Paths and PathsFrom are empty if a program other than this command keeps the index.
+	Paths     []string `json:"paths"`
+	PathsFrom string   `json:"paths_from,omitempty"`
+	Exclude   []string `json:"exclude,omitempty"`
+	// Key is the first of Keys.
+	Key        string        `json:"key,omitempty"`
+	Keys       []string      `json:"keys,omitempty"`
+	Parts      int           `json:"parts"`
+	Uncovered  int           `json:"files_uncovered"`
+	Gone       int           `json:"files_gone"`
+	Files      []IndexedFile `json:"files"`
+	PassedOver []string      `json:"passed_over,omitempty"`
 }
 
 // IndexedFile is one of the user's files.
@@ -30,17 +36,48 @@ type IndexedFile struct {
 // page completes the page of an inspection.
 func (x *Index) page(in *Inspection, page render.Page, v View) render.Page {
 	if x.knowsFiles() {
-		page.Subtitle = fmt.Sprintf("index of %q at generation %d", x.Paths, in.Generation)
+		page.Subtitle = fmt.Sprintf("index of %s at generation %d", x.describePaths(), in.Generation)
 	}
 	page.Figures = append(x.figures(in), in.Measured.figures()...)
 	if len(x.Files) > 0 {
 		page.Sections = []render.Section{{Heading: "Files", Tables: []render.Table{x.table(v)}}}
 	}
+	if len(x.PassedOver) > 0 {
+		page.Sections = append(page.Sections, render.Section{Heading: "Passed over", Tables: []render.Table{x.passedOverTable(v)}})
+	}
 	return page
 }
 
+func (x *Index) describePaths() string {
+	var parts []string
+	if len(x.Paths) > 0 {
+		parts = append(parts, fmt.Sprintf("%q", x.Paths))
+	}
+	if x.PathsFrom != "" {
+		parts = append(parts, fmt.Sprintf("the paths in %q", x.PathsFrom))
+	}
+	text := strings.Join(parts, " and ")
+	if len(x.Exclude) > 0 {
+		text += fmt.Sprintf(" without %q", x.Exclude)
+	}
+	return text
+}
+
+func (x *Index) passedOverTable(v View) render.Table {
+	names := x.PassedOver
+	t := render.Table{TextColumns: 1, Header: []string{"marker, link or special file"}}
+	if len(names) > v.rowLimit() {
+		t.Caption = fmt.Sprintf("%d of %s (--all lists every one):", v.foldedRows(), render.Comma(len(names)))
+		names = names[:v.foldedRows()]
+	}
+	for _, name := range names {
+		t.Rows = append(t.Rows, []string{name})
+	}
+	return t
+}
+
 // knowsFiles reports whether the files were listed, and so have sizes.
-func (x *Index) knowsFiles() bool { return len(x.Paths) > 0 }
+func (x *Index) knowsFiles() bool { return len(x.Paths) > 0 || x.PathsFrom != "" }
 
 func (x *Index) figures(in *Inspection) []render.Figure {
 	filesDetail := render.Counted(x.Parts, "indexed part")
@@ -53,8 +90,12 @@ func (x *Index) figures(in *Inspection) []render.Figure {
 	}
 
 	keysDetail := "each once in a part"
-	if x.Key != "" {
-		keysDetail = fmt.Sprintf("from %.80q, %s", x.Key, keysDetail)
+	if len(x.Keys) > 0 {
+		quoted := make([]string, len(x.Keys))
+		for i, key := range x.Keys {
+			quoted[i] = fmt.Sprintf("%.80q", key)
+		}
+		keysDetail = fmt.Sprintf("from %s, %s", strings.Join(quoted, " and "), keysDetail)
 	}
 
 	sizeDetail := render.Decimals(Ratio(in.Bytes, in.Keys), 2) + " bytes per key"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/indexbench"
 	"github.com/skipstone/skipstone/cmd/skipstone/internal/report"
@@ -85,8 +86,13 @@ func (t indexTarget) Inspect(ctx context.Context, e survey.Experiment) (*report.
 	}
 
 	in := t.newInspection(x.Stats())
-	in.Index.Paths = settings.Paths
-	in.Index.Key = settings.Input.Key
+	in.Index.Paths = append(in.Index.Paths, settings.Paths...)
+	in.Index.PathsFrom = settings.PathsFrom
+	in.Index.Exclude = settings.Exclude
+	in.Index.Keys = settings.Input.Keys
+	if len(settings.Input.Keys) > 0 {
+		in.Index.Key = settings.Input.Keys[0]
+	}
 	t.describeFiles(in, view)
 	if e.Measures() {
 		in.Measured, err = indexbench.MeasureWaste(ctx, x, view, e)
@@ -134,9 +140,17 @@ func (t indexTarget) describeFiles(in *report.Inspection, view *files.View) {
 	for _, f := range view.Files() {
 		file := report.IndexedFile{File: f.Name, Status: string(f.Status), Bytes: f.SizeBytes, Covered: f.Status == files.Covered}
 		if file.Covered {
-			file.KeyType = f.KeyType.String()
+			file.KeyType = keyTypeOf(f)
 		}
 		in.Index.Files = append(in.Index.Files, file)
+	}
+
+	in.Index.PassedOver = view.PassedOver()
+	for _, text := range view.Warnings() {
+		in.Notes = append(in.Notes, render.Note{Warning: true, Text: text})
+	}
+	for _, place := range view.Unreachable() {
+		in.Notes = append(in.Notes, render.Note{Warning: true, Text: fmt.Sprintf("%q cannot be searched: %v", place.File, place.Err)})
 	}
 
 	in.Index.Uncovered = len(view.Uncovered())
@@ -148,6 +162,18 @@ func (t indexTarget) describeFiles(in *report.Inspection, view *files.View) {
 	text := fmt.Sprintf("Not covered, and so read by every lookup: %s. Gone: %s. This brings the index up to date:",
 		render.Counted(in.Index.Uncovered, "file"), render.Counted(in.Index.Gone, "file"))
 	in.Notes = append(in.Notes, render.Note{Command: in.Hint, Warning: true, Text: text})
+}
+
+// keyTypeOf names the types of a covered file's key columns.
+func keyTypeOf(f files.File) string {
+	if f.ByWords() {
+		return "words"
+	}
+	var names []string
+	for _, keyType := range f.KeyTypes() {
+		names = append(names, keyType.String())
+	}
+	return strings.Join(names, ", ")
 }
 
 func (t indexTarget) Verify(ctx context.Context, progress func(done, total int64)) (*report.Verification, error) {

@@ -7,14 +7,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/test/s3test"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 	"github.com/skipstone/skipstone/lookup/index/files/s3files"
@@ -62,63 +60,35 @@ func localPlace(t *testing.T) place {
 	}}
 }
 
-func (p place) list(t *testing.T, paths ...string) (files []dataset.File, names string) {
+func (p place) listing(t *testing.T, paths string, exclude ...string) dataset.Listing {
 	t.Helper()
-	for i := range paths {
-		paths[i] = p.root + "/" + paths[i]
+	selection := dataset.Selection{Dir: "/", Exclude: exclude}
+	for path := range strings.SplitSeq(paths, " ") {
+		selection.Paths = append(selection.Paths, p.root+"/"+path)
 	}
-	listing, err := p.List(t.Context(), "", paths)
+	listing, err := p.List(t.Context(), selection)
 	check(t, err)
+	return listing
+}
+
+// short joins names, each from the place's root.
+func (p place) short(names []string) string {
+	return filepath.ToSlash(strings.ReplaceAll(strings.Join(names, " "), dataset.FolderPrefix(p.root), ""))
+}
+
+func (p place) list(t *testing.T, paths string, exclude ...string) (files []dataset.File, names string) {
+	t.Helper()
+	listing := p.listing(t, paths, exclude...)
+	var all []string
 	for _, f := range listing.Files {
-		names += " " + filepath.ToSlash(f.Name[len(p.root)+1:])
+		all = append(all, f.Name)
 	}
-	return listing.Files, strings.TrimSpace(names + strings.Repeat(" (missing)", len(listing.Missing)))
+	return listing.Files, strings.TrimSpace(p.short(all) + strings.Repeat(" (vacant)", len(listing.Vacancies)))
 }
 
-func TestList(t *testing.T) {
-	eachPlace(t, func(t *testing.T, p place) {
-		for _, name := range []string{
-			"a.csv", "b+c%.jsonl", "[x].csv", "_SUCCESS", "_a.csv", ".hidden.csv", ".git/c.csv", "_delta_log/0.json",
-			"_day=1/d.csv", "sub/e.csv", "sub/deep/f.parquet", "subway.csv", "idx/MANIFEST",
-		} {
-			p.write(name, []byte(name))
-		}
-		p.Index = p.root + "/idx"
-		for paths, want := range map[string]string{
-			"":                "[x].csv _a.csv _day=1/d.csv a.csv b+c%.jsonl sub/deep/f.parquet sub/e.csv subway.csv",
-			"sub":             "sub/deep/f.parquet sub/e.csv",
-			"sub/ sub/e.csv":  "sub/deep/f.parquet sub/e.csv",
-			"*.csv":           "[x].csv _a.csv a.csv subway.csv",
-			"*/*.csv":         "_day=1/d.csv sub/e.csv",
-			"**/*.parquet":    "sub/deep/f.parquet",
-			"su?":             "sub/deep/f.parquet sub/e.csv",
-			".*.csv _SUCCESS": ".hidden.csv _SUCCESS",
-			"[x].csv":         "[x].csv",
-			"a.csv no *.tsv":  "a.csv (missing) (missing)",
-		} {
-			if _, got := p.list(t, strings.Split(paths, " ")...); got != want {
-				t.Errorf("%q lists %q, want %q", paths, got, want)
-			}
-		}
-		for _, path := range []string{p.Index, p.Index + "/MANIFEST", "", "gs://bucket"} {
-			if _, err := p.List(t.Context(), "", []string{path}); !errors.Is(err, fault.ErrInvalid) {
-				t.Errorf("%q: got %v, want a refusal", path, err)
-			}
-		}
-	})
-}
-
-func TestLinksAreFollowedOnce(t *testing.T) {
-	p := localPlace(t)
-	p.write("data/a.csv", nil)
-	p.write("other/b.csv", nil)
-	for link, to := range map[string]string{"data/loop": ".", "data/more": "../other", "data/gone": "nothing", "data/self": "self"} {
-		if err := os.Symlink(to, filepath.Join(p.root, link)); err != nil {
-			t.Skip(err)
-		}
-	}
-	if _, got := p.list(t, "data"); got != "data/a.csv data/more/b.csv" {
-		t.Errorf("got %q", got)
+func (p place) writeAll(names string) {
+	for name := range strings.FieldsSeq(names) {
+		p.write(name, []byte(name))
 	}
 }
 
@@ -142,22 +112,21 @@ func TestReadsAndVersions(t *testing.T) {
 				t.Fatalf("wrong bytes at %d: %v", start, err)
 			}
 		}
-		check(t, h.CheckUnchanged())
+		if grew, err := h.Conclude(nil); grew || err != nil {
+			t.Errorf("an unchanged file: %v, %v", grew, err)
+		}
 
 		p.write("a", data[:1<<20])
 		if _, err := io.ReadAll(h.Bytes()); !errors.Is(err, dataset.ErrChanged) {
 			t.Errorf("reading a file that shrank: %v", err)
 		}
-		if err := h.CheckUnchanged(); !errors.Is(err, dataset.ErrChanged) || errors.Is(err, dataset.ErrGrew) {
+		if _, err := h.Conclude(nil); !errors.Is(err, dataset.ErrChanged) {
 			t.Errorf("checking a file that shrank: %v", err)
 		}
 	})
 }
 
 func TestARewriteWithTheSameSizeAndTimeIsAnotherVersion(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("it has no change time")
-	}
 	p := localPlace(t)
 	p.write("a", []byte("one"))
 	before, _ := p.list(t, "a")

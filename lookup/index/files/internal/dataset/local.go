@@ -2,10 +2,13 @@ package dataset
 
 import (
 	"context"
-	"io/fs"
+	"errors"
+	"io"
 	"os"
 	"strconv"
 	"time"
+
+	"github.com/skipstone/skipstone/internal/vfs"
 )
 
 // The steps of file systems' clocks, with room to spare. Those that keep whole
@@ -18,17 +21,25 @@ const (
 // describeLocal makes a version of a file's size and modification time and,
 // where the system has them, its change time and inode, which no tool restores.
 // Indexes store it, so a change to its form makes every local file uncovered.
-func describeLocal(name string, info fs.FileInfo) File {
-	changed, inode := changeOf(info)
-
-	version := make([]byte, 0, 48)
-	for _, n := range [...]int64{info.Size(), info.ModTime().UnixNano(), changed.UnixNano()} {
+func describeLocal(name string, status vfs.Status) File {
+	version := make([]byte, 0, 64)
+	for _, n := range [...]int64{status.SizeBytes, status.Modified.UnixNano(), status.Changed.UnixNano()} {
 		version = strconv.AppendInt(version, n, 36)
 		version = append(version, '.')
 	}
-	version = strconv.AppendUint(version, inode, 36)
+	version = strconv.AppendUint(version, status.Inode, 36)
 
-	return File{Name: name, Version: string(version), SizeBytes: info.Size(), stableAt: nextTick(changed)}
+	identity := Identity{device: status.Device, inode: status.Inode}
+	if status.Inode == 0 {
+		identity.name = name
+	}
+	return File{
+		Name:      name,
+		Version:   string(version),
+		SizeBytes: status.SizeBytes,
+		Content:   Content{Identity: identity, sizeBytes: status.SizeBytes, modifiedNs: status.Modified.UnixNano()},
+		stableAt:  nextTick(status.Changed),
+	}
 }
 
 // nextTick returns when the file system's clock is sure to have moved on from changed.
@@ -46,23 +57,35 @@ func nextTick(changed time.Time) time.Time {
 // localFile is the content of a file on a disk.
 type localFile struct{ *os.File }
 
-func openLocal(name string) (content, error) {
-	file, err := os.Open(name)
+// openLocal also returns the file as it is now.
+func openLocal(name string) (content, File, error) {
+	file, err := vfs.Open(name)
 	if err != nil {
-		return nil, err
+		return nil, File{}, err
 	}
-	return localFile{file}, nil
+	opened := localFile{file}
+	now, err := opened.describe()
+	if err != nil {
+		_ = file.Close()
+		return nil, File{}, err
+	}
+	return opened, now, nil
 }
 
 func (f localFile) readAt(_ context.Context, p []byte, offset int64) (int64, error) {
 	n, err := f.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) { // it has shrunk, which must not pass for its end
+		return int64(n), ErrChanged
+	}
 	return int64(n), err
 }
 
-func (f localFile) describe(context.Context) (File, error) {
-	info, err := f.Stat()
+func (f localFile) describe() (File, error) {
+	status, err := vfs.StatFile(f.File)
 	if err != nil {
 		return File{}, err
 	}
-	return describeLocal(f.Name(), info), nil
+	return describeLocal(f.Name(), status), nil
 }
+
+func (f localFile) writeBack() { vfs.WriteBack(f.File) }

@@ -2,8 +2,8 @@ package dataset
 
 import (
 	"context"
-
-	"github.com/skipstone/skipstone/segment"
+	"errors"
+	"io/fs"
 )
 
 // The sizes of an object's window.
@@ -15,38 +15,28 @@ const (
 // openObject is the content of a file in a bucket. Since each read is a
 // request, it fetches a window around what is asked for.
 type openObject struct {
-	file      segment.File
-	bucket    *bucket
-	key       string
-	sizeBytes int64 // as describe last found it
+	bucket *bucket
+	listed File
+	object Object
 
 	window      []byte
 	windowStart int64
 }
 
-func (s *Source) openInBucket(ctx context.Context, url string) (content, error) {
-	name, key := splitURL(url)
+func (s *Source) openInBucket(ctx context.Context, listed File) (content, error) {
+	name, key := splitURL(listed.Name)
 	b, err := s.bucket(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	file, err := b.Open(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return &openObject{file: file, bucket: b, key: key}, nil
+	return &openObject{bucket: b, listed: listed, object: Object{Key: key, Version: listed.Version, SizeBytes: listed.SizeBytes}}, nil
 }
 
-func (o *openObject) Close() error { return o.file.Close() }
+func (*openObject) Close() error { return nil }
+func (*openObject) writeBack()   {}
 
-func (o *openObject) describe(ctx context.Context) (File, error) {
-	object, err := o.bucket.Stat(ctx, o.key)
-	if err != nil {
-		return File{}, err
-	}
-	o.sizeBytes = object.SizeBytes
-	return o.bucket.fileOf(object), nil
-}
+// describe can give the listed file, since every read checks its version.
+func (o *openObject) describe() (File, error) { return o.listed, nil }
 
 func (o *openObject) windowEnd() int64 { return o.windowStart + int64(len(o.window)) }
 
@@ -66,8 +56,11 @@ func (o *openObject) readAt(ctx context.Context, p []byte, offset int64) (fetche
 	}
 	o.window = o.window[:sizeBytes]
 	o.windowStart = start
-	if err := o.file.ReadAt(ctx, o.window, start); err != nil {
+	if err := o.bucket.ReadAt(ctx, o.object, o.window, start); err != nil {
 		o.window = o.window[:0]
+		if errors.Is(err, fs.ErrNotExist) {
+			return 0, ErrChanged
+		}
 		return 0, err
 	}
 
@@ -85,7 +78,7 @@ func (o *openObject) nextWindow(offset, wantedBytes int64) (start, sizeBytes int
 		doubled := min(2*int64(len(o.window)), maxWindowBytes)
 		sizeBytes = max(sizeBytes, doubled)
 	}
-	sizeBytes = min(sizeBytes, o.sizeBytes-offset)
+	sizeBytes = min(sizeBytes, o.object.SizeBytes-offset)
 	sizeBytes = max(sizeBytes, wantedBytes)
 	if follows || sizeBytes >= firstWindowBytes {
 		return offset, sizeBytes

@@ -1,115 +1,121 @@
 package dataset
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/skipstone/skipstone/internal/input"
 )
 
-// isHidden reports a dot file, or the object with which Hadoop marks a folder.
-func isHidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "_$folder$")
-}
+// anySteps is the step of a pattern that matches any number of names.
+const anySteps = "**"
 
-// isMarkerFile reports what Hadoop and Spark write beside data, such as _SUCCESS.
-func isMarkerFile(name string) bool {
-	if !strings.HasPrefix(name, "_") {
-		return false
-	}
-	hasDataExtension := input.Options{}.FormatFor(name) != input.Lines || path.Ext(name) == ".txt"
-	return !hasDataExtension
-}
+// pattern is what remains to be matched below some folder: for each way in which
+// it still can be, the steps that are left. It follows a walk name by name, so two
+// ways to one folder select the same files if they leave the same pattern. All
+// that is below a match matches too.
+type pattern []string
 
-// isMarkerFolder reports a folder such as _delta_log, but no partition such as _day=1.
-func isMarkerFolder(name string) bool {
-	return strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
-}
-
-// pattern selects files by their slash-separated paths below a folder. It passes
-// over hidden names and markers, unless it asks for them by their first character.
-type pattern struct {
-	text  string
-	steps []string // text, split at its slashes
-}
-
-// everything is the pattern of a folder.
-var everything = newPattern("**")
-
-func newPattern(text string) pattern { return pattern{text: text, steps: strings.Split(text, "/")} }
+// everything is the pattern of a folder. A way with no steps left has matched.
+var everything = pattern{""}
 
 // splitPattern returns the folder before the first wildcard, and what follows.
 func splitPattern(text string) (folder string, p pattern, isPattern bool) {
 	if !strings.ContainsAny(text, "*?[{") {
-		return "", pattern{}, false
+		return "", nil, false
 	}
 	folder, rest := doublestar.SplitPattern(strings.TrimSuffix(text, "/"))
-	return folder, newPattern(rest), doublestar.ValidatePattern(rest)
+	if !doublestar.ValidatePattern(rest) {
+		return "", nil, false
+	}
+	return folder, newPattern(expandBraces(rest)), true
 }
 
-// admitsFile reports whether a file in an admitted folder is selected.
-func (p pattern) admitsFile(below string) bool {
-	name := path.Base(below)
-	if (isHidden(name) || isMarkerFile(name)) && !p.asksFor(name) {
-		return false
-	}
-	return p.matches(below)
-}
-
-// admitsFolder reports whether a folder in an admitted folder may hold a selected file.
-func (p pattern) admitsFolder(below string) bool {
-	name := path.Base(below)
-	if (isHidden(name) || isMarkerFolder(name)) && !p.asksFor(name) {
-		return false
-	}
-	return p.matches(below) || p.mayMatchBelow(below)
-}
-
-// admitsKey reports whether an object is selected, which takes every folder on
-// its way too. A key that ends in a slash only marks a folder.
-func (p pattern) admitsKey(below string) bool {
-	if below == "" || strings.HasSuffix(below, "/") {
-		return false
-	}
-	for i := 1; i < len(below); i++ {
-		if below[i] == '/' && !p.admitsFolder(below[:i]) {
-			return false
+// expandBraces writes out the choices of braces that hold a slash, since those
+// span several steps. The text is a valid pattern.
+func expandBraces(text string) []string {
+	var cuts []int // the outer brace, and the commas within it
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '{':
+			depth++
+			if depth == 1 {
+				cuts = []int{i}
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 0:
+			depth--
+			if depth == 0 && strings.Contains(text[cuts[0]:i], "/") {
+				return expandChoices(text, append(cuts, i))
+			}
 		}
 	}
-	return p.admitsFile(below)
+	return []string{text}
 }
 
-// asksFor reports whether a step of the pattern matches name, and starts as it does.
+// expandChoices replaces one pair of braces, at the first and the last of cuts, with each choice in turn.
+func expandChoices(text string, cuts []int) []string {
+	before, after := text[:cuts[0]], text[cuts[len(cuts)-1]+1:]
+	var expanded []string
+	for i := range len(cuts) - 1 {
+		expanded = append(expanded, expandBraces(before+text[cuts[i]+1:cuts[i+1]]+after)...)
+	}
+	return expanded
+}
+
+// newPattern adds the ways in which a leading ** matches no name.
+func newPattern(ways []string) pattern {
+	for i := 0; i < len(ways); i++ {
+		if step, rest, _ := strings.Cut(ways[i], "/"); step == anySteps {
+			ways = append(ways, rest)
+		}
+	}
+	if slices.Contains(ways, "") {
+		return everything
+	}
+	slices.Sort(ways)
+	return slices.Compact(ways)
+}
+
+// matched reports whether the names so far match, and so all below them.
+func (p pattern) matched() bool { return len(p) > 0 && p[0] == "" }
+
+// after returns what remains after one more name. It is empty if nothing can match.
+func (p pattern) after(name string) pattern {
+	if p.matched() {
+		return p
+	}
+	var ways []string
+	for _, way := range p {
+		step, rest, _ := strings.Cut(way, "/")
+		if step == anySteps {
+			ways = append(ways, way)
+		} else if doublestar.MatchUnvalidated(step, name) {
+			ways = append(ways, rest)
+		}
+	}
+	return newPattern(ways)
+}
+
+// selects reports whether a path below the pattern's folder matches.
+func (p pattern) selects(below string) bool {
+	for name := range strings.SplitSeq(below, "/") {
+		p = p.after(name)
+	}
+	return p.matched()
+}
+
+// asksFor reports whether the next step matches a name, and starts as it does.
 func (p pattern) asksFor(name string) bool {
-	return slices.ContainsFunc(p.steps, func(step string) bool {
+	return slices.ContainsFunc(p, func(way string) bool {
+		step, _, _ := strings.Cut(way, "/")
 		return strings.HasPrefix(step, name[:1]) && doublestar.MatchUnvalidated(step, name)
 	})
 }
 
-// matches reports whether the pattern matches a path, or a folder above it.
-func (p pattern) matches(below string) bool {
-	if p.text == everything.text {
-		return true
-	}
-	return doublestar.MatchUnvalidated(p.text+"/**", below) || doublestar.MatchUnvalidated(p.text, below)
-}
-
-// mayMatchBelow reports whether a folder's path is the start of a possible match.
-func (p pattern) mayMatchBelow(folder string) bool {
-	for i, name := range strings.Split(folder, "/") {
-		if i == len(p.steps) {
-			return false
-		}
-		step := p.steps[i]
-		if step == "**" || strings.Contains(step, "{") { // these may span several names
-			return true
-		}
-		if !doublestar.MatchUnvalidated(step, name) {
-			return false
-		}
-	}
-	return true
-}
+// String is equal for patterns that are.
+func (p pattern) String() string { return strings.Join(p, "\x00") }

@@ -1,0 +1,35 @@
+package files
+
+import "encoding/binary"
+
+// hit is a row that has a key, on its way from a file's reader to the caller.
+type hit struct {
+	key    int // its number
+	line   int64
+	isText bool
+	row    []byte // empty unless the search wants rows
+	rows   int64  // that it stands for
+}
+
+func (h hit) append(dst []byte) []byte {
+	var isText uint64
+	if h.isText {
+		isText = 1
+	}
+	for _, n := range [...]uint64{uint64(h.key), uint64(h.line), isText, uint64(h.rows)} {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return append(dst, h.row...)
+}
+
+// parseHit takes what append made in this process. The hit's row points into it.
+func parseHit(record []byte) hit {
+	r := notesReader{rest: record}
+	var h hit
+	h.key = int(r.number())
+	h.line = r.number()
+	h.isText = r.number() == 1
+	h.rows = r.number()
+	h.row = r.rest
+	return h
+}

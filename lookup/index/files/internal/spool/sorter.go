@@ -1,0 +1,193 @@
+package spool
+
+import (
+	"bufio"
+	"cmp"
+	"container/heap"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+)
+
+// Sorter gives records back in the order of their numbers, and those of one number
+// in the order in which they came. It is an external merge sort, for one goroutine.
+type Sorter struct {
+	memoryBytes int
+
+	held   []heldRecord
+	stored []byte // the held records, each after its number and its length
+
+	tape *Tape
+	ends []int64 // of the sorted runs on the tape
+}
+
+type heldRecord struct{ number, start, end int }
+
+const (
+	heldRecordBytes = 24
+	ioBufferBytes   = 64 << 10
+	// A merge of very many runs exceeds its memory rather than read less than this at once.
+	leastReadBytes = 1 << 10
+)
+
+// NewSorter returns an empty Sorter that holds about so many bytes in memory.
+func NewSorter(memoryBytes int) *Sorter {
+	return &Sorter{memoryBytes: memoryBytes, tape: NewTape(min(memoryBytes, ioBufferBytes))}
+}
+
+// Add copies a record. Its number is not negative.
+func (s *Sorter) Add(number int, record []byte) error {
+	start := len(s.stored)
+	s.stored = binary.AppendUvarint(s.stored, uint64(number))
+	s.stored = appendRecord(s.stored, record)
+	s.held = append(s.held, heldRecord{number: number, start: start, end: len(s.stored)})
+	if len(s.stored)+heldRecordBytes*len(s.held) <= s.memoryBytes {
+		return nil
+	}
+	return s.writeRun()
+}
+
+func (s *Sorter) sortHeld() {
+	slices.SortFunc(s.held, func(a, b heldRecord) int {
+		return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.start, b.start))
+	})
+}
+
+func (s *Sorter) writeRun() error {
+	s.sortHeld()
+	for _, r := range s.held {
+		if err := s.tape.Append(s.stored[r.start:r.end]); err != nil {
+			return err
+		}
+	}
+	s.ends = append(s.ends, s.tape.Size())
+	s.held, s.stored = s.held[:0], s.stored[:0]
+	return nil
+}
+
+// Each visits all the records, once. A record is valid during its call.
+func (s *Sorter) Each(visit func(number int, record []byte) error) error {
+	if len(s.ends) > 0 {
+		return s.merge(visit)
+	}
+	s.sortHeld()
+	for _, r := range s.held {
+		_, numberBytes := binary.Uvarint(s.stored[r.start:])
+		record, _ := cutRecord(s.stored[r.start+numberBytes:])
+		if err := visit(r.number, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sorter) merge(visit func(number int, record []byte) error) error {
+	if err := s.writeRun(); err != nil {
+		return err
+	}
+	s.held, s.stored = nil, nil
+	open, err := s.openRuns()
+	if err != nil {
+		return err
+	}
+
+	var record []byte
+	for len(open) > 0 {
+		first := open[0]
+		record, err = first.readRecord(record)
+		if err != nil {
+			return err
+		}
+		if err := visit(first.number, record); err != nil {
+			return err
+		}
+
+		more, err := first.advance()
+		switch {
+		case err != nil:
+			return err
+		case more:
+			heap.Fix(&open, 0)
+		default:
+			heap.Pop(&open)
+		}
+	}
+	return nil
+}
+
+func (s *Sorter) openRuns() (runs, error) {
+	var open runs
+	readBytes := min(max(s.memoryBytes/len(s.ends), leastReadBytes), ioBufferBytes)
+	var start int64
+	for i, end := range s.ends {
+		r := &run{age: i, reader: bufio.NewReaderSize(s.tape.Section(start, end), readBytes)}
+		start = end
+		more, err := r.advance()
+		if err != nil {
+			return nil, err
+		}
+		if more {
+			open = append(open, r)
+		}
+	}
+	heap.Init(&open)
+	return open, nil
+}
+
+// Close frees the temporary file, if there is one.
+func (s *Sorter) Close() { s.tape.Close() }
+
+// run is a sorted run that is being merged. It stands between a record's number and its length.
+type run struct {
+	age    int
+	reader *bufio.Reader
+	number int
+}
+
+// advance reads the next number, and reports whether there is one.
+func (r *run) advance() (bool, error) {
+	number, err := binary.ReadUvarint(r.reader)
+	if errors.Is(err, io.EOF) {
+		return false, nil
+	}
+	r.number = int(number)
+	return err == nil, err
+}
+
+func (r *run) readRecord(buffer []byte) ([]byte, error) {
+	length, err := binary.ReadUvarint(r.reader)
+	if err != nil {
+		return nil, err
+	}
+	record := slices.Grow(buffer[:0], int(length))[:length]
+	_, err = io.ReadFull(r.reader, record)
+	return record, err
+}
+
+// runs is a heap, with the run of the next record first.
+type runs []*run
+
+func (h runs) Len() int      { return len(h) }
+func (h runs) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *runs) Push(r any)   { *h = append(*h, r.(*run)) }
+
+func (h runs) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(h[i].number, h[j].number), cmp.Compare(h[i].age, h[j].age)) < 0
+}
+
+func (h *runs) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+func appendRecord(dst, record []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(record))), record...)
+}
+
+func cutRecord(stored []byte) (record, rest []byte) {
+	length, lengthBytes := binary.Uvarint(stored)
+	stored = stored[lengthBytes:]
+	return stored[:length], stored[length:]
+}
