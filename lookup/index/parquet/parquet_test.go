@@ -2,6 +2,7 @@ package parquet_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,11 @@ import (
 	"time"
 
 	parquetgo "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
+	pt "github.com/skipstone/skipstone/internal/test/parquettest"
 	"github.com/skipstone/skipstone/lookup/index/parquet"
 )
 
@@ -123,6 +128,10 @@ func TestAKeyIsFoundAsAPersonTypesIt(t *testing.T) {
 			`"2024-02-29T12:00:00.25"`, stamps, nil,
 		},
 		{parquetgo.Timestamp(parquetgo.Microsecond), i64(-1), "1969-12-31T23:59:59.999999Z", `"1969-12-31T23:59:59.999999Z"`, nil, nil},
+		{
+			parquetgo.Leaf(parquetgo.Int96Type), parquetgo.Int96Value(deprecated.Int96{250e6, 0, 2460370}), "2024-02-29T00:00:00.25Z",
+			`"2024-02-29T00:00:00.25"`, []string{"2024-02-29 00:00:00.25"}, nil,
+		},
 		{parquetgo.String(), parquetgo.ValueOf("7"), "7", `"7"`, nil, []string{"007"}},
 		{parquetgo.Leaf(parquetgo.ByteArrayType), parquetgo.ValueOf("\x00\xff"), "\x00\xff", `"0x00ff"`, nil, []string{"00ff"}},
 	} {
@@ -333,7 +342,7 @@ func TestAChunkThatEndsEarlyIsDamage(t *testing.T) {
 	if err != nil || pages.NumPages() < 2 {
 		t.Fatal(pages, err)
 	}
-	// parquet-go takes a file that ends between two pages for the end of the chunk.
+	// The file now ends between two pages.
 	r := &meter{ReaderAt: bytes.NewReader(data)}
 	c, err := open(t.Context(), r, len(data), "n")
 	if err != nil {
@@ -359,19 +368,100 @@ func TestAChunkThatStartsInsideAListIsDamage(t *testing.T) {
 	}
 }
 
-func FuzzDamageIsAnError(f *testing.F) {
-	data := write(f, traces(5))
-	for i := 0; i < len(data); i += 23 {
-		flipped := slices.Clone(data)
-		flipped[i] ^= 0x14
-		f.Add(flipped)
+// checkDamage reads every column of a file, which must give JSON or an error of one class.
+func checkDamage(t *testing.T, data []byte) {
+	file, err := parquet.Open(t.Context(), bytes.NewReader(data), int64(len(data)))
+	if err == nil {
+		err = readSomeRows(t, file)
 	}
-	f.Add(data[:len(data)/2])
-	f.Add([]byte("PAR1"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		_, err := readAll(t.Context(), bytes.NewReader(data), len(data))
-		if err != nil && errors.Is(err, parquet.ErrDamaged) == errors.Is(err, parquet.ErrInvalid) {
-			t.Fatalf("%v is not of one class", err)
+	if err != nil && errors.Is(err, parquet.ErrDamaged) == errors.Is(err, parquet.ErrInvalid) {
+		t.Fatalf("%v is not of one class", err)
+	}
+}
+
+func readSomeRows(t *testing.T, file *parquet.File) error {
+	var columns []*parquet.Column
+	for _, path := range []string{"k", "n", "spans.id", "labels.team", "accounts.c.id", "payload.user.id", "v.id"} {
+		found, _ := file.ColumnsLike(path, nil)
+		columns = append(columns, found...)
+	}
+	cursor := file.NewCursor(t.Context(), 0, columns...)
+	defer cursor.Close()
+	for i := 0; i < 100 && cursor.Next(); i++ {
+		if i%3 == 1 {
+			continue
 		}
-	})
+		if row, err := cursor.AppendRow(nil); err == nil && !json.Valid(row) {
+			t.Fatalf("%q is not JSON", row)
+		}
+	}
+	return cursor.Err()
+}
+
+// withoutChecksums rewrites a file's page headers, so that a change to a page reaches its decoder.
+func withoutChecksums(t testing.TB, data []byte) []byte {
+	t.Helper()
+	file, err := parquetgo.OpenFile(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	group := file.Metadata().RowGroups[0]
+	var chunks []pt.Chunk
+	for _, column := range group.Columns {
+		pages := column.MetaData
+		chunk := pt.Chunk{Codec: pages.Codec, Edit: func(c *format.ColumnChunk) { c.MetaData.NumValues = pages.NumValues }}
+		for rest := data[cmp.Or(pages.DictionaryPageOffset, pages.DataPageOffset):][:pages.TotalCompressedSize]; len(rest) > 0; {
+			var page pt.Page
+			r := new(thrift.CompactProtocol).NewReaderFromBytes(rest)
+			if err := thrift.NewDecoder(r).Decode(&page.Header); err != nil {
+				t.Fatal(err)
+			}
+			rest = rest[r.BytesRead():]
+			page.Header.CRC = 0
+			page.Stored, rest = rest[:page.Header.CompressedPageSize], rest[page.Header.CompressedPageSize:]
+			chunk.Pages = append(chunk.Pages, page)
+		}
+		chunks = append(chunks, chunk)
+	}
+
+	// Only the number of top-level fields matters, so the first takes all the elements.
+	schema := file.Metadata().Schema
+	fields := make([]pt.Field, schema[0].NumChildren.V)
+	fields[0] = pt.Field(schema[1:])
+	return pt.File(group.NumRows, fields, chunks...)
+}
+
+func damageSamples(t testing.TB) [][]byte {
+	metadata, value := everyPrimitive()
+	return [][]byte{
+		withoutChecksums(t, write(t, traces(5))),
+		withoutChecksums(t, write(t, events, parquetgo.DataPageVersion(1))),
+		variantFile(metadata, value, true),
+	}
+}
+
+func TestAChangedByteIsNoPanic(t *testing.T) {
+	stride := 3
+	if testing.Short() {
+		stride = 29
+	}
+	for _, data := range damageSamples(t) {
+		if err := readSomeRows(t, openFile(t, data)); err != nil {
+			t.Fatal(err)
+		}
+		for i := 0; i < len(data); i += stride {
+			data[i] ^= 1 << (i % 8)
+			checkDamage(t, data)
+			data[i] ^= 1 << (i % 8)
+		}
+	}
+}
+
+func FuzzDamageIsAnError(f *testing.F) {
+	for _, data := range damageSamples(f) {
+		f.Add(data)
+		f.Add(data[:len(data)/2])
+	}
+	f.Add([]byte("PAR1"))
+	f.Fuzz(checkDamage)
 }
