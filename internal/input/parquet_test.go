@@ -70,11 +70,23 @@ func TestParquet(t *testing.T) {
 			t.Errorf("%+v: got %q, %v; want %q", opts, got, err, want)
 		}
 	}
-	for _, c := range []struct {
+	type parquetCase struct {
 		file string
 		opts Options
 		want string
-	}{
+	}
+	for _, c := range []parquetCase{
+		{unmarkedStrings("left", "right"), Options{Key: "2", Value: "1"}, "right=left"},
+		{unmarkedStrings(" a ", " b "), Options{Trim: true, Value: "2"}, "a= b "},
+		{parquetOf(t, measurement{1003}), Options{}, `1003={"id":1003}|f.parquet: 1 key is a float (row 1)`},
+	} {
+		if got, err := read(c.file, c.opts); err != nil || !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v: got %q, %v; want %q", c.opts, got, err, c.want)
+		}
+	}
+	for _, c := range []parquetCase{
+		{unmarkedStrings("left", "right"), Options{Key: "id"}, "both named"},
+		{sound, Options{Key: "eMail", Value: "photo"}, "row 3: the key is null"},
 		{sound, Options{Key: "eMail"}, "f.parquet row 3: the key is null"},
 		{sound, Options{Key: "tags"}, "is a list"},
 		{sound, Options{Key: "nosuch"}, `no column "nosuch"`},

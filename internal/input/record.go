@@ -19,6 +19,8 @@ import (
 func (r *Reader) takeKey(key Key) error {
 	r.key = key.Text
 	switch {
+	case key.Type == parquet.Bytes && r.opts.Trim && isReadable(key.Text): // a string that its writer did not mark as one
+		r.key = trimSpace(key.Text)
 	case key.Type != parquet.Text: // it has one spelling
 	case r.opts.Hex:
 		decoded, err := AppendHex(r.decodedKey[:0], trimSpace(key.Text))

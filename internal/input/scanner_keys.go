@@ -18,7 +18,7 @@ type rowKeys struct {
 	partitionsAt int
 
 	fromHex     []byte
-	types       [parquet.Timestamp + 1]bool // of the keys that were given
+	types       [parquet.Double + 1]bool // of the keys that were given
 	keylessRows int64
 	odd         oddKeys
 }

@@ -116,7 +116,7 @@ func looksLikeData(cells []string) bool {
 // setHeader makes names the header of the rows that follow.
 func (t *table) setHeader(names []string, line int) error {
 	h := &header{names: names, line: line}
-	for i, name := range memberNames(names) {
+	for i, name := range jsonstring.MemberNames(names) {
 		if !t.fields.lines.isBinary() {
 			name = strings.ToValidUTF8(name, "\uFFFD")
 		}

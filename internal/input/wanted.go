@@ -20,7 +20,7 @@ type Wanted struct {
 	hex        bool
 
 	// Few searches meet more than one type, so each is spelled when it is first needed.
-	byType [parquet.Timestamp + 1]struct {
+	byType [parquet.Double + 1]struct {
 		once    sync.Once
 		numbers map[string][]int // of the keys, by spelling
 	}

@@ -77,7 +77,7 @@ func (c *Column) inDocument() bool { return c.route.end().shape == variant || c.
 func (c *Column) Path() string { return strings.Join(c.route.names, ".") }
 
 // Type says how the column's keys are spelled. A host records it, to spell
-// what it looks up in the same way. Values in a VARIANT or in JSON are Text.
+// what it looks up in the same way. It is Text for values in a VARIANT or in JSON.
 func (c *Column) Type() KeyType {
 	if c.inDocument() {
 		return Text
@@ -112,8 +112,7 @@ func (c *Column) addKeys(ctx context.Context, rowGroup int64, add func(part int6
 	defer rows.Close()
 	for rows.Next() {
 		for i := range rows.KeyCount() {
-			key, _ := rows.Key(i)
-			if err := add(rowGroup, key); err != nil {
+			if err := add(rowGroup, rows.Key(i).Text); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"context"
+	"math"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/index/parquet/internal/chunk"
@@ -35,6 +36,9 @@ func (f *File) NewCursor(ctx context.Context, rowGroup int64, columns ...*Column
 func (c *Cursor) open(f *File, rowGroup int64, columns []*Column) error {
 	if rowGroup < 0 || rowGroup >= f.RowGroups() {
 		return fault.Invalid("there is no row group %d among %d", rowGroup, f.RowGroups())
+	}
+	if len(columns) > math.MaxUint16 {
+		return fault.Invalid("%d columns of keys are more than the limit of %d", len(columns), math.MaxUint16)
 	}
 	c.chunks = chunkSet{file: f, source: f.source(c.ctx), rowGroup: rowGroup}
 	c.rows = f.rowGroups[rowGroup].Rows
@@ -104,8 +108,7 @@ func (c *Cursor) checkEnd() error {
 func (c *Cursor) Keys() [][]byte {
 	c.listed = c.listed[:0]
 	for i := range c.KeyCount() {
-		key, _ := c.Key(i)
-		c.listed = append(c.listed, key)
+		c.listed = append(c.listed, c.Key(i).Text)
 	}
 	return c.listed
 }
@@ -113,9 +116,9 @@ func (c *Cursor) Keys() [][]byte {
 // KeyCount returns how many keys the row has, in all the cursor's columns.
 func (c *Cursor) KeyCount() int { return len(c.keys.ends) }
 
-// Key returns one of the row's keys, and the position of its column among the
-// cursor's. It takes i below KeyCount. The key is valid until the next call of Next.
-func (c *Cursor) Key(i int) (key []byte, column int) { return c.keys.at(i) }
+// Key returns one of the row's keys, for an i below KeyCount. Its Text is valid
+// until the next call of Next.
+func (c *Cursor) Key(i int) Key { return c.keys.at(i) }
 
 // AppendRow appends the row as a JSON object. Lists are arrays, and maps are
 // objects. Dates, times and UUIDs are strings, and so are the floats that JSON

@@ -1,25 +1,39 @@
 package parquet
 
+// Key is one key of a row.
+type Key struct {
+	// Column is the position of its column among the cursor's.
+	Column int
+	// Type is that of its column, except in a VARIANT, where each value has its own.
+	Type KeyType
+	Text []byte
+}
+
 // rowKeys is the keys of one row, end to end.
 type rowKeys struct {
 	text []byte
 	ends []keyEnd
 }
 
-type keyEnd struct{ offset, column int32 }
+// keyEnd is small, since a row may have millions.
+type keyEnd struct {
+	offset  int32
+	column  uint16
+	keyType KeyType
+}
 
 func (k *rowKeys) reset() {
 	k.text = k.text[:0]
 	k.ends = k.ends[:0]
 }
 
-func (k *rowKeys) at(i int) (key []byte, column int) {
+func (k *rowKeys) at(i int) Key {
 	var start int32
 	if i > 0 {
 		start = k.ends[i-1].offset
 	}
 	end := k.ends[i]
-	return k.text[start:end.offset:end.offset], int(end.column)
+	return Key{Column: int(end.column), Type: end.keyType, Text: k.text[start:end.offset:end.offset]}
 }
 
 // add adds the key of a value, if it has one.
@@ -33,7 +47,7 @@ func (k *rowKeys) add(column int, t *scalarType, value []byte) error {
 	text, isKey := t.appendKey(withRoom(k.text, len(value)+shortValueBytes), value)
 	if isKey {
 		k.text = text
-		k.ends = append(withRoom(k.ends, 1), keyEnd{offset: int32(len(text)), column: int32(column)})
+		k.ends = append(withRoom(k.ends, 1), keyEnd{offset: int32(len(text)), column: uint16(column), keyType: t.key})
 	}
 	return nil
 }

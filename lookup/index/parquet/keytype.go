@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,11 +23,13 @@ const (
 	Date                         // 2024-02-29
 	Time                         // 13:05:00.25
 	Timestamp                    // 2024-02-29T13:05:00.25Z; one without a zone counts as UTC
+	Float                        // of 16 or 32 bits, in the fewest digits that give it back: 1003, 0.1
+	Double                       // likewise, of 64 bits
 )
 
 var keyTypes = enum.Names[KeyType]{
 	What:    "key type",
-	ByValue: []string{"", "text", "bytes", "number", "uuid", "date", "time", "timestamp"},
+	ByValue: []string{"", "text", "bytes", "number", "uuid", "date", "time", "timestamp", "float", "double"},
 }
 
 // String returns the type's lower-case name.
@@ -62,6 +65,10 @@ func (t KeyType) AppendParsed(dst, typed []byte) ([]byte, bool) {
 		return append(dst, typed...), true
 	case Number:
 		return appendNumber(dst, typed)
+	case Float:
+		return appendNearestFloat(dst, typed, 32)
+	case Double:
+		return appendNearestFloat(dst, typed, 64)
 	case UUID:
 		if len(typed) == len(uuid.UUID{}) {
 			return appendUUID(dst, typed), true
@@ -112,6 +119,17 @@ func appendNumber(dst, text []byte) ([]byte, bool) {
 		dst = append(dst, fraction...)
 	}
 	return dst, true
+}
+
+// appendNearestFloat spells the float that a writer makes of a number. So an ID with
+// more digits than a float holds still finds its row.
+func appendNearestFloat(dst, text []byte, bits int) ([]byte, bool) {
+	isDecimal := len(bytes.Trim(text, "0123456789.eE+-")) == 0
+	f, err := strconv.ParseFloat(string(text), bits)
+	if !isDecimal || err != nil {
+		return dst, false
+	}
+	return appendFloatKey(dst, f, bits), true
 }
 
 // parseTimestamp reads RFC 3339, and the forms that SQL and Go print: with a space for the T,

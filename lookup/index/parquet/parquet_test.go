@@ -92,6 +92,7 @@ func TestAKeyIsFoundAsAPersonTypesIt(t *testing.T) {
 	stamps := []string{"2024-02-29 12:00:00.25", "2024-02-29t13:00:00.250+01:00", "2024-02-29 07:00:00.25-05"}
 	id := "\x12\x3e\x45\x67\xe8\x9b\x12\xd3\xa4\x56\x42\x66\x14\x17\x40\x00"
 	const idText = "123e4567-e89b-12d3-a456-426614174000"
+	double := parquetgo.Leaf(parquetgo.DoubleType)
 	i32, i64 := parquetgo.Int32Value, parquetgo.Int64Value
 	for _, c := range []struct {
 		node        parquetgo.Node
@@ -132,6 +133,14 @@ func TestAKeyIsFoundAsAPersonTypesIt(t *testing.T) {
 			parquetgo.Leaf(parquetgo.Int96Type), parquetgo.Int96Value(deprecated.Int96{250e6, 0, 2460370}), "2024-02-29T00:00:00.25Z",
 			`"2024-02-29T00:00:00.25"`, []string{"2024-02-29 00:00:00.25"}, nil,
 		},
+		{double, parquetgo.DoubleValue(1003), "1003", "1003", []string{"1003.0", "1.003e3", "01003"}, []string{"1003.5", "0x3ebp0"}},
+		{double, parquetgo.DoubleValue(math.Copysign(0, -1)), "0", "-0", []string{"-0.0"}, []string{"", "NaN"}},
+		{
+			double, parquetgo.DoubleValue(1234567890123456789), "1234567890123456800", "1234567890123456800",
+			[]string{"1234567890123456789", "1234567890123456768", "1.2345678901234568e+18"}, []string{"1234567890123457789"},
+		},
+		{parquetgo.Leaf(parquetgo.FloatType), parquetgo.FloatValue(0.1), "0.1", "0.1", []string{"0.10000000149011612"}, []string{"0.1000001"}},
+		{parquetgo.Leaf(parquetgo.BooleanType), parquetgo.BooleanValue(true), "true", "true", nil, []string{"false"}},
 		{parquetgo.String(), parquetgo.ValueOf("7"), "7", `"7"`, nil, []string{"007"}},
 		{parquetgo.Leaf(parquetgo.ByteArrayType), parquetgo.ValueOf("\x00\xff"), "\x00\xff", `"0x00ff"`, nil, []string{"00ff"}},
 	} {

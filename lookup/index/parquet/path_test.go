@@ -32,8 +32,8 @@ func keysByRow(t *testing.T, file *parquet.File, columns ...*parquet.Column) str
 	var all []string
 	for cursor.Next() {
 		for i := range cursor.KeyCount() {
-			key, column := cursor.Key(i)
-			all = append(all, fmt.Sprintf("%d:%s", column, key))
+			key := cursor.Key(i)
+			all = append(all, fmt.Sprintf("%d:%s", key.Column, key.Text))
 		}
 		all = append(all, "|")
 	}

@@ -30,7 +30,6 @@ type scalarType struct {
 
 	unsigned bool
 	scale    int           // a decimal's digits after the point
-	float    bool          // of 2, 4 or 8 bytes
 	unit     time.Duration // of a time or a timestamp
 	local    bool          // a timestamp has no zone
 	json     bool          // text that a path may lead into
@@ -38,6 +37,7 @@ type scalarType struct {
 
 var (
 	stringType  = scalarType{key: Text, kind: format.ByteArray}
+	binaryType  = scalarType{key: Bytes, kind: format.ByteArray}
 	booleanType = scalarType{key: Text, kind: format.Boolean}
 )
 
@@ -54,8 +54,10 @@ func scalarTypeOf(physical encoding.Type, annotation format.LogicalTypeValue) sc
 	switch physical.Kind {
 	case format.Boolean:
 		t = booleanType
-	case format.Float, format.Double:
-		t = scalarType{key: Number, float: true}
+	case format.Float:
+		t = scalarType{key: Float}
+	case format.Double:
+		t = scalarType{key: Double}
 	case format.Int96:
 		t = scalarType{key: Timestamp, local: true}
 	case format.Int32, format.Int64:
@@ -107,7 +109,7 @@ func bytesType(widthBytes int, annotation format.LogicalTypeValue) scalarType {
 		}
 	case *format.Float16Type:
 		if widthBytes == 2 {
-			return scalarType{key: Number, float: true}
+			return scalarType{key: Float}
 		}
 	}
 	return scalarType{key: Bytes}
@@ -117,6 +119,8 @@ func bytesType(widthBytes int, annotation format.LogicalTypeValue) scalarType {
 func (t *scalarType) isString() bool {
 	return t.key == Bytes || t.key == Text && t.kind != format.Boolean
 }
+
+func (t *scalarType) isFloat() bool { return t.key == Float || t.key == Double }
 
 // checkLength refuses a value that would take a row past its limit, of which usedBytes are taken.
 func (t *scalarType) checkLength(value []byte, usedBytes int) error {
@@ -132,7 +136,7 @@ func (t *scalarType) checkLength(value []byte, usedBytes int) error {
 // appendKey spells a value as a key. A float that is not a finite number is none:
 // NaN is how pandas says null.
 func (t *scalarType) appendKey(dst, value []byte) (key []byte, isKey bool) {
-	if !t.float {
+	if !t.isFloat() {
 		return t.appendText(dst, value), true
 	}
 	f, bits := floatOf(value)
@@ -149,7 +153,7 @@ func (t *scalarType) appendText(dst, value []byte) []byte {
 		return append(dst, value...)
 	case t.kind == format.Boolean:
 		return strconv.AppendBool(dst, value[0] != 0)
-	case t.float:
+	case t.isFloat():
 		f, bits := floatOf(value)
 		return appendFloatKey(dst, f, bits)
 	case t.key == Number && t.scale == 0:
@@ -174,7 +178,7 @@ func (t *scalarType) appendJSON(dst, value []byte) []byte {
 	switch {
 	case t.kind == format.Boolean:
 		return t.appendText(dst, value)
-	case t.float:
+	case t.isFloat():
 		f, bits := floatOf(value)
 		return appendFloatJSON(dst, f, bits)
 	case t.key == Number:

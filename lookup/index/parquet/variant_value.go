@@ -210,11 +210,11 @@ var fixedPrimitives = map[byte]*struct {
 	4:  {scalarType{key: Number, kind: format.Int32}, 2},
 	5:  {scalarType{key: Number, kind: format.Int32}, 4},
 	6:  {scalarType{key: Number, kind: format.Int64}, 8},
-	7:  {scalarType{key: Number, kind: format.Double, float: true}, 8},
+	7:  {scalarType{key: Double, kind: format.Double}, 8},
 	11: {scalarType{key: Date, kind: format.Int32}, 4},
 	12: {scalarType{key: Timestamp, kind: format.Int64, unit: time.Microsecond}, 8},
 	13: {scalarType{key: Timestamp, kind: format.Int64, unit: time.Microsecond, local: true}, 8},
-	14: {scalarType{key: Number, kind: format.Float, float: true}, 4},
+	14: {scalarType{key: Float, kind: format.Float}, 4},
 	17: {scalarType{key: Time, kind: format.Int64, unit: time.Microsecond}, 8},
 	18: {scalarType{key: Timestamp, kind: format.Int64, unit: time.Nanosecond}, 8},
 	19: {scalarType{key: Timestamp, kind: format.Int64, unit: time.Nanosecond, local: true}, 8},
@@ -242,12 +242,10 @@ func (w *walker) variantPrimitive(primitive byte, body []byte) error {
 		return w.visitor.value(&booleanType, booleanValue(primitive == primitiveTrue))
 	case primitiveDecimal4, primitiveDecimal8, primitiveDecimal16:
 		return w.variantDecimal(body, 4<<(primitive-primitiveDecimal4))
-	case primitiveBinary, primitiveString:
-		sizeBytes, rest, ok := cutNumber(body, 4)
-		if !ok {
-			return errVariant
-		}
-		return w.variantScalar(&stringType, rest, sizeBytes)
+	case primitiveBinary:
+		return w.variantSized(&binaryType, body)
+	case primitiveString:
+		return w.variantSized(&stringType, body)
 	}
 
 	fixed, known := fixedPrimitives[primitive]
@@ -255,6 +253,15 @@ func (w *walker) variantPrimitive(primitive byte, body []byte) error {
 		return fmt.Errorf("%w: the type %d in a VARIANT", errors.ErrUnsupported, primitive)
 	}
 	return w.variantScalar(&fixed.scalarType, body, fixed.sizeBytes)
+}
+
+// variantSized visits bytes that follow their length.
+func (w *walker) variantSized(t *scalarType, body []byte) error {
+	sizeBytes, rest, ok := cutNumber(body, 4)
+	if !ok {
+		return errVariant
+	}
+	return w.variantScalar(t, rest, sizeBytes)
 }
 
 func (w *walker) variantScalar(t *scalarType, body []byte, sizeBytes uint64) error {
