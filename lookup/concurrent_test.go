@@ -97,7 +97,9 @@ func TestRunningOutOfDescriptorsLowersTheCap(t *testing.T) {
 		wantGet(t, r, key(2*i), value(2*i))
 	}
 	must(t, r.Close())
-	spare, r = 0, h.reader(t, lookup.Options{})
+
+	spare = 0
+	r = h.reader(t, lookup.Options{})
 	if _, _, err := r.Get(t.Context(), []byte(key(0))); !errors.Is(err, syscall.EMFILE) {
 		t.Errorf("with no descriptor at all: %v", err)
 	}
@@ -195,7 +197,8 @@ func TestOverlappedReadsTakeOneRoundTrip(t *testing.T) {
 			h.add(t, exact, r)
 		}
 		for overlap, want := range map[int]time.Duration{1: 6 * time.Second, 4: 2 * time.Second} {
-			r, start := h.newReader(t, lookup.Options{DisableFilters: true, OverlapReads: overlap}), time.Now()
+			r := h.newReader(t, lookup.Options{DisableFilters: true, OverlapReads: overlap})
+			start := time.Now()
 			wantGet(t, r, "k", "new")
 			if took := time.Since(start); took != want {
 				t.Errorf("%d at once: %v of index and block reads, want %v", overlap, took, want)
@@ -216,7 +219,8 @@ func TestMultiGetOverlapsReadsUpToItsLimit(t *testing.T) {
 		}
 		start := time.Now()
 		_, err := r.MultiGet(t.Context(), keys)
-		if must(t, err); h.reads != 80 || time.Since(start) != 8*time.Second {
+		must(t, err)
+		if h.reads != 80 || time.Since(start) != 8*time.Second {
 			t.Errorf("%d reads in %v, want 40 indexes and 40 blocks, ten at a time", h.reads, time.Since(start))
 		}
 	})
@@ -229,7 +233,8 @@ func TestMultiGetReadsABlockOnceAcrossRounds(t *testing.T) {
 	r := h.reader(t, lookup.Options{DisableFilters: true, CacheBytes: -1})
 	// Key 0 needs the older block at once, and key 6 only after the newer.
 	results, err := r.MultiGet(t.Context(), keysOf(0, 6, 6))
-	if must(t, err); h.reads != 4 || string(results[1].Value) != value(6) || &results[1].Value[0] == &results[2].Value[0] {
+	must(t, err)
+	if h.reads != 4 || string(results[1].Value) != value(6) || &results[1].Value[0] == &results[2].Value[0] {
 		t.Errorf("%d reads gave %v", h.reads, results)
 	}
 }
@@ -243,9 +248,14 @@ func TestAVeryLargeMultiGet(t *testing.T) {
 	}
 	results, err := r.MultiGet(t.Context(), batch)
 	must(t, err)
-	for i := range batch {
-		if n := i % (2 * segments * keys); results[i].Found != (n%2 == 0) || results[i].Found && string(results[i].Value) != value(n) {
-			t.Fatalf("key %d: %+v", i, results[i])
+	if len(results) != len(batch) {
+		t.Fatalf("%d results for %d keys", len(results), len(batch))
+	}
+	for i, got := range results {
+		n := i % (2 * segments * keys)
+		present := n%2 == 0
+		if got.Found != present || (present && string(got.Value) != value(n)) {
+			t.Fatalf("key %d: %+v", i, got)
 		}
 	}
 }

@@ -113,16 +113,19 @@ func ExampleSnapshot_Candidates() {
 		name := fmt.Sprintf("%d.seg", i)
 		r, err := segment.NewReader(ctx, name, segment.NewFile(bytes.NewReader(file.Bytes())), summary.SizeBytes)
 		check(err)
-		segments, readers = append(segments, lookup.Segment{Name: name, Summary: summary}), append(readers, r)
+		segments = append(segments, lookup.Segment{Name: name, Summary: summary})
+		readers = append(readers, r)
 	}
-	reader, err := lookup.New(func(context.Context, string) (segment.File, error) { return nil, errors.ErrUnsupported }, lookup.Options{})
+	neverCalled := func(context.Context, string) (segment.File, error) { return nil, errors.ErrUnsupported }
+	reader, err := lookup.New(neverCalled, lookup.Options{})
 	check(err)
 	check(reader.Update(segments))
 
 	key := []byte("ann/visits")
 	for i, name := range reader.Snapshot().Candidates(key) {
 		operand, state, err := readers[i].Get(ctx, key)
-		if check(err); state == segment.Present { // a candidate may be a false positive
+		check(err)
+		if state == segment.Present { // a candidate may be a false positive
 			fmt.Printf("%s in %s\n", operand, name)
 		}
 	}

@@ -83,7 +83,8 @@ func (h *host) add(t failer, options segment.Options, r records) {
 		h.files = map[string][]byte{}
 	}
 	name := fmt.Sprintf("%d.seg", h.written)
-	h.files[name], h.written = file.Bytes(), h.written+1
+	h.files[name] = file.Bytes()
+	h.written++
 	h.segments = append(h.segments, lookup.Segment{Name: name, Summary: summary})
 }
 
@@ -182,7 +183,8 @@ type getter interface {
 func wantGet(t failer, r getter, key, want string) {
 	t.Helper()
 	got, found, err := r.Get(context.Background(), []byte(key))
-	if err != nil || found != (want != tombstone) || found != (got != nil) || found && string(got) != want {
+	present := want != tombstone
+	if err != nil || found != present || (got != nil) != present || (present && string(got) != want) {
 		t.Fatalf("Get(%q) = %q, %v, %v; want %q", key, got, found, err, want)
 	}
 }

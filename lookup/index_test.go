@@ -39,7 +39,9 @@ func TestAHitStaysSmallWhenTheIndexesOutgrowTheCache(t *testing.T) {
 			before := r.Stats()
 			wantGet(t, r, keys[i], keys[i])
 			after := r.Stats()
-			if reads, bytes := after.BlockReads-before.BlockReads, after.BytesRead-before.BytesRead; reads > 2 || bytes > 5<<10 || after.CacheBytes > cacheBytes {
+			reads := after.BlockReads - before.BlockReads
+			bytes := after.BytesRead - before.BytesRead
+			if reads > 2 || bytes > 5<<10 || after.CacheBytes > cacheBytes {
 				t.Fatalf("%d segments: a hit took %d reads of %d bytes, with %d cached", segments, reads, bytes, after.CacheBytes)
 			}
 		}
@@ -72,7 +74,8 @@ func TestMultiGetAndScansReadPagedIndexes(t *testing.T) {
 		results, err := r.MultiGet(t.Context(), batch)
 		must(t, err)
 		for i, got := range results {
-			if want := i >= 2 && i%2 == 0; got.Found != want || want && string(got.Value) != string(batch[i]) {
+			present := i >= 2 && i%2 == 0
+			if got.Found != present || (present && string(got.Value) != string(batch[i])) {
 				t.Fatalf("cache of %d: %q gave %+v", cacheBytes, batch[i], got)
 			}
 		}
@@ -81,7 +84,8 @@ func TestMultiGetAndScansReadPagedIndexes(t *testing.T) {
 		for cursor.Next() {
 			scanned = append(scanned, string(cursor.Key()))
 		}
-		if must(t, cursor.Err()); !slices.Equal(scanned, keys[1234:]) {
+		must(t, cursor.Err())
+		if !slices.Equal(scanned, keys[1234:]) {
 			t.Errorf("cache of %d: a scan gave %d keys", cacheBytes, len(scanned))
 		}
 		must(t, r.Close())

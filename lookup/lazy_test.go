@@ -48,7 +48,8 @@ func TestMultiGetTakesCandidatesLazily(t *testing.T) {
 	}
 	wantFlatCost(t, func(h *host, _ int) { h.add(t, segment.Options{}, numbered(0, 1, 50)) }, func(r *lookup.Reader) {
 		_, err := r.MultiGet(t.Context(), keys)
-		if must(t, err); r.Stats().SegmentsOpened != 1 {
+		must(t, err)
+		if r.Stats().SegmentsOpened != 1 {
 			t.Errorf("stats: %+v", r.Stats())
 		}
 	})
@@ -71,7 +72,9 @@ func TestAShortScanTakesOnlyTheSegmentsThatItNeeds(t *testing.T) {
 func TestAPrefixScanThatIsRuledOutCostsLittle(t *testing.T) {
 	options := exact
 	options.PrefixRule = segment.FixedPrefix(4)
-	fill := func(h *host, i int) { h.add(t, options, records{"aaaa": "", fmt.Sprintf("t%03d/", i): "", "zzzz": ""}) }
+	fill := func(h *host, i int) {
+		h.add(t, options, records{"aaaa": "", fmt.Sprintf("t%03d/", i): "", "zzzz": ""})
+	}
 	absent := lookup.ScanOptions{Prefix: []byte("none")}
 	wantFlatCost(t, fill, func(r *lookup.Reader) {
 		allocations := testing.AllocsPerRun(10, func() { r.Snapshot().Scan(t.Context(), absent).Next() })
@@ -85,7 +88,8 @@ func TestCandidatesComeNewestFirst(t *testing.T) {
 	h := &host{}
 	var want []int
 	for i := range 300 {
-		if h.add(t, exact, numbered(0, 1+i%3, 5)); i%3 != 1 {
+		h.add(t, exact, numbered(0, 1+i%3, 5))
+		if i%3 != 1 {
 			want = slices.Insert(want, 0, i)
 		}
 	}
@@ -93,7 +97,8 @@ func TestCandidatesComeNewestFirst(t *testing.T) {
 	for range 2 {
 		var got []int
 		for at, name := range r.Snapshot().Candidates([]byte(key(3))) {
-			if got = append(got, at); name != h.segments[at].Name {
+			got = append(got, at)
+			if name != h.segments[at].Name {
 				t.Errorf("position %d is named %s", at, name)
 			}
 		}

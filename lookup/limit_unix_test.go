@@ -49,7 +49,8 @@ func TestReadersWithTheDefaultCapShareOneAllowance(t *testing.T) {
 	}
 	all.Wait()
 	must(t, errors.Join(readers[0].Close(), readers[1].Close()))
-	if readEverything(t, readers[2], 200); hosts[2].open != 20 {
+	readEverything(t, readers[2], 200)
+	if hosts[2].open != 20 {
 		t.Errorf("the last reader holds %d files, want all 20", hosts[2].open)
 	}
 }

@@ -32,36 +32,55 @@ func drawSegmentOptions(t *rapid.T) segment.Options {
 	}
 }
 
-func TestAgainstAMap(t *testing.T) {
+// drawChange adds some segments to a host and removes some. contents has the records of
+// each segment, before and after.
+func drawChange(t *rapid.T, h *host, contents []records) []records {
 	values := rapid.SampledFrom([]string{"", "x", "y", strings.Repeat("long", 400), tombstone})
+	for range rapid.IntRange(0, 24).Draw(t, "added") {
+		added := rapid.MapOfN(keyGenerator, values, 0, 12).Draw(t, "records")
+		contents = append(contents, added)
+		h.add(t, drawSegmentOptions(t), added)
+		if rapid.IntRange(0, 15).Draw(t, "filter lost") == 15 {
+			h.segments[len(h.segments)-1].Summary.Filter = nil
+		}
+	}
+
+	from := rapid.IntRange(0, len(contents)).Draw(t, "removed from")
+	to := rapid.IntRange(from, min(from+4, len(contents))).Draw(t, "removed to")
+	h.segments = slices.Delete(h.segments, from, to)
+	return slices.Delete(contents, from, to)
+}
+
+// flatten returns the live records, and every key that has a record or a tombstone.
+func flatten(oldestFirst []records) (model records, keys []string) {
+	model = records{}
+	for _, r := range oldestFirst {
+		maps.Copy(model, r)
+	}
+	keys = slices.Sorted(maps.Keys(model))
+	maps.DeleteFunc(model, func(_, v string) bool { return v == tombstone })
+	return model, keys
+}
+
+func TestAgainstAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := &host{}
-		var contents []records
 		readers := []*lookup.Reader{
 			h.newReader(t, lookup.Options{}),
 			h.newReader(t, lookup.Options{DisableFilters: true, MaxOpenFiles: 1, CacheBytes: 1}),
 			h.newReader(t, lookup.Options{OverlapReads: 3, MaxOpenFiles: 2, CacheBytes: 16 << 10}),
 		}
+
+		var contents []records
 		for range rapid.IntRange(1, 3).Draw(t, "rounds") {
-			for range rapid.IntRange(0, 24).Draw(t, "added") {
-				contents = append(contents, rapid.MapOfN(keyGenerator, values, 0, 12).Draw(t, "records"))
-				h.add(t, drawSegmentOptions(t), contents[len(contents)-1])
-				if rapid.IntRange(0, 15).Draw(t, "filter lost") == 15 {
-					h.segments[len(h.segments)-1].Summary.Filter = nil
-				}
-			}
-			from := rapid.IntRange(0, len(contents)).Draw(t, "removed from")
-			to := rapid.IntRange(from, min(from+4, len(contents))).Draw(t, "removed to")
-			contents, h.segments = slices.Delete(contents, from, to), slices.Delete(h.segments, from, to)
-			model := records{}
-			for _, r := range contents {
-				maps.Copy(model, r)
-			}
-			keys := append(rapid.SliceOfN(keyGenerator, 5, 10).Draw(t, "keys"), slices.Sorted(maps.Keys(model))...)
-			maps.DeleteFunc(model, func(_, v string) bool { return v == tombstone })
+			contents = drawChange(t, h, contents)
+			model, keys := flatten(contents)
+			keys = append(keys, rapid.SliceOfN(keyGenerator, 5, 10).Draw(t, "other keys")...)
 			for _, r := range readers {
 				must(t, r.Update(h.segments))
-				r.Slice()
+				if rapid.Bool().Draw(t, "sliced at once") {
+					r.Slice()
+				}
 				checkLookups(t, r, model, keys)
 				checkScan(t, r, model)
 			}
@@ -69,6 +88,7 @@ func TestAgainstAMap(t *testing.T) {
 				h.segments[i].Summary.Filter = nil // the readers keep theirs
 			}
 		}
+
 		for _, r := range readers {
 			must(t, r.Close())
 		}
@@ -129,30 +149,51 @@ func checkLookups(t *rapid.T, r *lookup.Reader, model records, keys []string) {
 			}
 		}
 	})
-	reads := seen[lookup.FalsePositive] + seen[lookup.UnfilteredMiss] + seen[lookup.Found] + seen[lookup.Deleted]
-	if single != batched || single != explained || single.lookups != uint64(len(keys)) || single.found != seen[lookup.Found] ||
-		single.rangeSkips != seen[lookup.OutOfRange] || single.filterSkips != seen[lookup.FilterNegative] ||
-		single.falsePositives != seen[lookup.FalsePositive] || single.positives+single.bypassed != reads {
+	if single != batched || single != explained || single.lookups != uint64(len(keys)) || !single.agreeWith(seen) {
 		t.Fatalf("Get counted %v, MultiGet %v and Explain %v, for steps %v", single, batched, explained, seen)
 	}
+}
+
+// agreeWith reports whether the counts are those of lookups that had so many steps of each outcome.
+func (c counts) agreeWith(steps map[lookup.Outcome]uint64) bool {
+	reads := steps[lookup.FalsePositive] + steps[lookup.UnfilteredMiss] + steps[lookup.Found] + steps[lookup.Deleted]
+	return c.found == steps[lookup.Found] &&
+		c.rangeSkips == steps[lookup.OutOfRange] &&
+		c.filterSkips == steps[lookup.FilterNegative] &&
+		c.falsePositives == steps[lookup.FalsePositive] &&
+		c.positives+c.bypassed == reads
+}
+
+// chooses reports whether a scan should give a live key.
+func chooses(opts lookup.ScanOptions, key string) bool {
+	inRange := key >= string(opts.Start) && (len(opts.End) == 0 || key < string(opts.End))
+	rightLength := opts.SuffixBytes == 0 || len(key) == len(opts.Prefix)+opts.SuffixBytes
+	return inRange && rightLength && strings.HasPrefix(key, string(opts.Prefix))
 }
 
 func checkScan(t *rapid.T, r *lookup.Reader, model records) {
 	optional := rapid.OneOf(rapid.Just(""), keyGenerator)
 	for range 4 {
-		prefix, start, end := optional.Draw(t, "prefix"), optional.Draw(t, "start"), optional.Draw(t, "end")
-		suffixBytes := rapid.IntRange(0, 2).Draw(t, "suffix")
-		var want, got []string
+		opts := lookup.ScanOptions{
+			Prefix:      []byte(optional.Draw(t, "prefix")),
+			Start:       []byte(optional.Draw(t, "start")),
+			End:         []byte(optional.Draw(t, "end")),
+			SuffixBytes: rapid.IntRange(0, 2).Draw(t, "suffix"),
+		}
+		var want []string
 		for _, k := range slices.Sorted(maps.Keys(model)) {
-			if strings.HasPrefix(k, prefix) && k >= start && (end == "" || k < end) && (suffixBytes == 0 || len(k) == len(prefix)+suffixBytes) {
+			if chooses(opts, k) {
 				want = append(want, k, model[k])
 			}
 		}
-		c := r.Snapshot().Scan(t.Context(), lookup.ScanOptions{Prefix: []byte(prefix), Start: []byte(start), End: []byte(end), SuffixBytes: suffixBytes})
+
+		var got []string
+		c := r.Snapshot().Scan(t.Context(), opts)
 		for c.Next() {
 			got = append(got, string(c.Key()), string(c.Value()))
 		}
-		if must(t, c.Err()); !slices.Equal(got, want) {
+		must(t, c.Err())
+		if !slices.Equal(got, want) {
 			t.Fatalf("scanned %.20q, want %.20q", got, want)
 		}
 	}

@@ -54,8 +54,11 @@ func TestReadsOfAHit(t *testing.T) {
 		if s := r.Stats(); !slices.Equal(got, c.want) || h.opens != 1 || s.BlockReads != uint64(h.reads) || s.SegmentsOpened != 1 {
 			t.Errorf("cache %d: reads %v, want %v; %d opens; %+v", c.cacheBytes, got, c.want, h.opens, s)
 		}
-		dst, present := make([]byte, 0, 64), []byte(key(4000))
-		if n := testing.AllocsPerRun(20, func() { _, _, _ = r.AppendGet(context.Background(), dst, present) }); n != 0 && !testenv.Race {
+
+		dst := make([]byte, 0, 64)
+		present := []byte(key(4000))
+		n := testing.AllocsPerRun(20, func() { _, _, _ = r.AppendGet(context.Background(), dst, present) })
+		if n != 0 && !testenv.Race {
 			t.Errorf("cache %d: AppendGet made %v allocations", c.cacheBytes, n)
 		}
 	}
@@ -258,7 +261,8 @@ func TestTheCacheKeepsItsBoundAndItsHotBlocks(t *testing.T) {
 		if used := r.Stats().CacheBytes; used > bound {
 			t.Fatalf("the cache holds %d bytes", used)
 		}
-		if before := h.reads; i > 1000 {
+		if i > 1000 {
+			before := h.reads
 			wantGet(t, r, key(30_000), value(30_000))
 			hotReads += h.reads - before
 		}
@@ -286,7 +290,8 @@ func TestAPrefixScanOpensOnlyWhatMayHoldThePrefix(t *testing.T) {
 		h.opens = 0
 		r := h.newReader(t, lookup.Options{})
 		r.Slice()
-		keys, scan := 0, r.Snapshot().Scan(t.Context(), lookup.ScanOptions{Prefix: []byte(c.prefix)})
+		keys := 0
+		scan := r.Snapshot().Scan(t.Context(), lookup.ScanOptions{Prefix: []byte(c.prefix)})
 		for scan.Next() && bytes.HasPrefix(scan.Key(), []byte(c.prefix)) {
 			keys++
 		}
