@@ -56,7 +56,7 @@ func rarestWord(key []byte, uses map[string]int) (offset int, rarest string) {
 // match calls found with each key that stands in a form of a line, at least once.
 func (s *keySet) match(form []byte, found func(key int)) {
 	for _, key := range s.searched {
-		if Index(form, s.keys[key], 0) >= 0 {
+		if index(form, s.keys[key], 0) >= 0 {
 			found(key)
 		}
 	}
@@ -85,7 +85,7 @@ func (s *keySet) appendSuspects(lines []bounds, chunk []byte) []bounds {
 	}
 	for _, key := range s.keys {
 		for offset := 0; offset < len(chunk); {
-			at := Index(chunk, key, offset)
+			at := index(chunk, key, offset)
 			if at < 0 || lineStart(chunk, at) == len(chunk) {
 				break
 			}

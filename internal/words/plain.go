@@ -86,6 +86,15 @@ func decodeUnit(text []byte) (unit rune, ok bool) {
 	return rune(decoded[0])<<8 | rune(decoded[1]), true
 }
 
+// WithoutColours returns text without its colour codes. It may be text itself.
+func WithoutColours(text []byte) []byte {
+	if bytes.IndexByte(text, escape) < 0 {
+		return text
+	}
+	text = bytes.Clone(text)
+	return text[:removeColours(text)]
+}
+
 // removeColours removes colour codes in place, and returns the length that is left.
 func removeColours(text []byte) int {
 	kept := 0
@@ -94,7 +103,7 @@ func removeColours(text []byte) int {
 		if at < 0 {
 			return kept + copy(text[kept:], rest)
 		}
-		size := ColourBytes(rest[at:])
+		size := colourBytes(rest[at:])
 		if size == 0 {
 			at++
 		}
@@ -103,9 +112,9 @@ func removeColours(text []byte) int {
 	}
 }
 
-// ColourBytes returns the length of the colour code at the start of text, or 0. The
+// colourBytes returns the length of the colour code at the start of text, or 0. The
 // "erase to the end of the line" that goes with colours in GNU's tools counts as one.
-func ColourBytes(text []byte) int {
+func colourBytes(text []byte) int {
 	if len(text) < 2 || text[0] != escape || text[1] != '[' {
 		return 0
 	}

@@ -41,9 +41,9 @@ func standsAlone(text []byte, start, end int) bool {
 	return !joinedBefore && !joinedAfter
 }
 
-// Index returns the first place at or after an offset where key stands in text, byte for
+// index returns the first place at or after an offset where key stands in text, byte for
 // byte, with no byte of a word before it or after it. If there is none, it returns -1.
-func Index(text, key []byte, offset int) int {
+func index(text, key []byte, offset int) int {
 	for offset <= len(text) {
 		at := bytes.Index(text[offset:], key)
 		if at < 0 {
@@ -56,4 +56,23 @@ func Index(text, key []byte, offset int) int {
 		offset = wordEnd(text, at) + 1
 	}
 	return -1
+}
+
+// Places yields the bounds of each place where a key that is not empty stands in a line, for
+// highlighting. A match that is only in the line's plain form has none.
+func Places(line, key []byte, ignoreCase bool) iter.Seq2[int, int] {
+	if ignoreCase {
+		if folded := AppendFolded(nil, line); len(folded) == len(line) {
+			line, key = folded, AppendFolded(nil, key)
+		} else {
+			line, key = appendLower(nil, line), appendLower(nil, key)
+		}
+	}
+	return func(yield func(start, end int) bool) {
+		for start := index(line, key, 0); start >= 0; start = index(line, key, start+len(key)) {
+			if !yield(start, start+len(key)) {
+				return
+			}
+		}
+	}
 }
