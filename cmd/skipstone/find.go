@@ -3,8 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +27,8 @@ of a log as it stands. For more than one KEY, the key comes first. The exit code
 is 1 if any key is absent.
 
 It lists the index's paths again, so the answer is that of a scan of the files as
-they are now. Those that are new or changed are read whole, with a warning.
+they are now. What the index does not have yet is scanned, with a warning unless
+it is the small tail of a log in use.
 
 A key is found as a person would type it: 42 in any column of numbers, a UUID in
 either case, 2024-02-29 or 1.50. In a line it matches as in grep -wF.`,
@@ -31,6 +36,7 @@ either case, 2024-02-29 or 1.50. In a line it matches as in grep -wF.`,
   skipstone index users.idx users.csv --key id
   skipstone find users.idx 007
 
+  skipstone find logs.idx 10.2.3.4 --context 2
   skipstone find lake.idx ann@example.com 1003 --count --files
   skipstone find lake.idx 1003 --in user_id --limit 10
   skipstone find traces.idx --keys wanted.txt --json --stats`,
@@ -53,6 +59,7 @@ either case, 2024-02-29 or 1.50. In a line it matches as in grep -wF.`,
 	flags.BoolVar(&f.printer.files, "files", false, "print only the names of the files that have a key")
 	flags.BoolVar(&f.printer.count, "count", false, "print only how many rows each key has; with --files, in each file")
 	flags.Func("limit", "print at most this `number` of rows for each key, and then stop reading", positiveInt(&f.limit))
+	flags.Func("context", "in a text file, also print this `number` of lines before and after each match", f.setContext)
 	flags.BoolVar(&f.stats, "stats", false, "end with the counts of files and reads")
 	flags.BoolVar(&f.options.NoFilters, "no-filters", false, "read every file")
 	flags.BoolVar(&f.viewOptions.NoListing, "no-check", false, "do not list the paths again, and so miss what has changed since index ran")
@@ -92,11 +99,23 @@ type finder struct {
 	failed   map[string]bool // the files in failures
 }
 
+func (f *finder) setContext(text string) error {
+	lines, err := strconv.Atoi(text)
+	if err != nil || lines < 0 || lines > files.MaxContext {
+		return fmt.Errorf("want a whole number from 0 to %s", render.Comma(files.MaxContext))
+	}
+	f.printer.context = lines
+	return nil
+}
+
 func (f *finder) run(ctx context.Context) (err error) {
 	putOffFirstCollection()
 	f.printer.app = f.app
 	f.printer.withKey = len(f.keys.given) != 1
 	f.options.Limit = int64(f.limit)
+	f.printer.colours = f.terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	f.options.Context = f.printer.context
+	f.options.ContextOnce = !f.json
 	f.options.Count = f.printer.count
 	f.options.FilesOnly = f.printer.files && !f.printer.count
 
@@ -134,17 +153,32 @@ func (f *finder) look(ctx context.Context) error {
 		return err
 	}
 	f.view = view
+	settings, err := f.index.Settings()
+	if err != nil {
+		return err
+	}
+	f.printer.ignoreCase = settings.Input.IgnoreCase
 
 	f.warnOnce(view.Warnings()...)
 	if len(view.Files()) == 0 && len(view.Unreachable()) == 0 {
 		f.warnOnce("there are no files to search")
 	}
-	if uncovered := view.Uncovered(); len(uncovered) > 0 && !f.options.NoFilters {
-		example := render.Printable(uncovered[0].Name) + " (" + string(uncovered[0].Status) + ")"
-		f.warnOnce("reading " + render.Counted(len(uncovered), "file") + " whole, which the index does not cover, such as " +
-			example + "; to update the index:\n  " + f.location.Command("index"))
-	}
 	return nil
+}
+
+// warnOfUnindexed keeps quiet about logs in use, which are always a little ahead of their index.
+func (f *finder) warnOfUnindexed(unindexed []files.Unindexed) {
+	unindexed = slices.DeleteFunc(unindexed, func(u files.Unindexed) bool { return u.Live })
+	if len(unindexed) == 0 {
+		return
+	}
+	extent := " whole"
+	if slices.ContainsFunc(unindexed, func(u files.Unindexed) bool { return u.SizeBytes < u.File.SizeBytes }) {
+		extent = " whole or in part"
+	}
+	example := render.Printable(unindexed[0].File.Name) + " (" + string(unindexed[0].File.Status) + ")"
+	f.warnOnce("reading " + render.Counted(len(unindexed), "file") + extent + ", which the index does not cover, such as " +
+		example + "; to update the index:\n  " + f.location.Command("index"))
 }
 
 // warnOnce leaves out what an earlier batch has said.
@@ -231,7 +265,10 @@ func (f *finder) answerBatch(ctx context.Context) error {
 	bar := f.progress("reading files")
 	defer bar.finish()
 	options := f.options
-	options.Progress = bar.update
+	options.Progress = func(done, total int64) {
+		_ = f.stdout.Flush() // the next write reports a failure
+		bar.update(done, total)
+	}
 	options.Answered = func(answer files.Answer) error {
 		bar.finish()
 		if answer.Absent() {
@@ -243,12 +280,16 @@ func (f *finder) answerBatch(ctx context.Context) error {
 	if f.printer.printsMatches() {
 		visit = func(m files.Match) error {
 			bar.finish()
-			return f.printer.printMatch(m)
+			if err := f.printer.printMatch(m); err != nil || !f.terminal {
+				return err
+			}
+			return f.stdout.Flush()
 		}
 	}
 	info, err := f.view.Find(ctx, keys, options, visit)
 
 	f.counts.Add(info.Counts)
+	f.warnOfUnindexed(info.Unindexed)
 	f.warnOnce(info.Warnings...)
 	for _, failure := range info.Failures {
 		if !f.failed[failure.File] {

@@ -5,14 +5,19 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/skipstone/skipstone/internal/jsonstring"
 	"github.com/skipstone/skipstone/lookup/index/files"
 )
 
 // matchPrinter prints what find has found.
 type matchPrinter struct {
 	recordPrinter
-	files, count bool // the flags
-	withKey      bool // a line of text starts with its key
+	files, count        bool // the flags
+	context             int
+	withKey             bool // a line of text starts with its key
+	colours, ignoreCase bool
+
+	group group // of the last match, if there is context
 
 	// held says that line is an object of JSON that is not closed yet, since only
 	// what follows tells whether it is its key's last.
@@ -29,16 +34,14 @@ func (p *matchPrinter) printMatch(m files.Match) error {
 		return p.holdAsJSON(m)
 	case p.files && !p.count:
 		return p.printFileOnce(m.File)
+	case !p.count:
+		return p.printRow(m)
 	}
 
 	p.beginText(m.Key)
-	p.line = p.appendText(p.line, []byte(m.File), false)
+	p.addColoured(fileColour, []byte(m.File))
 	p.add("\t")
-	if p.count {
-		p.line = strconv.AppendInt(p.line, m.Rows, 10)
-	} else {
-		p.line = p.appendText(p.line, m.Row, false)
-	}
+	p.line = strconv.AppendInt(p.line, m.Rows, 10)
 	return p.end()
 }
 
@@ -58,7 +61,8 @@ func (p *matchPrinter) printFileOnce(name string) error {
 		p.printed = map[string]bool{}
 	}
 	p.printed[name] = true
-	p.line = p.appendText(p.line[:0], []byte(name), false)
+	p.line = p.line[:0]
+	p.addColoured(fileColour, []byte(name))
 	return p.end()
 }
 
@@ -81,7 +85,22 @@ func (p *matchPrinter) holdAsJSON(m files.Match) error {
 		p.add(`,"row":`)
 		p.line = append(p.line, m.Row...)
 	}
+	if p.context > 0 && m.Line > 0 {
+		p.addLines("before", m.Before)
+		p.addLines("after", m.After)
+	}
 	return nil
+}
+
+func (p *matchPrinter) addLines(name string, lines []files.Line) {
+	p.add(`,"` + name + `":[`)
+	for i, line := range lines {
+		if i > 0 {
+			p.add(",")
+		}
+		p.line = jsonstring.Append(p.line, bytes.ToValidUTF8(line.Text, []byte("\uFFFD")))
+	}
+	p.add("]")
 }
 
 func (p *matchPrinter) addNumber(name string, n int64) {
@@ -113,7 +132,7 @@ func (p *matchPrinter) printAnswer(a files.Answer) error {
 	isKnown := a.Rows > 0 || a.Absent()
 	if !p.json {
 		if p.printsMatches() || !isKnown {
-			return nil
+			return p.endGroup()
 		}
 		p.beginText(a.Key)
 		p.line = strconv.AppendInt(p.line, a.Rows, 10)

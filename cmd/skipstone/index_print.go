@@ -62,6 +62,7 @@ type indexSummary struct {
 	FilesWithoutKey int               `json:"files_without_key"`
 	PassedOver      int               `json:"passed_over"`
 	Excluded        int               `json:"excluded"`
+	Reused          int               `json:"reused"`
 }
 
 func newIndexSummary(info files.UpdateInfo, stats index.Stats) indexSummary {
@@ -71,6 +72,7 @@ func newIndexSummary(info files.UpdateInfo, stats index.Stats) indexSummary {
 		Added:           info.Added,
 		Changed:         info.Changed,
 		Removed:         info.Removed,
+		Reused:          info.Reused,
 		Bytes:           stats.SizeBytes,
 		Uncovered:       []report.Omission{},
 		UnparsedLines:   info.UnparsedLines,
@@ -99,6 +101,9 @@ func (x *indexer) printSummary(info files.UpdateInfo, stats index.Stats) {
 
 	if info.FilesByWords > 0 {
 		fmt.Fprintf(x.stdout, "%s indexed by words\n", render.Counted(info.FilesByWords, "file"))
+	}
+	if info.Reused > 0 {
+		fmt.Fprintf(x.stdout, "%s renamed or appended to, and not indexed anew\n", render.Counted(info.Reused, "file"))
 	}
 	if info.UnparsedLines > 0 {
 		fmt.Fprintf(x.stdout, "%s, indexed by words\n", render.Counted(info.UnparsedLines, "unparsed line"))

@@ -12,7 +12,6 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/wire"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
-	"github.com/skipstone/skipstone/lookup/internal/routed"
 )
 
 // Candidate is a part of a file that may hold a key.
@@ -27,22 +26,30 @@ const WholeFile = -1
 // View answers for one list of the host's files. It never changes, stays right
 // whatever is committed later, and is safe for concurrent use.
 type View struct {
-	index     *Index
-	routers   routed.Routers
-	files     [][]*manifest.HostFile // the entries of each file in the list; none if it is uncovered
-	routes    candidates.Routes
-	parts     []Candidate // by their position in routes
-	uncovered []Candidate // newest first
+	index      *Index
+	generation *generation
+	files      [][]*manifest.HostFile // the entries of each file in the list; none if it is uncovered
+	routes     candidates.Routes
+	parts      []Candidate // by their position in routes
+	uncovered  []Candidate // newest first
 }
 
 // View matches the host's present files with those that the index covers. It does
 // no I/O, and takes time in proportion to the list. Make a new one when that changes.
 func (x *Index) View(oldestFirst []File) (*View, error) {
+	return x.viewOf(x.current.Load(), oldestFirst)
+}
+
+// Of returns a view of other files, as of the same commit. So its parts are those that v's notes describe.
+func (v *View) Of(oldestFirst []File) (*View, error) {
+	return v.index.viewOf(v.generation, oldestFirst)
+}
+
+func (x *Index) viewOf(g *generation, oldestFirst []File) (*View, error) {
 	if x.log.Closed() {
 		return nil, errClosed
 	}
-	g := x.current.Load()
-	v := &View{index: x, routers: g.routers}
+	v := &View{index: x, generation: g}
 	v.files = make([][]*manifest.HostFile, len(oldestFirst))
 	v.parts = make([]Candidate, 0, len(oldestFirst))
 	places := make([]candidates.Route, 0, len(oldestFirst))
@@ -118,7 +125,7 @@ func (v *View) IsCandidate(ctx context.Context, c Candidate, key []byte) bool {
 	entries := v.files[c.File]
 	for _, entry := range entries {
 		if member, found := slices.BinarySearch(entry.Parts, c.Part); found {
-			return v.routers.MayHold(ctx, entry, member, filter.Hash(key))
+			return v.generation.routers.MayHold(ctx, entry, member, filter.Hash(key))
 		}
 	}
 	return entries == nil

@@ -8,8 +8,9 @@
 //
 // Find gives the rows that a scan of the files would. The index answers for a file
 // only while the file has the version that was indexed, under the present settings.
-// Any other file is uncovered, and is read whole. So an index that lags behind costs
-// reads, and never a row.
+// Any other file is uncovered, and is read whole, but for leading parts whose bytes the
+// index has seen, as in a log that has grown or been renamed. So an index that lags
+// behind costs reads, and never a row.
 //
 // Errors are of the classes in package store.
 package files
@@ -22,10 +23,12 @@ package files
 //	view.go         which files the index answers for     away.go          disks that are away
 //	find_search.go  a search, in rounds                   find_changes.go  files that move meanwhile
 //	find_plan.go    which parts to read
-//	find_file.go    one file, and what becomes of it      find_scan.go     its rows
+//	find_file.go    one file, and what becomes of it      find_scan.go     its parts
+//	find_collect.go their rows that have a key            find_context.go  the lines around those
 //	find_output.go  the order in which rows are given
 //
-// They meet in stamp.go and notes.go, which say what the index records of a file.
+// They meet in stamp.go and notes.go, which say what the index records of a file,
+// and in ancestors.go, which finds what it has of a file that was renamed or has grown.
 // Listing and opening are in internal/dataset, and the formats in internal/input
 // at the root of the module.
 

@@ -28,6 +28,10 @@ type FindOptions struct {
 	FilesOnly bool
 	// Count gives one Match for each file that has a key, with no Row and the number of its Rows.
 	Count bool
+	// Context is how many lines before and after it a match in a text file comes with.
+	Context int
+	// ContextOnce leaves out those of them that an earlier match of the key has come with, or is on.
+	ContextOnce bool
 	// Answered, if set, is called for each key in turn, after the last of its matches.
 	Answered func(Answer) error
 
@@ -42,6 +46,9 @@ type FindOptions struct {
 	Progress func(done, total int64)
 }
 
+// MaxContext is the most for [FindOptions.Context].
+const MaxContext = 100_000
+
 const (
 	defaultMemoryBytes = 32 << 20
 	leastMemoryBytes   = 256 << 10
@@ -53,6 +60,8 @@ func (o FindOptions) check() error {
 		return fault.Invalid("MemoryBytes is negative: %d", o.MemoryBytes)
 	case o.Limit < 0:
 		return fault.Invalid("Limit is negative: %d", o.Limit)
+	case o.Context < 0 || o.Context > MaxContext:
+		return fault.Invalid("Context is not from 0 to %d: %d", MaxContext, o.Context)
 	case o.FilesOnly && o.Count:
 		return fault.Invalid("FilesOnly does not count rows, so it cannot go with Count")
 	default:
@@ -82,6 +91,14 @@ type Match struct {
 	Line int64
 	// Rows is how many rows the match stands for: 1, unless the search counts.
 	Rows int64
+	// Before and After are the lines around Line, if [FindOptions.Context] asks for them. They last as long as Row.
+	Before, After []Line
+}
+
+// Line is a line of a text file as it stands, without its line feed.
+type Line struct {
+	Number int64 // from 1
+	Text   []byte
 }
 
 // Answer is the outcome for one key.
@@ -123,6 +140,8 @@ type FindInfo struct {
 	Counts
 	// Failures are the files and folders that may have a key and could not be read.
 	Failures []Failure
+	// Unindexed are the uncovered files that were read.
+	Unindexed []Unindexed
 	// Warnings say what was odd, such as a key that no column's type can hold.
 	Warnings []string
 }

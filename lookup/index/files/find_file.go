@@ -3,12 +3,15 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/spool"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/textparts"
 )
 
 // fileState is how a file compares with its listing, once it has been read.
@@ -37,11 +40,13 @@ type fileSearch struct {
 	anyKey bool
 
 	// What run found out.
-	opened  dataset.File
-	state   fileState
-	err     error
-	counts  Counts
-	profile profile // of what was read
+	opened    dataset.File
+	state     fileState
+	err       error
+	counts    Counts
+	profile   profile // of what was read
+	warning   string
+	inherited textparts.Layout // what the index knew of a text file
 }
 
 func newFileSearch(s *search, f File) *fileSearch {
@@ -73,6 +78,11 @@ func (f *fileSearch) addPart(part int64) {
 		return
 	}
 	f.parts[part] = struct{}{}
+}
+
+func (f *fileSearch) hasPart(part int64) bool {
+	_, planned := f.parts[part]
+	return planned || f.whole
 }
 
 // knowsKeys reports whether the file can have only f.keys.
@@ -111,7 +121,7 @@ func (f *fileSearch) read(ctx context.Context, w *spool.Writer) error {
 		if err := f.acceptChanged(h.File); err != nil {
 			return err
 		}
-		f.whole = true // its parts are no longer those that were indexed
+		f.anyKey = true // it has rows that were not indexed
 	}
 
 	c := newCollector(f, w)
@@ -119,9 +129,27 @@ func (f *fileSearch) read(ctx context.Context, w *spool.Writer) error {
 	if grew {
 		f.state = grown
 	}
+	if errors.Is(err, textparts.ErrChanged) {
+		return f.readChanged(ctx, h, c)
+	}
 	if err == nil && !f.whole && !c.stoppedEarly() {
 		f.counts.FalsePositives = max(0, f.candidates-c.confirmed)
 	}
+	return err
+}
+
+// readChanged goes on after bytes have proved not to be those that were indexed. If the file's
+// version has not changed with them, as when a disk fails, another listing would not help.
+func (f *fileSearch) readChanged(ctx context.Context, h *dataset.Handle, c *collector) error {
+	switch {
+	case f.whole || f.state == grown || h.Version != f.file.listed.Version:
+		return dataset.ErrChanged
+	case len(c.found) > 0:
+		return fault.Damaged(f.file.Name, fault.NoOffset, "%v, though its size and times are; rebuild the index", textparts.ErrChanged)
+	}
+	f.warning = fmt.Sprintf("reading all of %q, until the index is rebuilt: %v", f.file.Name, textparts.ErrChanged)
+	f.whole = true
+	_, err := h.Conclude(f.scan(ctx, h, newCollector(f, c.writer)))
 	return err
 }
 

@@ -9,6 +9,8 @@ type hit struct {
 	isText bool
 	row    []byte // empty unless the search wants rows
 	rows   int64  // that it stands for
+
+	before, after []Line
 }
 
 func (h hit) append(dst []byte) []byte {
@@ -19,10 +21,22 @@ func (h hit) append(dst []byte) []byte {
 	for _, n := range [...]uint64{uint64(h.key), uint64(h.line), isText, uint64(h.rows)} {
 		dst = binary.AppendUvarint(dst, n)
 	}
+	dst = appendLines(dst, h.before)
+	dst = appendLines(dst, h.after)
 	return append(dst, h.row...)
 }
 
-// parseHit takes what append made in this process. The hit's row points into it.
+func appendLines(dst []byte, lines []Line) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(lines)))
+	for _, line := range lines {
+		dst = binary.AppendUvarint(dst, uint64(line.Number))
+		dst = binary.AppendUvarint(dst, uint64(len(line.Text)))
+		dst = append(dst, line.Text...)
+	}
+	return dst
+}
+
+// parseHit takes what append made in this process. The hit's texts point into it.
 func parseHit(record []byte) hit {
 	r := notesReader{rest: record}
 	var h hit
@@ -30,6 +44,17 @@ func parseHit(record []byte) hit {
 	h.line = r.number()
 	h.isText = r.number() == 1
 	h.rows = r.number()
+	h.before = parseLines(&r)
+	h.after = parseLines(&r)
 	h.row = r.rest
 	return h
+}
+
+func parseLines(r *notesReader) []Line {
+	var lines []Line
+	for range r.length() {
+		number := r.number()
+		lines = append(lines, Line{Number: number, Text: r.bytes()})
+	}
+	return lines
 }

@@ -112,6 +112,7 @@ func (o *output) visitHit(position, file int, h hit) error {
 		match.Row = h.row
 		match.IsText = h.isText
 		match.Line = h.line
+		match.Before, match.After = h.before, h.after
 	}
 	return o.visit(match)
 }

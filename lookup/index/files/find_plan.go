@@ -20,9 +20,10 @@ const (
 // planner decides what one round reads of each file.
 type planner struct {
 	search *search
-	reads  []*fileSearch // for each file of the view; nil for one that need not be read
+	files  []File        // those of the view, and then any ancestors of the uncovered ones
+	reads  []*fileSearch // for each of them; nil for one that need not be read
 
-	// filters answers for the files that are still to be probed. Its file i is the view's probed[i].
+	// filters answers for the files that are still to be probed. Its file i is files[probed[i]].
 	filters *index.View
 	probed  []int
 
@@ -33,7 +34,7 @@ type planner struct {
 
 // plan returns the reads of the present round, in the order of the files.
 func (s *search) plan(ctx context.Context) ([]*fileSearch, error) {
-	p := &planner{search: s, reads: make([]*fileSearch, len(s.view.files)), filters: s.view.filters}
+	p := &planner{search: s, files: s.view.files, reads: make([]*fileSearch, len(s.view.files)), filters: s.view.filters}
 	if err := p.chooseFiles(); err != nil {
 		return nil, err
 	}
@@ -48,7 +49,8 @@ func (s *search) plan(ctx context.Context) ([]*fileSearch, error) {
 		first = end
 		groupKeys = max(1, min(2*groupKeys, mostProbeKeys, groupKeys*mostCandidates/(candidates+1)))
 	}
-	return slices.DeleteFunc(p.reads, func(r *fileSearch) bool { return r == nil }), nil
+	p.passOnToHeirs()
+	return slices.DeleteFunc(p.reads[:len(s.view.files)], func(r *fileSearch) bool { return r == nil }), nil
 }
 
 // chooseFiles decides which files to read whole, and which to ask the index about.
@@ -67,9 +69,14 @@ func (p *planner) chooseFiles() error {
 		s.noteProfile(f.profile)
 	}
 
+	allCovered := len(p.probed) == len(s.view.covered)
+	if err := p.addAncestors(); err != nil {
+		return err
+	}
+
 	p.hasText = s.hasText
 	p.types = s.types.members()
-	if len(p.probed) == len(s.view.covered) {
+	if allCovered && len(p.files) == len(s.view.files) {
 		return nil
 	}
 	return p.narrow()
@@ -77,14 +84,49 @@ func (p *planner) chooseFiles() error {
 
 // narrow makes the filters answer for p.probed only.
 func (p *planner) narrow() (err error) {
-	p.filters, err = p.search.view.filtersOf(p.probed)
+	indexed := make([]index.File, len(p.probed))
+	for position, i := range p.probed {
+		indexed[position] = p.files[i].indexed()
+	}
+	p.filters, err = p.filters.Of(indexed)
 	return err
+}
+
+// addAncestors has the index asked about those too, if an uncovered file is to be read.
+// Which file has which ancestor shows only when it is open.
+func (p *planner) addAncestors() (err error) {
+	s := p.search
+	s.ancestors = nil
+	if s.opts.NoFilters || !slices.ContainsFunc(p.reads, func(r *fileSearch) bool { return r != nil }) {
+		return nil
+	}
+	s.ancestors, err = s.view.ancestors()
+	if err != nil {
+		return err
+	}
+	p.files = slices.Clip(p.files)
+	for _, a := range s.ancestors.all {
+		p.probed = append(p.probed, len(p.files))
+		p.files = append(p.files, a.File)
+		p.reads = append(p.reads, nil)
+		s.noteProfile(a.profile)
+	}
+	return nil
+}
+
+// passOnToHeirs keeps what is planned for the ancestors.
+func (p *planner) passOnToHeirs() {
+	s := p.search
+	s.inherited = map[*ancestor]*fileSearch{}
+	for i, plan := range p.reads[len(s.view.files):] {
+		s.inherited[s.ancestors.all[i]] = plan
+	}
 }
 
 // read returns the search of a file of the view, and makes it if need be.
 func (p *planner) read(file int) *fileSearch {
 	if p.reads[file] == nil {
-		p.reads[file] = newFileSearch(p.search, p.search.view.files[file])
+		p.reads[file] = newFileSearch(p.search, p.files[file])
 	}
 	return p.reads[file]
 }
@@ -146,7 +188,7 @@ func (p *planner) probeKeys(ctx context.Context, first, end int) (int, error) {
 			previous = file
 		}
 		if p.hasText && k.words == 0 {
-			if err := p.addTextParts(ctx); err != nil {
+			if err := p.addTextParts(ctx, first+i); err != nil {
 				return 0, err
 			}
 		}
@@ -193,7 +235,7 @@ func (p *planner) candidatesOf(k keyProbes, found [][]index.Candidate) []index.C
 }
 
 func (p *planner) profileOf(c index.Candidate) profile {
-	return p.search.view.files[p.probed[c.File]].profile
+	return p.files[p.probed[c.File]].profile
 }
 
 func allHave(lists [][]index.Candidate, c index.Candidate) bool {
@@ -206,12 +248,16 @@ func allHave(lists [][]index.Candidate, c index.Candidate) bool {
 }
 
 // addTextParts plans to read every part that has text, for a key that has no word to probe.
-func (p *planner) addTextParts(ctx context.Context) error {
+func (p *planner) addTextParts(ctx context.Context, key int) error {
 	if p.textParts {
 		return nil
 	}
 	p.textParts = true
 	candidates, err := p.filters.AppendCandidates(ctx, nil, textEntry)
+	s := p.search
+	if s.column == anyColumn && slices.ContainsFunc(candidates, func(c index.Candidate) bool { return p.profileOf(c).byWords }) {
+		s.warn(noProbeWarning(s.keys.asText(key)))
+	}
 	for _, c := range candidates {
 		if p.search.matchesText(p.profileOf(c)) {
 			p.read(p.probed[c.File]).addForAnyKey(c.Part)

@@ -1,219 +1,149 @@
 package files
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/input"
-	"github.com/skipstone/skipstone/internal/words"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
-	"github.com/skipstone/skipstone/lookup/index/files/internal/spool"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/textparts"
 )
 
-// scan gives the collector the rows of the planned parts of an open file.
+// scan gives the collector the rows of the parts of an open file that may have a key.
 func (f *fileSearch) scan(ctx context.Context, h *dataset.Handle, c *collector) error {
 	if h.SizeBytes == 0 {
 		return nil
 	}
-	reader := f.search.view.reader
-	opts := reader.scanOptions(h)
+	defer func() { f.counts.PartsRead += c.parts }()
+	s := f.search
+	if !f.whole {
+		return f.scanCovered(ctx, h, c)
+	}
+	isParquet, err := s.view.reader.isParquet(h)
+	if err != nil {
+		return err
+	}
+	if isParquet {
+		return f.scanParquet(ctx, h, c)
+	}
+	if f.file.Status == Covered || s.ancestors == nil {
+		return f.scanText(ctx, h, c, noInheritance(), nil)
+	}
+	from, err := s.ancestors.find(ctx, h)
+	if err != nil {
+		return err
+	}
+	return f.scanText(ctx, h, c, from, s.inherited[from.ancestor])
+}
+
+// scanCovered reads a file that was covered when it was listed. A log in use has grown since.
+func (f *fileSearch) scanCovered(ctx context.Context, h *dataset.Handle, c *collector) error {
+	indexed := asAncestor(f.file, f.search.view.filters)
+	switch {
+	case indexed == nil && (h.Version != f.file.listed.Version || !f.file.hasRowGroups(f.search.view.filters)):
+		f.whole = true
+		return f.scan(ctx, h, c)
+	case indexed == nil:
+		return f.scanParquet(ctx, h, c)
+	case h.Version == f.file.listed.Version:
+		return f.scanText(ctx, h, c, indexed.whole(), f)
+	}
+	from, err := indexed.compare(ctx, h)
+	if err != nil {
+		return err
+	}
+	return f.scanText(ctx, h, c, from, f)
+}
+
+func (f *fileSearch) scanParquet(ctx context.Context, h *dataset.Handle, c *collector) error {
+	opts := f.search.view.reader.scanOptions(h)
 	opts.Wanted = f.search.keys.inColumn
 	rows, err := input.Scan(ctx, f.file.Name, h.Bytes(), opts)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	if rows.Format() == input.Words && f.search.column != anyColumn {
-		return nil
-	}
-
-	if ranges, ok := f.ranges(rows.Format()); ok {
-		for _, r := range ranges {
-			rows.Seek(r.from, r.end)
-			f.counts.PartsRead++
-			if err := c.collect(rows); err != nil || c.stoppedEarly() {
-				return err
-			}
-		}
-		return nil
-	}
-
-	err = c.collect(rows)
-	f.counts.PartsRead = max(c.parts, 1)
-	f.profile.types = make([]typeSet, len(reader.input.columns()))
-	f.profile.takeSummary(rows.Format(), rows.Summary())
-	return err
-}
-
-// partRange is the rows of one part.
-type partRange struct {
-	from input.Part
-	end  int64
-}
-
-// ranges returns the planned parts in order, or false if the whole file must be read.
-func (f *fileSearch) ranges(format input.Format) ([]partRange, bool) {
 	if f.whole {
-		return nil, false
+		defer f.noteProfile(rows)
+		return c.collect(rows)
 	}
-	var ranges []partRange
-	if format == input.Parquet {
-		for _, rowGroup := range slices.Sorted(maps.Keys(f.parts)) {
-			ranges = append(ranges, partRange{from: input.Part{Offset: rowGroup}, end: rowGroup + 1})
-		}
-		return ranges, true
-	}
-
-	_, stored, _ := cutProfile(f.search.view.filters.Notes(f.file.position))
-	parts, ok := parseParts(stored)
-	for i, part := range parts {
-		if _, planned := f.parts[part.Offset]; !planned {
-			continue
-		}
-		r := partRange{from: part, end: input.ToEnd}
-		if i+1 < len(parts) {
-			r.end = parts[i+1].Offset
-		}
-		ranges = append(ranges, r)
-	}
-	return ranges, ok && len(ranges) == len(f.parts)
-}
-
-// collector turns those rows of one file that have a key into hits.
-type collector struct {
-	search *search
-	writer *spool.Writer
-	record []byte
-	lines  *words.Matcher // nil until there is text
-
-	// mostRows is how many hits of a key the file need give, or 0 for all.
-	mostRows int64
-	// openKeys counts the keys that the file may have, and that have fewer hits than that.
-	openKeys int
-
-	row, part int64
-	parts     int64 // that had a row
-	found     map[int]keyTally
-	confirmed int64 // pairs of a key and a part that has it
-}
-
-// keyTally is a key's hits in a file, and the place of the last.
-type keyTally struct{ hits, part, row int64 }
-
-func newCollector(f *fileSearch, w *spool.Writer) *collector {
-	s := f.search
-	c := &collector{search: s, writer: w, openKeys: len(s.keys.distinct), part: -1, found: map[int]keyTally{}}
-	if f.knowsKeys() {
-		c.openKeys = len(f.keys)
-	}
-	switch {
-	case s.opts.FilesOnly:
-		c.mostRows = 1
-	case s.changes.rounds == 1: // later, some hits may be repeats
-		c.mostRows = s.opts.Limit
-	}
-	return c
-}
-
-func (c *collector) stoppedEarly() bool { return c.openKeys == 0 }
-
-// collect reads to the end of the file or of the part that was sought, or until it has enough.
-func (c *collector) collect(rows *input.Scanner) error {
-	defer c.writer.Flush()
-	for !c.stoppedEarly() && rows.Next() {
-		if part := rows.Part().Offset; part != c.part {
-			c.part = part
-			c.parts++
-			c.writer.Flush()
-		}
-		if text, isText := rows.Text(); isText {
-			c.matchText(text, rows.Line())
-		} else if err := c.matchKeys(rows); err != nil {
+	for _, rowGroup := range slices.Sorted(maps.Keys(f.parts)) {
+		rows.Seek(input.Part{Offset: rowGroup}, rowGroup+1)
+		if err := c.collect(rows); err != nil || c.stoppedEarly() {
 			return err
 		}
-	}
-	return rows.Err()
-}
-
-func (c *collector) matchKeys(rows *input.Scanner) error {
-	s := c.search
-	c.row++
-	var matched []int
-	for {
-		key, ok := rows.NextKey()
-		if !ok {
-			break
-		}
-		if s.column != anyColumn && key.Column != s.column {
-			continue
-		}
-		for _, number := range s.keys.inColumn.Match(key) {
-			if c.admit(number) {
-				matched = append(matched, number)
-			}
-		}
-	}
-	if len(matched) == 0 {
-		return nil
-	}
-
-	h := hit{line: rows.Line()}
-	if s.opts.wantsRows() {
-		row, err := rows.RowAsJSON()
-		if err != nil {
-			return err
-		}
-		h.row = row
-	}
-	for _, h.key = range matched {
-		c.give(h)
 	}
 	return nil
 }
 
-// matchText takes whole lines, and the number of the first.
-func (c *collector) matchText(text []byte, line int64) {
-	if c.lines == nil {
-		c.lines = c.search.keys.inText().NewMatcher()
-	}
-	counted := 0
-	for m := range c.lines.Search(text) {
-		line += int64(bytes.Count(text[counted:m.Start], []byte{'\n'}))
-		counted = m.Start
-		c.row++ // a line comes once for each key
-		if !c.admit(m.Key) {
-			continue
-		}
-		h := hit{key: m.Key, line: line, isText: true}
-		if c.search.opts.wantsRows() {
-			h.row = text[m.Start:m.End]
-		}
-		c.give(h)
-	}
+// noteProfile keeps what has been seen of rows that the index does not have.
+func (f *fileSearch) noteProfile(rows *input.Scanner) {
+	f.profile.types = make([]typeSet, len(f.search.view.reader.input.columns()))
+	f.profile.takeSummary(rows.Format(), rows.Summary())
 }
 
-// admit notes that the present row has a key, and reports whether that is a hit to give.
-func (c *collector) admit(number int) bool {
-	tally := c.found[number]
-	if tally.hits > 0 && tally.row == c.row { // the row has the key twice
-		return false
+// scanText reads those of the inherited parts that a plan has, and the tail.
+func (f *fileSearch) scanText(ctx context.Context, h *dataset.Handle, c *collector, from inheritance, plan *fileSearch) error {
+	s := f.search
+	f.inherited = from.layout
+	file := s.view.reader.textFile(ctx, f.file, h, from)
+	if file.Options.Format == input.Words && s.column != anyColumn {
+		return nil
 	}
-	if tally.hits == 0 || tally.part != c.part {
-		c.confirmed++
+	if s.opts.Context > 0 && s.opts.wantsRows() {
+		c.context = newSurroundings(ctx, file, s.opts)
+		defer c.context.close()
 	}
-	tally = keyTally{hits: tally.hits + 1, part: c.part, row: c.row}
-	c.found[number] = tally
-
-	if tally.hits == c.mostRows {
-		c.openKeys--
+	for _, r := range runsOf(partsToRead(from.layout, plan)) {
+		if err := f.scanRun(ctx, file, r, c); err != nil || c.stoppedEarly() {
+			return err
+		}
 	}
-	return c.mostRows == 0 || tally.hits <= c.mostRows
+	return nil
 }
 
-func (c *collector) give(h hit) {
-	h.rows = 1
-	c.record = h.append(c.record[:0])
-	c.writer.Add(c.record)
+func (f *fileSearch) scanRun(ctx context.Context, file textparts.File, r run, c *collector) error {
+	rows, err := file.Read(ctx, r.first, r.end)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if rows.SkippedCheckpoint != nil && f.warning == "" {
+		f.warning = fmt.Sprintf("reading more of %q than it should take, until the index is repaired: %v", f.file.Name, rows.SkippedCheckpoint)
+	}
+	if r.end > file.Layout.Kept() {
+		defer f.noteProfile(rows.Scanner)
+	}
+	return c.collect(rows.Scanner)
+}
+
+// partsToRead returns, in order, the kept parts that a plan has, and the tail. A nil plan has none.
+func partsToRead(layout textparts.Layout, plan *fileSearch) []int {
+	var parts []int
+	for part := range layout.Kept() {
+		if plan != nil && plan.hasPart(int64(part)) {
+			parts = append(parts, part)
+		}
+	}
+	if layout.HasTail() {
+		parts = append(parts, layout.Kept())
+	}
+	return parts
+}
+
+// run is parts that follow one another, and so need only one checkpoint.
+type run struct{ first, end int }
+
+func runsOf(parts []int) []run {
+	var runs []run
+	for _, part := range parts {
+		if last := len(runs) - 1; last >= 0 && runs[last].end == part {
+			runs[last].end++
+		} else {
+			runs = append(runs, run{part, part + 1})
+		}
+	}
+	return runs
 }

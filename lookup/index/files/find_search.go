@@ -21,6 +21,10 @@ type search struct {
 	changes *changes
 	output  *output
 
+	// Of the present round, if it reads an uncovered file: the ancestors, and what may be in each.
+	ancestors *ancestors
+	inherited map[*ancestor]*fileSearch
+
 	info FindInfo
 	// What the files that were searched have between them.
 	types   typeSet
@@ -147,10 +151,23 @@ func (s *search) take(r *fileSearch, record []byte) error {
 func (s *search) finishFile(r *fileSearch) error {
 	s.changes.endFile(r)
 	s.noteProfile(r.profile)
+	s.noteUnindexed(r)
+	if r.warning != "" {
+		s.warn(r.warning)
+	}
 	if r.err != nil {
 		s.info.Failures = append(s.info.Failures, Failure{File: r.file.Name, Err: r.err})
 	}
 	return s.output.endFile()
+}
+
+// mostWarnings keeps what is wrong with every file from hiding all else.
+const mostWarnings = 10
+
+func (s *search) warn(text string) {
+	if len(s.info.Warnings) < mostWarnings && !slices.Contains(s.info.Warnings, text) {
+		s.info.Warnings = append(s.info.Warnings, text)
+	}
 }
 
 func (s *search) noteProfile(p profile) {

@@ -88,6 +88,11 @@ func (in Input) columns() []string {
 	return in.Keys
 }
 
+// byWords reports whether every text file is indexed by its words.
+func (in Input) byWords() bool {
+	return in.Words || (len(in.Keys) == 0 && in.Format == "" && in.DefaultFormat == "")
+}
+
 // foldsWords reports whether words match in any case, as hexadecimal digits do.
 func (in Input) foldsWords() bool { return in.IgnoreCase || in.Hex }
 
@@ -101,8 +106,7 @@ func (in Input) formatOf(name string) input.Format {
 		}
 	}
 
-	byWords := in.Words || (len(in.Keys) == 0 && in.Format == "" && in.DefaultFormat == "")
-	if byWords && format != input.Parquet {
+	if in.byWords() && format != input.Parquet {
 		return input.Words
 	}
 	return format

@@ -16,7 +16,7 @@ import (
 // Status says whether the index answers for a file, or why not.
 type Status string
 
-// The statuses. A file of any but Covered is read whole by every search.
+// The statuses. Of a file of any but Covered, every search reads all that the index lacks.
 const (
 	Covered  Status = "covered"  // it has the version that was indexed, under the present settings
 	Added    Status = "new"      // the index has never had it
@@ -40,6 +40,9 @@ type File struct {
 	position int // in its view's filters
 	profile  profile
 }
+
+// indexed returns the file as the index has it.
+func (f File) indexed() index.File { return index.File{Name: f.listed.Name, Version: f.stamp} }
 
 // KeyTypes returns the types of a covered file's key columns, each once.
 func (f File) KeyTypes() []parquet.KeyType { return f.profile.typesIn(anyColumn).members() }

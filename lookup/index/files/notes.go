@@ -5,11 +5,13 @@ import (
 	"math"
 
 	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/lookup/index"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/textparts"
 	"github.com/skipstone/skipstone/lookup/index/parquet"
 )
 
 // The index keeps notes with each file: its profile, which every view reads, and then
-// its parts, which only a search that has a candidate in it does.
+// for text its parts, which only a search that has a candidate in it does.
 
 // profile is what reading a whole file has shown.
 type profile struct {
@@ -18,7 +20,21 @@ type profile struct {
 	// byWords says that the whole file is text without keys.
 	byWords bool
 
-	rows, keylessRows, unparsedLines int64
+	rowCounts
+}
+
+// rowCounts are those of a file, or of its leading parts.
+type rowCounts struct{ rows, keylessRows, unparsedLines int64 }
+
+// covers reports whether a profile has the rows of another, and at least its types. One that
+// was inherited keeps those of parts that have gone.
+func (p profile) covers(other profile) bool {
+	for column, types := range other.types {
+		if types&^p.typesIn(column) != 0 {
+			return false
+		}
+	}
+	return p.rowCounts == other.rowCounts
 }
 
 // hasText reports whether some of the file is matched by words.
@@ -83,39 +99,46 @@ func cutProfile(notes []byte) (p profile, parts []byte, ok bool) {
 	return p, r.rest, !r.failed
 }
 
-// appendParts stores the parts of a text file after its first, which is always the zero
-// Part. Each has its distances from the one before, and its context if that has changed.
-func appendParts(dst []byte, parts []input.Part) []byte {
-	var before input.Part
-	for _, part := range parts {
-		dst = binary.AppendUvarint(dst, uint64(part.Offset-before.Offset))
-		dst = binary.AppendUvarint(dst, uint64(part.Lines-before.Lines))
-		if part.Context == before.Context {
-			dst = append(dst, 0)
-		} else {
-			dst = append(dst, 1)
-			dst = binary.AppendUvarint(dst, uint64(len(part.Context)))
-			dst = append(dst, part.Context...)
-		}
-		before = part
+// textNotes follow the profile of a text file that is not empty.
+type textNotes struct {
+	parts  *textparts.Map
+	before []rowCounts // of all that comes before each part, so that a file can keep some of them
+}
+
+func (t *textNotes) append(dst []byte) []byte {
+	parts := t.parts.Append(nil)
+	dst = binary.AppendUvarint(dst, uint64(len(parts)))
+	dst = append(dst, parts...)
+	for i, counts := range t.before[1:] {
+		last := t.before[i]
+		dst = binary.AppendUvarint(dst, uint64(counts.rows-last.rows))
+		dst = binary.AppendUvarint(dst, uint64(counts.keylessRows-last.keylessRows))
+		dst = binary.AppendUvarint(dst, uint64(counts.unparsedLines-last.unparsedLines))
 	}
 	return dst
 }
 
-// parseParts returns all the parts of a text file, its first included.
-func parseParts(stored []byte) ([]input.Part, bool) {
+func parseTextNotes(stored []byte) (*textNotes, bool) {
 	r := notesReader{rest: stored}
-	var part input.Part
-	parts := []input.Part{part}
-	for len(r.rest) > 0 {
-		part.Offset += r.number()
-		part.Lines += r.number()
-		if r.number() == 1 {
-			part.Context = string(r.bytes())
-		}
-		parts = append(parts, part)
+	parts, err := textparts.ParseMap(r.bytes())
+	if err != nil {
+		return nil, false
 	}
-	return parts, !r.failed
+	t := &textNotes{parts: parts, before: make([]rowCounts, parts.Parts())}
+	var counts rowCounts
+	for i := 1; i < len(t.before); i++ {
+		counts.rows += r.number()
+		counts.keylessRows += r.number()
+		counts.unparsedLines += r.number()
+		t.before[i] = counts
+	}
+	return t, !r.failed && len(r.rest) == 0
+}
+
+// hasRowGroups reports whether a covered file's parts are those of Parquet, which need no notes.
+func (f File) hasRowGroups(filters *index.View) bool {
+	_, rest, _ := cutProfile(filters.Notes(f.position))
+	return len(rest) == 0
 }
 
 // notesReader gives zeros from its first failure on.

@@ -5,10 +5,12 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/input"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/internal/vfs"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/textparts"
 )
 
 // reader reads files under one set of settings. Every file that is indexed,
@@ -37,18 +39,43 @@ func (r reader) each(ctx context.Context, n int, read func(i int) error) error {
 	return parallel.Each(ctx, n, r.workers, read)
 }
 
-// Each doubling of a file's parts costs its index one bit per key.
+// A hit reads a part. But a word has an entry for each part that it is in, a part of gzip
+// has a checkpoint, and each doubling of the parts costs the index one bit per entry.
 const (
-	minPartBytes = 256 << 10
-	maxParts     = 4096
+	keyedPartBytes = 256 << 10
+	largePartBytes = 1 << 20
+	maxParts       = 4096
 )
 
 // scanOptions says how to read an open file.
 func (r reader) scanOptions(h *dataset.Handle) input.ScanOptions {
 	opts := r.input.scanOptions(h.Name)
 	opts.FieldNames = !r.flagNames
-	opts.PartBytes = max(minPartBytes, h.SizeBytes/maxParts)
+	opts.PartBytes = largePartBytes
+	if opts.Format != input.Words {
+		opts.PartBytes = keyedPartBytes
+	}
+	opts.PartBytes = max(opts.PartBytes, h.SizeBytes/maxParts)
 	return opts
+}
+
+// isParquet goes by the format of an open file, or else by its first bytes.
+func (r reader) isParquet(h *dataset.Handle) (bool, error) {
+	if r.input.formatOf(h.Name) == input.Parquet {
+		return true, nil
+	}
+	head := make([]byte, min(input.SniffBytes, h.SizeBytes))
+	_, err := h.ReadAt(head, 0)
+	return input.Sniff(head) == input.ParquetFile, fault.IO(h.Name, fault.NoOffset, err)
+}
+
+// textFile describes an open file that is not Parquet.
+func (r reader) textFile(ctx context.Context, f File, h *dataset.Handle, from inheritance) textparts.File {
+	file := textparts.File{Name: f.Name, Stored: h.Bytes(), Options: r.scanOptions(h), GzipPartBytes: largePartBytes, Layout: from.layout}
+	if from.ancestor != nil {
+		file.Checkpoints = from.ancestor.checkpoints(ctx)
+	}
+	return file
 }
 
 // readListed gives an open file to read, unless it no longer has the version that was listed.

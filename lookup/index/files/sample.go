@@ -3,10 +3,12 @@ package files
 import (
 	"bytes"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/skipstone/skipstone/internal/input"
+	"github.com/skipstone/skipstone/internal/words"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 )
 
@@ -33,7 +35,12 @@ func (v *View) SampleKeys(ctx context.Context) ([][]byte, error) {
 				return err
 			}
 			defer rows.Close()
-			samples[i] = sampleKeys(rows, rand.New(rand.NewPCG(uint64(i), 0)))
+			random := rand.New(rand.NewPCG(uint64(i), 0))
+			if f.ByWords() {
+				samples[i] = sampleWords(rows, random)
+			} else {
+				samples[i] = sampleKeys(rows, random)
+			}
 			return rows.Err()
 		})
 	})
@@ -55,6 +62,31 @@ func sampleKeys(rows *input.Scanner, random *rand.Rand) [][]byte {
 			} else if at := random.IntN(seen); at < sampleFileKeys {
 				sample[at] = bytes.Clone(key.Text)
 			}
+		}
+	}
+	return sample
+}
+
+// sampleWords draws from the rarest words of a file's first part, since it is IDs that people look for.
+func sampleWords(rows *input.Scanner, random *rand.Rand) [][]byte {
+	lines := map[string]int{}
+	for readBytes := 0; readBytes < largePartBytes && rows.Next(); {
+		text, _ := rows.Text()
+		readBytes += len(text)
+		for line := range bytes.Lines(text) {
+			for _, word := range words.Probes(line, false) {
+				lines[string(word)]++
+			}
+		}
+	}
+
+	all := slices.Sorted(maps.Keys(lines))
+	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	slices.SortStableFunc(all, func(a, b string) int { return lines[a] - lines[b] })
+	var sample [][]byte
+	for _, word := range all[:min(len(all), sampleFileKeys)] {
+		if lines[word] <= 2*lines[all[0]] {
+			sample = append(sample, []byte(word))
 		}
 	}
 	return sample

@@ -67,6 +67,7 @@ type update struct {
 	reads    []*fileUpdate // in the order of the files
 	kept     []File        // the covered files that are not read
 	forgets  []string      // the full names of the files that had gone by the listing
+	reusable []index.File  // the indexed files whose entries may pass to those that are read
 	excluded int
 	warnings []Warning // of the files as a whole
 }
@@ -80,7 +81,7 @@ func (x *Index) planUpdate(ctx context.Context, settings Settings, opts UpdateOp
 
 	var damaged map[string]bool
 	if opts.Repair && !opts.Rebuild {
-		faults, err := x.index.Verify(ctx, store.VerifyOptions{Progress: opts.RepairProgress})
+		faults, err := x.verifyIndex(ctx, store.VerifyOptions{Progress: opts.RepairProgress})
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +97,9 @@ func (x *Index) planUpdate(ctx context.Context, settings Settings, opts UpdateOp
 		return nil, err
 	}
 
+	if !opts.Rebuild {
+		u.reusable = slices.DeleteFunc(u.view.replaced(), func(f index.File) bool { return damaged[f.Name] })
+	}
 	digests := newDigests(settings.Input)
 	for _, f := range u.view.files {
 		if f.Status != Covered || opts.Rebuild || damaged[f.listed.Name] {
@@ -159,8 +163,16 @@ func (u *update) readFiles(ctx context.Context, batch *index.Batch, report func(
 	}
 	progress := parallel.NewProgress(report, totalBytes)
 
+	// This view is no older than the batch, whose commit takes no entries that have changed since it began.
+	filters, err := u.index.index.View(u.reusable)
+	if err != nil {
+		return err
+	}
+	known := newAncestors(u.reusable, filters, u.view.settings.Input)
+
 	reader := u.view.reader
 	return reader.each(ctx, len(u.reads), func(i int) error {
+		u.reads[i].ancestors = known
 		if err := u.reads[i].run(ctx, reader, batch, progress); err != nil {
 			return err
 		}
@@ -188,6 +200,11 @@ func (u *update) commit(ctx context.Context, batch *index.Batch, info UpdateInfo
 	}
 	for _, name := range u.goneFiles() {
 		if err := batch.Remove(name); err != nil {
+			return err
+		}
+	}
+	if u.view.settings.Input.byWords() { // nearly every line has an entry of its own
+		if err := batch.ShortenHashes(); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
+	"github.com/skipstone/skipstone/lookup/index/files/internal/textparts"
 )
 
 // maxAttempts is how often an update reads a file that is rewritten meanwhile.
@@ -17,13 +18,15 @@ const maxAttempts = 3
 
 // fileUpdate is the indexing of one file.
 type fileUpdate struct {
-	file   File
-	digest string
+	file      File
+	digest    string
+	ancestors *ancestors
 
 	// What run found out: either err, or the rest.
 	err     error
 	profile profile
 	summary input.Summary
+	reused  bool
 }
 
 // run adds the file's entries to the batch. It keeps an error of the file in
@@ -67,13 +70,16 @@ func (u *fileUpdate) attempt(ctx context.Context, reader reader, batch *index.Ba
 
 	entry := index.File{Name: h.Name, Version: newStamp(u.digest, h.File).String()}
 	err = batch.Put(entry, func(w *index.FileWriter) error {
-		read, err := reader.readEntries(ctx, u.file, h, w)
+		read, err := reader.indexFile(ctx, u.file, h, u.ancestors, w)
 		_, u.err = h.Conclude(err)
+		if errors.Is(u.err, textparts.ErrChanged) {
+			u.err = dataset.ErrChanged
+		}
 		if u.err != nil {
 			return u.err // which keeps the file out of the batch
 		}
 		w.SetNotes(read.notes())
-		u.profile, u.summary = read.profile, read.summary
+		u.profile, u.summary, u.reused = read.profile, read.summary, read.reused
 		return nil
 	})
 	if u.err != nil { // if the batch was the cause, its next use says so

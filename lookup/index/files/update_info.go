@@ -12,6 +12,8 @@ type UpdateInfo struct {
 	Files int
 	// Added, Changed and Removed count the files whose entries were written or dropped.
 	Added, Changed, Removed int
+	// Reused counts those of the added and changed files that took over entries, as after a rename or an append.
+	Reused int
 
 	// UnparsedLines are the lines, in all covered files, that are not in their file's
 	// format. They are found by their words.
@@ -57,6 +59,9 @@ func (u *update) summarise() UpdateInfo {
 	info.Warnings = slices.Concat(info.Warnings, u.warnings, u.fileWarnings())
 
 	for _, r := range u.reads {
+		if r.reused {
+			info.Reused++
+		}
 		switch {
 		case r.vanished():
 			info.Files--
@@ -87,7 +92,7 @@ func (u *update) keyColumns() []string {
 	seen := map[string]bool{"": true}
 	for column := range u.view.settings.Input.columns() {
 		for _, r := range u.reads {
-			if r.profile.typesIn(column) == 0 {
+			if r.profile.typesIn(column) == 0 || len(r.summary.Columns) == 0 {
 				continue
 			}
 			if name := r.summary.Columns[column].Name; !seen[name] {

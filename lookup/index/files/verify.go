@@ -1,14 +1,11 @@
 package files
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
-	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index"
-	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
@@ -36,7 +33,7 @@ type Verification struct {
 // and looks up every key of the covered ones. It may return what it has found
 // together with an error that kept it from finding more.
 func (x *Index) Verify(ctx context.Context, opts store.VerifyOptions) (Verification, error) {
-	faults, err := x.index.Verify(ctx, opts)
+	faults, err := x.verifyIndex(ctx, opts)
 	result := Verification{Faults: faults}
 	if err != nil {
 		return result, err
@@ -86,32 +83,4 @@ func affectedFiles(faults []index.Fault) map[string]bool {
 		}
 	}
 	return affected
-}
-
-// checkFile makes sure that the index has all that reading a covered file gives today.
-func (v *View) checkFile(ctx context.Context, file int) error {
-	f := v.files[file]
-	return v.reader.readListed(ctx, f, func(h *dataset.Handle) error {
-		checker := &entryChecker{ctx: ctx, filters: v.filters, position: f.position}
-		read, err := v.reader.readEntries(ctx, f, h, checker)
-		if err == nil && !bytes.Equal(read.notes(), v.filters.Notes(f.position)) {
-			return fault.Damaged("", fault.NoOffset, "%w: it has other parts or columns for it", errHidden)
-		}
-		return err
-	})
-}
-
-// entryChecker is an entrySink that fails for an entry that does not lead to its own part.
-type entryChecker struct {
-	ctx      context.Context
-	filters  *index.View
-	position int
-	err      error
-}
-
-func (c *entryChecker) Add(part int64, entry []byte) error {
-	if c.err == nil && !c.filters.IsCandidate(c.ctx, index.Candidate{File: c.position, Part: part}, entry) {
-		c.err = fault.Damaged("", fault.NoOffset, "%w: %.80q", errHidden, entry)
-	}
-	return c.err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/render"
@@ -38,6 +39,8 @@ type View struct {
 	// filters answers for the covered files. Its file i is files[covered[i]].
 	filters *index.View
 	covered []int
+	// ancestors are found when a search first meets an uncovered file.
+	ancestors func() (*ancestors, error)
 }
 
 // View lists the index's paths. It fails if they have all gone, as a scan would:
@@ -88,6 +91,7 @@ func (x *Index) newView(settings storedSettings, listed dataset.Listing) (*View,
 	if err := v.openFilters(); err != nil {
 		return nil, err
 	}
+	v.ancestors = sync.OnceValues(v.findAncestors)
 
 	prefix := settings.namePrefix()
 	for _, name := range listed.PassedOver {
@@ -157,7 +161,7 @@ func (f *File) takeNotes(filters *index.View, position int) {
 func (v *View) filtersOf(files []int) (*index.View, error) {
 	indexed := make([]index.File, len(files))
 	for position, i := range files {
-		indexed[position] = index.File{Name: v.files[i].listed.Name, Version: v.files[i].stamp}
+		indexed[position] = v.files[i].indexed()
 	}
 	return v.index.index.View(indexed)
 }

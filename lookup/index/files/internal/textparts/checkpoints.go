@@ -1,17 +1,14 @@
 package textparts
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/gzipseek"
 )
-
-// ErrCheckpoint says that a checkpoint is not as it was written. That costs a longer read, and never a row.
-var ErrCheckpoint = errors.New("a checkpoint is damaged")
 
 // read returns the stored form of a checkpoint.
 func (c checkpointRef) read(checkpoints io.ReaderAt) ([]byte, error) {
@@ -20,7 +17,7 @@ func (c checkpointRef) read(checkpoints io.ReaderAt) ([]byte, error) {
 		return nil, fmt.Errorf("reading a checkpoint: %w", err)
 	}
 	if xxhash.Sum64(data) != c.sum {
-		return nil, fmt.Errorf("%w, at offset %d", ErrCheckpoint, c.offset)
+		return nil, fault.Damaged("", c.offset, "a checkpoint fails its checksum")
 	}
 	return data, nil
 }

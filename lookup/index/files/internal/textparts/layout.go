@@ -13,7 +13,7 @@ type Layout struct {
 	kept int
 	// sameBytes is how much of its start the file is known to share with the one that was cut.
 	sameBytes int64
-	extends bool
+	extends   bool
 }
 
 var nothingKnown = &Map{parts: make([]part, 1)}
@@ -22,7 +22,9 @@ var nothingKnown = &Map{parts: make([]part, 1)}
 func Unknown() Layout { return Layout{m: nothingKnown} }
 
 // Unchanged returns the layout of the very file that was cut.
-func (m *Map) Unchanged() Layout { return Layout{m: m, kept: len(m.parts), sameBytes: m.sums.sizeBytes, extends: true} }
+func (m *Map) Unchanged() Layout {
+	return Layout{m: m, kept: len(m.parts), sameBytes: m.sums.sizeBytes, extends: true}
+}
 
 // Compare reads a file for as long as it has the bytes of the one that was cut. Unless it
 // has those and no more, the last part is not kept: an append may have finished its last word.

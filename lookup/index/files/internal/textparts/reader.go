@@ -15,7 +15,9 @@ type File struct {
 	Name    string
 	Stored  *io.SectionReader
 	Options input.ScanOptions
-	Layout  Layout
+	// GzipPartBytes is the least PartBytes in gzip, where each part costs a checkpoint.
+	GzipPartBytes int64
+	Layout        Layout
 	// Checkpoints has what a [Cutter] wrote for the layout's map. An unknown layout needs none.
 	Checkpoints io.ReaderAt
 }
@@ -56,6 +58,7 @@ func (f File) read(ctx context.Context, first, end int, prepare func(*gzipseek.R
 	if inGzip {
 		r.gzip = gzipseek.Resume(r.blocks, start)
 		prepare(r.gzip)
+		f.Options.PartBytes = max(f.Options.PartBytes, f.GzipPartBytes)
 		r.text.reader, r.text.offset = r.gzip, start.TextOffset
 		err = r.text.skipTo(from.Offset)
 	}
