@@ -64,8 +64,11 @@ func BenchmarkWriteMixed(b *testing.B) {
 		b.ReportMetric(times.Mean()*float64(len(times))/records, "record-ns")
 		b.ReportMetric(times.Quantile(1)/1e6, "slowest-commit-ms")
 
+		onDisk := folderBytes(b, counter, filtersFolder)
 		clean(b, s)
 		live := folderBytes(b, counter, filtersFolder)
+		b.ReportMetric(onDisk/records, "on-disk-B/entry")
+		b.ReportMetric(onDisk/live, "on-disk/live")
 		b.ReportMetric(live/records, "live-B/entry")
 		b.ReportMetric(float64(counter.Bytes(filtersFolder, storagetest.Write))/live, "written/live")
 	}

@@ -16,7 +16,7 @@ const (
 // Edit replaces the files from position Start up to End.
 type Edit struct {
 	Start, End int
-	Insert     []File
+	Insert     []File // which the set takes over
 	// Routes has one for each of the last files of the result, routed or not. Where
 	// any file is routed, they must reach back to Start, since all after it may move.
 	Routes []Route
@@ -56,7 +56,11 @@ func (s *Set) splice(e Edit) []*tier {
 			after = t.files[min(e.End, end)-first:]
 		}
 	}
-	return append(appendTier(older, slices.Concat(before, e.Insert, after)), newer...)
+	files := e.Insert
+	if len(before)+len(after) > 0 {
+		files = slices.Concat(before, e.Insert, after)
+	}
+	return append(appendTier(older, files), newer...)
 }
 
 // appendTier adds a tier of files, if there are any, and of the small tiers before them.

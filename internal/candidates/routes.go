@@ -19,14 +19,7 @@ type Routes struct {
 // With returns Routes in which the positions from one on have the given routes, and
 // there are no later ones. It takes time only for the routers of those positions, old and new.
 func (r *Routes) With(from int32, routes []Route) Routes {
-	changed := map[*Router][]rosterEntry{}
-	for i, route := range routes {
-		if route.Router != nil {
-			entry := rosterEntry{member: route.Member, position: from + int32(i)}
-			changed[route.Router] = append(changed[route.Router], entry)
-		}
-	}
-
+	changed := byRouter(from, routes)
 	var next Routes
 	for _, old := range r.rosters {
 		gained, gains := changed[old.Router]
@@ -47,6 +40,27 @@ func (r *Routes) With(from int32, routes []Route) Routes {
 		next.filters = append(next.filters, roster.Filter)
 	}
 	return next
+}
+
+// byRouter sorts out the routes of the positions from one on. Neighbours mostly share
+// their router, so it takes them a run at a time.
+func byRouter(from int32, routes []Route) map[*Router][]rosterEntry {
+	entries := map[*Router][]rosterEntry{}
+	for start, end := 0, 0; start < len(routes); start = end {
+		router := routes[start].Router
+		for end < len(routes) && routes[end].Router == router {
+			end++
+		}
+		if router == nil {
+			continue
+		}
+		own := slices.Grow(entries[router], end-start)
+		for i := start; i < end; i++ {
+			own = append(own, rosterEntry{member: routes[i].Member, position: from + int32(i)})
+		}
+		entries[router] = own
+	}
+	return entries
 }
 
 // Routers returns the number of routers that answer for some position.

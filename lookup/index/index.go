@@ -128,7 +128,7 @@ func (x *Index) publish(ctx context.Context) {
 	x.publishing.Lock()
 	defer x.publishing.Unlock()
 	m := x.log.Head()
-	x.current.Store(&generation{manifest: m, routers: x.filters.Open(ctx, m)})
+	x.current.Store(newGeneration(m, x.filters.Open(ctx, m)))
 	x.filters.Keep(m)
 }
 

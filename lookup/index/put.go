@@ -35,9 +35,10 @@ func (b *Batch) Add(f File, keys func(add func(part int64, key []byte) error) er
 func (b *Batch) Put(f File, fill func(w *FileWriter) error) error {
 	b.ending.RLock()
 	defer b.ending.RUnlock()
-	switch err := b.check(); {
-	case err != nil:
+	if err := b.check(); err != nil {
 		return err
+	}
+	switch {
 	case f.Version == "":
 		return fault.Invalid("%q has no version, so a change to it could not be noticed", f.Name)
 	case fill == nil:
@@ -79,7 +80,7 @@ type fileChange struct {
 	freshID    segment.ID
 	freshParts []int64
 	notes      string
-	attachment manifest.Attachment
+	attachment *manifest.Attachment
 }
 
 // Add takes a key of a part, and does not keep it.
@@ -138,6 +139,7 @@ func (w *FileWriter) SetNotes(notes []byte) { w.change.notes = string(notes) }
 // and is read only on demand. The host puts its own checksums in it. See [View.ReadAttachment].
 func (w *FileWriter) Write(p []byte) (int, error) {
 	if w.err == nil && w.upload == nil {
+		w.change.attachment = new(manifest.Attachment)
 		w.change.attachment.File, w.upload, w.err = w.batch.pending.Create(w.batch.ctx, manifest.AttachmentFile)
 	}
 	if w.err != nil {
@@ -174,7 +176,7 @@ func (c *fileChange) entries(reused []*manifest.HostFile) []manifest.Entry {
 		attachment = cmp.Or(attachment, old.Attachment)
 		if parts, _ := slices.BinarySearch(old.Parts, c.reusedBelow); parts > 0 {
 			kept := *old // with its ID and its route
-			kept.Parts, kept.Notes, kept.Attachment = old.Parts[:parts:parts], "", manifest.Attachment{}
+			kept.Parts, kept.Notes, kept.Attachment = old.Parts[:parts:parts], "", nil
 			files = append(files, &kept)
 		}
 	}

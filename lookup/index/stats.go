@@ -48,7 +48,9 @@ func (x *Index) Stats() Stats {
 			stats.Files++
 		}
 		stats.Parts += len(entry.Parts)
-		stats.SizeBytes += entry.Attachment.SizeBytes
+		if entry.Attachment != nil {
+			stats.SizeBytes += entry.Attachment.SizeBytes
+		}
 		previous = entry
 	}
 	for _, f := range m.Filters {

@@ -28,7 +28,7 @@ const WholeFile = -1
 type View struct {
 	index      *Index
 	generation *generation
-	files      [][]*manifest.HostFile // the entries of each file in the list; none if it is uncovered
+	files      []span // the entries of each file in the list; none if it is uncovered
 	routes     candidates.Routes
 	parts      []Candidate // by their position in routes
 	uncovered  []Candidate // newest first
@@ -49,31 +49,52 @@ func (x *Index) viewOf(g *generation, oldestFirst []File) (*View, error) {
 	if x.log.Closed() {
 		return nil, errClosed
 	}
-	v := &View{index: x, generation: g}
-	v.files = make([][]*manifest.HostFile, len(oldestFirst))
-	v.parts = make([]Candidate, 0, len(oldestFirst))
-	places := make([]candidates.Route, 0, len(oldestFirst))
+	v := &View{index: x, generation: g, files: make([]span, len(oldestFirst))}
+	var next int32 // the entry after the last that was matched
+	parts := 0
 	for i, f := range oldestFirst {
-		entries := g.entriesOf(f)
+		found := g.find(f, next)
+		entries := g.in(found)
 		if len(entries) == 0 || slices.ContainsFunc(entries, lacksRoute) {
 			v.uncovered = append(v.uncovered, Candidate{i, WholeFile})
 			continue
 		}
-		v.files[i] = entries
+		v.files[i], next = found, found.end
 		for _, entry := range entries {
-			for member, part := range entry.Parts {
-				v.parts = append(v.parts, Candidate{i, part})
-				places = append(places, g.routers.Route(entry, member))
-			}
+			parts += len(entry.Parts)
 		}
 	}
-	if len(places) > math.MaxInt32 {
+	if parts > math.MaxInt32 {
 		return nil, fault.Invalid("a view holds at most %d parts", math.MaxInt32)
 	}
 	slices.Reverse(v.uncovered)
-	v.routes = v.routes.With(0, places)
+	v.routeParts(parts)
 	return v, nil
 }
+
+// routeParts gives a position to each part of the covered files, of which there are so many.
+func (v *View) routeParts(parts int) {
+	v.parts = make([]Candidate, 0, parts)
+	routes := make([]candidates.Route, 0, parts)
+	var filterFile manifest.File
+	var router *candidates.Router // of filterFile, which neighbours mostly share
+	for i := range v.files {
+		for _, entry := range v.entriesOf(i) {
+			route := entry.Route()
+			if route.File != filterFile {
+				filterFile, router = route.File, v.generation.routers.Route(entry, 0).Router
+			}
+			for member, part := range entry.Parts {
+				v.parts = append(v.parts, Candidate{i, part})
+				routes = append(routes, candidates.Route{Router: router, Member: int32(route.Member + member)})
+			}
+		}
+	}
+	v.routes = v.routes.With(0, routes)
+}
+
+// entriesOf returns the entries of the file at a position in the list.
+func (v *View) entriesOf(file int) []*manifest.HostFile { return v.generation.in(v.files[file]) }
 
 // lacksRoute reports an entry whose keys no filter has, which no commit writes.
 func lacksRoute(entry *manifest.HostFile) bool {
@@ -83,10 +104,11 @@ func lacksRoute(entry *manifest.HostFile) bool {
 // Notes returns what [FileWriter.SetNotes] kept with the file at a position in the
 // view's list. An uncovered file has none.
 func (v *View) Notes(file int) []byte {
-	if v.files[file] == nil {
+	entries := v.entriesOf(file)
+	if len(entries) == 0 {
 		return nil
 	}
-	return []byte(v.files[file][0].Notes)
+	return []byte(entries[0].Notes)
 }
 
 // ReadAttachment fills p from an offset in the attachment of the file at a position in
@@ -94,11 +116,11 @@ func (v *View) Notes(file int) []byte {
 // one that is missing is [store.ErrDamaged], or [store.ErrSnapshotExpired] if a later
 // commit has replaced it.
 func (v *View) ReadAttachment(ctx context.Context, file int, p []byte, offset int64) error {
-	var attachment manifest.Attachment
-	if entries := v.files[file]; entries != nil {
+	var attachment *manifest.Attachment
+	if entries := v.entriesOf(file); len(entries) > 0 {
 		attachment = entries[0].Attachment
 	}
-	if !attachment.Exists() || offset < 0 || offset > attachment.SizeBytes-int64(len(p)) {
+	if attachment == nil || offset < 0 || offset > attachment.SizeBytes-int64(len(p)) {
 		return fault.Invalid("file %d has no attachment with %d bytes at offset %d", file, len(p), offset)
 	}
 	name := attachment.File.Name()
@@ -122,13 +144,13 @@ func (v *View) AppendCandidates(ctx context.Context, dst []Candidate, key []byte
 // key. Its cost does not grow with the other parts that hold the key, so it suits a
 // check of all of a file's keys.
 func (v *View) IsCandidate(ctx context.Context, c Candidate, key []byte) bool {
-	entries := v.files[c.File]
+	entries := v.entriesOf(c.File)
 	for _, entry := range entries {
 		if member, found := slices.BinarySearch(entry.Parts, c.Part); found {
 			return v.generation.routers.MayHold(ctx, entry, member, filter.Hash(key))
 		}
 	}
-	return entries == nil
+	return len(entries) == 0
 }
 
 func (v *View) count(lookups int) {

@@ -79,6 +79,9 @@ func verifyNewest(ctx context.Context, files *stored.Files, opts VerifyOptions) 
 		return Verification{}, err
 	}
 	census, err := cleanup.TakeCensus(ctx, log)
+	if errors.Is(err, ErrDamaged) {
+		return verifyWithoutManifest(ctx, files, err, opts)
+	}
 	if err != nil {
 		return Verification{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/skipstone/skipstone/internal/candidates"
+	"github.com/skipstone/skipstone/internal/filter"
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/internal/live"
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
@@ -99,19 +100,26 @@ func (s *Store) giveFilters(ctx context.Context, old *view, change *viewChange) 
 	for _, entry := range old.manifest.Entries.From(change.start) {
 		oldRoutes[entry.ID()] = entry.Route()
 	}
+	routedFilters := map[filter.PrefixRule]*candidates.Filter{}
 	var unrouted []int
 	for at, entry := range change.next.manifest.Entries.From(change.start) {
 		i := at - change.start
 		route := entry.Route()
 		oldRoute, held := oldRoutes[entry.ID()]
-		if route.Exists() {
-			change.routes[i] = change.next.routers.Route(entry, 0)
-			if !oldRoute.Exists() || oldRoute.Rule != route.Rule {
-				change.entries[i].Filter = new(candidates.RoutedFilter(route.Rule))
+		if !route.Exists() {
+			if !held || oldRoute.Exists() || old.unread[entry.ID()] {
+				unrouted = append(unrouted, i)
 			}
-		} else if !held || oldRoute.Exists() || old.unread[entry.ID()] {
-			unrouted = append(unrouted, i)
+			continue
 		}
+		change.routes[i] = change.next.routers.Route(entry, 0)
+		if oldRoute.Exists() && oldRoute.Rule == route.Rule {
+			continue
+		}
+		if routedFilters[route.Rule] == nil {
+			routedFilters[route.Rule] = new(candidates.RoutedFilter(route.Rule))
+		}
+		change.entries[i].Filter = routedFilters[route.Rule]
 	}
 	s.readOwnFilters(ctx, change, unrouted)
 }

@@ -49,7 +49,7 @@ func TakeCensus(ctx context.Context, log *manifest.Log) (*Census, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newCensus(m, files), nil
+	return newCensus(m, files), m.CheckDistinct()
 }
 
 func newCensus(m *manifest.Manifest, files []manifest.StoredFile) *Census {

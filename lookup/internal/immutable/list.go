@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-const chunkItems = 128
+const chunkItems = 64
 
 // List is a sequence that never changes. The zero value is empty.
 type List[T any] struct {

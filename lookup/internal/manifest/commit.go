@@ -128,6 +128,9 @@ func (p *Pending) attempt(ctx context.Context, change Change) (committed, error)
 	if err != nil {
 		return committed{}, err
 	}
+	if err := base.CheckDistinct(); err != nil {
+		return committed{}, err
+	}
 	edit, err := change.Edit(base)
 	if err != nil {
 		return committed{}, err
@@ -143,7 +146,7 @@ func (p *Pending) attempt(ctx context.Context, change Change) (committed, error)
 	if err := l.swap(ctx, base, next, next.encodeRoot()); err != nil {
 		return committed{}, err
 	}
-	next.durable = true
+	next.durable, next.distinct = true, true
 	l.moveHead(base, next)
 	p.handOver(&edit, next)
 	return committed{next, expired}, nil

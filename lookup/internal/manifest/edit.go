@@ -68,7 +68,16 @@ func (m *Manifest) Preview(e *Edit) *Manifest {
 
 // apply returns the next generation, at a cost that follows the edit and not the store.
 func (m *Manifest) apply(e *Edit) *Manifest {
+	next := m.extend(e)
+	next.seal()
+	return next
+}
+
+// extend is apply for a replay, which keeps only its last result, and seals that.
+// Until then, each result may write to the spare room of the one before it.
+func (m *Manifest) extend(e *Edit) *Manifest {
 	next := m.Preview(e)
+	next.distinct = m.distinct
 	if e.AdvanceEpoch {
 		next.Epoch++
 	}
@@ -82,6 +91,12 @@ func (m *Manifest) apply(e *Edit) *Manifest {
 	return next
 }
 
+// seal lets several generations be made of m.
+func (m *Manifest) seal() {
+	m.commits = slices.Clip(m.commits)
+	m.untouched = slices.Clip(m.untouched)
+}
+
 // splice changes the entries of a manifest in the making.
 func (m *Manifest) splice(splices []Splice) {
 	if len(splices) == 0 {
@@ -89,11 +104,10 @@ func (m *Manifest) splice(splices []Splice) {
 	}
 	start, end := splices[0].Start, splices[len(splices)-1].End
 	old := m.Entries.Slice(start, end)
-	var entries []Entry
+	var pieces [][]Entry
 	done := 0
 	for _, splice := range splices {
-		entries = append(entries, old[done:splice.Start-start]...)
-		entries = append(entries, splice.Insert...)
+		pieces = append(pieces, old[done:splice.Start-start], splice.Insert)
 		done = splice.End - start
 		for _, removed := range old[splice.Start-start : done] {
 			m.countUse(removed, -1)
@@ -101,6 +115,10 @@ func (m *Manifest) splice(splices []Splice) {
 		for _, inserted := range splice.Insert {
 			m.countUse(inserted, +1)
 		}
+	}
+	entries := splices[0].Insert
+	if len(splices) > 1 {
+		entries = slices.Concat(pieces...)
 	}
 	m.Entries = m.Entries.Splice(start, end, entries)
 }
@@ -237,7 +255,7 @@ func without(list immutable.List[Retired], unwanted map[File]bool) immutable.Lis
 	return list.Splice(0, seen, stay)
 }
 
-// appendRecent returns a new slice of at most limit items, which ends in newest.
+// appendRecent appends an item, and keeps only the last so many.
 func appendRecent[T uint64 | int](recent []T, newest T, limit int) []T {
-	return slices.Concat(recent[max(0, len(recent)-limit+1):], []T{newest})
+	return append(recent[max(0, len(recent)-limit+1):], newest)
 }

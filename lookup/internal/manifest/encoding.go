@@ -45,28 +45,33 @@ func (l *Log) decode(ctx context.Context, data []byte, known *Manifest) (*Manife
 	return l.decodeRoot(ctx, d, int(format), known)
 }
 
-// checkDistinct refuses a manifest that lists something twice. A clean-up would remove
-// a live file that was also retired, and a routing filter's member has one position.
-func (m *Manifest) checkDistinct() error {
+// CheckDistinct refuses a manifest that lists something twice. A clean-up would remove
+// a live file that was also retired, and a commit knows entries by their IDs. Lookups
+// depend on neither, so opening leaves this to those.
+func (m *Manifest) CheckDistinct() error {
+	if m.distinct {
+		return nil
+	}
 	files := append(m.committedFiles(), m.Kept...)
-	seen := make(map[[4]uint64]struct{}, len(files))
+	seen := make(map[File]bool, len(files))
 	for _, f := range files {
-		seen[[...]uint64{f.Epoch, f.Writer, f.Sequence, f.Generation}] = struct{}{}
+		seen[f] = true
 	}
 	if len(seen) != len(files) {
 		return fault.Damaged(Name, fault.NoOffset, "a file is listed twice")
 	}
 
-	ids := make(map[segment.ID]struct{}, m.Entries.Len())
+	ids := make(map[segment.ID]bool, m.Entries.Len())
 	for _, entry := range m.Entries.All() {
-		ids[entry.ID()] = struct{}{}
+		ids[entry.ID()] = true
 	}
 	if len(ids) != m.Entries.Len() {
 		return fault.Damaged(Name, fault.NoOffset, "a segment is listed twice")
 	}
-	return m.checkMembersDistinct()
+	return nil
 }
 
+// checkMembersDistinct refuses two entries that are one member of a routing filter.
 func (m *Manifest) checkMembersDistinct() error {
 	taken := make([][]bool, len(m.Filters))
 	for i, f := range m.Filters {

@@ -137,7 +137,11 @@ func TestANonsensicalManifestIsDamageDespiteItsChecksum(t *testing.T) {
 	} {
 		m := sample(t)
 		spoil(m)
-		if _, err := decode(encode(t, m)); !errors.Is(err, fault.ErrDamaged) {
+		decoded, err := decode(encode(t, m))
+		if err == nil {
+			err = decoded.CheckDistinct()
+		}
+		if !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

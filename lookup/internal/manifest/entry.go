@@ -113,20 +113,17 @@ type HostFile struct {
 	Parts         []int64 // those that have keys, ascending; each is a member
 	// Notes are the host's own, such as its parts' checksums. Nothing here decodes them.
 	Notes string
-	// Attachment is more of the host's own, which is read only on demand.
-	Attachment Attachment
+	// Attachment is more of the host's own, which is read only on demand. It may be nil.
+	Attachment *Attachment
 
 	route Route
 }
 
-// Attachment is a file in the index that belongs to one HostFile. The zero value is none.
+// Attachment is a file in the index that belongs to one HostFile.
 type Attachment struct {
 	File      File
 	SizeBytes int64
 }
-
-// Exists reports whether there is such a file.
-func (a Attachment) Exists() bool { return a.File.Kind == AttachmentFile }
 
 // ID returns EntryID.
 func (h *HostFile) ID() segment.ID { return h.EntryID }
@@ -144,7 +141,10 @@ func (h *HostFile) withRoute(route Route) Entry {
 }
 
 func (h *HostFile) ownFile() (File, int64, bool) {
-	return h.Attachment.File, h.Attachment.SizeBytes, h.Attachment.Exists()
+	if h.Attachment == nil {
+		return File{}, 0, false
+	}
+	return h.Attachment.File, h.Attachment.SizeBytes, true
 }
 
 // HostFiles yields an index's entries with their positions, oldest first.

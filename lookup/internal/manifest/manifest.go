@@ -73,6 +73,8 @@ type Manifest struct {
 
 	version storage.Version
 	durable bool
+	// distinct means that it descends from one that this process committed, after CheckDistinct.
+	distinct bool
 	// untouched has, for some of the last commits, how many of the oldest entries
 	// each left as they were.
 	untouched []int
@@ -137,7 +139,7 @@ func (m *Manifest) RoutedTo(filter Filter) []Entry {
 // wanted accepts. It stops looking once it has found the most that there can be,
 // so a commit that concerns only recent entries costs little in a large store.
 func (m *Manifest) Newest(most int, wanted func(Entry) bool) iter.Seq2[int, Entry] {
-	var positions []int
+	positions := make([]int, 0, most)
 	for at := m.Entries.Len() - 1; at >= 0 && len(positions) < most; at-- {
 		if wanted(m.Entries.At(at)) {
 			positions = append(positions, at)

@@ -121,5 +121,6 @@ func decodeFormat1(d *wire.Decoder) (*Manifest, error) {
 	if err := d.Finish(); err != nil {
 		return nil, fault.At(Name, 0, err)
 	}
-	return m, m.checkDistinct()
+	m.seal()
+	return m, nil
 }

@@ -150,7 +150,7 @@ func (h *HostFile) appendTo(b []byte) ([]byte, error) {
 	}
 
 	b = wire.AppendField(b, h.Notes)
-	if !h.Attachment.Exists() {
+	if h.Attachment == nil {
 		return append(b, 0), nil
 	}
 	b = appendFile(append(b, 1), h.Attachment.File)

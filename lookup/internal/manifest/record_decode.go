@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/filter"
@@ -26,17 +27,11 @@ type recordDecoder struct {
 	role    Role
 	filters []Filter // that a route can lead to
 
-	// text is a copy of the record, which the names and notes of an index are cut
-	// from. One allocation for all of them halves the time to open a large index.
-	text string
 }
 
+// newRecordDecoder takes over record, which nothing may change.
 func newRecordDecoder(record []byte, format int, role Role) *recordDecoder {
-	r := &recordDecoder{Decoder: wire.NewDecoder(record), format: format, role: role}
-	if role == IndexRole {
-		r.text = string(record)
-	}
-	return r
+	return &recordDecoder{Decoder: wire.NewDecoder(record), format: format, role: role}
 }
 
 // snapshot returns the generation that the record holds, or nil if the decoder has failed.
@@ -62,7 +57,7 @@ func (r *recordDecoder) edit(base *Manifest) *Manifest {
 		return nil
 	}
 	e.commitID, e.unixMilli = commitID, unixMilli
-	return base.apply(e)
+	return base.extend(e)
 }
 
 // changes returns an edit that can be applied to base, unless the decoder has failed.
@@ -251,18 +246,18 @@ func (r *recordDecoder) appendParts(parts []int64) []int64 {
 	return parts
 }
 
-func (r *recordDecoder) attachment() Attachment {
+func (r *recordDecoder) attachment() *Attachment {
 	if r.Uint(1) == 0 {
-		return Attachment{}
+		return nil
 	}
-	attachment := Attachment{File: decodeFile(r.Decoder), SizeBytes: r.Size()}
-	r.Require(attachment.Exists(), "an attachment's file is of another kind")
+	attachment := &Attachment{File: decodeFile(r.Decoder), SizeBytes: r.Size()}
+	r.Require(attachment.File.Kind == AttachmentFile, "an attachment's file is of another kind")
 	return attachment
 }
 
-// stringField reads a field of an index's record without allocating.
+// stringField reads a field without copying it, which would double the bytes that
+// opening a large index allocates.
 func (r *recordDecoder) stringField() string {
 	field := r.Field(math.MaxInt32)
-	end := len(r.text) - len(r.Rest())
-	return r.text[end-len(field) : end]
+	return unsafe.String(unsafe.SliceData(field), len(field))
 }

@@ -59,7 +59,7 @@ func (l *Log) decodeRoot(ctx context.Context, d *wire.Decoder, format int, known
 	if format < NewestFormat {
 		m.setPacksAside()
 	}
-	return m, m.checkDistinct()
+	return m, m.checkMembersDistinct()
 }
 
 // mayContinue reports whether the root's later edits could be applied to known. One
@@ -121,6 +121,7 @@ func (r *root) replay(known *Manifest) (*Manifest, error) {
 	}
 	whole := *m // which may be known itself
 	whole.history, whole.durable = r.history, false
+	whole.seal()
 	return &whole, nil
 }
 

@@ -113,7 +113,7 @@ func (f *Filters) routersFor(m *manifest.Manifest) (open Routers, fresh []*route
 			continue
 		}
 		f.opened++
-		fresh = append(fresh, &router{filters: f, sequence: f.opened, file: file, entries: m.RoutedTo(file)})
+		fresh = append(fresh, &router{filters: f, sequence: f.opened, file: file, manifest: m})
 	}
 	return open, fresh
 }

@@ -43,7 +43,7 @@ type router struct {
 	filters  *Filters
 	sequence uint64 // higher for one that was opened later
 	file     manifest.Filter
-	entries  []manifest.Entry // that were live when it was opened, oldest first
+	manifest *manifest.Manifest // that it was opened for
 	loadErr  error
 	held     stored.Held // the file, if its pages are read on demand
 

@@ -30,9 +30,9 @@ type standIn struct {
 
 func (r *router) newStandIn(ctx context.Context, cause error) *standIn {
 	s := &standIn{reason: r.reasonFor(cause), successors: map[int]candidates.Route{}, own: map[int]*filter.Filter{}}
-	left := r.entries
+	left := r.manifest.RoutedTo(r.file)
 	if s.reason == mergedAway {
-		left = r.findSuccessors(ctx, s)
+		left = r.findSuccessors(ctx, s, left)
 	}
 	r.readOwnFilters(ctx, s, left)
 	return s
@@ -68,14 +68,14 @@ func (r *router) unreserve(s *standIn) {
 
 // findSuccessors follows the entries into the newest manifest, which the failed
 // read has just fetched, and returns those that no routing filter has there.
-func (r *router) findSuccessors(ctx context.Context, s *standIn) (left []manifest.Entry) {
+func (r *router) findSuccessors(ctx context.Context, s *standIn, entries []manifest.Entry) (left []manifest.Entry) {
 	m := r.filters.log.Head()
 	routers := r.filters.Open(ctx, m)
 	newest := make(map[segment.ID]manifest.Entry, m.Entries.Len())
 	for _, entry := range m.Entries.All() {
 		newest[entry.ID()] = entry
 	}
-	for _, entry := range r.entries {
+	for _, entry := range entries {
 		moved := newest[entry.ID()]
 		if !r.canFollow(entry, moved, routers) {
 			left = append(left, entry)
