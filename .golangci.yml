@@ -7,8 +7,12 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - gocognit
     - gocritic
+    - lll
     - misspell
+    - nakedret
+    - nestif
     - nolintlint
     - revive
     - unconvert
@@ -19,6 +23,12 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    gocognit:
+      min-complexity: 25
+    lll:
+      line-length: 140
+    nakedret:
+      max-func-lines: 0
     nolintlint:
       require-explanation: true
       require-specific: true
