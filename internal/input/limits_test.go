@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"strings"
 	"testing"
@@ -176,5 +177,89 @@ func BenchmarkRow(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+// scanKeys takes rows with all their keys, and returns how many keys they had.
+func scanKeys(s *Scanner, rows int) (keys int) {
+	for i := 0; i < rows && s.Next(); i++ {
+		for _, ok := s.NextKey(); ok; _, ok = s.NextKey() {
+			keys++
+		}
+	}
+	return keys
+}
+
+func scanTypical(tb testing.TB, name, header, row string) *Scanner {
+	opts := ScanOptions{Options: Options{Format: Options{}.FormatFor(name)}, Keys: []string{"id"}}
+	s, err := ScanText(name, join(header, repeated(row), ""), Part{}, ToEnd, opts)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return s
+}
+
+func TestSearchedRowsAllocateNothing(t *testing.T) {
+	if testenv.Race {
+		t.Skip("the race detector empties pools at random")
+	}
+	for _, file := range typicalFiles {
+		s := scanTypical(t, file.name, file.header, file.row)
+		allocations := testing.AllocsPerRun(3, func() {
+			if scanKeys(s, 30_000) != 30_000 {
+				t.Fatal(s.Err())
+			}
+		})
+		if allocations > 3 {
+			t.Errorf("%s: %v allocations in 30,000 rows", file.name, allocations)
+		}
+	}
+}
+
+func BenchmarkSearchedRow(b *testing.B) {
+	for _, file := range typicalFiles {
+		b.Run(fmt.Sprint(Options{}.FormatFor(file.name)), func(b *testing.B) {
+			s := scanTypical(b, file.name, file.header, file.row)
+			b.SetBytes(int64(len(file.row)))
+			for b.Loop() {
+				if scanKeys(s, 1) != 1 {
+					b.Fatal(s.Err())
+				}
+			}
+		})
+	}
+}
+
+// Each of these would take minutes, or many times its size in memory, if reading it were not linear.
+func TestSearchedFilesCostNoMoreThanTheirSize(t *testing.T) {
+	const size = 1 << 20
+	deep := strings.Repeat("[", 9000) + strings.Repeat(`{"k":1},`, 100) + `{"k":1}` + strings.Repeat("]", 9000)
+	for title, c := range map[string]struct {
+		name, key string
+		text      io.Reader
+		keys      int
+		capBytes  uint64 // of all that is allocated; 0 for no cap
+	}{
+		"a long list":      {"a.jsonl", "id", join(`{"id":[`, run("1,", 4*size), "1]}"), 2*size + 1, 24 * size},
+		"deep lists":       {"a.jsonl", "id.k", run(`{"id":`+deep+"}\n", int64(40*(len(deep)+8))), 40 * 101, 2 * size},
+		"a long hole":      {"a.jsonl", "id", join("{}", run("\x00", 256*size), `{"id":1}`), 1, size},
+		"open objects":     {"a.jsonl", "id", join("", run(`{"a":`+"\n", size), "\n}}\n\n"), 0, 0},
+		"open lists":       {"a.jsonl", "id", run("[\n", size/4), 0, 0},
+		"open quotes":      {"a.csv", "id", join("id,v\n", run(`a",b,"c`+"\n", size), "1,2\n"), 1, 0},
+		"headers, in turn": {"a.csv", "id", run("id,v\n1,2\nv,id\n3,4\n", 18*1000), 2000, 0},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		s, err := ScanText(c.name, c.text, Part{}, ToEnd, byKeys(c.key))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if keys := scanKeys(s, math.MaxInt); keys != c.keys || s.Err() != nil {
+			t.Errorf("%s: %d keys, %v; want %d", title, keys, s.Err(), c.keys)
+		}
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; c.capBytes > 0 && used > c.capBytes {
+			t.Errorf("%s: allocated %d MiB, over the cap of %d", title, used>>20, c.capBytes>>20)
+		}
 	}
 }

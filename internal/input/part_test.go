@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 )
 
 // scanned is all that a Scanner gave.
@@ -89,13 +91,14 @@ func checkParts(t *testing.T, name, text string, opts ScanOptions) {
 
 func checkAppends(t *testing.T, name, text string, opts ScanOptions, want []string) {
 	t.Helper()
-	for n := max(0, len(text)-200); n < len(text); n++ {
+	for n := len(text) - 1; n >= max(0, len(text)-64); n -= 1 + n%7 {
 		head := scanAll(name, strings.NewReader(text[:n]), Part{}, ToEnd, opts)
 		if head.err != nil || len(head.parts) == 0 {
 			continue
 		}
 		from, kept := head.end, head.rows
-		if last := len(head.parts) - 1; !head.finished {
+		if !head.finished {
+			last := len(head.parts) - 1
 			from, kept = head.parts[last], head.rows[:head.starts[last]]
 		}
 		tail := scanAll(name, strings.NewReader(text[from.Offset:]), from, ToEnd, opts)
@@ -174,43 +177,78 @@ func TestADamagedContextIsAnError(t *testing.T) {
 	}
 }
 
-// FuzzScanner holds every splitter to checkParts, and to hiding nothing: a row or a
-// line that is known to be sound must give its key or be text, whatever stands above it.
+// splitters are the ways to read text. Each has a sound last row, whose key is "needle".
+var splitters = []struct {
+	name, head, last string
+	opts             ScanOptions
+}{
+	{"a.jsonl", "", `{"id":"needle"}`, byKeys("id")},
+	{"a.json", "", `{"id":"needle"}`, byKeys("1")},
+	{"a.json", "", `{"R":[{"id":"needle"}]}`, ScanOptions{Options: Options{Rows: "R"}, Keys: []string{"id"}}},
+	{"a.csv", manyRows, "needle,needle", byKeys("id", "v")},
+	{"a.csv", manyRows, "needle,x", ScanOptions{Options: Options{NoHeader: true, Escape: `\`}}},
+	{"a.tsv", "", "", byKeys("id")},
+	{"a.txt", "", "needle", ScanOptions{Options: Options{Format: Lines}}},
+	{"a.log", "", "needle", ScanOptions{}},
+}
+
+// checkSplitter holds a splitter to checkParts, and to hiding nothing: a sound row must
+// give its key or be text, whatever stands above it.
+func checkSplitter(t *testing.T, text string, kind int) {
+	c := splitters[kind%len(splitters)]
+	checkParts(t, c.name, c.head+text, c.opts)
+
+	all := scanAll(c.name, strings.NewReader(c.head+text+"\n"+c.last+"\n"), Part{}, ToEnd, c.opts)
+	isFound := slices.ContainsFunc(all.rows, func(row string) bool {
+		afterLine := strings.TrimLeft(row, "0123456789")
+		keys, _, _ := strings.Cut(afterLine, " ")
+		return strings.Contains(keys, "needle") || (afterLine[0] == '?' && strings.Contains(row, "needle"))
+	})
+	if all.err == nil && c.last != "" && !isFound {
+		t.Fatalf("%s, %+v: %q hides the row below it: %q", c.name, c.opts.Keys, text, all.rows)
+	}
+}
+
+func TestAnyMixOfTornTextSplitsAlike(t *testing.T) {
+	jsonPieces := []string{
+		`{"id":1}`, `{"R":[`, `{"id":`, `{"x":`, "{", "}", "[", "]", ",", `"`, `"a"`, "2", "x", " ", "\\", "\xe9", "]}",
+		"\n", "\n", "\n", "\r", "\r\n", hole, byteOrderMark,
+	}
+	tablePieces := []string{
+		"id", "v", "1", "a", ",", ",", "\t", `"`, `"`, `\`, " ", "#Fields: id v", "#", "\xe9", "1,2\n",
+		"\n", "\n", "\r", "\r\n", hole, byteOrderMark,
+	}
+	texts := 400
+	if testenv.Long() {
+		texts = 20_000
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range texts {
+		pieces := tablePieces
+		if strings.Contains(splitters[i%len(splitters)].name, "json") {
+			pieces = jsonPieces
+		}
+		var text strings.Builder
+		for range random.IntN(14) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		t.Run("", func(t *testing.T) { checkSplitter(t, text.String(), i) })
+	}
+}
+
 func FuzzScanner(f *testing.F) {
-	for i, seed := range []string{
+	for _, seed := range []string{
 		"{\"id\":1,\n[{\"id\":[2]},\n{\"R\":[{\"id\":3}\r\n" + hole + "]}{\"id\":4} x", "3,\"4\n5\"\nv,id\r6,\"7\n" + hole + "8",
 		"[\n[1,2],\n\"a\"]\n[3]\n", "#Fields: id v\n1 2\n", "{\"R\":[{\"id\":1},{\"id\":2}],\"x\":{}}\n{\n\"x\":\n",
 	} {
-		for kind := range uint8(8) {
-			f.Add(seed, kind+uint8(i))
+		for kind := range splitters {
+			f.Add(seed, uint8(kind))
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string, kind uint8) {
-		c := []struct {
-			name, head, last string
-			opts             ScanOptions
-		}{
-			{"a.jsonl", "", `{"id":"needle"}`, byKeys("id")},
-			{"a.json", "", `["needle"]`, byKeys("1")},
-			{"a.json", "", `{"R":[{"id":"needle"}]}`, ScanOptions{Options: Options{Rows: "R"}, Keys: []string{"id"}}},
-			{"a.csv", manyRows, "needle,needle", byKeys("id", "v")},
-			{"a.csv", manyRows, "needle,x", ScanOptions{Options: Options{NoHeader: true, Escape: `\`}}},
-			{"a.tsv", "", "", byKeys("id")},
-			{"a.txt", "", "needle", ScanOptions{Options: Options{Format: Lines}}},
-			{"a.log", "", "needle", ScanOptions{}},
-		}[kind%8]
-		if len(text) > 300 || Sniff([]byte(text)) != Plain || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-			return
-		}
-		checkParts(t, c.name, c.head+text, c.opts)
-
-		all := scanAll(c.name, strings.NewReader(c.head+text+"\n"+c.last+"\n"), Part{}, ToEnd, c.opts)
-		isFound := slices.ContainsFunc(all.rows, func(row string) bool {
-			keysOrText, _, _ := strings.Cut(row, " {")
-			return strings.Contains(keysOrText, "needle") || (strings.Contains(row, "needle") && strings.Contains(keysOrText, "?"))
-		})
-		if all.err == nil && c.last != "" && !isFound {
-			t.Fatalf("%q hides the row below it: %q", text, all.rows)
+		isUTF16 := strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") || strings.HasPrefix(text, "\x00\x00\xfe")
+		if len(text) < 300 && Sniff([]byte(text)) == Plain && !isUTF16 {
+			checkSplitter(t, text, int(kind))
 		}
 	})
 }

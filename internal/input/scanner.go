@@ -65,6 +65,7 @@ type scannedText struct {
 	// verbatim says that offsets in the text are those of the reader that gave it, so that it can have parts.
 	verbatim bool
 	end      int64
+	hasRows  bool // a row has been given, so that the part it started at is not empty
 }
 
 func newScanner(name string, opts ScanOptions) *Scanner {
@@ -259,7 +260,7 @@ func (s *Scanner) nextOfText() error {
 		return io.EOF
 	}
 	part := s.part
-	if offset-part.Offset >= s.partBytes && text.canCut() {
+	if text.hasRows && offset-part.Offset >= s.partBytes && text.canCut() {
 		part = text.place()
 	}
 	if text.blocks != nil {
@@ -284,6 +285,7 @@ func (s *Scanner) nextOfText() error {
 		s.takeBadRow(bad)
 	}
 	s.part = part
+	text.hasRows = true
 	return nil
 }
 

@@ -186,6 +186,7 @@ func TestEachRowOfATableGoesByItsOwnHeader(t *testing.T) {
 		"a lost header":     csv("id", "1?r-1,200 | 2?r-2,201 | 4:r-3", "r-1,200", "r-2,201", "id,status", "r-3,202"),
 		"a line above":      csv("id", "2?started x | 4:1", "# note", "started x", "id,v", "1,2"),
 		"shifted cells":     csv("id", "2:1 | 3?Smith, J,2, | 4:3", "name,id,note", "Ann,1,", "Smith, J,2,", "Bob,3,"),
+		"stray quotes":      csv("id", "2?a\t\"x | 3:b | 4:c", "id\tv", "a\t\"x", "b\t5\"", "c\t\"two", "lines\""),
 		"last delimiters":   csv("id", "2:1 | 3:2", "id,v", "1,a,", "2,b,"),
 		"perhaps no header": with(csv("1", "1?r-1,200 | 2:r-2", "r-1,200", "r-2,201"), Options{}, "--no-header"),
 		"no header":         with(csv("2", "1?00 | 2:b | 3:c", "00", "a,b", "a,c,d"), Options{NoHeader: true}, ""),

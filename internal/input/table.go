@@ -148,6 +148,10 @@ func (t *table) next() (int, error) {
 		return 0, t.fields.refuseWhole(t.fields.misencoded)
 	}
 
+	if t.opts.lenient && t.isSeveralRows() {
+		return 0, t.fields.refuse(t.fields.line, "a quote here would join several whole rows; pass --no-quotes if quotes are ordinary text")
+	}
+
 	t.noteOddities()
 	t.keysRun = 0
 	return t.fields.line, nil
@@ -204,6 +208,21 @@ func (t *table) takeFirstRow() error {
 		t.first.key = excerpt(f.field(t.keyCells[0].at))
 	}
 	return nil
+}
+
+// isSeveralRows reports a row of TSV, each of whose lines has a whole row's tabs. Most
+// writers of TSV quote nothing, so its quotes are then stray ones.
+func (t *table) isSeveralRows() bool {
+	f := &t.fields
+	if f.lines.number == f.line || f.delimiter[0] != '\t' || f.count() < 2 {
+		return false
+	}
+	for line := range bytes.Lines(f.lines.heldText()) {
+		if bytes.Count(line, f.delimiter) != f.count()-1 {
+			return false
+		}
+	}
+	return true
 }
 
 // noteOddities counts what the current row may deserve a warning for.
