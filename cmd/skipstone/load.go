@@ -22,9 +22,9 @@ func (a *app) loadCommand() *cobra.Command {
 		Short: "Add a file's rows to a store, in one atomic commit",
 		Long: `Add a file's rows to a store, which is created if need be, in one atomic commit.
 
-The format follows the extension (.csv, .tsv, .json, .jsonl, .parquet, .sst, with .gz or
-.zst after the text ones). Anything else is "lines": each line is a key with no value.
-Without --value, a row's value is the whole row as JSON. Keys are never retyped.
+The format follows the extension (.csv, .tsv, .json, .jsonl, .parquet, .sst). Text may be
+compressed with gzip, zstd, xz or bzip2. Anything else is "lines": each line is a key
+with no value. Without --value, a row's value is the whole row as JSON. Keys are never retyped.
 Filter, compression and prefix settings stay with the store for later commits.
 
 Lookups use the store's routing filters, which need no tuning. --filter, --fpr and

@@ -20,7 +20,6 @@ type Options struct {
 	Hex       bool   // keys are in hexadecimal
 	Value     string // the value's column, chosen in the same ways as the key's
 	HexValues bool   // values are in hexadecimal
-	AnyKeys   bool   // each element of a list is a key, and a row may have none
 	KeysOnly  bool   // leave every value empty
 
 	Rows string // in JSON, the path of the list whose elements are the rows

@@ -62,7 +62,7 @@ type settings struct {
 }
 
 func strictSettings(opts Options) settings {
-	return settings{Options: opts, keys: []column{keyColumn(cmp.Or(opts.Key, "1"))}, lenient: opts.AnyKeys}
+	return settings{Options: opts, keys: []column{keyColumn(cmp.Or(opts.Key, "1"))}}
 }
 
 // badRow is the error of a row that could not be parsed, and has been passed over.

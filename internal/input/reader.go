@@ -2,10 +2,7 @@ package input
 
 import (
 	"context"
-	"errors"
 	"io"
-
-	"github.com/skipstone/skipstone/lookup/index/parquet"
 )
 
 // Reader is a strict cursor over the rows of one file, each with a key and a value.
@@ -14,7 +11,6 @@ type Reader struct {
 	origin
 	lines  *lineReader // nil for Parquet
 	parser parser
-	legacy legacy
 
 	refuseNUL bool // a NUL in a key shows a wrong encoding
 
@@ -38,11 +34,7 @@ func NewReader(name string, r io.Reader, opts Options) (*Reader, error) {
 // NewReaderAt starts to read a file that can be read at any offset. Unlike a stream, it may be Parquet.
 func NewReaderAt(ctx context.Context, name string, file *io.SectionReader, opts Options) (*Reader, error) {
 	if opts.FormatFor(name) != Parquet {
-		r, err := NewReader(name, file, opts)
-		if err == nil {
-			r.legacy.file = file
-		}
-		return r, err
+		return NewReader(name, file, opts)
 	}
 
 	r := &Reader{origin: origin{name: name, opts: opts, file: &source{}, unit: "row"}}
@@ -66,10 +58,8 @@ func (r *Reader) startText() error {
 	if err := r.opts.Check(format); err != nil {
 		return err
 	}
-	r.legacy.verbatim = text.verbatim
 
 	r.lines = newLineReader(text.r, &text.charset)
-	r.lines.lenient = r.opts.AnyKeys
 	r.odd.binary = text.charset.binary
 	// In JSON, a NUL in a key can only be an escape, and is meant.
 	r.refuseNUL = text.charset.assumed && format != JSON && format != JSONL
@@ -86,9 +76,6 @@ func (r *Reader) Next() bool {
 }
 
 func (r *Reader) nextRow() error {
-	if r.opts.AnyKeys {
-		return r.nextOfAnyKeys()
-	}
 	line, err := r.parser.next()
 	if err != nil {
 		return err
@@ -124,12 +111,7 @@ func (r *Reader) Skipped() int64 {
 }
 
 // KeyColumn is the name of the key's column, or "" if it has none.
-func (r *Reader) KeyColumn() string {
-	if column := r.parser.keyColumns()[0]; column.Found || !r.opts.AnyKeys {
-		return column.Name
-	}
-	return r.opts.Key
-}
+func (r *Reader) KeyColumn() string { return r.parser.keyColumns()[0].Name }
 
 // Err returns what stopped Next, or nil at the end of the input.
 func (r *Reader) Err() error { return r.conclude(r.err) }
@@ -137,88 +119,4 @@ func (r *Reader) Err() error { return r.conclude(r.err) }
 // Warnings describes what was odd in the rows read so far.
 func (r *Reader) Warnings() []string {
 	return r.placeWarnings(r.odd.appendWarnings(r.parser.warnings(), r.unitName()))
-}
-
-// legacy serves package files until it reads through a Scanner.
-type legacy struct {
-	file                    *io.SectionReader
-	verbatim, sought, begun bool
-	part, rows, keyless     int64
-}
-
-func (r *Reader) nextOfAnyKeys() error {
-	l := &r.legacy
-	if l.rows > 0 && l.begun {
-		if key, ok := r.parser.nextKey(); ok {
-			return r.takeKey(key)
-		}
-	}
-	for {
-		if l.verbatim && l.file != nil && l.begun && r.lines.offset() >= l.part+max(256<<10, l.file.Size()/4096) {
-			if l.sought {
-				return io.EOF
-			}
-			l.part = r.lines.offset()
-		}
-		l.begun = true
-		line, err := r.parser.next()
-		if _, isJSON := r.parser.(*jsonRows); errors.Is(err, io.EOF) && !isJSON && !r.parser.keyColumns()[0].Found && l.rows > 0 {
-			_, err = keyColumn(r.opts.Key).find(r.parser.names(), 1)
-		}
-		if err != nil {
-			return err
-		}
-		r.line = line
-		l.rows++
-		if key, ok := r.parser.nextKey(); ok {
-			return r.takeKey(key)
-		}
-		l.keyless++
-	}
-}
-
-// Rows counts the rows read so far, and those among them that had no key.
-func (r *Reader) Rows() (all, keyless int64) { return r.legacy.rows, r.legacy.keyless }
-
-// KeyType says how the file's keys are spelled.
-func (r *Reader) KeyType() KeyType { return max(r.parser.keyColumns()[0].Type, parquet.Text) }
-
-// RowAsJSON returns the whole row as a JSON value.
-func (r *Reader) RowAsJSON() ([]byte, error) {
-	text, err := r.parser.rowAsJSON()
-	return text, r.conclude(err)
-}
-
-// Part returns the number of the row's part.
-func (r *Reader) Part() int64 {
-	if rows, ok := r.parser.(*parquetRows); ok {
-		return rows.rowGroup
-	}
-	return r.legacy.part
-}
-
-// SeekPart makes Next give the rows of one part, and then stop.
-func (r *Reader) SeekPart(part int64) {
-	if r.Err() != nil {
-		return
-	}
-	r.err = nil
-	l := &r.legacy
-	if rows, ok := r.parser.(*parquetRows); ok {
-		rows.seek(part, part+1)
-		l.begun = false
-		return
-	}
-	l.part, l.sought = part, true
-	if part == 0 {
-		return
-	}
-	if !l.begun {
-		if _, err := r.parser.next(); err != nil && !errors.Is(err, io.EOF) {
-			r.err = err
-		}
-	}
-	l.begun = false
-	r.file = &source{r: io.NewSectionReader(l.file, part, l.file.Size()-part)}
-	r.lines.restart(r.file, Part{Offset: part})
 }

@@ -41,7 +41,7 @@ func (r *Reader) takeKey(key Key) error {
 		}
 	}
 
-	if len(r.key) > segment.MaxKeyBytes && !r.opts.AnyKeys {
+	if len(r.key) > segment.MaxKeyBytes {
 		return keyTooLong(r.line)
 	}
 	if len(r.key) == 0 {
