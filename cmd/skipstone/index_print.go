@@ -123,18 +123,13 @@ func (x *indexer) printSummary(info files.UpdateInfo, stats index.Stats) {
 	}
 }
 
-// failFiles ends a command that did the rest of its work without some files. A
-// name may have a line end in it, so each file gets exactly one line.
+// failFiles ends a command that did the rest of its work without some files.
 func (a *app) failFiles(location target.Location, settings files.Settings, failures []files.Failure, consequence string) error {
 	if err := a.stdout.Flush(); err != nil {
 		return err
 	}
 	for _, f := range failures {
-		cause := f.Err.Error()
-		if !strings.Contains(cause, f.File) {
-			cause = f.File + ": " + cause
-		}
-		a.stderr.printf("%s", render.Printable(cause))
+		a.stderr.printf("%v", f)
 	}
 	a.stderr.printf("%s %s", render.Counted(len(failures), "file"), consequence)
 

@@ -23,6 +23,21 @@ type Failure struct {
 	Err  error
 }
 
+// Error names the file once. It has no line end, even if the name has.
+func (f Failure) Error() string {
+	cause := f.Err.Error()
+	if !strings.Contains(cause, f.File) {
+		cause = f.File + ": " + cause
+	}
+	return oneLine(cause)
+}
+
+// Unwrap returns Err.
+func (f Failure) Unwrap() error { return f.Err }
+
+// oneLine keeps a file's name in a message from passing for a line of that message.
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
+
 // binaryExtensions are those that no file of rows has, so that all with one can be excluded at once.
 var binaryExtensions = []string{
 	".avro", ".orc", ".puffin", ".stats", ".arrow", ".feather", ".journal", ".db", ".sqlite", ".route",

@@ -189,8 +189,7 @@ func (v *View) Find(ctx context.Context, keys [][]byte, opts FindOptions, visit 
 		return s.info, err
 	}
 	if len(s.info.Failures) > 0 {
-		first := s.info.Failures[0]
-		return s.info, fmt.Errorf("%w: cannot read %s: %w", ErrIncomplete, first.File, first.Err)
+		return s.info, fmt.Errorf("%w: %w", ErrIncomplete, s.info.Failures[0])
 	}
 	return s.info, nil
 }

@@ -82,7 +82,7 @@ func (u *update) checkInputSuits() error {
 	profiles := u.profiles()
 	if !slices.ContainsFunc(profiles, func(p profile) bool { return p.rows > p.keylessRows || p.hasText() }) {
 		if i := slices.IndexFunc(u.reads, (*fileUpdate).failedForInput); i >= 0 {
-			return u.reads[i].err
+			return Failure{File: u.reads[i].file.Name, Err: u.reads[i].err}
 		}
 	}
 
@@ -152,10 +152,10 @@ func (u *update) adviseOnColumns(key string) string {
 		advice += "; they are numbered from 1"
 	}
 	if i := slices.IndexFunc(u.reads, func(r *fileUpdate) bool { return r.profile.unparsedLines > 0 }); i >= 0 {
-		advice += "; " + strings.Join(u.reads[i].summary.Warnings, "; ")
+		advice += "; " + oneLine(strings.Join(u.reads[i].summary.Warnings, "; "))
 	}
 	if i := slices.IndexFunc(u.reads, func(r *fileUpdate) bool { return r.err != nil && !errors.Is(r.err, input.ErrNotText) }); i >= 0 {
-		advice += fmt.Sprintf("; not every file could be read: %v", u.reads[i].err)
+		advice += "; not every file could be read: " + oneLine(u.reads[i].err.Error())
 	}
 	return advice
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/render"
 	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/dataset"
 )
@@ -115,7 +114,7 @@ func (v *View) warnOfVacancies(places []dataset.Vacancy, namePrefix string) {
 		}
 	}
 	if len(texts) > 1 {
-		texts[0] += fmt.Sprintf(" (likewise %s)", render.Counted(len(texts)-1, "more path"))
+		texts[0] += fmt.Sprintf(" (and %d more like it)", len(texts)-1)
 	}
 	v.warnings = append(v.warnings, texts[:min(len(texts), 1)]...)
 }

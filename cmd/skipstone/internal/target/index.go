@@ -30,7 +30,11 @@ func (l Location) OpenFiles(ctx context.Context, opts files.Options) (*files.Ind
 	opts.Logger = l.Logger
 	opts.FlagNames = true
 	opts.Buckets = l.connectBucket
-	return files.Open(ctx, storage, opts)
+	x, err := files.Open(ctx, storage, opts)
+	if errors.Is(err, fault.ErrDamaged) && l.isRefusedAsStore(ctx) {
+		return nil, fmt.Errorf("%w; an index holds nothing that its files do not, so delete %s and make it anew", err, l.Path)
+	}
+	return x, err
 }
 
 // connectBucket is called only for a path in a bucket, so that a search of local
@@ -52,14 +56,27 @@ func (l Location) openAnyIndex(ctx context.Context) (*index.Index, error) {
 	return index.Open(ctx, storage, index.Options{FilterCacheBytes: 1, Logger: l.Logger})
 }
 
-// IsIndex reports whether a sound manifest there is that of an index.
+// IsIndex reports whether the manifest there is that of an index, as far as it can be read.
 func (l Location) IsIndex(ctx context.Context) bool {
 	x, err := l.openAnyIndex(ctx)
+	if errors.Is(err, fault.ErrDamaged) {
+		return l.isRefusedAsStore(ctx)
+	}
 	if err != nil {
 		return false
 	}
 	_ = x.Close()
 	return true
+}
+
+// isRefusedAsStore reports whether the manifest's root has another role than a store's,
+// which shows even if a checkpoint is damaged.
+func (l Location) isRefusedAsStore(ctx context.Context) bool {
+	s, err := l.OpenForUpkeep(ctx)
+	if err == nil {
+		_ = s.Close()
+	}
+	return errors.Is(err, store.ErrNoStore) && errors.Is(err, store.ErrInvalid)
 }
 
 // indexTarget is an index of other files, in a directory or a bucket. A foreign
