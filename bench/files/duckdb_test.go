@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/md5"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -20,19 +21,30 @@ import (
 
 const traceFileRows = 20_000
 
-// traceID is the key of a row, counted over all files.
-func traceID(row int) string { return fmt.Sprintf("%x", md5.Sum([]byte(strconv.Itoa(row)))) }
+var release = flag.String("release", "", "an earlier skipstone command, which BenchmarkParquet then times too")
+
+// idColumns each have 32 hexadecimal digits in every row. A file has the first, or all.
+var idColumns = []string{"trace_id", "span_id", "user_id"}
+
+// traceID is an ID of a row, which is counted over all files, in one of the idColumns.
+func traceID(column, row int) string {
+	return fmt.Sprintf("%x", md5.Sum([]byte(strings.Repeat("+", column)+strconv.Itoa(row))))
+}
 
 // copyTraces has DuckDB write a file with its Bloom filters on. By default it
 // writes none for a unique column, whose dictionary is over its limit.
-func copyTraces(dir string, file int) string {
-	return fmt.Sprintf(`COPY (SELECT md5(i::VARCHAR) AS trace_id, make_timestamp(1700000000000000 + 1000 * i) AS started,
+func copyTraces(dir string, file, ids int) string {
+	var columns strings.Builder
+	for i, name := range idColumns[:ids] {
+		fmt.Fprintf(&columns, "md5('%s' || i) AS %s, ", strings.Repeat("+", i), name)
+	}
+	return fmt.Sprintf(`COPY (SELECT %s make_timestamp(1700000000000000 + 1000 * i) AS started,
 	'service-' || (hash(i) %% 40) AS service, (hash(i + 1) %% 5000)::INTEGER AS duration_ms FROM range(%d, %d) t(i))
 	TO '%s' (FORMAT parquet, DICTIONARY_SIZE_LIMIT %d, BLOOM_FILTER_FALSE_POSITIVE_RATIO 0.001);`,
-		file*traceFileRows, (file+1)*traceFileRows, filepath.Join(dir, fmt.Sprintf("%04d.parquet", file)), traceFileRows+1)
+		&columns, file*traceFileRows, (file+1)*traceFileRows, filepath.Join(dir, fmt.Sprintf("%04d.parquet", file)), traceFileRows+1)
 }
 
-// traces is Parquet files, and the two programs that search them.
+// traces is Parquet files, and the programs that search them.
 type traces struct {
 	files             int
 	dir, glob, work   string
@@ -61,14 +73,7 @@ func newTraces(b *testing.B) *traces {
 		b.Skip("duckdb is not on the PATH")
 	}
 	t := &traces{files: duel.Scale(1000), work: b.TempDir(), duckdb: duckdb}
-	t.dir = duel.Folder(b, fmt.Sprintf("traces-%d", t.files), func(dir string) error {
-		var script strings.Builder
-		for file := range t.files {
-			script.WriteString(copyTraces(dir, file) + "\n")
-		}
-		output(b, script.String(), t.duckdb, "-bail")
-		return nil
-	})
+	t.dir = t.folder(b, 1)
 	t.glob = filepath.Join(t.dir, "*.parquet")
 
 	t.skipstone = filepath.Join(t.work, "skipstone")
@@ -79,14 +84,25 @@ func newTraces(b *testing.B) *traces {
 	return t
 }
 
+// folder returns the files that have so many columns of IDs.
+func (t *traces) folder(b *testing.B, ids int) string {
+	return duel.Folder(b, fmt.Sprintf("traces-%d-with-%d-ids", t.files, ids), func(dir string) error {
+		var script strings.Builder
+		for file := range t.files {
+			script.WriteString(copyTraces(dir, file, ids) + "\n")
+		}
+		output(b, script.String(), t.duckdb, "-bail")
+		return nil
+	})
+}
+
 func (t *traces) query(b *testing.B, sql string) []byte {
 	return output(b, "", t.duckdb, "-csv", "-noheader", "-c", sql)
 }
 
-// index runs "skipstone index", and returns the number of files that it read.
-func (t *traces) index(b *testing.B, dir string, paths ...string) int {
-	args := append([]string{"index", dir, "--key", "trace_id", "--json"}, paths...)
-	out := output(b, "", t.skipstone, args...)
+// runIndex runs a command's "index" with the key trace_id, and returns the number of files that it read.
+func runIndex(b *testing.B, command, dir string, more ...string) int {
+	out := output(b, "", command, append([]string{"index", dir, "--key", "trace_id", "--json"}, more...)...)
 	var outcome struct{ Added, Changed int }
 	duel.Must(b, json.Unmarshal(out, &outcome))
 	return outcome.Added + outcome.Changed
@@ -107,22 +123,53 @@ func wantLines(b *testing.B, out []byte, want int) {
 func BenchmarkParquet(b *testing.B) {
 	t := newTraces(b)
 	dir := filepath.Join(t.work, "index")
-	t.index(b, dir, t.dir)
+	runIndex(b, t.skipstone, dir, t.dir)
 	b.Run("one-id", func(b *testing.B) { t.findOne(b, dir) })
+	b.Run("three-ids", func(b *testing.B) { t.findAmongThree(b, dir) })
 	b.Run("absent-ids", func(b *testing.B) { t.findAbsent(b, dir) })
 	b.Run("index", t.indexAll)
 	b.Run("one-more-file", func(b *testing.B) { t.indexOneMore(b, dir) })
 }
 
+// randomID returns an ID that one row has, in one of the first so many idColumns.
+func (t *traces) randomID(ids int) string {
+	return traceID(rand.IntN(ids), rand.IntN(t.files*traceFileRows))
+}
+
+// finding returns the side that finds one ID with a command.
+func (t *traces) finding(b *testing.B, name, command, dir string, ids int) duel.Side {
+	return process(name, func() { wantLines(b, output(b, "", command, "find", dir, t.randomID(ids)), 1) })
+}
+
 func (t *traces) findOne(b *testing.B, dir string) {
-	duel.FillPageCache(b, t.dir, dir)
-	id := func() string { return traceID(rand.IntN(t.files * traceFileRows)) }
-	duel.Run(b,
-		process("skipstone", func() { wantLines(b, output(b, "", t.skipstone, "find", dir, id()), 1) }),
+	sides := []duel.Side{
+		t.finding(b, "skipstone", t.skipstone, dir, 1),
 		process("duckdb", func() {
-			wantLines(b, t.query(b, fmt.Sprintf("SELECT * FROM '%s' WHERE trace_id = '%s'", t.glob, id())), 1)
+			wantLines(b, t.query(b, fmt.Sprintf("SELECT * FROM '%s' WHERE trace_id = '%s'", t.glob, t.randomID(1))), 1)
 		}),
 		process("startup", func() { wantLines(b, output(b, "", t.skipstone, "--version"), 1) }),
+	}
+	if *release != "" {
+		own := filepath.Join(t.work, "release")
+		runIndex(b, *release, own, t.dir)
+		sides = append(sides, t.finding(b, "release", *release, own, 1))
+	}
+	duel.FillPageCache(b, t.dir, t.work)
+	duel.Run(b, sides...)
+}
+
+// findAmongThree compares files with one column of IDs, those with three of which one is indexed, and those with all indexed.
+func (t *traces) findAmongThree(b *testing.B, dir string) {
+	wide := t.folder(b, len(idColumns))
+	byOne, byThree := filepath.Join(t.work, "by-one"), filepath.Join(t.work, "by-three")
+	runIndex(b, t.skipstone, byOne, wide)
+	runIndex(b, t.skipstone, byThree, wide, "--key", idColumns[1], "--key", idColumns[2])
+
+	duel.FillPageCache(b, t.dir, wide, t.work)
+	duel.Run(b,
+		t.finding(b, "one", t.skipstone, dir, 1),
+		t.finding(b, "one-of-three", t.skipstone, byOne, 1),
+		t.finding(b, "three", t.skipstone, byThree, len(idColumns)),
 	)
 }
 
@@ -142,7 +189,7 @@ func (t *traces) findAbsent(b *testing.B, dir string) {
 	})
 	ours.Before = func() {
 		for i := range ids {
-			ids[i] = traceID(-1 - rand.Int())
+			ids[i] = traceID(0, -1-rand.Int())
 		}
 		duel.Must(b, os.WriteFile(list, []byte(strings.Join(ids, "\n")), 0o666))
 	}
@@ -161,14 +208,24 @@ func (t *traces) findAbsent(b *testing.B, dir string) {
 func (t *traces) indexAll(b *testing.B) {
 	duel.FillPageCache(b, t.dir)
 	dir := filepath.Join(t.work, "fresh")
-	ours := process("skipstone", func() { t.index(b, dir, t.dir) })
-	ours.Before = func() { duel.Must(b, os.RemoveAll(dir)) }
-	duel.Run(b, ours, process("duckdb", func() {
-		got := t.query(b, fmt.Sprintf("SELECT count(DISTINCT trace_id) FROM '%s'", t.glob))
-		if strings.TrimSpace(string(got)) != strconv.Itoa(t.files*traceFileRows) {
-			b.Fatalf("DuckDB counts %s", got)
-		}
-	}))
+	indexing := func(name, command, dir string) duel.Side {
+		side := process(name, func() { runIndex(b, command, dir, t.dir) })
+		side.Before = func() { duel.Must(b, os.RemoveAll(dir)) }
+		return side
+	}
+	sides := []duel.Side{
+		indexing("skipstone", t.skipstone, dir),
+		process("duckdb", func() {
+			got := t.query(b, fmt.Sprintf("SELECT count(DISTINCT trace_id) FROM '%s'", t.glob))
+			if strings.TrimSpace(string(got)) != strconv.Itoa(t.files*traceFileRows) {
+				b.Fatalf("DuckDB counts %s", got)
+			}
+		}),
+	}
+	if *release != "" {
+		sides = append(sides, indexing("release", *release, dir+"-of-release"))
+	}
+	duel.Run(b, sides...)
 
 	x, err := index.Open(b.Context(), store.Dir(dir), index.Options{FilterCacheBytes: 1})
 	duel.Must(b, err)
@@ -180,9 +237,9 @@ func (t *traces) indexOneMore(b *testing.B, dir string) {
 	arrivals := b.TempDir()
 	nextFile := t.files
 	read := 0
-	ours := process("skipstone", func() { read += t.index(b, dir, t.dir, arrivals) })
+	ours := process("skipstone", func() { read += runIndex(b, t.skipstone, dir, t.dir, arrivals) })
 	ours.Before = func() {
-		t.query(b, copyTraces(arrivals, nextFile))
+		t.query(b, copyTraces(arrivals, nextFile, 1))
 		nextFile++
 	}
 	duel.Run(b, ours)
