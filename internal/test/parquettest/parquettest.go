@@ -127,7 +127,9 @@ func File(rows int64, fields []Field, chunks ...Chunk) []byte {
 		group.Columns = append(group.Columns, described)
 	}
 
-	footer := marshal(&format.FileMetaData{Version: 1, Schema: []format.SchemaElement(schema), NumRows: rows, RowGroups: []format.RowGroup{group}})
+	footer := marshal(&format.FileMetaData{
+		Version: 1, Schema: []format.SchemaElement(schema), NumRows: rows, RowGroups: []format.RowGroup{group},
+	})
 	file.Write(footer)
 	file.Write(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))))
 	file.WriteString("PAR1")

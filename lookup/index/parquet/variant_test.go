@@ -130,7 +130,8 @@ func TestAVariantThatStandsForTooMuchIsRefused(t *testing.T) {
 }
 
 func FuzzAVariantIsJSONOrAnError(f *testing.F) {
-	f.Add(everyPrimitive())
+	metadata, value := everyPrimitive()
+	f.Add(metadata, value)
 	f.Fuzz(func(t *testing.T, metadata, value []byte) {
 		got, err := allRows(t, variantFile(metadata, value, true))
 		if err == nil && !json.Valid([]byte(got)) {

@@ -107,7 +107,7 @@ func (r *Reader) openDictionary(p *storedPage) error {
 		return errors.New("a column has two dictionaries")
 	case !p.Dictionary.Valid:
 		return errors.New("a dictionary page has no header of its kind")
-	case header.Encoding != format.Plain && header.Encoding != format.PlainDictionary:
+	case header.Encoding != format.Plain && header.Encoding != encoding.OldDictionary:
 		return fmt.Errorf("%w: the encoding %d (%s) for a dictionary", errors.ErrUnsupported, header.Encoding, header.Encoding)
 	}
 
