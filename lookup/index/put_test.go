@@ -209,3 +209,24 @@ func TestAMisusedFileWriterAddsNothing(t *testing.T) {
 		t.Errorf("there are %d attachments", n)
 	}
 }
+
+// The golden index has a log that was rotated and had grown, and so is two entries.
+func TestGoldenIndexOfFormat3(t *testing.T) {
+	mem := storagetest.Golden(t, "testdata/v3", func(mem *storagetest.Mem) {
+		c := newPutCase(t)
+		c.commit(c.index, rotatedLog, func(w *index.FileWriter) error {
+			w.SetNotes([]byte("more checksums"))
+			return errors.Join(w.Reuse(liveLog, 20), addParts(w, 30))
+		})
+		for _, name := range c.mem.Names() {
+			mem.Put(name, c.mem.Bytes(name))
+		}
+	})
+	c := &putCase{T: t, mem: mem}
+	c.wantParts(rotatedLog, "[0 10 30]")
+	c.wantParts(liveLog, uncoveredParts)
+	c.wantAttachment(rotatedLog, "checkpoints")
+	if notes := c.view(rotatedLog).Notes(0); string(notes) != "more checksums" {
+		t.Errorf("the notes are %q", notes)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skipstone/skipstone/internal/test/storagetest"
 	"github.com/skipstone/skipstone/lookup"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -29,7 +30,7 @@ func goldenRoutedCommits() [][]string {
 func TestGoldenRoutedStore(t *testing.T) {
 	pairs := slices.Concat(goldenRoutedCommits()...)
 	for _, cacheBytes := range []int64{0, 1 << 20} {
-		mem := copyOf(t, goldenRoutedDir)
+		mem := storagetest.CopyOf(t, goldenRoutedDir)
 		wantEqual(t, "checkpoints", len(filesIn(mem, "checkpoints/")), 1)
 		wantNoFaults(t, mem)
 		s := openStore(t, mem, store.Options{FilterCacheBytes: cacheBytes})

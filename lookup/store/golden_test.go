@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -51,20 +50,7 @@ func goldenPairs() (pairs []string) {
 
 // goldenStore returns a copy of the golden store.
 func goldenStore(t testing.TB) *storagetest.Mem {
-	return copyOf(t, goldenStoreDir)
-}
-
-func copyOf(t testing.TB, dir string) *storagetest.Mem {
-	mem, files := storagetest.NewMem(), os.DirFS(dir)
-	wantNoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := fs.ReadFile(files, name)
-		mem.Put(name, data)
-		return err
-	}))
-	return mem
+	return storagetest.CopyOf(t, goldenStoreDir)
 }
 
 func TestGoldenStore(t *testing.T) {
@@ -143,7 +129,7 @@ func FuzzManifest(f *testing.F) {
 	wantNoError(f, err)
 	migrated := golden.Clone()
 	put(f, openStore(f, migrated, store.Options{}), "k", "v")
-	secondFormat := copyOf(f, "testdata/v2/kinds/routed-with-pack")
+	secondFormat := storagetest.CopyOf(f, "testdata/v2/kinds/routed-with-pack")
 	for _, data := range [][]byte{golden.Bytes("MANIFEST"), sample, secondFormat.Bytes("MANIFEST"), migrated.Bytes("MANIFEST")} {
 		f.Add(data[:len(data)-8])
 	}

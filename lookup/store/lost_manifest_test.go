@@ -59,7 +59,7 @@ func TestNoStoreIsCreatedOverOneThatLostItsManifest(t *testing.T) {
 		wantContents(t, openStore(t, mem, unlogged), modelOf("a", "1", "b", "2"))
 	}
 	for _, dir := range oldStores(t) {
-		mem := copyOf(t, dir)
+		mem := storagetest.CopyOf(t, dir)
 		wantNoError(t, mem.Delete(t.Context(), storagetest.ManifestName))
 		wantRefusedAsLost(t, mem)
 	}

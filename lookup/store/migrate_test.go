@@ -40,7 +40,7 @@ func oldStoreContents() map[string]string {
 
 func eachOldStore(t *testing.T, test func(t *testing.T, mem *storagetest.Mem)) {
 	for _, dir := range oldStores(t) {
-		t.Run(strings.TrimPrefix(filepath.ToSlash(dir), "testdata/"), func(t *testing.T) { test(t, copyOf(t, dir)) })
+		t.Run(strings.TrimPrefix(filepath.ToSlash(dir), "testdata/"), func(t *testing.T) { test(t, storagetest.CopyOf(t, dir)) })
 	}
 }
 
@@ -119,7 +119,7 @@ func TestTheFirstCommitMigratesAndRoutesAnOldStore(t *testing.T) {
 }
 
 func TestAMigrationKeepsPrefixRules(t *testing.T) {
-	s := openStore(t, copyOf(t, "testdata/v1/kinds/prefixes"), store.Options{})
+	s := openStore(t, storagetest.CopyOf(t, "testdata/v1/kinds/prefixes"), store.Options{})
 	wantNoError(t, migrations["upgrade"](t.Context(), s))
 	count := func(prefix string) int {
 		keys := 0
@@ -140,7 +140,7 @@ func TestAMigrationThatIsKilledAtAnyStepLeavesAWholeStore(t *testing.T) {
 		for _, name := range []string{"upgrade", "batch"} {
 			for step, killed := 1, true; killed; step++ {
 				t := placedTB{t, fmt.Sprintf("%s of %s, killed at write %d:", name, dir, step)}
-				mem := copyOf(t, "testdata/"+dir)
+				mem := storagetest.CopyOf(t, "testdata/"+dir)
 				var left *storagetest.Mem
 				writes := 0
 				s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
@@ -199,7 +199,7 @@ func TestAnUpgradeWritesOneFilterBesideAWriterThatNeverRests(t *testing.T) {
 }
 
 func TestADamagedSegmentStopsAnUpgradeButNotACommit(t *testing.T) {
-	mem := copyOf(t, "testdata/v1/kinds/default")
+	mem := storagetest.CopyOf(t, "testdata/v1/kinds/default")
 	var logged warnings
 	s := openStore(t, mem, store.Options{Logger: logged.logger()})
 	damaged := s.Segments()[1].Name

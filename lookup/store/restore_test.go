@@ -180,7 +180,7 @@ func TestACompactionMergesNothingAfterARollback(t *testing.T) {
 
 func TestAManifestFromBeforeAMigrationLosesNoFile(t *testing.T) {
 	for _, dir := range []string{"testdata/v1/kinds/default", "testdata/v2/kinds/per-segment"} {
-		c := &restoreCase{T: t, opts: store.Options{Logger: silentLogger}, mem: copyOf(t, dir), backup: copyOf(t, dir)}
+		c := &restoreCase{T: t, opts: store.Options{Logger: silentLogger}, mem: storagetest.CopyOf(t, dir), backup: storagetest.CopyOf(t, dir)}
 		undone := []string{c.commit("a", "1"), c.commit("b", "2")}
 		c.restoreManifest()
 		c.wantRefusal("gone back in time")

@@ -46,6 +46,11 @@ func releases(t *testing.T) []release {
 	if !*released {
 		t.Skip("skipped without -released; scripts/check-install passes it")
 	}
+	return listReleases(t)
+}
+
+func listReleases(t *testing.T) []release {
+	t.Helper()
 	var all []release
 	for line := range strings.Lines(read(t, "internal/test/project/testdata/releases")) {
 		if strings.HasPrefix(line, "#") {
