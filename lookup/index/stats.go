@@ -9,6 +9,8 @@ import (
 type Stats struct {
 	// Generation is the number of commits.
 	Generation uint64
+	// FormatVersion is that of the manifest. The first commit moves it to [store.CurrentFormat].
+	FormatVersion int
 	// Files are those that are covered. Parts counts their parts that have a key,
 	// and Entries the distinct keys of each.
 	Files, Parts int
@@ -29,13 +31,13 @@ type Stats struct {
 	FilterReads, FilterBytesRead uint64
 }
 
-// Stats does no I/O.
+// Stats describes the index as new views see it, and does no I/O.
 func (x *Index) Stats() Stats {
 	g := x.current.Load()
 	m := g.manifest
 	use := x.filters.Stats(g.routers)
 	stats := Stats{
-		Generation:     m.Generation,
+		Generation: m.Generation, FormatVersion: m.Format,
 		RoutingFilters: len(m.Filters), FailedFilters: use.Failed,
 		WastedReads: routed.Waste(m.Filters), MaxWastedReads: routed.WastedReads(m.Settings),
 		SizeBytes: m.SizeBytes(), FilterBytes: use.FilterBytes, FilterMemoryBytes: use.MemoryBytes,

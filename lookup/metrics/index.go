@@ -17,6 +17,7 @@ func NewIndexCollector(stats func() index.Stats) prometheus.Collector {
 			func(s *s) uint64 { return s.UncoveredCandidates }),
 		counter("index_filter_reads", "Reads of filters and their pages.", func(s *s) uint64 { return s.FilterReads }),
 		counter("index_filter_read_bytes", "Bytes read of filters and their pages.", func(s *s) uint64 { return s.FilterBytesRead }),
+		gauge("index_format_version", "The format of the manifest.", func(s *s) int { return s.FormatVersion }),
 		gauge("index_generation", "Commits so far.", func(s *s) uint64 { return s.Generation }),
 		gauge("index_files", "Files covered.", func(s *s) int { return s.Files }),
 		gauge("index_parts", "Parts of covered files that have a key.", func(s *s) int { return s.Parts }),

@@ -18,9 +18,6 @@ import (
 	"github.com/skipstone/skipstone/lookup/store"
 )
 
-// indexFormat is the only version of the manifest that can be an index's.
-const indexFormat = 2
-
 // OpenFiles opens the index of files there, with the command's logger and S3 client.
 func (l Location) OpenFiles(ctx context.Context, opts files.Options) (*files.Index, error) {
 	storage, err := l.Storage(ctx)
@@ -148,7 +145,7 @@ func (t indexTarget) newInspection(stats index.Stats) *report.Inspection {
 		Bytes:       stats.SizeBytes,
 		FilterBytes: uint64(stats.FilterBytes),
 		WastedReads: stats.WastedReads,
-		StoreFormat: &report.StoreFormat{Version: indexFormat, Routing: routing},
+		StoreFormat: &report.StoreFormat{Version: stats.FormatVersion, Routing: routing},
 		Index:       &report.Index{Paths: []string{}, Parts: stats.Parts, Files: []report.IndexedFile{}},
 	}
 }
