@@ -18,6 +18,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.35
 	github.com/prometheus/client_golang v1.12.0
 	github.com/ulikunitz/xz v0.5.15
+	github.com/zeebo/xxh3 v1.0.2
 	golang.org/x/sync v0.7.0
 	golang.org/x/sys v0.48.0
 	golang.org/x/term v0.18.0
@@ -41,6 +42,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/sts v1.33.8 // indirect
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/golang/protobuf v1.5.2 // indirect
+	github.com/klauspost/cpuid/v2 v2.0.9 // indirect
 	github.com/matttproud/golang_protobuf_extensions v1.0.1 // indirect
 	github.com/parquet-go/bitpack v1.1.1 // indirect
 	github.com/parquet-go/jsonlite v1.5.7 // indirect

@@ -108,6 +108,9 @@ func (r reader) readTail(ctx context.Context, f File, h *dataset.Handle, from in
 	if err != nil {
 		return reading{}, err
 	}
+	if text.parts.Parts() > len(text.before) { // the last is empty
+		text.before = append(text.before, e.counts)
+	}
 
 	summary := rows.Summary()
 	if rows.StopsShort() {

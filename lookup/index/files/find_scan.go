@@ -96,7 +96,7 @@ func (f *fileSearch) scanText(ctx context.Context, h *dataset.Handle, c *collect
 		c.context = newSurroundings(ctx, file, s.opts)
 		defer c.context.close()
 	}
-	for _, r := range runsOf(partsToRead(from.layout, plan)) {
+	for _, r := range from.layout.Runs(partsToRead(from.layout, plan), file.Options.PartBytes) {
 		if err := f.scanRun(ctx, file, r, c); err != nil || c.stoppedEarly() {
 			return err
 		}
@@ -104,8 +104,8 @@ func (f *fileSearch) scanText(ctx context.Context, h *dataset.Handle, c *collect
 	return nil
 }
 
-func (f *fileSearch) scanRun(ctx context.Context, file textparts.File, r run, c *collector) error {
-	rows, err := file.Read(ctx, r.first, r.end)
+func (f *fileSearch) scanRun(ctx context.Context, file textparts.File, r textparts.Run, c *collector) error {
+	rows, err := file.Read(ctx, r.First, r.End)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (f *fileSearch) scanRun(ctx context.Context, file textparts.File, r run, c 
 	if rows.SkippedCheckpoint != nil && f.warning == "" {
 		f.warning = fmt.Sprintf("reading more of %q than it should take, until the index is repaired: %v", f.file.Name, rows.SkippedCheckpoint)
 	}
-	if r.end > file.Layout.Kept() {
+	if r.End > file.Layout.Kept() {
 		defer f.noteProfile(rows.Scanner)
 	}
 	return c.collect(rows.Scanner)
@@ -131,19 +131,4 @@ func partsToRead(layout textparts.Layout, plan *fileSearch) []int {
 		parts = append(parts, layout.Kept())
 	}
 	return parts
-}
-
-// run is parts that follow one another, and so need only one checkpoint.
-type run struct{ first, end int }
-
-func runsOf(parts []int) []run {
-	var runs []run
-	for _, part := range parts {
-		if last := len(runs) - 1; last >= 0 && runs[last].end == part {
-			runs[last].end++
-		} else {
-			runs = append(runs, run{part, part + 1})
-		}
-	}
-	return runs
 }

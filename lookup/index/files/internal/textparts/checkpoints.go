@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/gzipseek"
@@ -16,7 +16,7 @@ func (c checkpointRef) read(checkpoints io.ReaderAt) ([]byte, error) {
 	if n, err := checkpoints.ReadAt(data, c.offset); n < len(data) {
 		return nil, fmt.Errorf("reading a checkpoint: %w", err)
 	}
-	if xxhash.Sum64(data) != c.sum {
+	if xxh3.Hash(data) != c.sum {
 		return nil, fault.Damaged("", c.offset, "a checkpoint fails its checksum")
 	}
 	return data, nil

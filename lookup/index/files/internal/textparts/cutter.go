@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/skipstone/skipstone/internal/gzipseek"
 )
@@ -16,6 +16,7 @@ type Cutter struct {
 	*Reader
 	parts       []part
 	checkpoints io.Writer
+	leastBytes  int64 // of a last part that is sealed
 	buffer      []byte
 	err         error
 }
@@ -32,7 +33,7 @@ func (f File) Cut(ctx context.Context, checkpoints io.Writer) (*Cutter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cutter{Reader: r, parts: parts, checkpoints: checkpoints}, nil
+	return &Cutter{Reader: r, parts: parts, checkpoints: checkpoints, leastBytes: f.Options.PartBytes / sealedShare}, nil
 }
 
 // Next moves to the next row. When it returns false, call Finish.
@@ -64,10 +65,23 @@ func (c *Cutter) cut() error {
 			return err
 		}
 		p.checkpoint.sizeBytes = int64(len(c.buffer))
-		p.checkpoint.sum = xxhash.Sum64(c.buffer)
+		p.checkpoint.sum = xxh3.Hash(c.buffer)
 	}
 	c.parts = append(c.parts, p)
 	return nil
+}
+
+// sealedShare keeps a log that is indexed every minute from being cut into tiny parts.
+const sealedShare = 4
+
+// sealLastPart adds an empty part at the end of a plain file whose last row is finished, so
+// that an append costs only what it adds.
+func (c *Cutter) sealLastPart() {
+	end, isFinished := c.End()
+	lastBytes := end.Offset - c.parts[len(c.parts)-1].Offset
+	if isFinished && c.gzip == nil && lastBytes > c.leastBytes {
+		c.parts = append(c.parts, part{Part: end, storedBytes: end.Offset})
+	}
 }
 
 // Finish returns the map of the whole file, or what stopped Next.
@@ -75,6 +89,7 @@ func (c *Cutter) Finish() (*Map, error) {
 	if err := cmp.Or(c.err, c.Err()); err != nil {
 		return nil, err
 	}
+	c.sealLastPart()
 	// A codec may stop before the file does, and all of the file needs checksums.
 	if _, err := io.Copy(io.Discard, c.blocks); err != nil {
 		return nil, err

@@ -60,6 +60,24 @@ func (l Layout) SameBytes() int64 { return l.sameBytes }
 // Extends reports whether the file has all of the one that was cut, and was at most appended to.
 func (l Layout) Extends() bool { return l.extends }
 
+// Run is parts that follow one another, from First on and before End.
+type Run struct{ First, End int }
+
+// Runs joins parts that are in order, so that each run needs only one checkpoint. A scanner
+// would see no cut after a part that is shorter than partBytes, so a run ends there.
+func (l Layout) Runs(parts []int, partBytes int64) []Run {
+	var runs []Run
+	for _, number := range parts {
+		last := len(runs) - 1
+		if last >= 0 && runs[last].End == number && l.m.parts[number].Offset-l.m.parts[number-1].Offset >= partBytes {
+			runs[last].End++
+		} else {
+			runs = append(runs, Run{number, number + 1})
+		}
+	}
+	return runs
+}
+
 // PartOfLine returns the last part that starts before a line, or the first. Lines count from 1.
 func (l Layout) PartOfLine(line int64) int {
 	later := l.m.parts[1:l.Parts()]

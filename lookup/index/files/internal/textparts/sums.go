@@ -8,14 +8,15 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/skipstone/skipstone/internal/wire"
 )
 
 // blockBytes is how many stored bytes have one checksum. Blocks take no notice of parts, so
 // that bytes are summed as they pass, and checked before any of their rows is given. That
-// also stands in for gzip's own checksum, which covers only a whole member.
+// also stands in for gzip's own checksum, which covers only a whole member. The sum is XXH3,
+// whose vector code takes less time than the read does.
 const blockBytes = 256 << 10
 
 // ErrChanged says that a file does not have the bytes that its [Layout] describes.
@@ -63,7 +64,7 @@ func readBlock(file io.ReaderAt, buffer *[blockBytes]byte, block int, sizeBytes 
 // readChecked is readBlock for a block that must have its checksum.
 func (s sums) readChecked(file io.ReaderAt, buffer *[blockBytes]byte, block int) ([]byte, error) {
 	data, err := readBlock(file, buffer, block, s.sizeBytes)
-	if err == nil && xxhash.Sum64(data) != s.blocks[block] {
+	if err == nil && xxh3.Hash(data) != s.blocks[block] {
 		return nil, ErrChanged
 	}
 	return data, err
@@ -72,7 +73,7 @@ func (s sums) readChecked(file io.ReaderAt, buffer *[blockBytes]byte, block int)
 // holds reports whether a block, which has that checksum, starts with the bytes that it had. The last may have grown.
 func (s sums) holds(block int, data []byte, sum uint64) bool {
 	if had := s.sizeBytes - int64(block)*blockBytes; had < int64(len(data)) {
-		sum = xxhash.Sum64(data[:had])
+		sum = xxh3.Hash(data[:had])
 	}
 	return sum == s.blocks[block]
 }
@@ -102,7 +103,7 @@ type Head uint64
 // Head returns that of the file when it was cut.
 func (m *Map) Head() Head {
 	if len(m.sums.blocks) == 0 {
-		return Head(xxhash.Sum64(nil))
+		return Head(xxh3.Hash(nil))
 	}
 	return Head(m.sums.blocks[0])
 }
@@ -112,7 +113,7 @@ func ReadHead(file *io.SectionReader) (Head, error) {
 	buffer := blockBuffers.Get().(*[blockBytes]byte)
 	defer blockBuffers.Put(buffer)
 	data, err := readBlock(file, buffer, 0, file.Size())
-	return Head(xxhash.Sum64(data)), err
+	return Head(xxh3.Hash(data)), err
 }
 
 // blockReader gives stored bytes, a block at a time. Those that are known must match
@@ -175,7 +176,7 @@ func (r *blockReader) fill() error {
 	if err != nil {
 		return err
 	}
-	sum := xxhash.Sum64(data)
+	sum := xxh3.Hash(data)
 	if block < len(r.known.blocks) && !r.known.holds(block, data, sum) {
 		return ErrChanged
 	}

@@ -108,7 +108,7 @@ func wantText(t *testing.T, f File, want []byte) {
 }
 
 func TestAChangedFileKeepsItsLeadingParts(t *testing.T) {
-	text := logText(1, 1_250_000)
+	text := append(logText(1, 1_250_000), "cut"...)
 	more := logText(2, 250_000)
 	edited := slices.Concat(text[:900_000], []byte("!"), text[900_001:])
 	for name, pack := range codecs {
@@ -140,6 +140,21 @@ func TestAChangedFileKeepsItsLeadingParts(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAnAppendAfterAFinishedLineKeepsEveryPartWorthKeeping(t *testing.T) {
+	for lastBytes, want := range map[int]int{testPartBytes / 2: 2, testPartBytes / 10: 1} {
+		text := append(logText(1, testPartBytes+lastBytes), '\n')
+		m, _ := cut(t, fileOf(text, Unknown(), nil))
+		wantText(t, fileOf(text, m.Unchanged(), nil), text)
+		text = append(text, "more\n"...)
+		layout, err := m.Compare(t.Context(), fileOf(text, Unknown(), nil).Stored)
+		must(t, err)
+		if layout.Kept() != want {
+			t.Errorf("with a last part of %d bytes, %d are kept", lastBytes, layout.Kept())
+		}
+		wantText(t, fileOf(text, layout, nil), text)
 	}
 }
 
