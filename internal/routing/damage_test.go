@@ -153,25 +153,38 @@ func FuzzFilter(f *testing.F) {
 			}
 			return
 		}
-		for _, e := range entries {
-			matches, _ := loaded.Peek(filter.Unmix(e.hash) ^ shape.salt)
-			if !slices.ContainsFunc(drain(matches), func(number int) bool {
-				first, end := shape.Group(number)
-				return first <= int(e.member) && int(e.member) < end
-			}) {
-				t.Fatalf("a filter that passes Verify hides %+v", e)
-			}
-		}
-		paged := NewCache(1 << 20).Open(s)
-		for hash := range uint64(300) {
-			got, want := drain(must(loaded.Find(ctx, hash))), drain(must(paged.Find(ctx, hash)))
-			outOfRange := func(number int) bool { return number < 0 || number >= shape.Numbers() }
-			if !slices.Equal(got, want) || slices.ContainsFunc(got, outOfRange) {
-				t.Fatalf("numbers %v of %d, and %v on demand", got, shape.Numbers(), want)
-			}
-			if mask := Probe([]*Filter{loaded}, hash); verified && (mask != 0) != (len(got) > 0) {
-				t.Fatalf("mask %b for numbers %v", mask, got)
-			}
-		}
+		wantEveryEntry(t, loaded, entries)
+		wantTheSameAnswers(t, loaded, NewCache(1<<20).Open(s), verified)
 	})
+}
+
+// wantEveryEntry wants a probe to find each entry that a merge does.
+func wantEveryEntry(t *testing.T, loaded *Filter, entries []entry) {
+	shape := loaded.Shape()
+	for _, e := range entries {
+		hasTheMember := func(number int) bool {
+			first, end := shape.Group(number)
+			return first <= int(e.member) && int(e.member) < end
+		}
+		matches, _ := loaded.Peek(filter.Unmix(e.hash) ^ shape.salt)
+		if !slices.ContainsFunc(drain(matches), hasTheMember) {
+			t.Fatalf("a filter that passes Verify hides %+v", e)
+		}
+	}
+}
+
+// wantTheSameAnswers compares two ways to open one file. If that is verified, it also checks Probe.
+func wantTheSameAnswers(t *testing.T, loaded, paged *Filter, verified bool) {
+	numbers := loaded.Shape().Numbers()
+	outOfRange := func(number int) bool { return number < 0 || number >= numbers }
+	for hash := range uint64(300) {
+		got := drain(must(loaded.Find(t.Context(), hash)))
+		want := drain(must(paged.Find(t.Context(), hash)))
+		if !slices.Equal(got, want) || slices.ContainsFunc(got, outOfRange) {
+			t.Fatalf("numbers %v of %d, and %v on demand", got, numbers, want)
+		}
+		if mask := Probe([]*Filter{loaded}, hash); verified && (mask != 0) != (len(got) > 0) {
+			t.Fatalf("mask %b for numbers %v", mask, got)
+		}
+	}
 }

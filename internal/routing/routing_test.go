@@ -101,14 +101,23 @@ func drain(m Matches) (numbers []int) {
 // unsalt returns the hash that testSalt turns into x.
 func unsalt(x uint64) uint64 { return filter.Unmix(x) ^ testSalt }
 
-// check compares every way of probing with a map from fingerprint to numbers.
-func (m model) check(t *testing.T, s Stored) {
+// expect returns the numbers of each fingerprint, highest first, and hashes that are worth a probe.
+func (m model) expect(t *testing.T, shape *Shape) (want map[uint64][]int, hashes []uint64) {
 	t.Helper()
-	if err := Verify(t.Context(), s); err != nil {
-		t.Fatal(err)
+	want = map[uint64][]int{}
+	hashes = randomModel(99, 1, 3000)[0]
+	add := func(hash uint64, number int) {
+		x := filter.Remix(hash, testSalt)
+		numbers := want[shape.fingerprint(x)]
+		if len(numbers) == 0 || numbers[len(numbers)-1] != number {
+			want[shape.fingerprint(x)] = append(numbers, number)
+		}
+		if len(numbers) == 0 { // with a likely miss in its slot, and one in its bucket
+			slot := math.MaxUint64 / shape.slots()
+			hashes = append(hashes, hash, unsalt(x+slot/3), unsalt(x+(hash%64-32)*slot))
+		}
 	}
-	shape, want := s.Shape, map[uint64][]int{}
-	hashes := randomModel(99, 1, 3000)[0]
+
 	for number := shape.Numbers() - 1; number >= 0; number-- {
 		for member, end := shape.Group(number); member < end; member++ {
 			distinct := slices.Compact(slices.Sorted(slices.Values(m[member])))
@@ -116,18 +125,21 @@ func (m model) check(t *testing.T, s Stored) {
 				t.Fatalf("member %d has %d entries, want %d", member, got, len(distinct))
 			}
 			for _, hash := range distinct {
-				x := filter.Remix(hash, testSalt)
-				numbers := want[shape.fingerprint(x)]
-				if len(numbers) == 0 || numbers[len(numbers)-1] != number {
-					want[shape.fingerprint(x)] = append(numbers, number)
-				}
-				if len(numbers) == 0 { // with a likely miss in its slot, and one in its bucket
-					slot := math.MaxUint64 / shape.slots()
-					hashes = append(hashes, hash, unsalt(x+slot/3), unsalt(x+(hash%64-32)*slot))
-				}
+				add(hash, number)
 			}
 		}
 	}
+	return want, hashes
+}
+
+// check compares every way of probing with a map from fingerprint to numbers.
+func (m model) check(t *testing.T, s Stored) {
+	t.Helper()
+	if err := Verify(t.Context(), s); err != nil {
+		t.Fatal(err)
+	}
+	shape := s.Shape
+	want, hashes := m.expect(t, shape)
 	filters := []*Filter{must(Load(t.Context(), s)), NewCache(1 << 30).Open(s)}
 	masks := make([]uint64, len(hashes))
 	ProbeBatch(filters[:1], hashes, masks)

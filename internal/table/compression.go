@@ -54,7 +54,7 @@ func appendS2(dst, block []byte) []byte {
 	start := len(dst)
 	room := s2.MaxEncodedLen(len(block))
 	dst = slices.Grow(dst, room)
-	compressed := s2.Encode(dst[start:start+room], block)
+	compressed := s2.Encode(dst[start:start+room], block) //nolint:staticcheck // its successor has another format
 	return dst[:start+len(compressed)]
 }
 

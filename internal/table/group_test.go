@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/workload"
 )
 
 // mixedRecords has small and large keys and values, which compress or do not.
@@ -28,44 +29,82 @@ func mixedRecords(seed byte, n int) (keys, values [][]byte) {
 	return keys, values
 }
 
+// groupedCursor is a cursor of a group, and the records of its segment.
+type groupedCursor struct {
+	*LazyCursor
+	keys, values [][]byte
+}
+
 func TestTheCursorsOfAGroupKeepToTheirShare(t *testing.T) {
-	const records, readAheadBytes = 120, 64 << 10
 	for _, blockBytes := range []int{4 << 10, 60 << 10, MaxBlockBytes} {
 		for _, first := range []int{0, 37} {
-			group := NewGroup(0, readAheadBytes)
-			var cursors []*LazyCursor
-			var keys, values [2][][]byte
-			for i, method := range []Compression{NoCompression, S2} {
-				keys[i], values[i] = mixedRecords(byte(i), records)
-				f, ref := write(t, method, blockBytes, keys[i], values[i])
-				c := NewCursor(t.Context(), f, mustIndex(t, f, ref))
-				group.Add(c)
-				c.Seek(keys[i][first])
-				cursors = append(cursors, NewLazyCursor(func() (*Cursor, error) { return c, nil }))
-			}
-			for n := first; n < records; n++ {
-				for i, c := range cursors {
-					if !c.Next() || !bytes.Equal(c.Key(), keys[i][n]) {
-						t.Fatalf("blocks of %d: record %d is missing: %v", blockBytes, n, c.Err())
-					}
-					held := cap(c.reader.blocks.data) + c.reader.buf.MemoryBytes() + cap(c.iter.key)
-					if held > readAheadBytes+MinHeldBytes+minHoldBytes/2 {
-						t.Fatalf("blocks of %d: %d bytes are held at record %d", blockBytes, held, n)
-					}
-				}
-				for i, c := range cursors {
-					check(t, c.Load())
-					if !bytes.Equal(c.Value(), values[i][n]) {
-						t.Fatalf("blocks of %d: record %d has another value", blockBytes, n)
-					}
-				}
-			}
-			for _, c := range cursors {
-				if c.Next() || c.Err() != nil {
-					t.Fatalf("blocks of %d: after the last record: %v", blockBytes, c.Err())
-				}
-			}
+			t.Run(fmt.Sprintf("blocks of %d from record %d", blockBytes, first), func(t *testing.T) {
+				scanSideBySide(t, blockBytes, first)
+			})
 		}
+	}
+}
+
+func scanSideBySide(t *testing.T, blockBytes, first int) {
+	const records, readAheadBytes = 120, 64 << 10
+	group := NewGroup(0, readAheadBytes)
+	var cursors []groupedCursor
+	for i, method := range []Compression{NoCompression, S2} {
+		keys, values := mixedRecords(byte(i), records)
+		f, ref := write(t, method, blockBytes, keys, values)
+		c := NewCursor(t.Context(), f, mustIndex(t, f, ref))
+		group.Add(c)
+		c.Seek(keys[first])
+		lazy := NewLazyCursor(func() (*Cursor, error) { return c, nil })
+		cursors = append(cursors, groupedCursor{LazyCursor: lazy, keys: keys, values: values})
+	}
+
+	for n := first; n < records; n++ {
+		stepSideBySide(t, cursors, n, readAheadBytes+MinHeldBytes+minHoldBytes/2)
+	}
+	for _, c := range cursors {
+		if c.Next() || c.Err() != nil {
+			t.Fatalf("after the last record: %v", c.Err())
+		}
+	}
+}
+
+// stepSideBySide moves every cursor to record n, and only then loads their values.
+func stepSideBySide(t *testing.T, cursors []groupedCursor, n, mostHeldBytes int) {
+	for _, c := range cursors {
+		if !c.Next() || !bytes.Equal(c.Key(), c.keys[n]) {
+			t.Fatalf("record %d is missing: %v", n, c.Err())
+		}
+		held := cap(c.reader.blocks.data) + c.reader.buf.MemoryBytes() + cap(c.iter.key) + cap(c.iter.expanded)
+		if held > mostHeldBytes {
+			t.Fatalf("%d bytes are held at record %d", held, n)
+		}
+	}
+	for _, c := range cursors {
+		check(t, c.Load())
+		if !bytes.Equal(c.Value(), c.values[n]) {
+			t.Fatalf("record %d has another value", n)
+		}
+	}
+}
+
+func TestAGroupTakesALargeBlockOfDeltasInParts(t *testing.T) {
+	keys, values := workload.SortedRecords(0, 3000)
+	f, ref := write(t, S2, 100<<10, keys, values)
+	if counts := codecsOf(t, f, ref); counts[deltaCodec] < 3 {
+		t.Fatalf("the blocks have the codecs %v", counts)
+	}
+
+	group := NewGroup(0, 0)
+	var cursors []groupedCursor
+	for range 2 {
+		c := NewCursor(t.Context(), f, mustIndex(t, f, ref))
+		group.Add(c)
+		lazy := NewLazyCursor(func() (*Cursor, error) { return c, nil })
+		cursors = append(cursors, groupedCursor{LazyCursor: lazy, keys: keys, values: values})
+	}
+	for n := range keys {
+		stepSideBySide(t, cursors, n, MinHeldBytes+minHoldBytes/2)
 	}
 }
 
