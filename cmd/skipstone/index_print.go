@@ -21,7 +21,7 @@ const (
 )
 
 func (x *indexer) printUpdate(info files.UpdateInfo, stats index.Stats) error {
-	x.printWarnings(info.Warnings)
+	x.printWarnings(info.Warnings, info.WarningsLeftOut)
 	if info.Files == 0 && len(info.Unreachable) == 0 {
 		x.warnf("there are no files to index")
 	}
@@ -32,12 +32,12 @@ func (x *indexer) printUpdate(info files.UpdateInfo, stats index.Stats) error {
 	return nil
 }
 
-func (x *indexer) printWarnings(warnings []files.Warning) {
+func (x *indexer) printWarnings(warnings []files.Warning, leftOut int) {
 	for i, w := range warnings {
 		file, text := render.Printable(w.File), render.Printable(w.Text)
 		switch {
 		case i == mostWarnings:
-			x.warnf("%s left out", render.Counted(len(warnings)-i, "more warning"))
+			x.warnf("%s left out", render.Counted(len(warnings)-i+leftOut, "more warning"))
 			return
 		case w.Files == 0:
 			x.warnf("%s", text)

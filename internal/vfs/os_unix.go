@@ -24,8 +24,6 @@ func openForReading(path string) (*os.File, error) {
 	}
 }
 
-func writeBack(f *os.File) { _ = unix.Fsync(int(f.Fd())) }
-
 func readFile(path string) ([]byte, error) { return os.ReadFile(path) }
 func rename(oldPath, newPath string) error { return os.Rename(oldPath, newPath) }
 

@@ -101,6 +101,16 @@ func lacksRoute(entry *manifest.HostFile) bool {
 	return len(entry.Parts) > 0 && !entry.Route().Exists()
 }
 
+// Parts returns how many parts with a key the file at a position in the view's list has.
+// An uncovered file has none.
+func (v *View) Parts(file int) int {
+	parts := 0
+	for _, entry := range v.generation.in(v.files[file]) {
+		parts += len(entry.Parts)
+	}
+	return parts
+}
+
 // Notes returns what [FileWriter.SetNotes] kept with the file at a position in the
 // view's list. An uncovered file has none.
 func (v *View) Notes(file int) []byte {

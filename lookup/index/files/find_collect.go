@@ -21,18 +21,40 @@ type collector struct {
 	// openKeys counts the keys that the file may have, and that have fewer hits than that.
 	openKeys int
 
-	row, part int64
+	hits map[int]int64 // of each key, if there is a most
+
+	matched   []int      // the keys of the present row
+	isNewRow  bool       // no key has been seen in it yet
+	seen      *sightings // nil until one has in any
+	part      int64
+	partBegan int64 // seen.rows at the part's start
 	parts     int64 // that had a row
-	found     map[int]keyTally
 	confirmed int64 // pairs of a key and a part that has it
 }
 
-// keyTally is a key's hits in a file, and the place of the last.
-type keyTally struct{ hits, part, row int64 }
+// sightings say in which row each key was last seen. They pass from file to file, and
+// their rows go on counting, so that a file costs nothing for the keys that it lacks.
+type sightings struct {
+	rows    int64   // that had a key
+	lastRow []int64 // by the key's number
+}
+
+func (s *search) takeSightings() *sightings {
+	if seen, ok := s.sightings.Get().(*sightings); ok {
+		return seen
+	}
+	return &sightings{lastRow: make([]int64, len(s.keys.distinct))}
+}
+
+func (c *collector) close() {
+	if c.seen != nil {
+		c.search.sightings.Put(c.seen)
+	}
+}
 
 func newCollector(f *fileSearch, w *spool.Writer) *collector {
 	s := f.search
-	c := &collector{search: s, writer: w, openKeys: len(s.keys.distinct), part: -1, found: map[int]keyTally{}}
+	c := &collector{search: s, writer: w, openKeys: len(s.keys.distinct), part: -1, hits: map[int]int64{}}
 	if f.knowsKeys() {
 		c.openKeys = len(f.keys)
 	}
@@ -54,6 +76,9 @@ func (c *collector) collect(rows *input.Scanner) error {
 		if part := rows.Part().Offset; part != c.part {
 			c.part = part
 			c.parts++
+			if c.seen != nil {
+				c.partBegan = c.seen.rows
+			}
 			c.writer.Flush()
 		}
 		if err := c.match(rows); err != nil {
@@ -72,8 +97,8 @@ func (c *collector) match(rows *input.Scanner) error {
 
 func (c *collector) matchKeys(rows *input.Scanner) error {
 	s := c.search
-	c.row++
-	var matched []int
+	c.isNewRow = true
+	c.matched = c.matched[:0]
 	for {
 		key, ok := rows.NextKey()
 		if !ok {
@@ -84,11 +109,11 @@ func (c *collector) matchKeys(rows *input.Scanner) error {
 		}
 		for _, number := range s.keys.inColumn.Match(key) {
 			if c.admit(number) {
-				matched = append(matched, number)
+				c.matched = append(c.matched, number)
 			}
 		}
 	}
-	if len(matched) == 0 {
+	if len(c.matched) == 0 {
 		return nil
 	}
 
@@ -100,7 +125,7 @@ func (c *collector) matchKeys(rows *input.Scanner) error {
 		}
 		h.row = row
 	}
-	for _, h.key = range matched {
+	for _, h.key = range c.matched {
 		if err := c.give(h); err != nil {
 			return err
 		}
@@ -117,7 +142,7 @@ func (c *collector) matchText(text []byte, line int64) error {
 	for m := range c.lines.Search(text) {
 		line += int64(bytes.Count(text[counted:m.Start], lineFeed))
 		counted = m.Start
-		c.row++ // a line comes once for each key
+		c.isNewRow = true // a line comes once for each key
 		if !c.admit(m.Key) {
 			continue
 		}
@@ -134,20 +159,31 @@ func (c *collector) matchText(text []byte, line int64) error {
 
 // admit notes that the present row has a key, and reports whether that is a hit to give.
 func (c *collector) admit(number int) bool {
-	tally := c.found[number]
-	if tally.hits > 0 && tally.row == c.row { // the row has the key twice
+	if c.seen == nil {
+		c.seen = c.search.takeSightings()
+		c.partBegan = c.seen.rows
+	}
+	if c.isNewRow {
+		c.isNewRow = false
+		c.seen.rows++
+	}
+	lastRow := c.seen.lastRow[number]
+	c.seen.lastRow[number] = c.seen.rows
+	if lastRow == c.seen.rows { // the row has the key twice
 		return false
 	}
-	if tally.hits == 0 || tally.part != c.part {
+	if lastRow <= c.partBegan {
 		c.confirmed++
 	}
-	tally = keyTally{hits: tally.hits + 1, part: c.part, row: c.row}
-	c.found[number] = tally
+	if c.mostRows == 0 {
+		return true
+	}
 
-	if tally.hits == c.mostRows {
+	c.hits[number]++
+	if c.hits[number] == c.mostRows {
 		c.openKeys--
 	}
-	return c.mostRows == 0 || tally.hits <= c.mostRows
+	return c.hits[number] <= c.mostRows
 }
 
 func (c *collector) give(h hit) error {

@@ -29,7 +29,7 @@ const mostKnownKeys = 64
 // fileSearch is the search of one file.
 type fileSearch struct {
 	search *search
-	file   File
+	file   *File
 
 	// What to read: the whole file, or else these parts.
 	whole      bool
@@ -49,8 +49,8 @@ type fileSearch struct {
 	inherited textparts.Layout // what the index knew of a text file
 }
 
-func newFileSearch(s *search, f File) *fileSearch {
-	return &fileSearch{search: s, file: f, parts: map[int64]struct{}{}}
+func newFileSearch(s *search, f *File) *fileSearch {
+	return &fileSearch{search: s, file: f}
 }
 
 // addCandidate notes a part that may have a key. Those of one key come together.
@@ -76,6 +76,9 @@ func (f *fileSearch) addPart(part int64) {
 	if part == index.WholeFile {
 		f.whole = true
 		return
+	}
+	if f.parts == nil {
+		f.parts = map[int64]struct{}{}
 	}
 	f.parts[part] = struct{}{}
 }
@@ -125,6 +128,7 @@ func (f *fileSearch) read(ctx context.Context, w *spool.Writer) error {
 	}
 
 	c := newCollector(f, w)
+	defer c.close()
 	grew, err := h.Conclude(f.scan(ctx, h, c))
 	if grew {
 		f.state = grown
@@ -144,12 +148,14 @@ func (f *fileSearch) readChanged(ctx context.Context, h *dataset.Handle, c *coll
 	switch {
 	case f.whole || f.state == grown || h.Version != f.file.listed.Version:
 		return dataset.ErrChanged
-	case len(c.found) > 0:
+	case c.confirmed > 0:
 		return fault.Damaged(f.file.Name, fault.NoOffset, "%v, though its size and times are; rebuild the index", textparts.ErrChanged)
 	}
 	f.warning = fmt.Sprintf("reading all of %q, until the index is rebuilt: %v", f.file.Name, textparts.ErrChanged)
 	f.whole = true
-	_, err := h.Conclude(f.scan(ctx, h, newCollector(f, c.writer)))
+	again := newCollector(f, c.writer)
+	defer again.close()
+	_, err := h.Conclude(f.scan(ctx, h, again))
 	return err
 }
 

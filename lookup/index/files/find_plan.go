@@ -17,6 +17,9 @@ const (
 	mostCandidates = 1 << 18
 )
 
+// fewCandidates cost too little to be worth saving, and are all that counts of false positives need.
+const fewCandidates = 1 << 13
+
 // planner decides what one round reads of each file.
 type planner struct {
 	search *search
@@ -40,6 +43,7 @@ func (s *search) plan(ctx context.Context) ([]*fileSearch, error) {
 	}
 
 	groupKeys := firstProbeKeys
+	sinceDrop := 0 // candidates
 	for first := 0; first < len(s.keys.distinct) && len(p.probed) > 0; {
 		end := min(first+groupKeys, len(s.keys.distinct))
 		candidates, err := p.probeKeys(ctx, first, end)
@@ -48,6 +52,14 @@ func (s *search) plan(ctx context.Context) ([]*fileSearch, error) {
 		}
 		first = end
 		groupKeys = max(1, min(2*groupKeys, mostProbeKeys, groupKeys*mostCandidates/(candidates+1)))
+
+		sinceDrop += candidates
+		if first < len(s.keys.distinct) && sinceDrop > max(fewCandidates, len(p.probed)) {
+			sinceDrop = 0
+			if err := p.dropSettled(); err != nil {
+				return nil, err
+			}
+		}
 	}
 	p.passOnToHeirs()
 	return slices.DeleteFunc(p.reads[:len(s.view.files)], func(r *fileSearch) bool { return r == nil }), nil
@@ -126,7 +138,7 @@ func (p *planner) passOnToHeirs() {
 // read returns the search of a file of the view, and makes it if need be.
 func (p *planner) read(file int) *fileSearch {
 	if p.reads[file] == nil {
-		p.reads[file] = newFileSearch(p.search, p.files[file])
+		p.reads[file] = newFileSearch(p.search, &p.files[file])
 	}
 	return p.reads[file]
 }
@@ -176,16 +188,9 @@ func (p *planner) probeKeys(ctx context.Context, first, end int) (int, error) {
 		return 0, err
 	}
 
-	keysOfFile := map[int]int{}
 	for i, k := range probes {
-		previous := -1
 		for _, c := range p.candidatesOf(k, found) {
-			file := p.probed[c.File]
-			p.read(file).addCandidate(first+i, c.Part)
-			if file != previous {
-				keysOfFile[file]++
-			}
-			previous = file
+			p.read(p.probed[c.File]).addCandidate(first+i, c.Part)
 		}
 		if p.hasText && k.words == 0 {
 			if err := p.addTextParts(ctx, first+i); err != nil {
@@ -198,10 +203,7 @@ func (p *planner) probeKeys(ctx context.Context, first, end int) (int, error) {
 	for _, ofEntry := range found {
 		candidates += len(ofEntry)
 	}
-	if end == len(p.search.keys.distinct) {
-		return candidates, nil
-	}
-	return candidates, p.giveUpOnUnfiltered(keysOfFile, end-first)
+	return candidates, nil
 }
 
 // newestFirst is the order of an index's candidates.
@@ -266,24 +268,21 @@ func (p *planner) addTextParts(ctx context.Context, key int) error {
 	return err
 }
 
-// giveUpOnUnfiltered stops asking about files whose filter is lost. Each of their parts
-// is a candidate for every key, which would cost the product of the two. They show as
-// files that most keys of a group lead to, while some filter has failed.
-func (p *planner) giveUpOnUnfiltered(keysOfFile map[int]int, groupKeys int) error {
-	isNamedByMost := func(file int) bool { return 2*keysOfFile[file] > groupKeys }
-	var suspects []int
-	for file := range keysOfFile {
-		if isNamedByMost(file) {
-			suspects = append(suspects, file)
+// dropSettled stops asking about the files of which every part is to be read already. With a lost
+// filter, or very many keys that are found, candidates would otherwise cost keys times parts.
+func (p *planner) dropSettled() error {
+	var open []int
+	for position, file := range p.probed {
+		r := p.reads[file]
+		if r != nil && (r.whole || len(r.parts) == p.filters.Parts(position)) {
+			r.anyKey = true
+		} else {
+			open = append(open, file)
 		}
 	}
-	if len(suspects) == 0 || p.search.view.index.Stats().FailedFilters == 0 {
+	if len(open) == len(p.probed) {
 		return nil
 	}
-
-	for _, file := range suspects {
-		p.reads[file].whole = true
-	}
-	p.probed = slices.DeleteFunc(p.probed, isNamedByMost)
+	p.probed = open
 	return p.narrow()
 }

@@ -40,7 +40,7 @@ func (f *fileSearch) scan(ctx context.Context, h *dataset.Handle, c *collector) 
 
 // scanCovered reads a file that was covered when it was listed. A log in use has grown since.
 func (f *fileSearch) scanCovered(ctx context.Context, h *dataset.Handle, c *collector) error {
-	indexed := asAncestor(f.file, f.search.view.filters)
+	indexed := asAncestor(*f.file, f.search.view.filters)
 	switch {
 	case indexed == nil && (h.Version != f.file.listed.Version || !f.file.hasRowGroups(f.search.view.filters)):
 		f.whole = true
@@ -88,7 +88,7 @@ func (f *fileSearch) noteProfile(rows *input.Scanner) {
 func (f *fileSearch) scanText(ctx context.Context, h *dataset.Handle, c *collector, from inheritance, plan *fileSearch) error {
 	s := f.search
 	f.inherited = from.layout
-	file := s.view.reader.textFile(ctx, f.file, h, from)
+	file := s.view.reader.textFile(ctx, *f.file, h, from)
 	if file.Options.Format == input.Words && s.column != anyColumn {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index/files/internal/spool"
@@ -20,6 +21,8 @@ type search struct {
 	view    *View // of the present round
 	changes *changes
 	output  *output
+
+	sightings sync.Pool // of the readers
 
 	// Of the present round, if it reads an uncovered file: the ancestors, and what may be in each.
 	ancestors *ancestors

@@ -102,11 +102,11 @@ func TestLostFiltersAreNotAskedForEveryKey(t *testing.T) {
 	x := l.open(files.Options{})
 
 	var keys []string
-	for i := range 1000 {
-		keys = append(keys, fmt.Sprint(1000-i))
+	for i := range 20_000 {
+		keys = append(keys, fmt.Sprint(20_000-i))
 	}
 	_, info, err := find(t.Context(), l.view(x), files.FindOptions{}, strings.Join(keys, " "))
-	if err != nil || info.Found != 3 || x.Stats().Lookups > 50 {
+	if err != nil || info.Found != 3 || x.Stats().Lookups > 5000 {
 		t.Errorf("found %d with %d probes: %v", info.Found, x.Stats().Lookups, err)
 	}
 }

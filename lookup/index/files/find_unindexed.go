@@ -9,7 +9,8 @@ import (
 
 // Unindexed is a file of which a search had to scan what the index does not have.
 type Unindexed struct {
-	File File
+	// File is one of the view's, and must not be changed.
+	File *File
 	// SizeBytes is how much of it is new to the index: all of it, unless it starts with
 	// the bytes of an indexed file.
 	SizeBytes int64

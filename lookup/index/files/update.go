@@ -65,11 +65,14 @@ type update struct {
 	view   *View          // under the new settings
 
 	reads    []*fileUpdate // in the order of the files
-	kept     []File        // the covered files that are not read
+	kept     []*File       // the covered files that are not read
 	forgets  []string      // the full names of the files that had gone by the listing
 	reusable []index.File  // the indexed files whose entries may pass to those that are read
 	excluded int
-	warnings []Warning // of the files as a whole
+
+	ancestors *ancestors // the reusable files
+	remarks   remarks
+	warnings  []Warning // of the files as a whole
 }
 
 // planUpdate lists the files, and chooses those to read.
@@ -101,9 +104,11 @@ func (x *Index) planUpdate(ctx context.Context, settings Settings, opts UpdateOp
 		u.reusable = slices.DeleteFunc(u.view.replaced(), func(f index.File) bool { return damaged[f.Name] })
 	}
 	digests := newDigests(settings.Input)
-	for _, f := range u.view.files {
+	u.remarks.keyColumns = make([]tally, len(settings.Input.columns()))
+	for i := range u.view.files {
+		f := &u.view.files[i]
 		if f.Status != Covered || opts.Rebuild || damaged[f.listed.Name] {
-			u.reads = append(u.reads, &fileUpdate{file: f, digest: digests.of(f.listed.Name)})
+			u.reads = append(u.reads, &fileUpdate{update: u, place: i, file: f, digest: digests.of(f.listed.Name)})
 		} else {
 			u.kept = append(u.kept, f)
 		}
@@ -168,11 +173,10 @@ func (u *update) readFiles(ctx context.Context, batch *index.Batch, report func(
 	if err != nil {
 		return err
 	}
-	known := newAncestors(u.reusable, filters, u.view.settings.Input)
+	u.ancestors = newAncestors(u.reusable, filters, u.view.settings.Input)
 
 	reader := u.view.reader
 	return reader.each(ctx, len(u.reads), func(i int) error {
-		u.reads[i].ancestors = known
 		if err := u.reads[i].run(ctx, reader, batch, progress); err != nil {
 			return err
 		}

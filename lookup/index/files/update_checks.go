@@ -79,8 +79,7 @@ func checkListCanBeReread(name, written string) error {
 
 // checkInputSuits fails an update whose Input made every file fail, or names a new column that none has.
 func (u *update) checkInputSuits() error {
-	profiles := u.profiles()
-	if !slices.ContainsFunc(profiles, func(p profile) bool { return p.rows > p.keylessRows || p.hasText() }) {
+	if !u.anyProfile(func(p profile) bool { return p.rows > p.keylessRows || p.hasText() }) {
 		if i := slices.IndexFunc(u.reads, (*fileUpdate).failedForInput); i >= 0 {
 			return Failure{File: u.reads[i].file.Name, Err: u.reads[i].err}
 		}
@@ -89,7 +88,7 @@ func (u *update) checkInputSuits() error {
 	settings := u.view.settings
 	sameFiles := maps.Equal(u.stored.absolutePaths(), settings.absolutePaths()) && u.stored.Input.Rows == settings.Input.Rows
 	for column, key := range settings.Input.Keys {
-		if !u.lacksColumn(profiles, column) {
+		if !u.lacksColumn(column) {
 			continue
 		}
 		text := fmt.Sprintf("no file has a column %q for %s", key, u.index.option("--key", "Input.Keys"))
@@ -102,28 +101,35 @@ func (u *update) checkInputSuits() error {
 	return nil
 }
 
-// profiles returns those of the files that the index will cover.
-func (u *update) profiles() []profile {
-	profiles := make([]profile, 0, len(u.view.files))
+// profiles yields those of the files that the index will cover.
+func (u *update) profiles(yield func(profile) bool) {
 	for _, f := range u.kept {
-		profiles = append(profiles, f.profile)
-	}
-	for _, r := range u.reads {
-		if r.err == nil {
-			profiles = append(profiles, r.profile)
+		if !yield(f.profile) {
+			return
 		}
 	}
-	return profiles
+	for _, r := range u.reads {
+		if r.err == nil && !yield(r.profile) {
+			return
+		}
+	}
+}
+
+func (u *update) anyProfile(is func(profile) bool) bool {
+	for p := range u.profiles {
+		if is(p) {
+			return true
+		}
+	}
+	return false
 }
 
 // lacksColumn reports whether some file has columns, and none has this one.
-func (u *update) lacksColumn(profiles []profile, column int) bool {
-	if slices.ContainsFunc(profiles, func(p profile) bool { return p.typesIn(column) != 0 }) {
+func (u *update) lacksColumn(column int) bool {
+	if u.anyProfile(func(p profile) bool { return p.typesIn(column) != 0 }) {
 		return false
 	}
-	hasRows := func(p profile) bool { return p.rows > 0 && !p.byWords }
-	hasNames := func(r *fileUpdate) bool { return len(r.summary.Names) > 0 }
-	return slices.ContainsFunc(profiles, hasRows) || slices.ContainsFunc(u.reads, hasNames)
+	return u.remarks.names.added > 0 || u.anyProfile(func(p profile) bool { return p.rows > 0 && !p.byWords })
 }
 
 // mostNames is how many names of columns a message shows.
@@ -131,19 +137,9 @@ const mostNames = 30
 
 // adviseOnColumns ends the message about a key column that no file has.
 func (u *update) adviseOnColumns(key string) string {
-	var names []string
-	for _, r := range u.reads {
-		for _, name := range r.summary.Names {
-			quoted := fmt.Sprintf("%.80q", name)
-			if len(names) < mostNames && !slices.Contains(names, quoted) {
-				names = append(names, quoted)
-			}
-		}
-	}
-
 	advice := ""
-	if len(names) > 0 {
-		advice = "; they have " + strings.Join(names, ", ")
+	if names := u.remarks.names.texts(mostNames); len(names) > 0 {
+		advice = "; they have " + quoteAll(names, ", ")
 	}
 	if strings.Contains(key, ",") && u.index.opts.FlagNames {
 		advice += "; for several columns, give --key once for each"
@@ -151,8 +147,8 @@ func (u *update) adviseOnColumns(key string) string {
 	if _, err := strconv.Atoi(key); err == nil {
 		advice += "; they are numbered from 1"
 	}
-	if i := slices.IndexFunc(u.reads, func(r *fileUpdate) bool { return r.profile.unparsedLines > 0 }); i >= 0 {
-		advice += "; " + oneLine(strings.Join(u.reads[i].summary.Warnings, "; "))
+	if causes := u.remarks.unparsed.texts(2); len(causes) > 0 {
+		advice += "; " + oneLine(strings.Join(causes, "; "))
 	}
 	if i := slices.IndexFunc(u.reads, func(r *fileUpdate) bool { return r.err != nil && !errors.Is(r.err, input.ErrNotText) }); i >= 0 {
 		advice += "; not every file could be read: " + oneLine(u.reads[i].err.Error())

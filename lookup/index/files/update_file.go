@@ -18,14 +18,14 @@ const maxAttempts = 3
 
 // fileUpdate is the indexing of one file.
 type fileUpdate struct {
-	file      File
-	digest    string
-	ancestors *ancestors
+	update *update
+	place  int // among the view's files
+	file   *File
+	digest string
 
 	// What run found out: either err, or the rest.
 	err     error
 	profile profile
-	summary input.Summary
 	reused  bool
 }
 
@@ -70,7 +70,7 @@ func (u *fileUpdate) attempt(ctx context.Context, reader reader, batch *index.Ba
 
 	entry := index.File{Name: h.Name, Version: newStamp(u.digest, h.File).String()}
 	err = batch.Put(entry, func(w *index.FileWriter) error {
-		read, err := reader.indexFile(ctx, u.file, h, u.ancestors, w)
+		read, err := reader.indexFile(ctx, *u.file, h, u.update.ancestors, w)
 		_, u.err = h.Conclude(err)
 		if errors.Is(u.err, textparts.ErrChanged) {
 			u.err = dataset.ErrChanged
@@ -79,7 +79,8 @@ func (u *fileUpdate) attempt(ctx context.Context, reader reader, batch *index.Ba
 			return u.err // which keeps the file out of the batch
 		}
 		w.SetNotes(read.notes())
-		u.profile, u.summary, u.reused = read.profile, read.summary, read.reused
+		u.profile, u.reused = read.profile, read.reused
+		u.update.remarks.note(u.place, u.file.Name, read.profile, read.summary)
 		return nil
 	})
 	if u.err != nil { // if the batch was the cause, its next use says so

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,10 +28,12 @@ type UpdateInfo struct {
 	PassedOver []string
 	Excluded   int
 
-	// KeyColumns are the names that the key columns had in the files that were read.
+	// KeyColumns are the first few names that the key columns had in the files that were read.
 	KeyColumns []string
 	// Warnings are what was odd in the listing, and in the files that were read.
-	Warnings []Warning
+	// WarningsLeftOut counts those past the first thousand.
+	Warnings        []Warning
+	WarningsLeftOut int
 	// Failures are the files that could not be indexed, which stay uncovered.
 	// Unreachable is as for [View.Unreachable]. The index keeps what it had from there.
 	Failures, Unreachable []Failure
@@ -46,12 +49,13 @@ type Warning struct {
 
 func (u *update) summarise() UpdateInfo {
 	info := UpdateInfo{
-		Files:       len(u.view.files),
-		Removed:     len(u.goneFiles()),
-		PassedOver:  u.view.passedOver,
-		Excluded:    u.excluded,
-		KeyColumns:  u.keyColumns(),
-		Unreachable: u.view.Unreachable(),
+		Files:           len(u.view.files),
+		Removed:         len(u.goneFiles()),
+		PassedOver:      u.view.passedOver,
+		Excluded:        u.excluded,
+		KeyColumns:      u.keyColumns(),
+		WarningsLeftOut: u.remarks.warnings.leftOut,
+		Unreachable:     u.view.Unreachable(),
 	}
 	for _, text := range u.view.warnings {
 		info.Warnings = append(info.Warnings, Warning{Text: text})
@@ -74,7 +78,7 @@ func (u *update) summarise() UpdateInfo {
 		}
 	}
 
-	for _, p := range u.profiles() {
+	for p := range u.profiles {
 		info.UnparsedLines += p.unparsedLines
 		if p.lacksKeys() {
 			info.FilesWithoutKey++
@@ -89,14 +93,9 @@ func (u *update) summarise() UpdateInfo {
 // keyColumns has each name once, those of the first key column first.
 func (u *update) keyColumns() []string {
 	var names []string
-	seen := map[string]bool{"": true}
-	for column := range u.view.settings.Input.columns() {
-		for _, r := range u.reads {
-			if r.profile.typesIn(column) == 0 || len(r.summary.Columns) == 0 {
-				continue
-			}
-			if name := r.summary.Columns[column].Name; !seen[name] {
-				seen[name] = true
+	for i := range u.remarks.keyColumns {
+		for _, name := range u.remarks.keyColumns[i].texts(mostNames) {
+			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -107,25 +106,19 @@ func (u *update) keyColumns() []string {
 // fileWarnings has each text once, however many files it is about.
 func (u *update) fileWarnings() []Warning {
 	var warnings []Warning
-	positions := map[string]int{}
-	add := func(file, text string) {
-		position, seen := positions[text]
-		if !seen {
-			position = len(warnings)
-			positions[text] = position
-			warnings = append(warnings, Warning{Text: text, File: file})
+	noKey := Warning{Text: "no row has a key in " + quoteAll(u.view.settings.Input.columns(), " or ")}
+	for _, r := range u.reads {
+		if r.profile.lacksKeys() {
+			noKey.File = cmp.Or(noKey.File, r.file.Name)
+			noKey.Files++
 		}
-		warnings[position].Files++
+	}
+	if noKey.Files > 0 {
+		warnings = append(warnings, noKey)
 	}
 
-	noKey := fmt.Sprintf("no row has a key in %s", quoteAll(u.view.settings.Input.columns(), " or "))
-	for _, r := range u.reads {
-		for _, text := range r.summary.Warnings {
-			add(r.file.Name, strings.TrimPrefix(text, r.file.Name+": "))
-		}
-		if r.profile.lacksKeys() {
-			add(r.file.Name, noKey)
-		}
+	for _, r := range u.remarks.warnings.inOrder() {
+		warnings = append(warnings, Warning{Text: r.text, File: u.view.files[r.file].Name, Files: r.count})
 	}
 	return warnings
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/skipstone/skipstone/internal/fault"
 )
 
@@ -77,6 +79,6 @@ func (b *bucket) fileOf(object Object) File {
 		Name:      name,
 		Version:   object.Version,
 		SizeBytes: object.SizeBytes,
-		Content:   Content{Identity: Identity{name: name}, sizeBytes: object.SizeBytes, tag: object.Version},
+		Content:   Content{Identity: identityOfName(name), sizeBytes: object.SizeBytes, revision: int64(xxhash.Sum64String(object.Version))},
 	}
 }

@@ -7,11 +7,13 @@ package dataset
 
 import (
 	"context"
+	"math"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
@@ -23,24 +25,25 @@ type File struct {
 	SizeBytes int64
 	Content   Content
 
-	// stableAt is when a further write is sure to give the file another version.
-	stableAt time.Time
+	// stableAtNs is when a further write is sure to give the file another version.
+	stableAtNs int64
 }
 
 // Identity follows a local file through renames and writes. A file that is created
 // may take that of one that was deleted.
-type Identity struct {
-	device, inode uint64
-	name          string // where there is no inode
+type Identity struct{ device, inode uint64 }
+
+// identityOfName stands in where there is no inode.
+func identityOfName(name string) Identity {
+	return Identity{device: math.MaxUint64, inode: xxhash.Sum64String(name)}
 }
 
 // Content is equal for two sights of a file between which it was at most renamed.
 // It is weaker than a version, and serves only within one search.
 type Content struct {
 	Identity
-	sizeBytes  int64
-	modifiedNs int64
-	tag        string // an object's version
+	sizeBytes int64
+	revision  int64 // a local file's modification time in nanoseconds, or the hash of an object's version
 }
 
 // GrewTo reports whether a local file is longer in a later sight of it, as a log in use is.

@@ -51,8 +51,8 @@ func (s *Source) Open(ctx context.Context, listed File) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	if now.Version == listed.Version && !listed.stableAt.IsZero() {
-		now.stableAt = listed.stableAt // the wait began at the listing
+	if now.Version == listed.Version && listed.stableAtNs != 0 {
+		now.stableAtNs = listed.stableAtNs // the wait began at the listing
 	}
 	return &Handle{File: now, ctx: ctx, content: opened}, nil
 }
@@ -97,7 +97,7 @@ func (h *Handle) ReadAt(p []byte, offset int64) (int, error) {
 // recorded. A file system's clock is coarse, so a file that was just written can
 // be written again without its times changing. So can one that a writer has mapped.
 func (h *Handle) AwaitStable() error {
-	if wait := time.Until(h.stableAt); wait > 0 {
+	if wait := min(time.Until(time.Unix(0, h.stableAtNs)), coarseTick); wait > 0 {
 		select {
 		case <-time.After(wait):
 		case <-h.ctx.Done():

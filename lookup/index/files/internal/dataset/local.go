@@ -31,14 +31,14 @@ func describeLocal(name string, status vfs.Status) File {
 
 	identity := Identity{device: status.Device, inode: status.Inode}
 	if status.Inode == 0 {
-		identity.name = name
+		identity = identityOfName(name)
 	}
 	return File{
-		Name:      name,
-		Version:   string(version),
-		SizeBytes: status.SizeBytes,
-		Content:   Content{Identity: identity, sizeBytes: status.SizeBytes, modifiedNs: status.Modified.UnixNano()},
-		stableAt:  nextTick(status.Changed),
+		Name:       name,
+		Version:    string(version),
+		SizeBytes:  status.SizeBytes,
+		Content:    Content{Identity: identity, sizeBytes: status.SizeBytes, revision: status.Modified.UnixNano()},
+		stableAtNs: nextTick(status.Changed).UnixNano(),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/skipstone/skipstone/internal/vfs"
@@ -11,9 +12,9 @@ import (
 
 // A walk is not atomic. A log that is renamed between the reading of its folder and
 // the look at its name, or from one folder to another, is under neither name or both.
-// So a walk stands only if no folder changed meanwhile, or if it has each file of the
-// walk before under the same names. Where files come and go all the time, the last
-// walk has to do.
+// So a walk stands only if no folder changed meanwhile. If one changed too recently for
+// its times to tell, the walk must also have each file of the one before, under the same
+// names. Where files come and go all the time, the last walk has to do.
 const (
 	leastWalks = 3
 	settleTime = 250 * time.Millisecond
@@ -29,12 +30,10 @@ func (s *Source) listLocal(ctx context.Context, selection Selection) (Listing, e
 		if err := w.walk(ctx); err != nil {
 			return Listing{}, err
 		}
-		if w.isSettled() {
-			return w.listing, nil
-		}
 
 		lost := lostBetween(previous, w.listing.Files)
-		if walks > 1 && len(lost) == 0 && !w.sawVanish && !gainsName(previous, w.listing.Files) {
+		agrees := walks > 1 && len(lost) == 0 && !gainsName(previous, w.listing.Files)
+		if (agrees || w.timesTell()) && w.sawNoChange() {
 			return w.listing, nil
 		}
 		if walks >= leastWalks && time.Since(began) > settleTime {
@@ -45,21 +44,28 @@ func (s *Source) listLocal(ctx context.Context, selection Selection) (Listing, e
 	}
 }
 
-// isSettled reports whether all that the walk watched was the same from its start to its end.
-func (w *walker) isSettled() bool {
+// timesTell reports whether any change during the walk must have moved the times of what it watched.
+func (w *walker) timesTell() bool {
+	return !slices.ContainsFunc(w.watched, func(f File) bool { return f.stableAtNs > w.began.UnixNano() })
+}
+
+// sawNoChange reports whether all that the walk watched is still as the walk found it.
+func (w *walker) sawNoChange() bool {
 	if w.sawVanish {
 		return false
 	}
 	for _, watched := range w.watched {
-		if watched.stableAt.After(w.began) {
-			return false
-		}
 		status, err := vfs.Stat(watched.Name)
-		if err != nil || describeLocal(watched.Name, status).Version != watched.Version {
+		now := describeLocal(watched.Name, status)
+		if err != nil || (now.Version != watched.Version && !isAppend(status, watched, now)) {
 			return false
 		}
 	}
 	return true
+}
+
+func isAppend(status vfs.Status, before, after File) bool {
+	return status.Mode.IsRegular() && before.GrewTo(after)
 }
 
 // lostBetween returns the files of one walk that the next lacks under their names.
@@ -100,7 +106,7 @@ func gainsName(before, after []File) bool {
 func (l *Listing) reportRenames(lost []File, began time.Time) {
 	old := map[Content]bool{}
 	for _, f := range lost {
-		old[f.Content] = f.Content.modifiedNs < began.UnixNano()
+		old[f.Content] = f.Content.revision < began.UnixNano()
 	}
 	for _, f := range l.Files {
 		if old[f.Content] {

@@ -2,11 +2,11 @@ package spool
 
 import (
 	"bufio"
-	"cmp"
 	"container/heap"
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"slices"
 )
 
@@ -15,55 +15,83 @@ import (
 type Sorter struct {
 	memoryBytes int
 
-	held   []heldRecord
-	stored []byte // the held records, each after its number and its length
+	stored      []byte   // the held records, each after its length
+	held, spare []uint64 // the number of each above its place in stored; spare serves the sort
 
 	tape *Tape
-	ends []int64 // of the sorted runs on the tape
+	ends []int64 // of the sorted runs on the tape, where a record is after its number and its length
 }
 
-type heldRecord struct{ number, start, end int }
-
 const (
-	heldRecordBytes = 24
+	heldRecordBytes = 16
+	placeBits       = 32
 	ioBufferBytes   = 64 << 10
 	// A merge of very many runs exceeds its memory rather than read less than this at once.
 	leastReadBytes = 1 << 10
 )
 
-// NewSorter returns an empty Sorter that holds about so many bytes in memory.
+// NewSorter returns an empty Sorter that holds about so many bytes in memory, and at most 2 GiB.
 func NewSorter(memoryBytes int) *Sorter {
-	return &Sorter{memoryBytes: memoryBytes, tape: NewTape(min(memoryBytes, ioBufferBytes))}
+	return &Sorter{memoryBytes: min(memoryBytes, math.MaxInt32), tape: NewTape(min(memoryBytes, ioBufferBytes))}
 }
 
-// Add copies a record. Its number is not negative.
+// Add copies a record. Its number is not negative, and fits 32 bits.
 func (s *Sorter) Add(number int, record []byte) error {
-	start := len(s.stored)
-	s.stored = binary.AppendUvarint(s.stored, uint64(number))
+	s.held = append(s.held, uint64(number)<<placeBits|uint64(len(s.stored)))
 	s.stored = appendRecord(s.stored, record)
-	s.held = append(s.held, heldRecord{number: number, start: start, end: len(s.stored)})
 	if len(s.stored)+heldRecordBytes*len(s.held) <= s.memoryBytes {
 		return nil
 	}
 	return s.writeRun()
 }
 
+// sortHeld is a radix sort, which keeps the order of equal numbers.
 func (s *Sorter) sortHeld() {
-	slices.SortFunc(s.held, func(a, b heldRecord) int {
-		return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.start, b.start))
-	})
+	const digitBits, digits = 9, 1 << 9
+	if len(s.held) == 0 {
+		return
+	}
+	s.spare = slices.Grow(s.spare[:0], len(s.held))[:len(s.held)]
+	largest := slices.Max(s.held)
+	for shift := placeBits; largest>>shift != 0; shift += digitBits {
+		var starts [digits]int
+		for _, r := range s.held {
+			starts[r>>shift%digits]++
+		}
+		sum := 0
+		for digit, count := range starts {
+			starts[digit] = sum
+			sum += count
+		}
+		for _, r := range s.held {
+			digit := r >> shift % digits
+			s.spare[starts[digit]] = r
+			starts[digit]++
+		}
+		s.held, s.spare = s.spare, s.held
+	}
 }
 
-func (s *Sorter) writeRun() error {
+func (s *Sorter) eachHeld(visit func(number int, record []byte) error) error {
 	s.sortHeld()
 	for _, r := range s.held {
-		if err := s.tape.Append(s.stored[r.start:r.end]); err != nil {
+		record, _ := cutRecord(s.stored[uint32(r):])
+		if err := visit(int(r>>placeBits), record); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (s *Sorter) writeRun() error {
+	var encoded []byte
+	err := s.eachHeld(func(number int, record []byte) error {
+		encoded = appendRecord(binary.AppendUvarint(encoded[:0], uint64(number)), record)
+		return s.tape.Append(encoded)
+	})
 	s.ends = append(s.ends, s.tape.Size())
 	s.held, s.stored = s.held[:0], s.stored[:0]
-	return nil
+	return err
 }
 
 // Each visits all the records, once. A record is valid during its call.
@@ -71,22 +99,14 @@ func (s *Sorter) Each(visit func(number int, record []byte) error) error {
 	if len(s.ends) > 0 {
 		return s.merge(visit)
 	}
-	s.sortHeld()
-	for _, r := range s.held {
-		_, numberBytes := binary.Uvarint(s.stored[r.start:])
-		record, _ := cutRecord(s.stored[r.start+numberBytes:])
-		if err := visit(r.number, record); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.eachHeld(visit)
 }
 
 func (s *Sorter) merge(visit func(number int, record []byte) error) error {
 	if err := s.writeRun(); err != nil {
 		return err
 	}
-	s.held, s.stored = nil, nil
+	s.held, s.spare, s.stored = nil, nil, nil
 	open, err := s.openRuns()
 	if err != nil {
 		return err
@@ -103,14 +123,15 @@ func (s *Sorter) merge(visit func(number int, record []byte) error) error {
 			return err
 		}
 
+		number := first.number
 		more, err := first.advance()
 		switch {
 		case err != nil:
 			return err
-		case more:
-			heap.Fix(&open, 0)
-		default:
+		case !more:
 			heap.Pop(&open)
+		case first.number != number:
+			heap.Fix(&open, 0)
 		}
 	}
 	return nil
@@ -173,7 +194,10 @@ func (h runs) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *runs) Push(r any)   { *h = append(*h, r.(*run)) }
 
 func (h runs) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(h[i].number, h[j].number), cmp.Compare(h[i].age, h[j].age)) < 0
+	if h[i].number != h[j].number {
+		return h[i].number < h[j].number
+	}
+	return h[i].age < h[j].age
 }
 
 func (h *runs) Pop() any {

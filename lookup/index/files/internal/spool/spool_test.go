@@ -23,7 +23,7 @@ func TestTheSorterIsStableInAnyMemory(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var records []record
 	for i := range 3000 {
-		records = append(records, record{random.IntN(200), strings.Repeat(fmt.Sprint(i), random.IntN(20))})
+		records = append(records, record{random.IntN(200) << random.IntN(20), strings.Repeat(fmt.Sprint(i), random.IntN(20))})
 	}
 	want := slices.Clone(records)
 	slices.SortStableFunc(want, func(a, b record) int { return cmp.Compare(a.number, b.number) })
