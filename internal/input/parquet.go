@@ -14,12 +14,13 @@ import (
 type parquetRows struct {
 	ctx     context.Context
 	lenient bool
+	wants   func(Key) bool
 	file    *parquet.File
 	parquetColumns
 
 	rowGroup, end int64           // the row groups that are left to read
 	cursor        *parquet.Cursor // nil between row groups
-	number        int             // of the row, from 1
+	number        int             // of the row, from 1, among those that were not passed over
 	atKey, keys   int             // among the cursor's, which has any binary value after them
 	json          []byte
 
@@ -35,7 +36,9 @@ func openParquet(ctx context.Context, stored *io.SectionReader, opts settings) (
 	if err != nil {
 		return nil, err
 	}
-	return &parquetRows{ctx: ctx, lenient: opts.lenient, file: file, parquetColumns: columns, end: file.RowGroups()}, nil
+	return &parquetRows{
+		ctx: ctx, lenient: opts.lenient, wants: opts.wants, file: file, parquetColumns: columns, end: file.RowGroups(),
+	}, nil
 }
 
 // parquetProblem makes bad input of all but a failed read.
@@ -64,11 +67,22 @@ func (p *parquetRows) close() {
 	}
 }
 
+func (p *parquetRows) openRowGroup() {
+	p.cursor = p.file.NewCursor(p.ctx, p.rowGroup, p.read...)
+	if p.wants != nil {
+		p.cursor.Prefer(func(key parquet.Key) bool { return p.wants(p.asKey(key)) })
+	}
+}
+
+func (p *parquetRows) asKey(key parquet.Key) Key {
+	return Key{Column: p.asked[key.Column], Type: key.Type, Text: key.Text}
+}
+
 // nextRow moves the cursor to the next row, in this row group or a later one.
 func (p *parquetRows) nextRow() error {
 	for p.rowGroup < p.end {
 		if p.cursor == nil {
-			p.cursor = p.file.NewCursor(p.ctx, p.rowGroup, p.read...)
+			p.openRowGroup()
 		}
 		if p.cursor.Next() {
 			return nil
@@ -115,7 +129,7 @@ func (p *parquetRows) nextKey() (Key, bool) {
 	if key.Type == parquet.Float || key.Type == parquet.Double {
 		p.noteFloat(key)
 	}
-	return Key{Column: p.asked[key.Column], Type: key.Type, Text: key.Text}, true
+	return p.asKey(key), true
 }
 
 // noteFloat counts a key for the warnings about floats.

@@ -57,8 +57,8 @@ type settings struct {
 	lenient bool
 	// partitioned says that a row which lacks every key column still has a key.
 	partitioned bool
-	// wanted, if set, lets a parser pass over rows that have none of its keys.
-	wanted *Wanted
+	// wants, if set, lets a parser pass over rows that have no key that it accepts. It takes a key as the file has it.
+	wants func(Key) bool
 }
 
 func strictSettings(opts Options) settings {

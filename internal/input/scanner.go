@@ -80,7 +80,7 @@ func newScanner(name string, opts ScanOptions) *Scanner {
 	s := &Scanner{
 		origin:    origin{name: name, opts: opts.Options, file: &source{}},
 		format:    format,
-		settings:  settings{Options: opts.Options, lenient: true, wanted: opts.Wanted},
+		settings:  settings{Options: opts.Options, lenient: true},
 		partBytes: cmp.Or(opts.PartBytes, defaultPartBytes),
 	}
 	s.settings.Value = ""
@@ -94,6 +94,12 @@ func newScanner(name string, opts ScanOptions) *Scanner {
 	}
 	s.keys = newRowKeys(s.settings.keys, opts)
 	s.settings.partitioned = len(s.keys.partitions) > 0
+	if opts.Wanted != nil && !s.settings.partitioned {
+		s.settings.wants = func(key Key) bool {
+			s.keys.respell(&key)
+			return len(opts.Wanted.Match(key)) > 0
+		}
+	}
 	return s
 }
 

@@ -93,25 +93,36 @@ func (k *rowKeys) next(rows parser, line int) (Key, bool) {
 	return Key{}, false
 }
 
-// finish turns a key as the file has it into the spelling in which keys are compared.
+// finish turns a key as the file has it into the spelling in which keys are compared, and counts what is odd in it.
 func (k *rowKeys) finish(key *Key, line int) {
 	k.hadKey = true
+	if k.clean(key) {
+		k.odd.noteText(key.Text, line)
+		key.Text = k.speller.spell(key.Type, key.Text)
+	}
+}
+
+// respell is finish for a key that may belong to no row that is given.
+func (k *rowKeys) respell(key *Key) {
+	if k.clean(key) {
+		key.Text = k.speller.spell(key.Type, key.Text)
+	}
+}
+
+// clean decodes or trims a key as the options say, and reports whether it is then text.
+func (k *rowKeys) clean(key *Key) (isText bool) {
 	if key.Type == parquet.Text && k.hex {
 		// What is not hexadecimal stays text, so that it can still be found.
 		if decoded, err := AppendHex(k.fromHex[:0], trimSpace(key.Text)); err == nil {
 			k.fromHex = decoded
 			key.Type = parquet.Bytes
 			key.Text = decoded
-			return
+			return false
 		}
 	}
-	if !k.speller.isText(key.Type, key.Text) {
-		return
-	}
-
-	if k.trim {
+	isText = k.speller.isText(key.Type, key.Text)
+	if isText && k.trim {
 		key.Text = trimSpace(key.Text)
 	}
-	k.odd.noteText(key.Text, line)
-	key.Text = k.speller.spell(key.Type, key.Text)
+	return isText
 }

@@ -59,6 +59,10 @@ func isReadable(text []byte) bool {
 func appendWholeNumber(dst, text []byte) ([]byte, bool) {
 	const maxDigits = 19 // of an int64
 
+	// Nearly every key ends here, without a branch on each of its digits.
+	if bytes.IndexByte(text, '.') < 0 && bytes.IndexByte(text, '+') < 0 {
+		return dst, false
+	}
 	digits, negative := bytes.CutPrefix(text, []byte("-"))
 	whole, rest := cutDigits(digits)
 	if len(rest) == 0 || len(whole) == 0 || (whole[0] == '0' && len(whole) > 1) {

@@ -5,14 +5,13 @@ import (
 	"math"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/lookup/index/parquet/internal/chunk"
 )
 
 // Cursor goes through the rows of one row group. It reads only the columns of
 // keys, until AppendRow asks for the others.
 type Cursor struct {
 	ctx    context.Context
-	chunks chunkSet
+	chunks *chunkSet
 	err    error
 
 	row, rows int64 // the current row, and how many there are
@@ -20,6 +19,7 @@ type Cursor struct {
 
 	sources []*keySource // one for each column of keys
 	keys    rowKeys
+	prefers bool     // Next passes over rows that the sources do not keep
 	listed  [][]byte // what Keys returned
 
 	printer *rowPrinter
@@ -28,7 +28,7 @@ type Cursor struct {
 // NewCursor returns a cursor before the first row of a row group, which gives the
 // keys of any number of the file's columns.
 func (f *File) NewCursor(ctx context.Context, rowGroup int64, columns ...*Column) *Cursor {
-	c := &Cursor{ctx: ctx, row: -1}
+	c := &Cursor{ctx: ctx, chunks: newChunkSet(ctx, f, rowGroup), row: -1}
 	c.err = classify(ctx, c.open(f, rowGroup, columns))
 	return c
 }
@@ -40,20 +40,31 @@ func (c *Cursor) open(f *File, rowGroup int64, columns []*Column) error {
 	if len(columns) > math.MaxUint16 {
 		return fault.Invalid("%d columns of keys are more than the limit of %d", len(columns), math.MaxUint16)
 	}
-	c.chunks = chunkSet{file: f, source: f.source(c.ctx), rowGroup: rowGroup}
 	c.rows = f.rowGroups[rowGroup].Rows
 
 	for i, column := range columns {
 		if column.file != f {
 			return fault.Invalid("the column %q is of another file", column.Path())
 		}
-		source, err := newKeySource(column, i, &c.chunks, &c.keys)
+		source, err := newKeySource(column, i, c.chunks, &c.keys)
 		if err != nil {
 			return err
 		}
 		c.sources = append(c.sources, source)
 	}
 	return nil
+}
+
+// Prefer lets Next pass over rows that have no key that wanted accepts, which is
+// several times as fast as giving them. It may still give some, so the caller
+// checks each row. Call it once, before Next. Wanted must not keep a key's Text.
+func (c *Cursor) Prefer(wanted func(Key) bool) {
+	c.prefers = true
+	for _, source := range c.sources {
+		if !source.prefer(wanted) {
+			c.prefers = false
+		}
+	}
 }
 
 // Next moves to the next row. When it returns false, check Err.
@@ -80,6 +91,11 @@ func (c *Cursor) advance() error {
 	}
 
 	c.row++
+	if c.prefers {
+		if err := c.passOverUnwanted(); err != nil {
+			return err
+		}
+	}
 	for _, source := range c.sources {
 		if err := source.readRow(); err != nil {
 			return err
@@ -88,6 +104,32 @@ func (c *Cursor) advance() error {
 	if c.row%rowsPerCheck == 0 {
 		return c.ctx.Err()
 	}
+	return nil
+}
+
+// passOverUnwanted moves c.row and the sources to the first row that some source may
+// want. It stops at the last row, after which the sources' ends are checked.
+func (c *Cursor) passOverUnwanted() error {
+	if c.row == 0 {
+		if err := c.chunks.startAt(c.chunks.readers, 0); err != nil {
+			return err
+		}
+	}
+
+	wanted := c.rows - 1
+	for _, source := range c.sources {
+		row, err := source.root.readers[0].NextKept(source.keep)
+		if err != nil {
+			return err
+		}
+		wanted = min(wanted, row)
+	}
+	for _, source := range c.sources {
+		if err := source.root.readers[0].SkipTo(wanted); err != nil {
+			return err
+		}
+	}
+	c.row = wanted
 	return nil
 }
 
@@ -140,7 +182,7 @@ func (c *Cursor) AppendRow(dst []byte) ([]byte, error) {
 
 func (c *Cursor) printRow() (row []byte, err error) {
 	if c.printer == nil {
-		c.printer, err = newRowPrinter(&c.chunks, c.sources)
+		c.printer, err = newRowPrinter(c.chunks, c.sources, c.row)
 		if err != nil {
 			return nil, err
 		}
@@ -158,36 +200,4 @@ func (c *Cursor) Close() {
 	if c.err == nil {
 		c.err = fault.ErrClosed
 	}
-}
-
-// chunkSet is the chunks of one row group that are open. They share a budget of memory.
-type chunkSet struct {
-	file     *File
-	source   chunk.Source
-	rowGroup int64
-	budget   chunk.Budget
-	readers  []*chunk.Reader
-}
-
-func (s *chunkSet) open(leaf *field) (*chunk.Reader, error) {
-	stored := &s.file.rowGroups[s.rowGroup].Chunks[leaf.leaf]
-	switch {
-	case stored.FilePath != "":
-		return nil, fault.Invalid("the column %q is kept in another file, %q", leaf.name, stored.FilePath)
-	case stored.Encryption != nil:
-		return nil, fault.Invalid("the column %q is encrypted", leaf.name)
-	}
-	reader, err := chunk.NewReader(s.source, leaf.Column, stored, &s.budget)
-	if err != nil {
-		return nil, err
-	}
-	s.readers = append(s.readers, reader)
-	return reader, nil
-}
-
-func (s *chunkSet) close() {
-	for _, reader := range s.readers {
-		reader.Close()
-	}
-	s.readers = nil
 }

@@ -63,6 +63,8 @@ type keySource struct {
 	root   *node
 	walker *walker
 	taken  takenValue
+
+	keep func(value []byte) bool // what the cursor prefers
 }
 
 // takenValue is the last value of a leaf.
@@ -113,6 +115,28 @@ func openRoute(fields []*field, chunks *chunkSet) (*node, error) {
 // holdsValueOf reports whether s.taken is all that the current row has of a top-level field.
 func (s *keySource) holdsValueOf(d *field) bool {
 	return s.walker == nil && s.root.field == d && !d.repeated
+}
+
+// prefer sets s.keep. It returns false for a source that has to read every row.
+func (s *keySource) prefer(wanted func(Key) bool) bool {
+	if s.walker != nil || s.root.MaxRepetition > 0 {
+		return false
+	}
+	t := &s.root.scalar
+	if t.isString() {
+		s.keep = func(value []byte) bool { return wanted(Key{Column: s.position, Type: t.key, Text: value}) }
+		return true
+	}
+
+	var text []byte
+	s.keep = func(value []byte) (isKey bool) {
+		if t.checkLength(value, 0) != nil {
+			return true // so that reading its row reports the limit
+		}
+		text, isKey = t.appendKey(text[:0], value)
+		return isKey && wanted(Key{Column: s.position, Type: t.key, Text: text})
+	}
+	return true
 }
 
 // readRow adds the keys of the next row.

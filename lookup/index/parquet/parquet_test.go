@@ -381,7 +381,7 @@ func TestAChunkThatStartsInsideAListIsDamage(t *testing.T) {
 func checkDamage(t *testing.T, data []byte) {
 	file, err := parquet.Open(t.Context(), bytes.NewReader(data), int64(len(data)))
 	if err == nil {
-		err = readSomeRows(t, file)
+		err = cmp.Or(readSomeRows(t, file), readPreferredRows(t, file))
 	}
 	if err != nil && errors.Is(err, parquet.ErrDamaged) == errors.Is(err, parquet.ErrInvalid) {
 		t.Fatalf("%v is not of one class", err)
@@ -403,6 +403,18 @@ func readSomeRows(t *testing.T, file *parquet.File) error {
 		if row, err := cursor.AppendRow(nil); err == nil && !json.Valid(row) {
 			t.Fatalf("%q is not JSON", row)
 		}
+	}
+	return cursor.Err()
+}
+
+func readPreferredRows(t *testing.T, file *parquet.File) error {
+	hosts, _ := file.ColumnsLike("resource.host", nil)
+	zones, _ := file.ColumnsLike("resource.zone", nil)
+	cursor := file.NewCursor(t.Context(), 0, append(hosts, zones...)...)
+	defer cursor.Close()
+	cursor.Prefer(func(key parquet.Key) bool { return string(key.Text) == "z3" })
+	for range 100 {
+		cursor.Next()
 	}
 	return cursor.Err()
 }

@@ -18,7 +18,7 @@ type rowPrinter struct {
 }
 
 // newRowPrinter opens every column, but for the top-level ones whose values the sources already hold.
-func newRowPrinter(chunks *chunkSet, sources []*keySource) (*rowPrinter, error) {
+func newRowPrinter(chunks *chunkSet, sources []*keySource, firstRow int64) (*rowPrinter, error) {
 	p := &rowPrinter{root: &node{field: chunks.file.root}, row: -1}
 	p.walker.visitor = &p.json
 
@@ -34,7 +34,7 @@ func newRowPrinter(chunks *chunkSet, sources []*keySource) (*rowPrinter, error) 
 		}
 		p.root.add(child)
 	}
-	return p, nil
+	return p, chunks.startAt(p.root.readers, firstRow)
 }
 
 // print returns a row, which is not before the last one printed. It is valid until the next call.

@@ -84,7 +84,10 @@ func NewReader(source Source, column Column, chunk *meta.Chunk, budget *Budget) 
 	}, nil
 }
 
-var errFewRows = errors.New("a column has fewer rows than its row group")
+var (
+	errFewRows   = errors.New("a column has fewer rows than its row group")
+	errFewLevels = errors.New("a page has fewer levels than values")
+)
 
 // Peek returns the levels of the next value, which must be there.
 func (r *Reader) Peek() (Levels, error) {
@@ -119,13 +122,18 @@ func (r *Reader) Take() (value []byte, isNull bool, err error) {
 	if r.next.Definition < r.column.MaxDefinition {
 		return nil, true, nil
 	}
+	value, err = r.decodeValue()
+	return value, false, err
+}
+
+func (r *Reader) decodeValue() (value []byte, err error) {
 	if r.page.decoder == nil {
-		if err := r.startDecoder(); err != nil {
-			return nil, false, err
+		r.page.decoder, err = r.newDecoder(r.dictionary.values)
+		if err != nil {
+			return nil, err
 		}
 	}
-	value, err = r.page.decoder.Next()
-	return value, false, err
+	return r.page.decoder.Next()
 }
 
 // more reports whether there is a next value, and puts its levels in r.next.
@@ -143,7 +151,7 @@ func (r *Reader) more() (bool, error) {
 	definition, hasDefinition := r.page.definitions.Next()
 	switch {
 	case !hasRepetition || !hasDefinition:
-		return false, errors.New("a page has fewer levels than values")
+		return false, errFewLevels
 	case repetition > uint32(r.column.MaxRepetition), definition > uint32(r.column.MaxDefinition):
 		return false, errors.New("a value's level is deeper than its column")
 	}
@@ -205,7 +213,31 @@ func (r *Reader) SkipTo(row int64) error {
 		if _, _, err := r.Take(); err != nil {
 			return err
 		}
+		if r.column.MaxRepetition == 0 {
+			if err := r.skipInPage(min(row-r.rows, r.page.left)); err != nil {
+				return err
+			}
+		}
 	}
+}
+
+// skipInPage passes over some of the rows that the open page has left, outside a list.
+func (r *Reader) skipInPage(rows int64) error {
+	values, ok := r.page.definitions.Count(uint64(rows), uint32(r.column.MaxDefinition))
+	if !ok {
+		return errFewLevels
+	}
+	r.page.left -= rows
+	r.rows += rows
+	if r.page.left == 0 {
+		return nil
+	}
+	for range values {
+		if _, err := r.decodeValue(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // jumpTowards moves to the page that has a row, if the file has an index of its

@@ -3,6 +3,7 @@ package chunk
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 
 	"github.com/skipstone/skipstone/internal/fault"
 )
@@ -18,8 +19,9 @@ const (
 	freeExpansion = 8
 )
 
-// Budget counts the memory of the pages that some Readers have open. The zero value is ready to use.
-type Budget struct{ usedBytes int64 }
+// Budget counts the memory of the pages that some Readers have open. The zero
+// value is ready to use, by Readers in several goroutines too.
+type Budget struct{ usedBytes atomic.Int64 }
 
 // charge is what one page takes of a Budget.
 type charge struct{ sizeBytes int64 }
@@ -31,17 +33,16 @@ func (c *charge) add(b *Budget, plainBytes, storedBytes int64) error {
 			(max(plainBytes, storedBytes)-1)>>20+1, maxPageBytes>>20)
 	}
 	excess := max(0, plainBytes-freeExpansion*storedBytes)
-	if b.usedBytes+excess > maxOpenBytes {
+	c.sizeBytes += excess
+	if b.usedBytes.Add(excess) > maxOpenBytes {
 		return fault.Invalid("the pages of one row expand past the limit of %d MiB and %d times their stored size; "+
 			"write the file with smaller pages or row groups", maxOpenBytes>>20, freeExpansion)
 	}
-	b.usedBytes += excess
-	c.sizeBytes += excess
 	return nil
 }
 
 func (c *charge) refund(b *Budget) {
-	b.usedBytes -= c.sizeBytes
+	b.usedBytes.Add(-c.sizeBytes)
 	c.sizeBytes = 0
 }
 

@@ -96,6 +96,10 @@ func (r *Reader) expandInto(b *buffer, stored []byte, plainBytes int) ([]byte, e
 // dictionary is a chunk's dictionary page, once it has been read.
 type dictionary struct {
 	values *encoding.Dictionary
+	// verdicts says of each value whether NextKept's function keeps it. It is nil until that is asked.
+	verdicts *encoding.Dictionary
+	keepsAny bool
+
 	buffer buffer
 	charge charge
 }
@@ -123,7 +127,7 @@ func (r *Reader) openDictionary(p *storedPage) error {
 		plain = r.dictionary.buffer.resize(len(stored))
 		copy(plain, stored)
 	}
-	r.window.releaseLarge()
+	r.window.dropBefore(r.offset)
 
 	if r.column.Type.Kind == format.ByteArray {
 		startsBytes := min(4*int64(header.Values), int64(len(plain)))
@@ -145,6 +149,7 @@ type dataPage struct {
 	// decoder is made for the first value that is not null, since a page of
 	// nulls may lack even the header of its encoding.
 	decoder encoding.Decoder
+	ahead   lookahead
 
 	buffer buffer
 	charge charge
@@ -168,6 +173,7 @@ func (r *Reader) openData(p *storedPage) error {
 		return err
 	}
 	r.page.left = p.values()
+	r.page.ahead = lookahead{definitions: r.page.definitions, row: r.rows, endRow: r.rows + p.values(), kept: -1}
 	return nil
 }
 
@@ -179,7 +185,7 @@ func (r *Reader) splitV1(p *storedPage, stored []byte) error {
 		return err
 	}
 	if r.pages.Codec != format.Uncompressed {
-		r.window.releaseLarge()
+		r.window.dropBefore(r.offset)
 	}
 
 	page.repetitions, rest, err = encoding.CutLevels(header.RepetitionEncoding, rest, r.column.MaxRepetition, int(header.Values))
@@ -210,18 +216,18 @@ func (r *Reader) splitV2(p *storedPage, stored []byte) (err error) {
 	return err
 }
 
-func (r *Reader) startDecoder() (err error) {
+// newDecoder returns a decoder before the first value of the open page.
+func (r *Reader) newDecoder(values *encoding.Dictionary) (decoder encoding.Decoder, err error) {
 	page, t := &r.page, r.column.Type
 	if page.encoding == format.ALP {
 		if err := page.charge.add(r.budget, encoding.ALPBytes(t, page.encoded), 0); err != nil {
-			return err
+			return nil, err
 		}
 		page.encoded, err = encoding.ExpandALP(t, page.encoded)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		page.encoding = format.Plain
 	}
-	page.decoder, err = encoding.NewDecoder(page.encoding, t, page.encoded, r.dictionary.values)
-	return err
+	return encoding.NewDecoder(page.encoding, t, page.encoded, values)
 }

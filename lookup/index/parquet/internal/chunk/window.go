@@ -84,11 +84,20 @@ func (w *window) from(offset, sizeBytes int64) ([]byte, error) {
 	return held, nil
 }
 
-// releaseLarge drops the stored bytes of a large page, of which its reader has a copy.
-func (w *window) releaseLarge() {
-	if len(w.held) > 4*readBytes {
-		w.release()
+// dropBefore frees the bytes before an offset, of which the reader has a copy, if
+// they are nearly all that is held. Another column can then read into their memory.
+func (w *window) dropBefore(offset int64) {
+	rest := w.held[min(offset-w.start, int64(len(w.held))):]
+	if len(rest) > len(w.held)/8 {
+		return
 	}
+	var smaller buffer
+	held := smaller.resize(len(rest))
+	copy(held, rest)
+	w.release()
+	w.buffer = smaller
+	w.start = offset
+	w.held = held
 }
 
 func (w *window) release() {

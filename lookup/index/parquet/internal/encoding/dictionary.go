@@ -59,6 +59,28 @@ func (d *Dictionary) spreadBits() bool {
 	return ok
 }
 
+func (d *Dictionary) at(i uint32) []byte {
+	if d.starts != nil {
+		end := d.starts[i+1]
+		return d.data[d.starts[i]+4 : end : end]
+	}
+	end := (int(i) + 1) * d.widthBytes
+	return d.data[end-d.widthBytes : end : end]
+}
+
+// Sift returns a dictionary that has the byte 1 in place of each value that
+// keep accepts, and 0 in place of the others. It also reports whether there is any 1.
+func (d *Dictionary) Sift(keep func(value []byte) bool) (verdicts *Dictionary, keepsAny bool) {
+	verdicts = &Dictionary{data: make([]byte, d.count), count: d.count, widthBytes: 1}
+	for i := range d.count {
+		if keep(d.at(i)) {
+			verdicts.data[i] = 1
+			keepsAny = true
+		}
+	}
+	return verdicts, keepsAny
+}
+
 // indexes is a page of indexes into a dictionary: their width in bits, and then runs.
 type indexes struct {
 	runs       Runs
@@ -85,11 +107,7 @@ func (x *indexes) Next() ([]byte, error) {
 		return nil, errShort
 	case i >= d.count:
 		return nil, fmt.Errorf("a page refers to value %d of a dictionary of %d", i, d.count)
-	case d.starts != nil:
-		end := d.starts[i+1]
-		return d.data[d.starts[i]+4 : end : end], nil
 	default:
-		end := (int(i) + 1) * d.widthBytes
-		return d.data[end-d.widthBytes : end : end], nil
+		return d.at(i), nil
 	}
 }

@@ -53,6 +53,9 @@ func NewType(kind format.Type, lengthBytes int) (Type, error) {
 // OldDictionary is PLAIN_DICTIONARY, which version 1 files name for a dictionary and for the pages that refer to it.
 const OldDictionary format.Encoding = 2
 
+// UsesDictionary reports whether a data page in that encoding holds indexes into its chunk's dictionary.
+func UsesDictionary(e format.Encoding) bool { return e == OldDictionary || e == format.RLEDictionary }
+
 var errShort = errors.New("a page has fewer values than it claims")
 
 // NewDecoder returns the decoder of a page's values, which keeps data. The
@@ -63,7 +66,7 @@ func NewDecoder(e format.Encoding, t Type, data []byte, dictionary *Dictionary) 
 	switch {
 	case e == format.Plain:
 		return newPlain(t, data), nil
-	case e == OldDictionary, e == format.RLEDictionary:
+	case UsesDictionary(e):
 		return newIndexes(data, dictionary)
 	case e == format.RLE && t.Kind == format.Boolean:
 		return newBooleanRuns(data)

@@ -97,6 +97,24 @@ func (r *Runs) nextSlowly() (uint32, bool) {
 	return uint32(value), ok
 }
 
+// Count passes over n values, and returns how many of them equal wanted. It
+// returns false if the bytes have fewer.
+func (r *Runs) Count(n uint64, wanted uint32) (equal uint64, ok bool) {
+	for n > 0 {
+		value, ok := r.Next()
+		if !ok {
+			return 0, false
+		}
+		repeats := min(r.repeats, n-1)
+		r.repeats -= repeats
+		n -= 1 + repeats
+		if value == wanted {
+			equal += 1 + repeats
+		}
+	}
+	return equal, true
+}
+
 func (r *Runs) startRun() bool {
 	header, n := binary.Uvarint(r.data)
 	if n <= 0 || header > math.MaxUint32 {
