@@ -2,7 +2,6 @@ package candidates
 
 import (
 	"bytes"
-	"cmp"
 	"math/bits"
 	"slices"
 
@@ -37,35 +36,52 @@ func newBounds(keys [][]byte) (b bounds, intervals []int32) {
 	}
 	b.prefix = commonPrefix(keys)
 
-	type sortKey struct {
-		abbreviated uint64
-		given       int // its place in keys
-	}
-	order := make([]sortKey, len(keys))
+	abbreviated := make([]uint64, len(keys))
 	for i, key := range keys {
-		order[i] = sortKey{abbreviated: wire.Abbreviate(key[len(b.prefix):]), given: i}
+		abbreviated[i] = wire.Abbreviate(key[len(b.prefix):])
 	}
-	compare := func(x, y sortKey) int {
-		if x.abbreviated != y.abbreviated {
-			return cmp.Compare(x.abbreviated, y.abbreviated)
-		}
-		return bytes.Compare(keys[x.given], keys[y.given])
-	}
-	slices.SortFunc(order, compare)
 
 	b.keys = make([][]byte, 0, len(keys))
 	b.abbreviated = make([]uint64, 0, len(keys))
 	intervals = make([]int32, len(keys))
-	for i, k := range order {
-		if i == 0 || compare(order[i-1], k) != 0 {
-			b.keys = append(b.keys, keys[k.given])
-			b.abbreviated = append(b.abbreviated, k.abbreviated)
+	for _, i := range sortedOrder(keys, abbreviated) {
+		last := len(b.keys) - 1
+		if last < 0 || abbreviated[i] != b.abbreviated[last] || !bytes.Equal(keys[i], b.keys[last]) {
+			b.keys = append(b.keys, keys[i])
+			b.abbreviated = append(b.abbreviated, abbreviated[i])
 		}
-		intervals[k.given] = int32(len(b.keys))
+		intervals[i] = int32(len(b.keys))
 	}
 	b.fillBuckets()
 	b.findWidestGap()
 	return b, intervals
+}
+
+// sortedOrder returns the places of the keys, lowest key first. Sorting plain integers is
+// several times as fast as calling a comparison. So it sorts the abbreviations, each with
+// its place in its low bits, and compares keys only where the other bits tie.
+func sortedOrder(keys [][]byte, abbreviated []uint64) []uint64 {
+	placeMask := uint64(1)<<bits.Len(uint(len(keys))) - 1
+	order := make([]uint64, len(keys))
+	for i, a := range abbreviated {
+		order[i] = a&^placeMask | uint64(i)
+	}
+	slices.Sort(order)
+
+	byKey := func(x, y uint64) int { return bytes.Compare(keys[x], keys[y]) }
+	for start := 0; start < len(order); {
+		tie := order[start] &^ placeMask
+		end := start
+		for end < len(order) && order[end]&^placeMask == tie {
+			order[end] &= placeMask
+			end++
+		}
+		if end-start > 1 {
+			slices.SortFunc(order[start:end], byKey)
+		}
+		start = end
+	}
+	return order
 }
 
 // commonPrefix returns the longest prefix of all the keys, of which there must be one.

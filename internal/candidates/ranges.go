@@ -4,37 +4,26 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"sync"
 )
 
 // ranges finds the files of a tier whose key range holds a key.
 //
 // The ends of all the ranges cut the key space into intervals, inside each of which
-// the answer is the same. A binary tree stands over the intervals, and each file
-// is listed at the O(log n) nodes that exactly make up its range, so the lists
-// on the path from an interval to the root name each covering file once.
+// the answer is the same.
 type ranges struct {
-	bounds    bounds
-	extents   []extent // by index
-	intervals []intervalInfo
-	nodes     []rangeNode // 1 is the root, and interval i is len(intervals)+i
-	lists     []int32     // the nodes' indexes, end to end
-	byStart   []int32     // the files that have keys, by their smallest
-	deepest   int         // the most files that cover one interval
+	bounds  bounds
+	extents []extent // by index
+	counts  []int32  // by interval: how many files cover it
+	deepest int      // the highest of those
+
+	// A get among routed files seldom needs the tree, so opening a store does not build it.
+	buildTree sync.Once
+	lazyTree  rangeTree
 }
 
 // extent is the intervals from first up to end. That of an empty file is zero.
 type extent struct{ first, end int32 }
-
-type intervalInfo struct {
-	count   int32 // of the files that cover it
-	node    int32 // the lowest on its path that has a list, or 0
-	started int32 // how many files start in it or before it
-}
-
-type rangeNode struct {
-	start, end int32 // of its list, which ascends, in lists
-	up         int32 // the next node above that has a list, or 0
-}
 
 func newRanges(files []File) *ranges {
 	r := &ranges{extents: make([]extent, len(files))}
@@ -46,9 +35,7 @@ func newRanges(files []File) *ranges {
 			intervals = intervals[2:]
 		}
 	}
-	r.intervals = make([]intervalInfo, len(r.bounds.keys)+1)
-	r.buildTree()
-	r.sortByStart()
+	r.countCovering()
 	return r
 }
 
@@ -75,92 +62,27 @@ func endsOf(files []File) [][]byte {
 	return ends
 }
 
-// buildTree measures each node's list, places the lists, and then fills them.
-func (r *ranges) buildTree() {
-	leaves := len(r.intervals)
-	lengths := make([]int32, 2*leaves)
+// countCovering notes how the count changes at each interval, and then sums the changes.
+func (r *ranges) countCovering() {
+	r.counts = make([]int32, len(r.bounds.keys)+1)
 	for _, e := range r.extents {
-		for n := range nodesOf(e, leaves) {
-			lengths[n]++
-		}
+		r.counts[e.first]++
+		r.counts[e.end]--
 	}
-
-	r.nodes = make([]rangeNode, 2*leaves)
-	onPath := make([]int32, 2*leaves) // how many files are listed at or above each node
-	var listed int32
-	for n := 1; n < len(r.nodes); n++ {
-		parent := n / 2
-		onPath[n] = onPath[parent] + lengths[n]
-		r.nodes[n] = rangeNode{start: listed, end: listed, up: r.nearestList(parent, lengths)}
-		listed += lengths[n]
+	for i := 1; i < len(r.counts); i++ {
+		r.counts[i] += r.counts[i-1]
 	}
-	for i := range r.intervals {
-		n := leaves + i
-		r.intervals[i] = intervalInfo{count: onPath[n], node: r.nearestList(n, lengths)}
-		r.deepest = max(r.deepest, int(onPath[n]))
-	}
-
-	r.lists = make([]int32, listed)
-	for index, e := range r.extents {
-		for n := range nodesOf(e, leaves) {
-			node := &r.nodes[n]
-			r.lists[node.end] = int32(index)
-			node.end++
-		}
-	}
+	r.deepest = int(slices.Max(r.counts))
 }
 
-// nearestList returns the lowest node that has a list, among n and those above it, or 0.
-func (r *ranges) nearestList(n int, lengths []int32) int32 {
-	if lengths[n] > 0 {
-		return int32(n)
-	}
-	return r.nodes[n].up
-}
-
-// nodesOf yields the fewest nodes whose intervals are exactly an extent.
-func nodesOf(e extent, leaves int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		left, right := leaves+int(e.first), leaves+int(e.end)
-		for left < right {
-			if left%2 == 1 && !yield(left) {
-				return
-			}
-			if right%2 == 1 && !yield(right-1) {
-				return
-			}
-			left = (left + 1) / 2
-			right /= 2
-		}
-	}
-}
-
-// sortByStart is a counting sort, whose counts stay as each interval's started.
-func (r *ranges) sortByStart() {
-	for _, e := range r.extents {
-		if e.first < e.end {
-			r.intervals[e.first].started++
-		}
-	}
-	var earlier int32
-	for i := range r.intervals {
-		here := r.intervals[i].started
-		r.intervals[i].started = earlier
-		earlier += here
-	}
-
-	r.byStart = make([]int32, earlier)
-	for index, e := range r.extents {
-		if e.first < e.end {
-			interval := &r.intervals[e.first]
-			r.byStart[interval.started] = int32(index)
-			interval.started++
-		}
-	}
+// tree returns the tree, which the first call builds.
+func (r *ranges) tree() *rangeTree {
+	r.buildTree.Do(func() { r.lazyTree.build(r.extents, len(r.counts)) })
+	return &r.lazyTree
 }
 
 // count returns how many files cover an interval.
-func (r *ranges) count(interval int) int { return int(r.intervals[interval].count) }
+func (r *ranges) count(interval int) int { return int(r.counts[interval]) }
 
 // countFrom returns how many files cover an interval, from an index on.
 func (r *ranges) countFrom(interval int, index int32) int {
@@ -181,8 +103,9 @@ func (r *ranges) countFrom(interval int, index int32) int {
 // covering yields the files that cover an interval, as several ascending lists.
 func (r *ranges) covering(interval int) iter.Seq[[]int32] {
 	return func(yield func([]int32) bool) {
-		for n := r.intervals[interval].node; n != 0; n = r.nodes[n].up {
-			if !yield(r.lists[r.nodes[n].start:r.nodes[n].end]) {
+		t := r.tree()
+		for n := t.lowest[interval]; n != 0; n = t.nodes[n].up {
+			if !yield(t.lists[t.nodes[n].start:t.nodes[n].end]) {
 				return
 			}
 		}
@@ -215,5 +138,6 @@ func (r *ranges) meets(index int32, intervals extent) bool {
 
 // startingIn returns the files that meet some intervals but do not cover the first.
 func (r *ranges) startingIn(intervals extent) []int32 {
-	return r.byStart[r.intervals[intervals.first].started:r.intervals[intervals.end-1].started]
+	t := r.tree()
+	return t.byStart[t.started[intervals.first]:t.started[intervals.end-1]]
 }

@@ -45,6 +45,9 @@ func newTier(files []File, r *ranges) *tier {
 			t.alone = append(t.alone, int32(i))
 		}
 	}
+	if !t.allRouted() {
+		r.tree() // now, so that no miss allocates it
+	}
 	t.few = max(1, (t.slabs.RowsPerMiss()+len(t.alone))/slab.ColumnRows)
 	return t
 }
