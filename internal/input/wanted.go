@@ -21,8 +21,8 @@ type Wanted struct {
 
 	// Few searches meet more than one type, so each is spelled when it is first needed.
 	byType [parquet.Double + 1]struct {
-		once    sync.Once
-		numbers map[string][]int // of the keys, by spelling
+		once  sync.Once
+		table *spellingTable
 	}
 }
 
@@ -48,30 +48,24 @@ func (w *Wanted) Entries(number int, types ...KeyType) [][]byte {
 
 // Match returns the numbers of the keys that a file's key equals, in rising order.
 // The caller must not change them.
-func (w *Wanted) Match(key Key) []int { return w.numbers(key.Type)[string(key.Text)] }
+func (w *Wanted) Match(key Key) []int { return w.table(key.Type).find(key.Text) }
 
 // Spellings returns each Key.Text of that type that Match knows, in no order.
-func (w *Wanted) Spellings(keyType KeyType) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for spelling := range w.numbers(keyType) {
-			if !yield([]byte(spelling)) {
-				return
-			}
-		}
-	}
-}
+// The caller must not change them.
+func (w *Wanted) Spellings(keyType KeyType) iter.Seq[[]byte] { return w.table(keyType).all }
 
-func (w *Wanted) numbers(keyType KeyType) map[string][]int {
+func (w *Wanted) table(keyType KeyType) *spellingTable {
 	ofType := &w.byType[keyType]
 	ofType.once.Do(func() {
-		ofType.numbers = make(map[string][]int, len(w.keys))
+		numbers := make(map[string][]int, len(w.keys))
 		for number := range w.keys {
 			for _, entry := range w.Entries(number, keyType) {
-				ofType.numbers[string(entry)] = append(ofType.numbers[string(entry)], number)
+				numbers[string(entry)] = append(numbers[string(entry)], number)
 			}
 		}
+		ofType.table = newSpellingTable(numbers)
 	})
-	return ofType.numbers
+	return ofType.table
 }
 
 // spell returns what a typed key stands for in a column of that type, perhaps with repeats.

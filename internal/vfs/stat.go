@@ -21,6 +21,9 @@ type Status struct {
 // Stat describes what a path leads to.
 func Stat(path string) (Status, error) { return stat(path) }
 
+// StatIn describes what a name in an open folder leads to.
+func StatIn(dir *os.File, name string) (Status, error) { return statIn(dir, name) }
+
 // StatFile describes an open file.
 func StatFile(f *os.File) (Status, error) { return statFile(f) }
 

@@ -25,6 +25,14 @@ func TestAnOpenFileKeepsItsIdentityAndCanBeRenamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	dir, err := Open(filepath.Dir(path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = dir.Close() }()
+	if inFolder, err := StatIn(dir, "a.1"); err != nil || inFolder != opened {
+		t.Errorf("in its folder %+v, %v; by handle %+v", inFolder, err, opened)
+	}
 	renamed, err := Stat(path + ".1")
 	if err != nil || renamed != opened || opened.SizeBytes != 3 || opened.Inode == 0 {
 		t.Errorf("by name %+v, %v; by handle %+v", renamed, err, opened)

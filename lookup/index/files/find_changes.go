@@ -87,7 +87,7 @@ func (c *changes) churns(listed, opened dataset.File) bool {
 }
 
 // note records a hit, and reports whether it repeats one from a file that has gone.
-func (c *changes) note(r *fileSearch, h hit) (repeats bool, err error) {
+func (c *changes) note(r *fileSearch, h *hit) (repeats bool, err error) {
 	fingerprint := c.fingerprint(r, h)
 	var stored [8]byte
 	binary.LittleEndian.PutUint64(stored[:], fingerprint)
@@ -95,8 +95,8 @@ func (c *changes) note(r *fileSearch, h hit) (repeats bool, err error) {
 		return false, err
 	}
 
-	content := r.file.listed.Content
-	if c.repeats[fingerprint] == 0 || c.original[content.Identity] == content {
+	content := &r.file.listed.Content
+	if c.repeats[fingerprint] == 0 || c.original[content.Identity] == *content {
 		return false, nil
 	}
 	c.repeats[fingerprint]--
@@ -105,7 +105,7 @@ func (c *changes) note(r *fileSearch, h hit) (repeats bool, err error) {
 
 // fingerprint goes by what the caller sees. A search that only counts has no rows,
 // and a line's number stays the same in a rotation.
-func (c *changes) fingerprint(r *fileSearch, h hit) uint64 {
+func (c *changes) fingerprint(r *fileSearch, h *hit) uint64 {
 	const odd = 0x9e3779b97f4a7c15
 	ofKey := uint64(h.key) * odd
 	switch {

@@ -13,16 +13,30 @@ type hit struct {
 	before, after []Line
 }
 
-func (h hit) append(dst []byte) []byte {
-	var isText uint64
+// The flags of a stored hit. There can be a hundred million, so most have only a key, a line and a row.
+const (
+	textHit = 1 << iota
+	countedHit
+	hitWithContext
+)
+
+func (h *hit) append(dst []byte) []byte {
+	flags := len(dst)
+	dst = append(dst, 0)
+	dst = binary.AppendUvarint(dst, uint64(h.key))
+	dst = binary.AppendUvarint(dst, uint64(h.line))
 	if h.isText {
-		isText = 1
+		dst[flags] |= textHit
 	}
-	for _, n := range [...]uint64{uint64(h.key), uint64(h.line), isText, uint64(h.rows)} {
-		dst = binary.AppendUvarint(dst, n)
+	if h.rows != 1 {
+		dst[flags] |= countedHit
+		dst = binary.AppendUvarint(dst, uint64(h.rows))
 	}
-	dst = appendLines(dst, h.before)
-	dst = appendLines(dst, h.after)
+	if len(h.before)+len(h.after) > 0 {
+		dst[flags] |= hitWithContext
+		dst = appendLines(dst, h.before)
+		dst = appendLines(dst, h.after)
+	}
 	return append(dst, h.row...)
 }
 
@@ -36,18 +50,22 @@ func appendLines(dst []byte, lines []Line) []byte {
 	return dst
 }
 
-// parseHit takes what append made in this process. The hit's texts point into it.
-func parseHit(record []byte) hit {
-	r := notesReader{rest: record}
-	var h hit
-	h.key = int(r.number())
-	h.line = r.number()
-	h.isText = r.number() == 1
-	h.rows = r.number()
-	h.before = parseLines(&r)
-	h.after = parseLines(&r)
+// parse takes what append made in this process. The hit's texts point into it.
+func (h *hit) parse(record []byte) {
+	flags := record[0]
+	key, keyBytes := binary.Uvarint(record[1:])
+	line, lineBytes := binary.Uvarint(record[1+keyBytes:])
+	r := notesReader{rest: record[1+keyBytes+lineBytes:]}
+
+	*h = hit{key: int(key), line: int64(line), isText: flags&textHit != 0, rows: 1}
+	if flags&countedHit != 0 {
+		h.rows = r.number()
+	}
+	if flags&hitWithContext != 0 {
+		h.before = parseLines(&r)
+		h.after = parseLines(&r)
+	}
 	h.row = r.rest
-	return h
 }
 
 func parseLines(r *notesReader) []Line {

@@ -49,7 +49,7 @@ func (o *output) found() int64 {
 	return found
 }
 
-func (o *output) add(file string, h hit) error {
+func (o *output) add(file string, h *hit) error {
 	if o.full[h.key].Load() {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (o *output) add(file string, h hit) error {
 // endFile follows a file's last hit.
 func (o *output) endFile() error {
 	for key, rows := range o.counted {
-		if err := o.route(hit{key: key, rows: rows}); err != nil {
+		if err := o.route(&hit{key: key, rows: rows}); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (o *output) endFile() error {
 }
 
 // route visits a hit of the present file, or keeps it, for each position of its key.
-func (o *output) route(h hit) error {
+func (o *output) route(h *hit) error {
 	file := len(o.fileNames) - 1
 	position := o.keys.first[h.key]
 	for {
@@ -106,7 +106,7 @@ func (o *output) route(h hit) error {
 	}
 }
 
-func (o *output) visitHit(position, file int, h hit) error {
+func (o *output) visitHit(position, file int, h *hit) error {
 	match := Match{Key: o.keys.distinct[h.key], Position: position, File: o.fileNames[file], Rows: h.rows}
 	if o.opts.wantsRows() {
 		match.Row = h.row
@@ -136,7 +136,9 @@ func (o *output) finish(incomplete bool) error {
 			return err
 		}
 		file, fileBytes := binary.Uvarint(record)
-		return o.visitHit(position, int(file), parseHit(record[fileBytes:]))
+		var h hit
+		h.parse(record[fileBytes:])
+		return o.visitHit(position, int(file), &h)
 	})
 	if err != nil {
 		return err

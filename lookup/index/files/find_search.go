@@ -134,12 +134,13 @@ func (s *search) readFiles(ctx context.Context, reads []*fileSearch) error {
 
 // take passes on one of a file's records, unless it has been given before.
 func (s *search) take(r *fileSearch, record []byte) error {
-	h := parseHit(record)
-	repeats, err := s.changes.note(r, h)
+	var h hit
+	h.parse(record)
+	repeats, err := s.changes.note(r, &h)
 	if err != nil || repeats {
 		return err
 	}
-	if err := s.output.add(r.file.Name, h); err != nil {
+	if err := s.output.add(r.file.Name, &h); err != nil {
 		return err
 	}
 	if s.output.satisfied() {

@@ -153,15 +153,21 @@ func (w *walker) readLevel(ctx context.Context, folders []entry) ([]entry, error
 
 // readFolder changes nothing in the walker.
 func (w *walker) readFolder(ctx context.Context, folder entry) folderContents {
-	listed, err := os.ReadDir(folder.name)
+	dir, err := os.Open(folder.name)
 	if err != nil {
 		return folderContents{err: err}
 	}
+	defer func() { _ = dir.Close() }()
+	listed, err := dir.ReadDir(0)
+	if err != nil {
+		return folderContents{err: err}
+	}
+	slices.SortFunc(listed, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 
 	contents := folderContents{entries: make([]entry, len(listed))}
 	prefix := FolderPrefix(folder.name)
 	contents.err = parallel.Each(ctx, len(listed), parallel.Requests, func(i int) error {
-		contents.entries[i] = w.examine(folder, prefix, listed[i])
+		contents.entries[i] = w.examine(&folder, dir, prefix, listed[i])
 		return nil
 	})
 
@@ -178,12 +184,12 @@ func (w *walker) readFolder(ctx context.Context, folder entry) folderContents {
 }
 
 // examine judges a name, and looks at what it leads to unless that cannot matter.
-func (w *walker) examine(folder entry, prefix string, named fs.DirEntry) entry {
+func (w *walker) examine(folder *entry, dir *os.File, prefix string, named fs.DirEntry) entry {
 	name := named.Name()
 	e := entry{isLink: named.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0} // the second is a junction on Windows
 	isFolder := named.IsDir()
 	if e.isLink {
-		e.status, e.err = vfs.Stat(prefix + name)
+		e.status, e.err = vfs.StatIn(dir, name)
 		isFolder = e.err != nil || e.status.Mode.IsDir() // a broken one may have led to either
 	}
 
@@ -193,7 +199,7 @@ func (w *walker) examine(folder entry, prefix string, named fs.DirEntry) entry {
 	case e.isLink:
 		e.physical = Physical(e.name)
 	default:
-		e.status, e.err = vfs.Stat(e.name)
+		e.status, e.err = vfs.StatIn(dir, name)
 		if e.status.Mode.IsDir() {
 			e.physical = filepath.Join(folder.physical, name)
 		}

@@ -74,10 +74,17 @@ func (s *Sorter) sortHeld() {
 
 func (s *Sorter) eachHeld(visit func(number int, record []byte) error) error {
 	s.sortHeld()
-	for _, r := range s.held {
-		record, _ := cutRecord(s.stored[uint32(r):])
-		if err := visit(int(r>>placeBits), record); err != nil {
-			return err
+
+	// The records are scattered. Those of a group are found first, so that the waits for memory overlap.
+	var records [32][]byte
+	for group := range slices.Chunk(s.held, len(records)) {
+		for i, r := range group {
+			records[i], _ = cutRecord(s.stored[uint32(r):])
+		}
+		for i, r := range group {
+			if err := visit(int(r>>placeBits), records[i]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
