@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/gzipseek"
 )
 
 // origin is the file that a cursor reads, as its errors and warnings speak of it.
@@ -30,7 +31,9 @@ func (o *origin) conclude(err error) error {
 // place names the file in an error. A failed read outranks whatever the later
 // stages made of it.
 func (o *origin) place(err error) error {
-	if o.file.failed() {
+	if errors.Is(o.file.err, gzipseek.ErrDamaged) { // from a caller that inflates the text itself
+		err = problem(0, "%v", o.file.err)
+	} else if o.file.failed() {
 		return fault.IO(o.name, fault.NoOffset, o.file.err)
 	}
 	if bad, ok := errors.AsType[*badRow](err); ok {
