@@ -76,11 +76,7 @@ func newTraces(b *testing.B) *traces {
 	t.dir = t.folder(b, 1)
 	t.glob = filepath.Join(t.dir, "*.parquet")
 
-	t.skipstone = filepath.Join(t.work, "skipstone")
-	build := exec.CommandContext(b.Context(), "go", "build", "-o", t.skipstone, "../../cmd/skipstone")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
-	build.Stderr = os.Stderr
-	duel.Must(b, build.Run())
+	t.skipstone = buildCommand(b)
 	return t
 }
 

@@ -108,7 +108,9 @@ type service struct {
 
 var services = []service{{"access", appendAccessLine}, {"api", appendAPILine}, {"worker", appendWorkerLine}, {"syslog", appendSyslogLine}}
 
-func logName(service string, rotation int) string { return fmt.Sprintf("%s.log.%d.gz", service, rotation+1) }
+func logName(service string, rotation int) string {
+	return fmt.Sprintf("%s.log.%d.gz", service, rotation+1)
+}
 
 // writeLogs writes a gzip file for each service and rotation.
 func writeLogs(ctx context.Context, dir string, rotations int) error {

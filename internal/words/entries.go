@@ -9,9 +9,7 @@ import (
 	"github.com/skipstone/skipstone/internal/filter"
 )
 
-// Rule numbers the choice of entries, and is stored with an index. Entries that were
-// chosen by another rule say nothing about the probes of this one.
-const Rule = 1
+// Entries are stored. A change to which ones a text has must raise keyRules in lookup/index/files.
 
 // MinWordBytes is the length from which a word gets an entry. Shorter ones are most of
 // a timestamp, and rule out little.

@@ -62,7 +62,7 @@ func (r reader) indexFile(ctx context.Context, f File, h *dataset.Handle, known 
 			return reading{profile: from.ancestor.profile, text: from.ancestor.text, reused: true}, nil
 		}
 	}
-	return r.readTail(ctx, f, h, from, w, e)
+	return r.readTail(ctx, f, h, from, w)
 }
 
 func (r reader) readParquet(ctx context.Context, f File, h *dataset.Handle, e *entryReader) (reading, error) {
@@ -82,7 +82,8 @@ func (r reader) readParquet(ctx context.Context, f File, h *dataset.Handle, e *e
 }
 
 // readTail reads what follows the parts that a text file inherits, which may be all of it.
-func (r reader) readTail(ctx context.Context, f File, h *dataset.Handle, from inheritance, w *index.FileWriter, e *entryReader) (reading, error) {
+func (r reader) readTail(ctx context.Context, f File, h *dataset.Handle, from inheritance, w *index.FileWriter) (reading, error) {
+	e := r.newEntryReader(w)
 	kept := from.layout.Kept()
 	text := &textNotes{before: make([]rowCounts, 1)}
 	if kept > 0 {

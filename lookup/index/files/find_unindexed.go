@@ -40,6 +40,6 @@ func (s *search) noteUnindexed(r *fileSearch) {
 
 // noProbeWarning says why a key reads all the files of words.
 func noProbeWarning(key []byte) string {
-	return fmt.Sprintf("reading all the text for %.200q: the index has only IP addresses, and words of at least %d ASCII letters, digits or underscores",
-		key, words.MinWordBytes)
+	return fmt.Sprintf("reading all the text for %.200q: the index has only IP addresses, "+
+		"and words of at least %d ASCII letters, digits or underscores", key, words.MinWordBytes)
 }

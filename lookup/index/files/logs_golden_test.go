@@ -24,7 +24,8 @@ func TestTheGoldenIndexOfWordsStillAnswers(t *testing.T) {
 	l.put("app.log", goldenLog())
 	l.put("app.log.1.gz", string(testenv.Golden(t, "testdata/v3/app.log.1.gz", func() []byte { return gzipInBlocks([]byte(goldenLog())) })))
 	if testenv.ShouldWrite(golden) {
-		_, err := l.open(files.Options{Create: true}).Update(t.Context(), files.Settings{Dir: "/", Paths: []string{lakeURL}}, files.UpdateOptions{})
+		settings := files.Settings{Dir: "/", Paths: []string{lakeURL}}
+		_, err := l.open(files.Options{Create: true}).Update(t.Context(), settings, files.UpdateOptions{})
 		check(t, err)
 		check(t, os.CopyFS(golden, os.DirFS(l.indexDir)))
 		l.indexDir = t.TempDir()
