@@ -12,10 +12,9 @@ import (
 
 // parquetRows is the format Parquet. Its parts are its row groups.
 type parquetRows struct {
-	ctx     context.Context
-	lenient bool
-	wants   func(Key) bool
-	file    *parquet.File
+	ctx  context.Context
+	opts settings
+	file *parquet.File
 	parquetColumns
 
 	rowGroup, end int64           // the row groups that are left to read
@@ -36,9 +35,7 @@ func openParquet(ctx context.Context, stored *io.SectionReader, opts settings) (
 	if err != nil {
 		return nil, err
 	}
-	return &parquetRows{
-		ctx: ctx, lenient: opts.lenient, wants: opts.wants, file: file, parquetColumns: columns, end: file.RowGroups(),
-	}, nil
+	return &parquetRows{ctx: ctx, opts: opts, file: file, parquetColumns: columns, end: file.RowGroups()}, nil
 }
 
 // parquetProblem makes bad input of all but a failed read.
@@ -69,13 +66,9 @@ func (p *parquetRows) close() {
 
 func (p *parquetRows) openRowGroup() {
 	p.cursor = p.file.NewCursor(p.ctx, p.rowGroup, p.read...)
-	if p.wants != nil {
-		p.cursor.Prefer(func(key parquet.Key) bool { return p.wants(p.asKey(key)) })
+	if p.opts.wantedIn != nil {
+		p.cursor.Prefer(p.opts.wantedIn)
 	}
-}
-
-func (p *parquetRows) asKey(key parquet.Key) Key {
-	return Key{Column: p.asked[key.Column], Type: key.Type, Text: key.Text}
 }
 
 // nextRow moves the cursor to the next row, in this row group or a later one.
@@ -103,7 +96,7 @@ func (p *parquetRows) next() (int, error) {
 	}
 	p.number++
 	p.keys = p.cursor.KeyCount()
-	if p.lenient {
+	if p.opts.lenient {
 		return p.number, nil
 	}
 
@@ -129,7 +122,7 @@ func (p *parquetRows) nextKey() (Key, bool) {
 	if key.Type == parquet.Float || key.Type == parquet.Double {
 		p.noteFloat(key)
 	}
-	return p.asKey(key), true
+	return Key{Column: p.asked[key.Column], Type: key.Type, Text: key.Text}, true
 }
 
 // noteFloat counts a key for the warnings about floats.
@@ -144,7 +137,7 @@ func (p *parquetRows) noteFloat(key parquet.Key) {
 	switch {
 	case len(whole) > len(firstInexact), len(whole) == len(firstInexact) && string(whole) >= firstInexact:
 		p.rounded.add(p.number)
-	case !p.lenient:
+	case !p.opts.lenient:
 		p.floats.add(p.number)
 	}
 }

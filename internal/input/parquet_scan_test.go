@@ -102,3 +102,33 @@ func TestEachValueOfAVariantIsFoundByItsOwnType(t *testing.T) {
 		t.Errorf("got %v, %v; want %v", got, s.Err(), want)
 	}
 }
+
+func TestRowsThatArePassedOverAreNoneOfThoseWanted(t *testing.T) {
+	type row struct {
+		Mail  string `parquet:"mail,dict"`
+		Order string `parquet:"order"`
+	}
+	rows := slices.Repeat([]row{{"other", "other"}}, 1000)
+	rows[10].Mail = " Ann@Example.com "
+	rows[20].Order = "1003.0"
+	rows[30].Order = "ann@example.com"
+	file := parquetOf(t, rows...)
+
+	for tenant, wantRows := range map[string]int{"": 3, "1003": len(rows)} {
+		opts := ScanOptions{Options: Options{Trim: true}, IgnoreCase: true, Keys: []string{"mail", "order", "tenant"}}
+		if tenant != "" {
+			opts.Partitions = []Partition{{"tenant", tenant}}
+		}
+		opts.Wanted = NewWanted([][]byte{[]byte("ANN@example.com"), []byte("1003")}, opts)
+		s, err := Scan(t.Context(), "f.parquet", section(file), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		given := describeRows(s)
+		found := slices.DeleteFunc(slices.Clone(given), func(row string) bool { return row == "0:other,1=other" })
+		if len(found) != wantRows || len(given) > wantRows+5 || s.Err() != nil {
+			t.Errorf("tenant %q: %d rows of which %d are wanted, %v", tenant, len(given), len(found), s.Err())
+		}
+	}
+}

@@ -57,8 +57,9 @@ type settings struct {
 	lenient bool
 	// partitioned says that a row which lacks every key column still has a key.
 	partitioned bool
-	// wants, if set, lets a parser pass over rows that have no key that it accepts. It takes a key as the file has it.
-	wants func(Key) bool
+	// wantedIn, if set, lets a parser pass over rows that have no wanted key. It returns a new
+	// test of the keys in a column of some type, which takes them as the file has them.
+	wantedIn func(KeyType) func(key []byte) bool
 }
 
 func strictSettings(opts Options) settings {

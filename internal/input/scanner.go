@@ -95,10 +95,7 @@ func newScanner(name string, opts ScanOptions) *Scanner {
 	s.keys = newRowKeys(s.settings.keys, opts)
 	s.settings.partitioned = len(s.keys.partitions) > 0
 	if opts.Wanted != nil && !s.settings.partitioned {
-		s.settings.wants = func(key Key) bool {
-			s.keys.respell(&key)
-			return len(opts.Wanted.Match(key)) > 0
-		}
+		s.settings.wantedIn = func(keyType KeyType) func([]byte) bool { return newKeyTest(keyType, opts) }
 	}
 	return s
 }

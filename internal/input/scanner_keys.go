@@ -102,10 +102,15 @@ func (k *rowKeys) finish(key *Key, line int) {
 	}
 }
 
-// respell is finish for a key that may belong to no row that is given.
-func (k *rowKeys) respell(key *Key) {
-	if k.clean(key) {
-		key.Text = k.speller.spell(key.Type, key.Text)
+// newKeyTest returns what tells whether a key of some type, as the file has it, is among opts.Wanted.
+func newKeyTest(keyType KeyType, opts ScanOptions) func(text []byte) bool {
+	k := newRowKeys(nil, opts)
+	return func(text []byte) bool {
+		key := Key{Type: keyType, Text: text}
+		if k.clean(&key) {
+			key.Text = k.speller.spell(key.Type, key.Text)
+		}
+		return len(opts.Wanted.Match(key)) > 0
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/skipstone/skipstone/internal/fault"
-	"github.com/skipstone/skipstone/internal/parallel"
 	"github.com/skipstone/skipstone/lookup/index/parquet/internal/chunk"
 )
 
@@ -35,12 +34,6 @@ func (o *oneAtATime) ReadAt(p []byte, offset int64) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.file.ReadAt(p, offset)
-}
-
-// startAt moves new readers to a row, on all cores. Most of the time to find one
-// row goes into decompressing the first pages of its columns.
-func (s *chunkSet) startAt(readers []*chunk.Reader, row int64) error {
-	return parallel.OnCores(s.source.Ctx, len(readers), func(i int) error { return readers[i].SkipTo(row) })
 }
 
 func (s *chunkSet) open(leaf *field) (*chunk.Reader, error) {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/skipstone/skipstone/internal/fault"
+	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 // Cursor goes through the rows of one row group. It reads only the columns of
@@ -55,13 +56,15 @@ func (c *Cursor) open(f *File, rowGroup int64, columns []*Column) error {
 	return nil
 }
 
-// Prefer lets Next pass over rows that have no key that wanted accepts, which is
-// several times as fast as giving them. It may still give some, so the caller
-// checks each row. Call it once, before Next. Wanted must not keep a key's Text.
-func (c *Cursor) Prefer(wanted func(Key) bool) {
+// Prefer lets Next pass over rows that have no wanted key, which is several times
+// as fast as giving them. It may still give some, so the caller checks each row.
+//
+// Call it once, before Next. It calls wantedIn for each column's type, to get the
+// test of that column's keys. A test keeps no key, and may run beside another column's.
+func (c *Cursor) Prefer(wantedIn func(KeyType) func(key []byte) bool) {
 	c.prefers = true
 	for _, source := range c.sources {
-		if !source.prefer(wanted) {
+		if !source.prefer(wantedIn) {
 			c.prefers = false
 		}
 	}
@@ -111,14 +114,19 @@ func (c *Cursor) advance() error {
 // want. It stops at the last row, after which the sources' ends are checked.
 func (c *Cursor) passOverUnwanted() error {
 	if c.row == 0 {
-		if err := c.chunks.startAt(c.chunks.readers, 0); err != nil {
+		// The first look decompresses each column's dictionary and a page, which is most of a search.
+		err := parallel.OnCores(c.ctx, len(c.sources), func(i int) error {
+			_, err := c.sources[i].nextKept()
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
 
 	wanted := c.rows - 1
 	for _, source := range c.sources {
-		row, err := source.root.readers[0].NextKept(source.keep)
+		row, err := source.nextKept()
 		if err != nil {
 			return err
 		}

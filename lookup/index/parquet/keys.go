@@ -118,13 +118,14 @@ func (s *keySource) holdsValueOf(d *field) bool {
 }
 
 // prefer sets s.keep. It returns false for a source that has to read every row.
-func (s *keySource) prefer(wanted func(Key) bool) bool {
+func (s *keySource) prefer(wantedIn func(KeyType) func(key []byte) bool) bool {
 	if s.walker != nil || s.root.MaxRepetition > 0 {
 		return false
 	}
 	t := &s.root.scalar
+	wanted := wantedIn(t.key)
 	if t.isString() {
-		s.keep = func(value []byte) bool { return wanted(Key{Column: s.position, Type: t.key, Text: value}) }
+		s.keep = wanted
 		return true
 	}
 
@@ -134,10 +135,13 @@ func (s *keySource) prefer(wanted func(Key) bool) bool {
 			return true // so that reading its row reports the limit
 		}
 		text, isKey = t.appendKey(text[:0], value)
-		return isKey && wanted(Key{Column: s.position, Type: t.key, Text: text})
+		return isKey && wanted(text)
 	}
 	return true
 }
+
+// nextKept returns the first row, from the next one on, that s.keep may accept.
+func (s *keySource) nextKept() (int64, error) { return s.root.readers[0].NextKept(s.keep) }
 
 // readRow adds the keys of the next row.
 func (s *keySource) readRow() error {

@@ -412,7 +412,9 @@ func readPreferredRows(t *testing.T, file *parquet.File) error {
 	zones, _ := file.ColumnsLike("resource.zone", nil)
 	cursor := file.NewCursor(t.Context(), 0, append(hosts, zones...)...)
 	defer cursor.Close()
-	cursor.Prefer(func(key parquet.Key) bool { return string(key.Text) == "z3" })
+	cursor.Prefer(func(parquet.KeyType) func([]byte) bool {
+		return func(key []byte) bool { return string(key) == "z3" }
+	})
 	for range 100 {
 		cursor.Next()
 	}

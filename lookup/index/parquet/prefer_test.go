@@ -34,12 +34,12 @@ func visits(n int) []visit {
 }
 
 // wantedRows returns the rows that have a wanted key, and how many rows the cursor gave.
-func wantedRows(t *testing.T, cursor *parquet.Cursor, wanted func(parquet.Key) bool) (found []string, given int) {
+func wantedRows(t *testing.T, cursor *parquet.Cursor, wanted func([]byte) bool) (found []string, given int) {
 	t.Helper()
 	defer cursor.Close()
 	for ; cursor.Next(); given++ {
 		for i := range cursor.KeyCount() {
-			if wanted(cursor.Key(i)) {
+			if wanted(cursor.Key(i).Text) {
 				row, _ := cursor.AppendRow(nil)
 				found = append(found, string(row))
 			}
@@ -54,9 +54,9 @@ func wantedRows(t *testing.T, cursor *parquet.Cursor, wanted func(parquet.Key) b
 func TestPreferringKeysLosesNoRow(t *testing.T) {
 	const rows = 3000
 	file := openFile(t, write(t, visits(rows), parquetgo.PageBufferSize(1000), parquetgo.DictionaryMaxBytes(6000)))
-	rare := func(key parquet.Key) bool { return slices.Contains([]string{"0", "77", "1499"}, string(key.Text)) }
-	common := func(key parquet.Key) bool { return key.Text[len(key.Text)-1] < '5' }
-	none := func(parquet.Key) bool { return false }
+	rare := func(key []byte) bool { return slices.Contains([]string{"0", "77", "1499"}, string(key)) }
+	common := func(key []byte) bool { return key[len(key)-1] < '5' }
+	none := func([]byte) bool { return false }
 
 	for _, paths := range [][]string{{"plain"}, {"listed"}, {"delta"}, {"plain", "listed", "delta"}, {"delta", "tags"}, {}} {
 		var columns []*parquet.Column
@@ -64,10 +64,10 @@ func TestPreferringKeysLosesNoRow(t *testing.T) {
 			found, _ := file.ColumnsLike(path, nil)
 			columns = append(columns, found[0])
 		}
-		for name, wanted := range map[string]func(parquet.Key) bool{"rare": rare, "common": common, "none": none} {
+		for name, wanted := range map[string]func([]byte) bool{"rare": rare, "common": common, "none": none} {
 			want, _ := wantedRows(t, file.NewCursor(t.Context(), 0, columns...), wanted)
 			cursor := file.NewCursor(t.Context(), 0, columns...)
-			cursor.Prefer(wanted)
+			cursor.Prefer(func(parquet.KeyType) func([]byte) bool { return wanted })
 			got, given := wantedRows(t, cursor, wanted)
 
 			if !slices.Equal(got, want) || len(want) == 0 && name != "none" && len(paths) > 0 {

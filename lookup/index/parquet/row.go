@@ -7,6 +7,7 @@ import (
 
 	"github.com/skipstone/skipstone/internal/fault"
 	"github.com/skipstone/skipstone/internal/jsonstring"
+	"github.com/skipstone/skipstone/internal/parallel"
 )
 
 // rowPrinter writes whole rows as JSON.
@@ -34,7 +35,10 @@ func newRowPrinter(chunks *chunkSet, sources []*keySource, firstRow int64) (*row
 		}
 		p.root.add(child)
 	}
-	return p, chunks.startAt(p.root.readers, firstRow)
+
+	// Nearly all the time for one row goes into decompressing the pages that have it.
+	readers := p.root.readers
+	return p, parallel.OnCores(chunks.source.Ctx, len(readers), func(i int) error { return readers[i].SkipTo(firstRow) })
 }
 
 // print returns a row, which is not before the last one printed. It is valid until the next call.

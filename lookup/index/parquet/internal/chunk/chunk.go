@@ -122,18 +122,19 @@ func (r *Reader) Take() (value []byte, isNull bool, err error) {
 	if r.next.Definition < r.column.MaxDefinition {
 		return nil, true, nil
 	}
-	value, err = r.decodeValue()
+	if err := r.startDecoder(); err != nil {
+		return nil, false, err
+	}
+	value, err = r.page.decoder.Next()
 	return value, false, err
 }
 
-func (r *Reader) decodeValue() (value []byte, err error) {
+// startDecoder makes the open page's decoder, unless it has one.
+func (r *Reader) startDecoder() (err error) {
 	if r.page.decoder == nil {
 		r.page.decoder, err = r.newDecoder(r.dictionary.values)
-		if err != nil {
-			return nil, err
-		}
 	}
-	return r.page.decoder.Next()
+	return err
 }
 
 // more reports whether there is a next value, and puts its levels in r.next.
@@ -229,15 +230,13 @@ func (r *Reader) skipInPage(rows int64) error {
 	}
 	r.page.left -= rows
 	r.rows += rows
-	if r.page.left == 0 {
+	if r.page.left == 0 || values == 0 {
 		return nil
 	}
-	for range values {
-		if _, err := r.decodeValue(); err != nil {
-			return err
-		}
+	if err := r.startDecoder(); err != nil {
+		return err
 	}
-	return nil
+	return encoding.Skip(r.page.decoder, values)
 }
 
 // jumpTowards moves to the page that has a row, if the file has an index of its

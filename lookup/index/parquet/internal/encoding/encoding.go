@@ -83,6 +83,22 @@ func NewDecoder(e format.Encoding, t Type, data []byte, dictionary *Dictionary) 
 	}
 }
 
+// Skip passes over the next n values.
+func Skip(d Decoder, n uint64) error {
+	if x, isIndexes := d.(*indexes); isIndexes {
+		if !x.runs.skip(n) {
+			return errShort
+		}
+		return nil
+	}
+	for range n {
+		if _, err := d.Next(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // cutSized cuts bytes that follow their length, which takes four bytes.
 func cutSized(data []byte) (body, rest []byte, ok bool) {
 	if len(data) < 4 {

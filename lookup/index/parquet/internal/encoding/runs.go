@@ -115,6 +115,25 @@ func (r *Runs) Count(n uint64, wanted uint32) (equal uint64, ok bool) {
 	return equal, true
 }
 
+// skip passes over n values without decoding them.
+func (r *Runs) skip(n uint64) bool {
+	for {
+		repeats := min(r.repeats, n)
+		r.repeats -= repeats
+		packed := min(r.packedLeft, n-repeats)
+		r.packedLeft -= packed
+		r.bit += packed * uint64(r.width)
+
+		n -= repeats + packed
+		if n == 0 {
+			return true
+		}
+		if !r.startRun() {
+			return false
+		}
+	}
+}
+
 func (r *Runs) startRun() bool {
 	header, n := binary.Uvarint(r.data)
 	if n <= 0 || header > math.MaxUint32 {
