@@ -70,6 +70,10 @@ var magics = []magic{
 	{bytes: "PK\x03\x04", name: "a zip archive or a spreadsheet", advice: "unpack it, or save it as CSV"},
 	{bytes: "\xd0\xcf\x11\xe0", name: "an Excel workbook", advice: "save it as CSV"},
 	{bytes: "PAR1\x15", name: "a Parquet file", container: ParquetFile, advice: parquetAdvice},
+	// With encryption, the footer decides the magic number, and the first page may start with its length.
+	{bytes: "PARE\x15", name: "an encrypted Parquet file", container: ParquetFile, advice: "decrypt it first"},
+	{bytes: "PARE??\x00\x00", name: "an encrypted Parquet file", container: ParquetFile, advice: "decrypt it first"},
+	{bytes: "PAR1??\x00\x00", name: "a Parquet file", container: ParquetFile, advice: parquetAdvice},
 	{bytes: "SQLite format 3\x00", name: "a SQLite database", advice: "export a table as CSV"},
 	{bytes: "Obj\x01", name: "an Avro file", advice: "convert it to Parquet or JSON"},
 	{bytes: "ARROW1\x00", name: "an Arrow file", advice: "convert it to Parquet or CSV"},

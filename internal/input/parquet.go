@@ -122,7 +122,9 @@ func (p *parquetRows) nextKey() (Key, bool) {
 	if key.Type == parquet.Float || key.Type == parquet.Double {
 		p.noteFloat(key)
 	}
-	return Key{Column: p.asked[key.Column], Type: key.Type, Text: key.Text}, true
+	asked := p.asked[key.Column]
+	p.described[asked].Found = true
+	return Key{Column: asked, Type: key.Type, Text: key.Text}, true
 }
 
 // noteFloat counts a key for the warnings about floats.

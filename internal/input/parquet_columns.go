@@ -34,7 +34,7 @@ func chooseParquetColumns(file *parquet.File, opts settings) (parquetColumns, er
 			p.asked = append(p.asked, i)
 		}
 		if len(columns) > 0 {
-			p.described[i] = Column{Name: columns[0].Path(), Type: columns[0].Type(), Found: true}
+			p.described[i] = Column{Name: columns[0].Path(), Type: columns[0].Type(), Found: columns[0].InSchema()}
 		}
 	}
 	if opts.Value == "" {

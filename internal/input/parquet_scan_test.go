@@ -132,3 +132,27 @@ func TestRowsThatArePassedOverAreNoneOfThoseWanted(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyARowShowsThatAMapHasAnEntry(t *testing.T) {
+	type row struct {
+		Tags map[string]string `parquet:"tags"`
+	}
+	file := parquetOf(t, row{}, row{map[string]string{"env": "prod"}})
+	s, err := Scan(t.Context(), "f.parquet", section(file), byKeys("tags.env", "tags.evn"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	describeRows(s)
+	if columns := s.Summary().Columns; !columns[0].Found || columns[1].Found {
+		t.Errorf("got %+v", columns)
+	}
+}
+
+func TestEncryptedParquetIsKnownByItsBytes(t *testing.T) {
+	for _, firstPage := range []string{"\x15\x00\x15\x06", "\x2d\x00\x00\x00"} {
+		file := "PARE" + firstPage + "\xe4\x75\xb2\x7b\x04\x00\x00\x00PARE"
+		if _, err := Scan(t.Context(), "f.enc", section(file), byKeys("id")); err == nil || !strings.Contains(err.Error(), "is encrypted") {
+			t.Errorf("%q: %v", file, err)
+		}
+	}
+}

@@ -85,6 +85,10 @@ func (c *Column) Type() KeyType {
 	return c.route.end().scalar.key
 }
 
+// InSchema reports whether the schema has the whole path. If not, it leads into
+// a map, a VARIANT or JSON, and only the rows can show that it is not mistyped.
+func (c *Column) InSchema() bool { return !c.route.byRow }
+
 // Repeated reports whether the column is in a list, so that a row may have
 // several keys. Within a VARIANT or JSON, any row may have several.
 func (c *Column) Repeated() bool {

@@ -62,7 +62,8 @@ func (b *buffer) resize(sizeBytes int) []byte {
 
 	class := bits.Len(uint(max(sizeBytes, 1) - 1))
 	if class >= len(pools) {
-		b.bytes = new(make([]byte, sizeBytes))
+		// With a little room to spare, it also serves the next page, which is about as large.
+		b.bytes = new(make([]byte, sizeBytes+sizeBytes/8))
 	} else if pooled, ok := pools[class].Get().(*[]byte); ok {
 		b.bytes = pooled
 	} else {
