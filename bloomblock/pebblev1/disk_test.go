@@ -126,6 +126,7 @@ func (d *disk) options(config fronttest.Config) *pebble.Options {
 		opts.LBaseMaxBytes = 64 << 10
 		opts.Levels[0].TargetFileSize = 16 << 10
 		opts.L0StopWritesThreshold = 100
+		opts.Levels[0].IndexBlockSize = 128 // so that all but the smallest tables have an index of two levels
 	}
 
 	if config.Newest {

@@ -37,6 +37,11 @@ func (f readAheadFile) ReadAt(dst []byte, offset int64) (int, error) {
 	return f.reader.ReadAt(dst, offset)
 }
 
+func (f readAheadFile) Close() error {
+	f.reader.Release()
+	return f.File.Close()
+}
+
 // tableReader is a front.TableReader.
 type tableReader struct{ reader *sstable.Reader }
 
@@ -49,6 +54,8 @@ func (t tableReader) Properties() (stamp string, entries uint64, err error) {
 }
 
 func (t tableReader) Keys(from []byte, yield func(key []byte) bool) (err error) {
+	// NewCompactionIter would take a pool for the blocks. But under an index of two levels
+	// it goes on after a block that it cannot read and forgets the error, which would hide keys.
 	iter, err := t.reader.NewIter(nil, nil)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/skipstone/skipstone/bloomblock/internal/front"
@@ -43,6 +44,11 @@ func (f readAheadFile) ReadAt(dst []byte, offset int64) (int, error) {
 	return f.reader.ReadAt(dst, offset)
 }
 
+func (f readAheadFile) Close() error {
+	f.reader.Release()
+	return f.File.Close()
+}
+
 // tableReader is a front.TableReader.
 type tableReader struct{ reader *sstable.Reader }
 
@@ -57,9 +63,21 @@ func (t tableReader) Properties() (stamp string, entries uint64, err error) {
 	return properties.UserProperties[front.StampProperty], entries, nil
 }
 
+// blocksInUse are two of the index, and one of data in both its compressed and its plain form.
+const blocksInUse = 4
+
 func (t tableReader) Keys(from []byte, yield func(key []byte) bool) (err error) {
-	// Under this context, a value in a blob file needs no reader of that file.
-	iter, err := t.reader.NewIter(sstable.NoTransforms, nil, nil, sstable.DebugHandlesBlobContext)
+	// Without a pool, a program built without cgo would leave each block as garbage.
+	var blocks block.BufferPool
+	blocks.Init(blocksInUse)
+	defer blocks.Release()
+
+	iter, err := t.reader.NewPointIter(context.Background(), sstable.IterOptions{
+		FilterBlockSizeLimit: sstable.NeverUseFilterBlock,
+		Env:                  sstable.ReadEnv{Block: block.ReadEnv{BufferPool: &blocks}},
+		ReaderProvider:       sstable.MakeTrivialReaderProvider(t.reader),
+		BlobContext:          sstable.DebugHandlesBlobContext, // a value in a blob file then needs no reader of that file
+	})
 	if err != nil {
 		return err
 	}

@@ -37,14 +37,17 @@ func (s *sequence) source(counted bool) guard.Source[uint64] {
 }
 
 func TestABuildAllocatesLittleButItsFilter(t *testing.T) {
-	const keys = 500_000
+	keys := uint64(200_000)
+	if testing.Short() {
+		keys = 20_000
+	}
 	for counted, scans := range map[bool]uint64{true: 1, false: 2} {
 		var s sequence
 		s.keys.Store(keys)
 		g := start(t, s.source(counted), guard.Options{CheckInterval: -1})
 		allocated := testenv.AllocatedBytes(func() { check(t, g.Rebuild(t.Context())) })
 		stats := g.Stats()
-		if allocated > uint64(stats.FilterBytes)+256<<10 || stats.FilterBytes > 3*keys+4096 || s.scans.Load() != scans {
+		if allocated > uint64(stats.FilterBytes)+64<<10 || uint64(stats.FilterBytes) > 3*keys+4096 || s.scans.Load() != scans {
 			t.Errorf("counted %v: %d scans allocated %d bytes: %+v", counted, s.scans.Load(), allocated, stats)
 		}
 	}

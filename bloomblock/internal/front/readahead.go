@@ -3,10 +3,15 @@ package front
 import (
 	"errors"
 	"io"
+	"sync"
 )
 
 // readAheadBytes holds some sixty of Pebble's blocks.
 const readAheadBytes = 256 << 10
+
+// readAheadBuffers keep a scan from leaving garbage in proportion to the number of
+// tables. Beside two large filters, the collector would let that pile up.
+var readAheadBuffers = sync.Pool{New: func() any { return new([readAheadBytes]byte) }}
 
 // ReadAhead reads a table's file in large pieces where it is read in order, so
 // that a scan does not make a system call for each block. Other reads, such as
@@ -20,6 +25,14 @@ type ReadAhead struct {
 
 // NewReadAhead returns a reader of file.
 func NewReadAhead(file io.ReaderAt) *ReadAhead { return &ReadAhead{file: file} }
+
+// Release gives up the buffer, and leaves the file open.
+func (r *ReadAhead) Release() {
+	if r.buffer != nil {
+		readAheadBuffers.Put((*[readAheadBytes]byte)(r.buffer[:readAheadBytes]))
+		r.buffer = nil
+	}
+}
 
 // ReadAt is [io.ReaderAt.ReadAt].
 func (r *ReadAhead) ReadAt(dst []byte, offset int64) (int, error) {
@@ -36,7 +49,7 @@ func (r *ReadAhead) ReadAt(dst []byte, offset int64) (int, error) {
 	}
 
 	if r.buffer == nil {
-		r.buffer = make([]byte, readAheadBytes)
+		r.buffer = readAheadBuffers.Get().(*[readAheadBytes]byte)[:0]
 	}
 	n, err := r.file.ReadAt(r.buffer[:readAheadBytes], offset)
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock/internal/front"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/lookup/guard"
 )
 
@@ -40,7 +41,7 @@ func (f *fixture) scatter(db DB, first, count int) {
 
 func testOpeningAfterClose(f *fixture) {
 	config := f.manual()
-	config.Filter.SpareKeys = 100_000
+	config.Filter.SpareKeys = 12_000
 	config.NoCompactions = false
 	still := config
 	still.NoCompactions = true
@@ -151,15 +152,11 @@ func testCheckpoints(f *fixture) {
 }
 
 func testGrowingAndShrinking(f *fixture) {
-	const spareBytes, bytesPerKey = 512, 3
-	count := 20_000
-	if testing.Short() {
-		count = 4000
-	}
+	const count, spareBytes, bytesPerKey = 20_000, 512, 3
 	f.session(f.eager(), func(db DB) {
 		f.scatter(db, 0, count)
 		f.waitUntil(db, "the filter has grown", func(s guard.Stats) bool {
-			return !s.Building && s.FilterRate <= 0.001 && s.FilterBytes <= int64(spareBytes+bytesPerKey*count)
+			return !s.Building && s.FilterRate <= 0.001 && s.FilterBytes <= spareBytes+bytesPerKey*count
 		})
 		f.checkFilters(db)
 
@@ -184,6 +181,22 @@ func testBlockCache(f *fixture) {
 			f.Errorf("after a build: %+v", usage)
 		}
 		f.checkFilters(db)
+	})
+}
+
+// Beside two large filters, the collector would let a build's garbage pile up.
+func testGarbage(f *fixture) {
+	if testenv.Race {
+		f.Skip("the race detector empties pools")
+	}
+	f.session(f.manual(), func(db DB) {
+		f.scatter(db, 0, 4000)
+		f.check(db.Front().Rebuild(f.Context()))
+		tables := uint64(len(f.names(".sst")))
+		allocated := testenv.AllocatedBytes(func() { f.check(db.Front().Rebuild(f.Context())) })
+		if allocated > 512<<10+tables*32<<10 {
+			f.Errorf("a build from %d tables allocated %d bytes", tables, allocated)
+		}
 	})
 }
 

@@ -103,7 +103,7 @@ func testKills(f *fixture) {
 
 	f.onLocalDisk()
 	random := rand.New(rand.NewPCG(1, 2))
-	for range byLength(2, 5, 60) {
+	for range byLength(5, 5, 60) {
 		committed := f.killVictim(1 + random.IntN(30))
 
 		// The check is made on a copy, so that the next victim finds what this one left.

@@ -120,16 +120,23 @@ func testUnreadableTables(f *fixture) {
 	f.session(config, func(db DB) {
 		f.flushSeveral(db)
 
-		// Pebble would take a table whose middle is damaged.
-		path := f.table(config, keys(10_000, 15_000))
-		source := &fixture{TB: f.TB, disk: f.disk, dir: "."}
-		damaged := source.readFile(path)
-		damaged[len(damaged)/2] ^= 1
-		source.writeFile(path, damaged)
-		for _, path := range []string{path, "no such file"} {
+		refuses := func(path string) {
 			if err := db.Ingest(path); err == nil || !strings.Contains(err.Error(), path) {
-				f.Errorf("ingesting %s: got %v", path, err)
+				f.Fatalf("ingesting %s: got %v", path, err)
 			}
+		}
+		refuses("no such file")
+
+		// Pebble would take a table whose middle is damaged.
+		const trailerBytes = 2048
+		path := f.table(config, keys(10_000, byLength(13_000, 15_000, 100_000)))
+		source := &fixture{TB: f.TB, disk: f.disk, dir: "."}
+		intact := source.readFile(path)
+		for at := len(intact) - trailerBytes; at > 0; at -= len(intact) / byLength(2, 8, 500) {
+			damaged := bytes.Clone(intact)
+			damaged[at] ^= 1
+			source.writeFile(path, damaged)
+			refuses(path)
 		}
 		f.checkFilters(db)
 

@@ -125,7 +125,7 @@ func (f *fixture) waitUntil(db DB, what string, done func(guard.Stats) bool) {
 		if time.Now().After(deadline) {
 			f.Fatalf("waiting until %s: %+v", what, db.Front().Stats())
 		}
-		time.Sleep(time.Millisecond)
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/skipstone/skipstone/bloomblock/internal/front"
@@ -180,40 +182,52 @@ type Usage struct {
 	Compacting bool
 }
 
-// Run runs every test.
+// concurrentTests have the most goroutines at work together. A short run, which is
+// for the race detector, has only these: under it Pebble is many times as slow.
+var concurrentTests = map[string]func(*fixture){
+	"model":                         testModel,
+	"a crash at every Nth call":     testCrashes,
+	"keys in a memtable":            testKeysInAMemtable,
+	"Close during a later build":    testCloseDuringALaterBuild,
+	"a delete that a crash loses":   testLostDelete,
+	"an ingestion during a build":   testIngestionDuringABuild,
+	"a key that is being committed": testKeyBeingCommitted,
+	"remote tables":                 testRemoteTables,
+}
+
+var otherTests = map[string]func(*fixture){
+	"model with versions":          testModelWithVersions,
+	"model with prefixes, no log":  testModelWithPrefixes,
+	"real kills":                   testKills,
+	"zeroed sequence numbers":      testZeroedSequenceNumbers,
+	"twin tables":                  testTwinTables,
+	"twin tables with no stamp":    testUnstampedTwinTables,
+	"Close during the first build": testCloseDuringTheFirstBuild,
+	"keys beyond a virtual table":  testKeysBeyondAVirtualTable,
+	"comparers":                    testComparers,
+	"other prefixes":               testOtherPrefixes,
+	"read-only":                    testReadOnly,
+	"unusable saved filters":       testUnusableSavedFilters,
+	"a full disk":                  testFullDisk,
+	"unreadable tables":            testUnreadableTables,
+	"opening after Close":          testOpeningAfterClose,
+	"opening after a kill":         testOpeningAfterAKill,
+	"an existing database":         testExistingDatabase,
+	"checkpoints":                  testCheckpoints,
+	"growing and shrinking":        testGrowingAndShrinking,
+	"the block cache":              testBlockCache,
+	"the garbage of a build":       testGarbage,
+	"allocations":                  testAllocations,
+	"bad options and late calls":   testBadCalls,
+}
+
+// Run runs the tests.
 func Run(t *testing.T, version Version) {
-	for name, test := range map[string]func(*fixture){
-		"model":                         testModel,
-		"model with versions":           testModelWithVersions,
-		"model with prefixes, no log":   testModelWithPrefixes,
-		"a crash at every Nth call":     testCrashes,
-		"real kills":                    testKills,
-		"zeroed sequence numbers":       testZeroedSequenceNumbers,
-		"twin tables":                   testTwinTables,
-		"twin tables with no stamp":     testUnstampedTwinTables,
-		"keys in a memtable":            testKeysInAMemtable,
-		"Close during the first build":  testCloseDuringTheFirstBuild,
-		"Close during a later build":    testCloseDuringALaterBuild,
-		"a delete that a crash loses":   testLostDelete,
-		"keys beyond a virtual table":   testKeysBeyondAVirtualTable,
-		"an ingestion during a build":   testIngestionDuringABuild,
-		"a key that is being committed": testKeyBeingCommitted,
-		"comparers":                     testComparers,
-		"other prefixes":                testOtherPrefixes,
-		"read-only":                     testReadOnly,
-		"remote tables":                 testRemoteTables,
-		"unusable saved filters":        testUnusableSavedFilters,
-		"a full disk":                   testFullDisk,
-		"unreadable tables":             testUnreadableTables,
-		"opening after Close":           testOpeningAfterClose,
-		"opening after a kill":          testOpeningAfterAKill,
-		"an existing database":          testExistingDatabase,
-		"checkpoints":                   testCheckpoints,
-		"growing and shrinking":         testGrowingAndShrinking,
-		"the block cache":               testBlockCache,
-		"allocations":                   testAllocations,
-		"bad options and late calls":    testBadCalls,
-	} {
-		t.Run(name, func(t *testing.T) { test(newFixture(t, version)) })
+	tests := maps.Clone(concurrentTests)
+	if !testing.Short() {
+		maps.Copy(tests, otherTests)
+	}
+	for _, name := range slices.Sorted(maps.Keys(tests)) {
+		t.Run(name, func(t *testing.T) { tests[name](newFixture(t, version)) })
 	}
 }
