@@ -27,7 +27,8 @@
 // writes to that filter, those in flight included, and waited for ingestions.
 // What remains are the keys of earlier writes. The scan flushes, which moves
 // those into tables, and only then lists the tables. Any later table is made
-// from that listing and from writes that the new filter has.
+// from that listing and from writes that the new filter has. (The first scan has
+// a shorter way to the same keys: see opening.go.)
 //
 // It reads each listed file whole, and not through an iterator of the database,
 // which would leave out what lies under a delete or outside a virtual table. If

@@ -22,12 +22,11 @@ type Front struct {
 
 	// unscannable is why no scan can find every key, or nil.
 	unscannable error
-	// opening is the listing made by Start, until the first scan takes it.
-	opening atomic.Pointer[listing]
 
-	files  fileCache
-	saves  saves
-	events events
+	opening opening
+	files   fileCache
+	saves   saves
+	events  events
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -90,9 +89,13 @@ func (f *Front) Start(engine Engine) error {
 
 	// Listed now, because compactions start at once, and would replace tables
 	// that the saved filter knows. An error comes up again in the first scan.
-	opening, _ := f.list()
-	empty := opening != nil && len(opening.tables) == 0 && !f.written.Load()
-	f.opening.Store(opening)
+	var empty bool
+	if !f.written.Load() {
+		if l, err := f.list(); err == nil {
+			empty = len(l.tables) == 0
+			f.opening.hold(l)
+		}
+	}
 	if empty {
 		f.rebuild(ctx) // there is nothing to wait for
 	}
@@ -100,7 +103,7 @@ func (f *Front) Start(engine Engine) error {
 		if !empty {
 			f.restore(ctx)
 		}
-		f.opening.Swap(nil).close()
+		f.opening.discard()
 		if !f.db.ReadOnly {
 			f.keepSaving(ctx)
 		}

@@ -51,7 +51,7 @@ func (f *Front) catchUp(ctx context.Context, mark []byte, add func(key []byte)) 
 	if err != nil {
 		return err
 	}
-	l, err := f.listForScan(ctx)
+	l, err := f.listForScan(ctx, add)
 	if err != nil {
 		return err
 	}
@@ -91,6 +91,6 @@ func (f *Front) recognise(ctx context.Context, l *listing, known knownFiles) (ma
 	if recognisedBytes < l.sizeBytes()/leastShare {
 		return nil, errStale
 	}
-	f.saves.adopt(files)
+	f.saves.adopt(files, len(files) < len(l.tables))
 	return recognised, nil
 }

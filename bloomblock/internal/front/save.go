@@ -33,11 +33,15 @@ type saves struct {
 	builds uint64     // the guard's count when it was saved
 	// spentBytes is what this run's saves have cost, or would have if they failed.
 	spentBytes uint64
+	// owed is true from an opening that had tables to read until the next save. That
+	// save is the earlier run's, and so neither waits for Pebble's writes nor counts as spent.
+	owed bool
 }
 
-func (s *saves) adopt(files []identity) {
+func (s *saves) adopt(files []identity, lacking bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.owed = lacking
 	s.adoptLocked(files)
 }
 
@@ -52,24 +56,23 @@ func (s *saves) forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.files = nil
+	s.owed = true
 }
 
 // keepSaving saves the filter whenever that is due, until ctx ends.
 func (f *Front) keepSaving(ctx context.Context) {
 	ticker := time.NewTicker(f.opts.CheckInterval)
 	defer ticker.Stop()
-	for {
+	for ctx.Err() == nil {
+		if f.saveIsDue() {
+			err := f.Save(ctx)
+			if ctx.Err() == nil {
+				f.reportSave(err)
+			}
+		}
 		select {
 		case <-ctx.Done():
-			return
 		case <-ticker.C:
-		}
-		if !f.saveIsDue() {
-			continue
-		}
-		err := f.Save(ctx)
-		if ctx.Err() == nil {
-			f.reportSave(err)
 		}
 	}
 }
@@ -102,11 +105,7 @@ func (f *Front) saveIsDue() bool {
 		}
 	}
 	muchLacking := lackingBytes > max(l.sizeBytes()/lackingShare, filterBytes)
-
-	// Tables that Pebble did not write in this run were read at opening. One
-	// save spares the next opening that, even if Pebble never writes.
-	readAtOpening := lackingBytes > allowedBytes*writtenPerSaved+filterBytes
-	if muchLacking && readAtOpening && f.saves.spentBytes == 0 {
+	if muchLacking && f.saves.owed {
 		return true
 	}
 	// After a build, the saved filter is of the wrong size.
@@ -147,7 +146,10 @@ func (f *Front) save(ctx context.Context, liveFiles func() ([]identity, error)) 
 	f.saves.mu.Lock()
 	defer f.saves.mu.Unlock()
 	stats := f.guard.Stats()
-	f.saves.spentBytes += uint64(stats.FilterBytes)
+	if !f.saves.owed {
+		f.saves.spentBytes += uint64(stats.FilterBytes)
+	}
+	f.saves.owed = false
 
 	var files []identity
 	mark := func() ([]byte, error) {

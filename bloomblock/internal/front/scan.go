@@ -59,23 +59,26 @@ func (l *listing) sizeBytes() uint64 {
 	return total
 }
 
-// listForScan returns a listing that has the keys of every earlier write.
-func (f *Front) listForScan(ctx context.Context) (*listing, error) {
-	opening := f.opening.Swap(nil)
+// listForScan returns a listing. The keys of every earlier write are in its tables, or have been given to add.
+func (f *Front) listForScan(ctx context.Context, add func(key []byte)) (*listing, error) {
+	l, early := f.opening.take()
+	if l != nil {
+		for _, key := range early {
+			add(key)
+		}
+		return l, nil
+	}
 	if f.written.Load() {
-		opening.close()
 		if err := f.flush(ctx); err != nil {
 			return nil, err
 		}
-	} else if opening != nil {
-		return opening, nil
 	}
 	return f.list()
 }
 
 // keys is the guard's scan of all keys.
 func (f *Front) keys(ctx context.Context, add func(key []byte)) error {
-	l, err := f.listForScan(ctx)
+	l, err := f.listForScan(ctx, add)
 	if err != nil {
 		return err
 	}

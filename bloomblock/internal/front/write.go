@@ -43,6 +43,7 @@ func (f *Front) write(keys [][]byte, commit func() error) error {
 		return commit()
 	}
 	f.markWritten()
+	f.opening.note(keys)
 
 	// The guard is told of no failure, or it would keep the keys for good. A
 	// commit that has returned cannot land later, so any later scan sees what it did.
@@ -76,6 +77,7 @@ func (f *Front) Ingest(ctx context.Context, paths []string, remoteTables int, in
 		return ingest() // which Pebble refuses
 	}
 	f.markWritten()
+	f.opening.discard()
 	if remoteTables > 0 {
 		return f.inPebblesTerms(f.guard.Import(nil, ingest))
 	}

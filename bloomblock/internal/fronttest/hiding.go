@@ -97,15 +97,27 @@ func testKeysInAMemtable(f *fixture) {
 	})
 
 	// Keys that are written before the saved filter has been read reach no filter.
-	loading := f.disk.Watch().trap(func(_ Action, path string) bool { return path == f.path(front.FileName) })
-	db := f.start(config)
-	f.await(loading)
-	f.set(db, 1100, 1200)
-	f.checkBypassed(db, guard.NotBuilt)
-	loading.release()
-	f.check(f.waitReady(db))
-	f.checkLoaded(db)
-	f.check(db.Close())
+	beforeLoading := func(write func(DB)) (scans uint64) {
+		loading := f.disk.Watch().trap(func(_ Action, path string) bool { return path == f.path(front.FileName) })
+		db := f.start(config)
+		f.await(loading)
+		write(db)
+		f.checkBypassed(db, guard.NotBuilt)
+		before := f.disk.Watch().scans.Load()
+		loading.release()
+		f.check(f.waitReady(db))
+		scans = f.disk.Watch().scans.Load() - before
+		f.checkLoaded(db)
+		f.check(db.Close())
+		return scans
+	}
+	if scans := beforeLoading(func(db DB) { f.set(db, 1100, 1200) }); scans != 0 {
+		f.Errorf("a few early keys had %d tables read", scans)
+	}
+	beforeLoading(func(db DB) {
+		f.set(db, 1200, 1300)
+		f.check(db.Ingest(f.table(config, keys(1300, 1400))))
+	})
 }
 
 // closeDuringScan closes a database whose scan is held up, and lets that go on once it is told to stop.
