@@ -200,12 +200,18 @@ func BenchmarkLogs(b *testing.B) {
 		b.Run("find/"+kind.name, func(b *testing.B) { race(b, func() string { return l.drawKey(b, kind) }, l.find(), l.rg()) })
 	}
 	b.Run("find/absent", func(b *testing.B) { race(b, absentKey, l.find(), l.rg()) })
-	b.Run("scan/common-word", func(b *testing.B) { race(b, func() string { return "info" }, l.find(), l.rg()) })
-	b.Run("scan/short-word", func(b *testing.B) { race(b, func() string { return absentKey()[:4] }, l.find(), l.rg()) })
+	b.Run("scan", func(b *testing.B) { l.scans(b, l.rg()) })
+	b.Run("gunzipped", func(b *testing.B) { l.gunzipped(b).searchPlain(b) })
 	b.Run("index", l.indexAll)
 	b.Run("renamed", func(b *testing.B) { l.copied(b).indexRenamed(b) })
-	b.Run("appended", l.indexAppended)
+	b.Run("appended", func(b *testing.B) { l.gunzipped(b).indexAppended(b) })
 	b.Run("ugrep", func(b *testing.B) { l.copied(b).againstUgrep(b) })
+}
+
+// scans has keys that the index cannot help with. The common word is on half of the lines.
+func (l *logs) scans(b *testing.B, rival searcher) {
+	b.Run("common-word", func(b *testing.B) { race(b, func() string { return "info" }, l.find(), rival) })
+	b.Run("short-word", func(b *testing.B) { race(b, func() string { return "f" + absentKey()[:3] }, l.find(), rival) })
 }
 
 // textBytes sums the sizes in the files' trailers, which is right for single members under 4 GiB.
@@ -251,7 +257,7 @@ func (l *logs) indexRenamed(b *testing.B) {
 	l.indexAfter(b, func(path string) { duel.Must(b, os.Rename(path, path+".1")) })
 }
 
-func (l *logs) indexAppended(b *testing.B) {
+func (l *logs) gunzipped(b *testing.B) *logs {
 	dir := b.TempDir()
 	for _, path := range filesIn(b, l.dir) {
 		text, done := openText(b, path)
@@ -259,9 +265,19 @@ func (l *logs) indexAppended(b *testing.B) {
 		done()
 	}
 	syscall.Sync()
+	return l.in(b, dir)
+}
 
+// searchPlain is where ripgrep is at its best: it has nothing to inflate.
+func (l *logs) searchPlain(b *testing.B) {
+	l.update(b)
+	b.Run("absent", func(b *testing.B) { race(b, absentKey, l.find(), l.rg()) })
+	l.scans(b, l.rg())
+}
+
+func (l *logs) indexAppended(b *testing.B) {
 	traffic := newTraffic(l.rotations)
-	l.in(b, dir).indexAfter(b, func(path string) {
+	l.indexAfter(b, func(path string) {
 		at := slices.IndexFunc(services, func(s service) bool { return strings.HasPrefix(filepath.Base(path), s.name) })
 		var more []byte
 		for range requestsPerRotation / 100 {
@@ -295,6 +311,7 @@ func (l *logs) againstUgrep(b *testing.B) {
 		b.Run(kind.name, func(b *testing.B) { race(b, func() string { return l.drawKey(b, kind) }, l.find(), theirs) })
 	}
 	b.Run("absent", func(b *testing.B) { race(b, absentKey, l.find(), theirs) })
+	l.scans(b, theirs)
 }
 
 // BenchmarkTenTimesTheLogs compares the log workload with ten times as many files.
@@ -323,7 +340,7 @@ func BenchmarkTenTimesTheLogs(b *testing.B) {
 func compareSizes(b *testing.B, small, large *logs, draw func(*logs) string) {
 	side := func(name string, l *logs) duel.Side {
 		var key string
-		return duel.Side{Name: name, Ops: 10, Before: func() { key = draw(l) }, Do: func(n int) {
+		return duel.Side{Name: name, Ops: 20, Before: func() { key = draw(l) }, Do: func(n int) {
 			for range n {
 				search(b, io.Discard, l.skipstone, "find", l.index, key)
 			}
