@@ -68,7 +68,7 @@ func (x *Index) listPaths(ctx context.Context, settings Settings) (dataset.Listi
 	return listed, x.refuseTables(settings, listed.Tables)
 }
 
-// readPaths returns the lines of a file, but for blank ones.
+// readPaths returns the lines of a file, but for blank ones, and without spaces around them.
 func (x *Index) readPaths(ctx context.Context, name string) ([]string, error) {
 	listed, err := x.source.Describe(ctx, name)
 	if err != nil {
@@ -80,7 +80,7 @@ func (x *Index) readPaths(ctx context.Context, name string) ([]string, error) {
 	}
 	defer h.Close()
 
-	lines, err := input.NewReader(name, h.Bytes(), input.Options{Format: input.Lines})
+	lines, err := input.NewReader(name, h.Bytes(), input.Options{Format: input.Lines, Trim: true})
 	if err != nil {
 		return nil, err
 	}

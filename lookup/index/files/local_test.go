@@ -3,6 +3,7 @@ package files_test
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skipstone/skipstone/lookup/index"
 	"github.com/skipstone/skipstone/lookup/index/files"
 	"github.com/skipstone/skipstone/lookup/store"
 )
@@ -210,6 +212,35 @@ func TestFilesOnADiskThatIsAwayAreNotFilesWithoutTheKey(t *testing.T) {
 	d.expectFiles(x, "1", "lake/a.csv", nil)
 }
 
+func TestADiskThatIsNoLongerMountedIsAway(t *testing.T) {
+	d := newDisk(t)
+	d.write("lake/a.csv", "id\n1\n")
+	d.write("lake/disk/b.csv", "id\n1\n")
+	settings := d.settings("lake")
+	d.index(settings)
+
+	// A test may not mount, so it writes what an update would have recorded.
+	inner, err := index.Open(t.Context(), store.Dir(d.path("idx")), index.Options{})
+	check(t, err)
+	var stored map[string]any
+	check(t, json.Unmarshal(inner.Metadata(), &stored))
+	stored["mounts"] = []string{d.path("lake/disk")}
+	metadata, err := json.Marshal(stored)
+	check(t, err)
+	batch := inner.NewBatch(t.Context())
+	check(t, errors.Join(batch.SetMetadata(metadata), batch.Commit(t.Context()), inner.Close()))
+
+	d.remove("lake/disk/b.csv")
+	x := d.open()
+	d.expectFiles(x, "1", "lake/a.csv", files.ErrIncomplete)
+	if _, err := x.Update(t.Context(), settings, files.UpdateOptions{}); !errors.Is(err, store.ErrIO) {
+		t.Errorf("an update: %v", err)
+	}
+	_, err = x.Update(t.Context(), settings, files.UpdateOptions{Rebuild: true})
+	check(t, err)
+	d.expectFiles(x, "1", "lake/a.csv", nil)
+}
+
 func TestAFileThatWasDeletedAmongOthersIsJustGone(t *testing.T) {
 	d := newDisk(t)
 	for _, name := range []string{"lake/day=1/a.csv", "lake/day=2/b.csv", "c.csv"} {
@@ -239,11 +270,13 @@ func TestATableNeedsAllFilesOrAListOfItsLiveOnes(t *testing.T) {
 
 	settings = d.settings()
 	settings.PathsFrom = "live.txt"
-	d.write("live.txt", "\uFEFFtable/p/live.csv\r\n\r\n")
+	d.write("live.txt", "\uFEFFtable/p/live.csv \r\n\r\n")
 	x := d.index(settings)
 	d.expectFiles(x, "1", "table/p/live.csv", nil)
 	d.write("live.txt", "table/p/dead.csv")
 	d.expectFiles(x, "1", "table/p/dead.csv", nil)
+	d.write("live.txt", "") // as while it is written again
+	d.expectFiles(x, "1", "", store.ErrIO)
 	d.remove("live.txt")
 	d.expectFiles(x, "1", "", store.ErrIO)
 }

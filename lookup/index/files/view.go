@@ -78,7 +78,7 @@ func (x *Index) listedView(ctx context.Context, settings storedSettings) (*View,
 
 	v.absent = append(v.absent, x.unmounted(settings.Mounts)...)
 	isExplained := slices.ContainsFunc(v.absent, func(a absence) bool { return a.lasting })
-	if len(v.files) == 0 && len(v.gone) > 0 && len(listed.Vacancies) > 0 && !isExplained {
+	if len(v.files) == 0 && len(v.gone) > 0 && !isExplained {
 		return nil, fault.IO(x.location, fault.NoOffset, errAllGone)
 	}
 	return v, nil
