@@ -180,13 +180,13 @@ func checkStore(old, present command, place string) {
 }
 
 func checkIndex(old, present command, place string) {
-	makeOrSkip(old, "index", "index "+place+" a.csv --key id; index "+place+" b.csv")
+	makeOrSkip(old, "index", "index "+place+" a.csv --key id; index "+place+" a.csv b.csv")
 	find := "find " + place + " --keys keys.txt"
 	rows := old.run(find)
 	present.wantOutput(find, rows)
 	present.run("verify " + place)
 
-	present.run("index " + place + " c.csv")
+	present.run("index " + place + " a.csv b.csv c.csv")
 	present.wantOutput(find, rows)
 	if found := present.run("find " + place + " zz"); !strings.Contains(found, "new") {
 		present.t.Errorf("the new file's row is %q", found)
