@@ -279,12 +279,7 @@ func (j *jsonRows) noteNames() {
 	}
 }
 
-func (j *jsonRows) names() []string {
-	if len(j.seenNames) == 0 {
-		return j.text.outerNames
-	}
-	return j.seenNames
-}
+func (j *jsonRows) names() []string { return j.seenNames }
 
 func (j *jsonRows) keyColumns() []Column {
 	columns := make([]Column, len(j.keys))

@@ -144,11 +144,14 @@ func (j *jsonText) invalid(text []byte, line int) error {
 	}
 
 	lineEnds := countLineEnds(bytes.TrimRight(text[:max(0, offset-1)], jsonSpace))
+	inList := len(j.open) > 0 // where a row need not start its line
 	switch {
 	case strings.Contains(err.Error(), "exceeded max depth"): // it has no type of its own
 		return problem(line, "the JSON nesting is deeper than the limit of 10,000 levels")
 	case lineEnds > 0:
 		return problem(line+lineEnds, "not JSON, in the row that starts on line %d: %v", line, err)
+	case inList:
+		return problem(line, "not JSON: %v", err)
 	default:
 		return problem(line, "not JSON at byte %d: %v", offset, err)
 	}

@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"sync"
+
+	"github.com/skipstone/skipstone/internal/fault"
 )
 
 // lineReader splits text at LF, CRLF and CR. lines_ahead.go has the ways to look past the next line.
@@ -187,9 +190,27 @@ func (l *lineReader) fill() {
 	l.err = err
 }
 
+const firstBufferBytes = 64 << 10
+
+// firstBuffers spares each of many small files a buffer of its own.
+var firstBuffers = sync.Pool{New: func() any { return new([firstBufferBytes]byte) }}
+
+// close gives up the buffer, and with it all text that was returned.
+func (l *lineReader) close() {
+	if cap(l.buf) == firstBufferBytes {
+		firstBuffers.Put((*[firstBufferBytes]byte)(l.buf[:firstBufferBytes]))
+	}
+	l.restart(nil, Part{})
+	l.buf = nil
+	l.err = fault.ErrClosed
+}
+
 // makeRoom drops what has been consumed, and grows the buffer if that frees less than half.
 func (l *lineReader) makeRoom() {
-	const firstBufferBytes = 64 << 10
+	if l.buf == nil {
+		l.buf = firstBuffers.Get().(*[firstBufferBytes]byte)[:0]
+		return
+	}
 
 	maxBufferBytes := l.maxBytes + 2*sampleBytes
 	if len(l.buf)-l.keptFrom() >= maxBufferBytes {
@@ -201,8 +222,7 @@ func (l *lineReader) makeRoom() {
 		l.byteBefore = l.buf[from-1]
 	}
 	if len(kept) >= cap(l.buf)/2 && cap(l.buf) < maxBufferBytes {
-		grown := max(4*cap(l.buf), firstBufferBytes)
-		l.buf = make([]byte, 0, min(grown, maxBufferBytes))
+		l.buf = make([]byte, 0, min(4*cap(l.buf), maxBufferBytes))
 	}
 	l.buf = append(l.buf[:0], kept...)
 

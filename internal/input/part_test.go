@@ -40,6 +40,7 @@ func scanAll(name string, text io.Reader, from Part, end int64, opts ScanOptions
 	}
 	all.end, all.finished = s.End()
 	all.err = s.Err()
+	s.Close()
 	return all
 }
 

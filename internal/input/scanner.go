@@ -214,6 +214,7 @@ func (s *Scanner) newLines(r io.Reader, c charset, from Part) *lineReader {
 	lines.lenient = true
 	if s.text != nil {
 		lines.buf = s.text.lines.buf
+		s.text.lines.buf = nil
 	}
 	lines.restart(r, from)
 	return lines
@@ -376,8 +377,16 @@ func (s *Scanner) Format() Format { return s.format }
 // Err returns what stopped Next, or nil at the end of the rows. The rows before an error are sound.
 func (s *Scanner) Err() error { return s.conclude(s.err) }
 
-// Close frees the Scanner's buffers. It closes no file.
+// Close frees the Scanner's buffers, after which no row is valid. Err and Summary still work. It closes no file.
 func (s *Scanner) Close() {
+	if s.text != nil {
+		s.text.lines.close()
+		s.text = nil
+	}
+	s.begin = nil
+	if s.err == nil {
+		s.err = io.EOF
+	}
 	if s.parquet != nil {
 		s.parquet.close()
 	}

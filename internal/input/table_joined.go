@@ -1,10 +1,10 @@
 package input
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // This file finds the headers of files that were joined to the first, as by cat.
@@ -73,16 +73,13 @@ func (t *table) setWatch() {
 
 // takeLaterHeader reports whether the row is a header, and if so reads the rows below by it.
 func (t *table) takeLaterHeader() (bool, error) {
-	if t.opts.NoHeader || !t.hasKnownName() {
+	if t.opts.NoHeader || !t.mayBeHeader() {
 		return false, nil
 	}
 	f := &t.fields
 	if t.repeatsHeader() {
 		t.repeated.add(f.line)
 		return true, nil
-	}
-	if !t.hasOnlyNames() {
-		return false, nil
 	}
 
 	names := f.cells()
@@ -100,17 +97,31 @@ func (t *table) takeLaterHeader() (bool, error) {
 	return false, nil
 }
 
-// hasKnownName reports whether a cell of the row is a name of the header or of a key.
-func (t *table) hasKnownName() bool {
-	start := 0
-	for _, end := range t.fields.ends {
-		cell := trimSpace(t.fields.text[start:end])
-		if t.watch.mayHave(cell) && t.watch.has(cell) {
-			return true
+// mayBeHeader reports whether a cell of the row is a name of the header or of a key, and
+// all the others could be names. Most rows are ruled out by their first number.
+func (t *table) mayBeHeader() bool {
+	f := &t.fields
+	hasKnownName := false
+	for i := range f.count() {
+		cell := trimSpace(f.field(i))
+		switch {
+		case t.watch.mayHave(cell) && t.watch.has(cell):
+			hasKnownName = true
+		case len(cell) > 0 && isDigit(cell[0]):
+			return false
 		}
-		start = end
 	}
-	return false
+	if !hasKnownName {
+		return false
+	}
+
+	for i := range f.count() {
+		cell := trimSpace(f.field(i))
+		if bytes.IndexByte(cell, '@') > 0 && !t.watch.has(cell) {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *table) repeatsHeader() bool {
@@ -119,19 +130,6 @@ func (t *table) repeatsHeader() bool {
 	}
 	for i, name := range t.header.names {
 		if string(trimSpace(t.fields.field(i))) != name {
-			return false
-		}
-	}
-	return true
-}
-
-// hasOnlyNames reports whether each cell of the row is known as a name, or could be one.
-func (t *table) hasOnlyNames() bool {
-	for i := range t.fields.count() {
-		cell := trimSpace(t.fields.field(i))
-		first, _ := utf8.DecodeRune(cell)
-		couldBeName := len(cell) == 0 || (!unicode.IsDigit(first) && !slices.Contains(cell[1:], '@'))
-		if !couldBeName && !t.watch.has(cell) {
 			return false
 		}
 	}
