@@ -2,8 +2,10 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 )
 
 // fieldReader splits delimited text into rows of fields, as RFC 4180 has it.
@@ -17,7 +19,7 @@ type fieldReader struct {
 	spaced    bool // a space after the delimiter belongs to the delimiter
 
 	line int    // where the row starts
-	text []byte // the row's fields, end to end
+	text []byte // the row's fields, with a space in place of each delimiter
 	ends []int  // of each field in text
 
 	lastLineStart int64 // the offset of the last line of a row that has several
@@ -35,7 +37,7 @@ func (f *fieldReader) field(i int) []byte {
 	case i == 0:
 		return f.text[:f.ends[0]]
 	default:
-		return f.text[f.ends[i-1]:f.ends[i]]
+		return f.text[f.ends[i-1]+1 : f.ends[i]]
 	}
 }
 
@@ -49,7 +51,7 @@ func (f *fieldReader) next() error {
 		if !isBlank(f.text) {
 			return nil
 		}
-		if len(f.text) > 0 || f.count() > 1 {
+		if len(f.text) > 0 {
 			f.lines.skipped++
 		}
 	}
@@ -90,6 +92,14 @@ func (f *fieldReader) readFields(rest, ending []byte) (err error) {
 			return f.refuse(f.line, "the row has more than the limit of %d columns", maxColumns)
 		}
 
+		if len(rest) < maxColumns-len(f.ends) && len(f.delimiter) == 1 && f.escape == 0 && !f.spaced {
+			var endsRow bool
+			rest, endsRow = f.appendPlainFields(rest)
+			if endsRow {
+				return nil
+			}
+		}
+
 		quoted := !f.noQuotes && startsWith(rest, '"')
 		if quoted {
 			rest, ending, err = f.readQuoted(rest[1:], ending)
@@ -98,7 +108,7 @@ func (f *fieldReader) readFields(rest, ending []byte) (err error) {
 			}
 		}
 
-		unquoted, after, more := f.cutField(rest)
+		unquoted, after, more := bytes.Cut(rest, f.delimiter)
 		if !quoted {
 			f.appendUnquoted(unquoted)
 		} else if !isBlank(unquoted) {
@@ -110,6 +120,7 @@ func (f *fieldReader) readFields(rest, ending []byte) (err error) {
 			return nil
 		}
 
+		f.text = append(f.text, ' ')
 		rest = after
 		if f.spaced && startsWith(rest, ' ') {
 			rest = rest[1:]
@@ -117,16 +128,43 @@ func (f *fieldReader) readFields(rest, ending []byte) (err error) {
 	}
 }
 
-// cutField is bytes.Cut at the delimiter, without its steps for one of several bytes.
-func (f *fieldReader) cutField(text []byte) (field, after []byte, found bool) {
-	if len(f.delimiter) > 1 {
-		return bytes.Cut(text, f.delimiter)
+// appendPlainFields appends all the fields before the first that has a quote, and returns the rest
+// of the line. Most fields are too short to be worth a search each, so it takes eight bytes at a time.
+func (f *fieldReader) appendPlainFields(line []byte) (rest []byte, endsRow bool) {
+	if startsWith(line, '"') {
+		return line, false
 	}
-	i := bytes.IndexByte(text, f.delimiter[0])
-	if i < 0 {
-		return text, nil, false
+	delimiter := f.delimiter[0]
+	plain := line
+	quote := bytes.IndexByte(line, '"')
+	if quote >= 0 {
+		plain = line[:bytes.LastIndexByte(line[:quote], delimiter)+1]
 	}
-	return text[:i], text[i+1:], true
+
+	base := len(f.text)
+	text := append(f.text, plain...)
+	ends := f.ends
+	at := 0
+	for ; at+8 <= len(plain); at += 8 {
+		found := matchingBytes(binary.LittleEndian.Uint64(plain[at:]), delimiter)
+		for ; found != 0; found &= found - 1 {
+			ends = append(ends, base+at+bits.TrailingZeros64(found)/8)
+		}
+	}
+	for ; at < len(plain); at++ {
+		if plain[at] == delimiter {
+			ends = append(ends, base+at)
+		}
+	}
+	for _, end := range ends[len(f.ends):] {
+		text[end] = ' '
+	}
+
+	if quote < 0 {
+		ends = append(ends, len(text))
+	}
+	f.text, f.ends = text, ends
+	return line[len(plain):], quote < 0
 }
 
 // appendUnquoted appends a field that has no quotes around it.

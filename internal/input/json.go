@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -145,9 +144,6 @@ func (j *jsonRows) checkLeaf(key *member, raw []byte) error {
 	if raw[0] == '{' || raw[0] == '[' {
 		return columnProblem(j.row.line, "the key is %s, not a string or a number; %s", excerpt(raw), j.adviceFor(key, raw))
 	}
-	if !key.inHex && bytes.IndexByte(raw, '\\') < 0 {
-		return nil
-	}
 	_, err := key.decode(raw, j.row.line)
 	return err
 }
@@ -174,9 +170,9 @@ func (j *jsonRows) nextKey() (Key, bool) {
 		default:
 			text, _ := key.decode(leaf, j.row.line) // checkLeaf has decoded it before
 			if key.inHex {
-				return Key{Column: j.atKey, Type: parquet.Bytes, Text: text}, true
+				return Key{Column: int32(j.atKey), Type: parquet.Bytes, Text: text}, true
 			}
-			return Key{Column: j.atKey, Type: parquet.Text, Text: text}, true
+			return Key{Column: int32(j.atKey), Type: parquet.Text, Text: text}, true
 		}
 	}
 	return Key{}, false

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -246,7 +245,7 @@ func (j *jsonText) skipLineEnd(first byte) {
 // breakOutOfValue is breakOut for a value that is not JSON, as its first bytes show.
 func (j *jsonText) breakOutOfValue(length int) error {
 	text := j.lines.unread()[:length]
-	if bytes.ContainsAny(text, "\r\n") {
+	if hasLineEnd(text) {
 		j.lines.breakAt(j.lines.offset() + int64(length) - 1)
 	}
 	return j.breakOut(j.invalid(text, j.lines.ended+1))

@@ -51,6 +51,8 @@ func (m *member) pick(row []byte) {
 	m.found = m.found[:0]
 	m.inHex = false
 	m.twice = false
+	m.names.noEscapes = bytes.IndexByte(row, '\\') < 0
+	m.values.noEscapes = m.names.noEscapes
 
 	if row[0] != '{' || m.byIndex {
 		if m.pickByIndex(row) || row[0] != '{' {

@@ -164,7 +164,7 @@ func (j *jsonText) takeValue(row *jsonRow, start int) error {
 	}
 	after, endsRow := j.peekAfterRow(start, end)
 	text := j.lines.unread()[start:end]
-	spansLines := bytes.ContainsAny(text, "\r\n")
+	spansLines := hasLineEnd(text)
 	line := j.lines.ended + 1
 
 	valid := closed && json.Valid(text)
@@ -212,7 +212,7 @@ func (j *jsonText) badValue(length int) error {
 
 // compacted returns valid JSON with its spaces removed.
 func (j *jsonText) compacted(text []byte) []byte {
-	if !bytes.ContainsAny(text, jsonSpace) {
+	if bytes.IndexByte(text, ' ') < 0 && bytes.IndexByte(text, '\t') < 0 && !hasLineEnd(text) {
 		return text
 	}
 	j.compact.Reset()

@@ -81,6 +81,9 @@ func (j *jsonText) valueEnd(start int) (end int, closed bool, err error) {
 	lines := j.lines
 	var scan bracketScan
 	for at := start; at <= maxRowBytes; at++ {
+		if scan.quoted && !scan.escaped {
+			at += plainStringBytes(lines.unread()[at:])
+		}
 		c, ok := lines.peek(at)
 		if !ok {
 			return j.valueAtEOF(at, scan)
@@ -102,7 +105,7 @@ func (j *jsonText) valueEnd(start int) (end int, closed bool, err error) {
 		}
 	}
 
-	if lines.lenient && bytes.ContainsAny(lines.unread()[start:maxRowBytes], "\r\n") {
+	if lines.lenient && hasLineEnd(lines.unread()[start:maxRowBytes]) {
 		return maxRowBytes, false, nil
 	}
 	return 0, false, problem(lines.ended+1, "the row is longer than the limit of %d MiB", maxRowBytes>>20)

@@ -2,6 +2,8 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -96,21 +98,41 @@ func separates(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
 // closingQuote returns the index of the quote that ends a valid string.
 func closingQuote(text []byte, opening int) int {
 	at := opening + 1
-	for text[at] != '"' {
-		if text[at] == '\\' {
+	for {
+		at += plainStringBytes(text[at:])
+		switch text[at] {
+		case '"':
+			return at
+		case '\\':
 			at++
 		}
 		at++
 	}
-	return at
+}
+
+// plainStringBytes returns how many bytes at the start of text are no quote, backslash or control
+// character. It takes eight at a time, and so may stop early among the last seven.
+func plainStringBytes(text []byte) int {
+	n := 0
+	for ; n+8 <= len(text); n += 8 {
+		x := binary.LittleEndian.Uint64(text[n:])
+		found := matchingBytes(x, '"') | matchingBytes(x, '\\') | matchingBytes(x&^(0x1f*eachByte), 0)
+		if found != 0 {
+			return n + bits.TrailingZeros64(found)/8
+		}
+	}
+	return n
 }
 
 // unquoter decodes valid JSON strings, and copies only those that have escapes.
-type unquoter struct{ decoded []byte }
+type unquoter struct {
+	decoded   []byte
+	noEscapes bool // it is known that the strings have none
+}
 
 // text returns a string's text, valid until the next call. It returns false as appendUnquoted does.
 func (u *unquoter) text(quoted []byte) ([]byte, bool) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
+	if u.noEscapes || bytes.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1], true
 	}
 	decoded, ok := appendUnquoted(reserve(u.decoded[:0], len(quoted)), quoted)

@@ -24,6 +24,7 @@ type lineReader struct {
 	start int   // buf[start:] is unread
 	// No LF, no CR and no hole lies between start and these, so that each byte is searched once.
 	lf, cr, hole int
+	beyondASCII  bool  // some byte that was read is; until then, no line needs its encoding checked
 	byteBefore   byte  // the one before buf[0]
 	err          error // of r, reported after the lines in buf
 
@@ -188,6 +189,7 @@ func (l *lineReader) fill() {
 	n, err := l.r.Read(l.buf[len(l.buf):end])
 	l.buf = l.buf[:len(l.buf)+n]
 	l.err = err
+	l.beyondASCII = l.beyondASCII || !isASCII(l.buf[len(l.buf)-n:])
 }
 
 const firstBufferBytes = 64 << 10
@@ -255,6 +257,10 @@ func countLineEnds(text []byte) int {
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
 
+func hasLineEnd(text []byte) bool {
+	return bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0
+}
+
 // offset returns where the unread text starts.
 func (l *lineReader) offset() int64 { return l.base + int64(l.start) }
 
@@ -289,7 +295,7 @@ func (l *lineReader) skip(line []byte) {
 }
 
 func (l *lineReader) checkEncoding(text []byte, number int) error {
-	if l.charset == nil {
+	if l.charset == nil || (!l.beyondASCII && number > 1) { // the first line is also checked for NULs
 		return nil
 	}
 	return l.charset.check(text, number)

@@ -124,7 +124,7 @@ func (p *parquetRows) nextKey() (Key, bool) {
 	}
 	asked := p.asked[key.Column]
 	p.described[asked].Found = true
-	return Key{Column: asked, Type: key.Type, Text: key.Text}, true
+	return Key{Column: int32(asked), Type: key.Type, Text: key.Text}, true
 }
 
 // noteFloat counts a key for the warnings about floats.

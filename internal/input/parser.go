@@ -11,7 +11,8 @@ type KeyType = parquet.KeyType
 
 // Key is one key of a row.
 type Key struct {
-	Column int // its index among the key columns that were asked for
+	// Column is its index among the key columns that were asked for. At 32 bits, the compiler keeps a Key in registers.
+	Column int32
 	Type   KeyType
 	Text   []byte
 }

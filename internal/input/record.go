@@ -2,10 +2,7 @@ package input
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/hex"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -36,7 +33,8 @@ func (r *Reader) takeKey(key Key) error {
 			r.key = trimSpace(key.Text)
 		}
 		r.odd.noteText(r.key, r.line)
-		if _, ok := appendWholeNumber(r.decodedKey[:0], r.key); ok {
+		if number, ok := appendWholeNumber(r.decodedKey[:0], r.key); ok {
+			r.decodedKey = number // only for its room
 			r.odd.fractions.add(r.line)
 		}
 	}
@@ -99,18 +97,6 @@ func (o *oddKeys) appendWarnings(warnings []string, unit string) []string {
 		"they were kept as written, and in a store 1003.0 is another key than 1003")
 }
 
-// isASCII takes a word at a time, since it sees every key.
-func isASCII(text []byte) bool {
-	var all uint64
-	for ; len(text) >= 8; text = text[8:] {
-		all |= binary.LittleEndian.Uint64(text)
-	}
-	for _, c := range text {
-		all |= uint64(c)
-	}
-	return all&0x8080808080808080 == 0
-}
-
 // AppendHex decodes hexadecimal digits, with or without 0x before them.
 func AppendHex(dst, text []byte) ([]byte, error) {
 	digits := text
@@ -123,16 +109,3 @@ func AppendHex(dst, text []byte) ([]byte, error) {
 	}
 	return dst, nil
 }
-
-// trimSpace also removes the invisible characters that come with copied text.
-func trimSpace(text []byte) []byte {
-	plain := func(c byte) bool { return ' ' < c && c < utf8.RuneSelf }
-	if len(text) == 0 || (plain(text[0]) && plain(text[len(text)-1])) {
-		return text
-	}
-	return bytes.TrimFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || r == '\u200B' || r == '\uFEFF'
-	})
-}
-
-func isBlank(text []byte) bool { return len(trimSpace(text)) == 0 }

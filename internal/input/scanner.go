@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -310,7 +309,7 @@ func (s *Scanner) takeBadRow(bad *badRow) {
 	}
 
 	s.rowText = bad.text
-	if bad.text == nil || bytes.ContainsAny(bad.text, "\r\n") {
+	if bad.text == nil || hasLineEnd(bad.text) {
 		s.oneLine = append(make([]byte, 0, len(bad.text)), bad.text...)
 		for i, c := range s.oneLine {
 			if isLineEnd(c) {

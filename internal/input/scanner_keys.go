@@ -18,7 +18,6 @@ type rowKeys struct {
 	partitionsAt int
 
 	fromHex     []byte
-	types       [parquet.Double + 1]bool // of the keys that were given
 	keylessRows int64
 	odd         oddKeys
 }
@@ -46,7 +45,7 @@ func newRowKeys(columns []column, opts ScanOptions) rowKeys {
 	for i, c := range columns {
 		if matches := c.matches(names); c.named() && len(matches) > 0 {
 			innermost := opts.Partitions[matches[len(matches)-1]]
-			k.partitions = append(k.partitions, Key{Column: i, Type: parquet.Text, Text: []byte(innermost.Value)})
+			k.partitions = append(k.partitions, Key{Column: int32(i), Type: parquet.Text, Text: []byte(innermost.Value)})
 		}
 	}
 	return k
@@ -67,9 +66,7 @@ func (k *rowKeys) next(rows parser, line int) (Key, bool) {
 		key, ok := rows.nextKey()
 		if ok {
 			k.lastRowOf[key.Column] = k.row
-			k.finish(&key, line)
-			k.types[key.Type] = true
-			return key, true
+			return k.finish(key, line), true
 		}
 		k.stage = fromPartitions
 	}
@@ -81,9 +78,7 @@ func (k *rowKeys) next(rows parser, line int) (Key, bool) {
 		key := k.partitions[k.partitionsAt]
 		k.partitionsAt++
 		if k.lastRowOf[key.Column] != k.row {
-			k.finish(&key, line)
-			k.types[key.Type] = true
-			return key, true
+			return k.finish(key, line), true
 		}
 	}
 	k.stage = noMoreKeys
@@ -94,40 +89,40 @@ func (k *rowKeys) next(rows parser, line int) (Key, bool) {
 }
 
 // finish turns a key as the file has it into the spelling in which keys are compared, and counts what is odd in it.
-func (k *rowKeys) finish(key *Key, line int) {
+func (k *rowKeys) finish(key Key, line int) Key {
 	k.hadKey = true
-	if k.clean(key) {
+	key, isText := k.clean(key)
+	if isText {
 		k.odd.noteText(key.Text, line)
-		key.Text = k.speller.spell(key.Type, key.Text)
+		key.Text = k.speller.spellText(key.Text)
 	}
+	return key
 }
 
 // newKeyTest returns what tells whether a key of some type, as the file has it, is among opts.Wanted.
 func newKeyTest(keyType KeyType, opts ScanOptions) func(text []byte) bool {
 	k := newRowKeys(nil, opts)
 	return func(text []byte) bool {
-		key := Key{Type: keyType, Text: text}
-		if k.clean(&key) {
-			key.Text = k.speller.spell(key.Type, key.Text)
+		key, isText := k.clean(Key{Type: keyType, Text: text})
+		if isText {
+			key.Text = k.speller.spellText(key.Text)
 		}
 		return len(opts.Wanted.Match(key)) > 0
 	}
 }
 
 // clean decodes or trims a key as the options say, and reports whether it is then text.
-func (k *rowKeys) clean(key *Key) (isText bool) {
+func (k *rowKeys) clean(key Key) (cleaned Key, isText bool) {
 	if key.Type == parquet.Text && k.hex {
 		// What is not hexadecimal stays text, so that it can still be found.
 		if decoded, err := AppendHex(k.fromHex[:0], trimSpace(key.Text)); err == nil {
 			k.fromHex = decoded
-			key.Type = parquet.Bytes
-			key.Text = decoded
-			return false
+			return Key{Column: key.Column, Type: parquet.Bytes, Text: decoded}, false
 		}
 	}
 	isText = k.speller.isText(key.Type, key.Text)
 	if isText && k.trim {
 		key.Text = trimSpace(key.Text)
 	}
-	return isText
+	return key, isText
 }

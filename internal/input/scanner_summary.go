@@ -18,8 +18,6 @@ type Summary struct {
 	UnparsedLines int64
 	// Columns has one for each key column that was asked for.
 	Columns []Column
-	// Types are those of all the keys that NextKey gave, in rising order. One column may have several.
-	Types []KeyType
 	// Names are some of those that the file's columns do have.
 	Names []string
 	// Warnings each name the file. One says why the first unparsed line was.
@@ -33,11 +31,6 @@ func (s *Scanner) Summary() Summary {
 		KeylessRows:   s.keys.keylessRows,
 		UnparsedLines: s.unparsed,
 		Columns:       make([]Column, len(s.settings.keys)),
-	}
-	for keyType, seen := range s.keys.types {
-		if seen {
-			summary.Types = append(summary.Types, KeyType(keyType))
-		}
 	}
 	var warnings []string
 	if s.parser != nil {

@@ -297,7 +297,7 @@ func TestASummary(t *testing.T) {
 	describeRows(s)
 	got := s.Summary()
 	got.Warnings = nil
-	const want = "{2 1 1 [{userId text true} { text false}] [text] [m] []}"
+	const want = "{2 1 1 [{userId text true} { text false}] [m] []}"
 	if fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}

@@ -28,6 +28,10 @@ func (s *speller) spell(keyType KeyType, key []byte) []byte {
 	if !s.isText(keyType, key) {
 		return key
 	}
+	return s.spellText(key)
+}
+
+func (s *speller) spellText(key []byte) []byte {
 	if number, ok := appendWholeNumber(s.buffer[:0], key); ok {
 		s.buffer = number
 		return number
@@ -63,8 +67,11 @@ func appendWholeNumber(dst, text []byte) ([]byte, bool) {
 	if bytes.IndexByte(text, '.') < 0 && bytes.IndexByte(text, '+') < 0 {
 		return dst, false
 	}
-	digits, negative := bytes.CutPrefix(text, []byte("-"))
-	whole, rest := cutDigits(digits)
+	negative := startsWith(text, '-')
+	if negative {
+		text = text[1:]
+	}
+	whole, rest := cutDigits(text)
 	if len(rest) == 0 || len(whole) == 0 || (whole[0] == '0' && len(whole) > 1) {
 		return dst, false
 	}

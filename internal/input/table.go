@@ -163,7 +163,7 @@ func (t *table) nextKey() (Key, bool) {
 		t.keysRun++
 		if cell.at < t.fields.count() { // a short row has no key
 			t.columns[cell.column].Found = true
-			return Key{Column: cell.column, Type: parquet.Text, Text: t.fields.field(cell.at)}, true
+			return Key{Column: int32(cell.column), Type: parquet.Text, Text: t.fields.field(cell.at)}, true
 		}
 	}
 	return Key{}, false

@@ -47,8 +47,7 @@ func TestWhichTypedKeysFindAValue(t *testing.T) {
 		},
 	} {
 		keys := newRowKeys(nil, c.opts)
-		key := Key{Type: c.keyType, Text: []byte(c.stored)}
-		keys.finish(&key, 1)
+		key := keys.finish(Key{Type: c.keyType, Text: []byte(c.stored)}, 1)
 
 		for _, typed := range slices.Concat([]string{c.stored}, c.same, c.other) {
 			wanted := NewWanted([][]byte{[]byte("another"), []byte(typed)}, c.opts)

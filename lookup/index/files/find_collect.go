@@ -104,7 +104,7 @@ func (c *collector) matchKeys(rows *input.Scanner) error {
 		if !ok {
 			break
 		}
-		if s.column != anyColumn && key.Column != s.column {
+		if s.column != anyColumn && int(key.Column) != s.column {
 			continue
 		}
 		for _, number := range s.keys.inColumn.Match(key) {
