@@ -179,6 +179,8 @@ func TestEachRowOfATableGoesByItsOwnHeader(t *testing.T) {
 		"other columns":   csv("id", "2:1 | 4:2", "id,name", "1,Ann", "city,zip,id", "Rome,7,2"),
 		"perhaps a header": with(csv("id", "2:1 | 3:city,id | 4:Rome,2", "id,name", "1,Ann", "city,id", "Rome,2"),
 			Options{}, "may be another header"),
+		"a column replaced": csv("id", "2:1 | 4:2", "id,a,b,c", "1,5,6,7", "d,b,a,id", "8,6,5,2"),
+		"names as data":     csv("name", "2:type,name | 3:size,bytes", "name,type,note", "type,text,name", "size,int,bytes"),
 		"a name as data":    csv("email", "2:a@x.org | 3:b@x.org", "email,kind", "a@x.org,email", "b@x.org,phone"),
 		"several columns":   csv("ip id old", "2:a,1=1", "id,ip", "1,a"),
 		"a name twice":      csv("id", "2:1,2", "id,id", "1,2"),

@@ -83,19 +83,27 @@ func (t *table) takeLaterHeader() (bool, error) {
 	}
 
 	names := f.cells()
-	sharesNames := t.sharesNames(names)
+	known := t.countKnown(names)
+	sharesNames := known >= 2 && 2*known >= min(len(names), len(t.watch.folded))
 	if !t.opts.lenient {
 		return false, t.refuseOtherHeader(names, sharesNames)
 	}
+
+	// If a row of another width is mistaken for a header, those below it are unparsed, and still found.
+	// One of the same width would hide their keys, and so takes more to show.
 	namesKey := namesAny(names, t.named)
+	hasOtherWidth := t.header == nil || len(names) != len(t.header.names)
+	isSure := (known >= 2 && known == len(names)) || (known >= 3 && known == len(names)-1)
 	switch {
-	case sharesNames, namesKey && (t.header == nil || len(names) != len(t.header.names)):
+	case isSure, hasOtherWidth && (sharesNames || namesKey):
 		return true, t.setHeader(names, f.line)
-	case namesKey:
+	case namesKey && (sharesNames || !slices.ContainsFunc(names, isUnlikeName)):
 		t.doubt(names)
 	}
 	return false, nil
 }
+
+func isUnlikeName(cell string) bool { return cell == "" || strings.ContainsFunc(cell, unicode.IsDigit) }
 
 // mayBeHeader reports whether a cell of the row is a name of the header or of a key, and
 // all the others could be names. Most rows are ruled out by their first number.
@@ -136,19 +144,15 @@ func (t *table) repeatsHeader() bool {
 	return true
 }
 
-// sharesNames reports cells that are surely a header: they differ from one another, and two
-// or more, which are at least half of them or of the header's, are known names.
-func (t *table) sharesNames(cells []string) bool {
-	seen := make(map[string]bool, len(cells))
-	known := 0
+// countKnown returns how many different names of the header or of the keys are among the cells.
+func (t *table) countKnown(cells []string) int {
+	known := map[string]bool{}
 	for _, cell := range cells {
-		folded := foldName(cell)
-		if t.watch.folded[folded] && !seen[folded] {
-			known++
+		if folded := foldName(cell); t.watch.folded[folded] {
+			known[folded] = true
 		}
-		seen[folded] = true
 	}
-	return known >= 2 && 2*known >= min(len(seen), len(t.watch.folded))
+	return len(known)
 }
 
 // refuseOtherHeader stops a strict table, in which all rows have the same columns.
@@ -161,12 +165,9 @@ func (t *table) refuseOtherHeader(names []string, sharesNames bool) error {
 		listNames(names), t.header.line, listNames(t.header.names), t.header.line+1)
 }
 
-// doubt deals with a row that has a key's name in another column, and nothing else to show that
+// doubt deals with a row that has a key's name in another column, and too little else to show that
 // it is a header. It stays data, but so as to hide no key, both columns hold keys from here on.
 func (t *table) doubt(names []string) {
-	if slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.ContainsFunc(name, unicode.IsDigit) }) {
-		return
-	}
 	for i, key := range t.opts.keys {
 		for _, at := range key.matches(names) {
 			cell := keyCell{column: i, at: at}
