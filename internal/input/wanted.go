@@ -2,7 +2,6 @@ package input
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 	"sync"
 
@@ -49,10 +48,6 @@ func (w *Wanted) Entries(number int, types ...KeyType) [][]byte {
 // Match returns the numbers of the keys that a file's key equals, in rising order.
 // The caller must not change them.
 func (w *Wanted) Match(key Key) []int { return w.table(key.Type).find(key.Text) }
-
-// Spellings returns each Key.Text of that type that Match knows, in no order.
-// The caller must not change them.
-func (w *Wanted) Spellings(keyType KeyType) iter.Seq[[]byte] { return w.table(keyType).all }
 
 func (w *Wanted) table(keyType KeyType) *spellingTable {
 	ofType := &w.byType[keyType]

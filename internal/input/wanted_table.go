@@ -61,12 +61,3 @@ func (t *spellingTable) find(text []byte) []int {
 	}
 	return nil
 }
-
-// all yields each spelling, in no order.
-func (t *spellingTable) all(yield func([]byte) bool) {
-	for i := range t.slots {
-		if t.slots[i].count > 0 && !yield(t.text(&t.slots[i])) {
-			return
-		}
-	}
-}
