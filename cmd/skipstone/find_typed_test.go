@@ -46,7 +46,8 @@ func TestKeysAreFoundAsTypedWhereFilesDisagree(t *testing.T) {
 		for key, want := range map[string]string{
 			"7": "decimal int8 text uint64", "007": "decimal int8 text uint64", "07": "decimal int8 uint64", "1.50": "decimal",
 			"-1": "int8", "18446744073709551615": "uint64", "2024-02-29": "date text",
-			id.String(): "text uuid", strings.ToUpper(id.String()): "uuid", "0x00ff": "bytes", fmt.Sprintf("0x%x", id[:]): "uuid",
+			id.String(): "text uuid", strings.ToUpper(id.String()): "text uuid", fmt.Sprintf("0x%x", id[:]): "text uuid",
+			"0x00ff": "bytes",
 		} {
 			out := runWith(t, "", exitDone, "find", idx, fmt.Sprint("--hex=", strings.HasPrefix(key, "0x")), "--", key)
 			var got []string

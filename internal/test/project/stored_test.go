@@ -55,7 +55,8 @@ func (c command) try(args string) (stdout, stderr string, exitCode int) {
 	var out, complaints bytes.Buffer
 	cmd := c.prepare(args)
 	cmd.Stdout, cmd.Stderr = &out, &complaints
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		c.t.Fatal(err)
 	}
 	return out.String(), complaints.String(), cmd.ProcessState.ExitCode()

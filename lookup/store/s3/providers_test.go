@@ -143,10 +143,10 @@ func TestHTTPSUploadsHaveChecksumsAndNoChunks(t *testing.T) {
 func TestListOfKeysThatXMLCannotHold(t *testing.T) {
 	for name, c := range map[string]struct{ reply, want string }{
 		"encoded": {
-			"<EncodingType>url</EncodingType><Contents><Key>p%2B/segments/a%01+b%2B</Key></Contents>",
+			"<EncodingType>url</EncodingType><Contents><Key>p%2B/segments/a%01+b%2B</Key><Size>1</Size></Contents>",
 			"segments/a\x01 b+",
 		},
-		"encoding is ignored": {"<Contents><Key>p+/segments/a%01+b</Key></Contents>", "segments/a%01+b"},
+		"encoding is ignored": {"<Contents><Key>p+/segments/a%01+b</Key><Size>1</Size></Contents>", "segments/a%01+b"},
 	} {
 		site := fakeSite(t, func(x *s3test.Exchange) {
 			if !x.Is("encoding-type=url") {
