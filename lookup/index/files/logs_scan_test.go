@@ -128,8 +128,11 @@ func (l *logFolder) expectScan(texts map[string]string, keys ...string) (matches
 func TestWordsAreFoundAsByANaiveScan(t *testing.T) {
 	t.Parallel()
 	seeds := uint64(2)
-	if testenv.Long() {
+	switch {
+	case testenv.Long():
 		seeds = 60
+	case testing.Short():
+		seeds = 1
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
