@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/skipstone/skipstone/internal/test/storagetest"
@@ -143,7 +144,10 @@ func TestAMigrationThatIsKilledAtAnyStepLeavesAWholeStore(t *testing.T) {
 				mem := storagetest.CopyOf(t, "testdata/"+dir)
 				var left *storagetest.Mem
 				writes := 0
+				var oneAtATime sync.Mutex // files are deleted in parallel
 				s := openStore(t, storagetest.Intercept(mem, func(call *storagetest.Call) error {
+					oneAtATime.Lock()
+					defer oneAtATime.Unlock()
 					switch call.Op {
 					case storagetest.Create, storagetest.Commit, storagetest.SwapManifest, storagetest.Delete:
 						writes++
