@@ -32,7 +32,8 @@ func isBinary(sample []byte) bool {
 	odd, all := 0, 0
 	for piece := range bytes.SplitSeq(sample, []byte{0}) {
 		// Between NULs, a few bytes that are not all visible are most likely a number.
-		mayBeNumber := len(piece) <= numberBytes && len(piece) < len(sample) && !(len(piece) > 1 && utf8.Valid(piece) && !isASCII(piece))
+		isShort := len(piece) <= numberBytes && len(piece) < len(sample)
+		mayBeNumber := isShort && (isASCII(piece) || !utf8.Valid(piece))
 		all += len(piece)
 		for _, c := range piece {
 			if isOddControl(c) || (mayBeNumber && !isPlain(c)) {

@@ -142,7 +142,8 @@ func (f *fieldReader) appendPlainFields(line []byte) (rest []byte, endsRow bool)
 	}
 
 	base := len(f.text)
-	text := append(f.text, plain...)
+	f.text = append(f.text, plain...)
+	text := f.text
 	ends := f.ends
 	at := 0
 	for ; at+8 <= len(plain); at += 8 {
@@ -163,7 +164,7 @@ func (f *fieldReader) appendPlainFields(line []byte) (rest []byte, endsRow bool)
 	if quote < 0 {
 		ends = append(ends, len(text))
 	}
-	f.text, f.ends = text, ends
+	f.ends = ends
 	return line[len(plain):], quote < 0
 }
 

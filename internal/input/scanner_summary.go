@@ -53,7 +53,8 @@ func (s *Scanner) Summary() Summary {
 			first.Problem)
 	}
 	if s.stopsShort != "" {
-		warnings = append(warnings, fmt.Sprintf("the %s stream stops short, as if it were still being written; it was read that far", s.stopsShort))
+		warnings = append(warnings,
+			fmt.Sprintf("the %s stream stops short, as if it were still being written; it was read that far", s.stopsShort))
 	}
 	summary.Warnings = s.placeWarnings(warnings)
 	return summary

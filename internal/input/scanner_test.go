@@ -326,7 +326,10 @@ func TestAFailedReadEndsAScanWithAnError(t *testing.T) {
 
 func TestFormatsByName(t *testing.T) {
 	for want, names := range map[Format][]string{
-		JSONL:   {"a.jsonl", "x.csv/A.NDJSON.gz", "a.jsonl.1", "a.jsonl.12.xz", "a.jsonl-20260301.gz", "a.jsonl.2026-03-01T09:00:00Z", "a.jsonl.gz.1"},
+		JSONL: {
+			"a.jsonl", "x.csv/A.NDJSON.gz", "a.jsonl.1", "a.jsonl.12.xz",
+			"a.jsonl-20260301.gz", "a.jsonl.2026-03-01T09:00:00Z", "a.jsonl.gz.1",
+		},
 		CSV:     {"a.json.csv", "a.csv.bz2", "a.csv_2026-03-01_09"},
 		Parquet: {"a.snappy.parquet", "a.gz.parquet"},
 		"":      {"a", "a.log.1", "a.csv.bak", "a.csv/b", "a.jsonl.crc", "a.gz", "csv.1"},

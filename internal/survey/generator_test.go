@@ -36,39 +36,42 @@ func TestKeysAreNewAbsentInRangeAndAlike(t *testing.T) {
 		},
 	} {
 		for _, stride := range []int{10, 4999} {
-			t.Run(fmt.Sprint(name, "/", stride), func(t *testing.T) {
-				stored := map[string]bool{}
-				var keys, sample [][]byte
-				for i := range 5000 {
-					keys = append(keys, c.key(i))
-					stored[string(keys[i])] = true
-				}
-				slices.SortFunc(keys, bytes.Compare)
-				for i := 0; i < len(keys); i += stride {
-					sample = append(sample, keys[i])
-				}
-				g := NewGenerator(sample, nil)
-				for _, key := range keys {
-					g.claim(key)
-				}
-				seen, unlike := map[string]bool{}, 0
-				for range 5000 {
-					key, ok := g.appendWithin(nil, sample[0], sample[len(sample)-1])
-					inside := bytes.Compare(key, keys[0]) > 0 && bytes.Compare(key, keys[len(keys)-1]) < 0
-					if !ok || !inside || stored[string(key)] || seen[string(key)] {
-						t.Fatalf("got %q, %v after %d keys", key, ok, len(seen))
-					}
-					seen[string(key)] = true
-					if !c.alike(key) {
-						unlike++
-					}
-				}
-				// Two keys are too few to show a shape.
-				if len(sample) > 2 && unlike > 0 {
-					t.Errorf("%d keys look unlike the real ones", unlike)
-				}
-			})
+			t.Run(fmt.Sprint(name, "/", stride), func(t *testing.T) { checkGenerator(t, c.key, c.alike, stride) })
 		}
+	}
+}
+
+// checkGenerator samples one stored key in each stride.
+func checkGenerator(t *testing.T, storedKey func(i int) []byte, alike func([]byte) bool, stride int) {
+	stored := map[string]bool{}
+	var keys, sample [][]byte
+	for i := range 5000 {
+		keys = append(keys, storedKey(i))
+		stored[string(keys[i])] = true
+	}
+	slices.SortFunc(keys, bytes.Compare)
+	for i := 0; i < len(keys); i += stride {
+		sample = append(sample, keys[i])
+	}
+	g := NewGenerator(sample, nil)
+	for _, key := range keys {
+		g.claim(key)
+	}
+	seen, unlike := map[string]bool{}, 0
+	for range 5000 {
+		key, ok := g.appendWithin(nil, sample[0], sample[len(sample)-1])
+		inside := bytes.Compare(key, keys[0]) > 0 && bytes.Compare(key, keys[len(keys)-1]) < 0
+		if !ok || !inside || stored[string(key)] || seen[string(key)] {
+			t.Fatalf("got %q, %v after %d keys", key, ok, len(seen))
+		}
+		seen[string(key)] = true
+		if !alike(key) {
+			unlike++
+		}
+	}
+	// Two keys are too few to show a shape.
+	if len(sample) > 2 && unlike > 0 {
+		t.Errorf("%d keys look unlike the real ones", unlike)
 	}
 }
 

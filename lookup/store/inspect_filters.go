@@ -12,7 +12,6 @@ import (
 	"github.com/skipstone/skipstone/lookup/internal/manifest"
 	"github.com/skipstone/skipstone/lookup/internal/routed"
 	"github.com/skipstone/skipstone/lookup/internal/stored"
-	"github.com/skipstone/skipstone/segment"
 )
 
 // inspector fills in an Inspection from the filters that lookups would use. It holds
@@ -79,7 +78,7 @@ func (x *inspector) describeRoutingFilter(ctx context.Context, filter manifest.F
 	members := membersOf(x.manifest, filter, loaded, err)
 	for _, member := range members {
 		d := &x.Segments[member.position]
-		d.PrefixRule = segment.PrefixRule(member.Route().Rule)
+		d.PrefixRule = member.Route().Rule
 		d.FilterErr = member.err
 		if member.err == nil {
 			d.Routed = true

@@ -100,7 +100,7 @@ func TestBadSettingsNameTheOptionAndChangeNothing(t *testing.T) {
 	generation := x.Stats().Generation
 
 	for mention, settings := range map[string]files.Settings{
-		`"nmae" for Input.Keys; they have "id", "--key"`: keyedBy("id", "nmae"),
+		`"colour" for Input.Keys; they have "id", "--key"`: keyedBy("id", "colour"),
 		"no pattern":       {Paths: []string{lakeURL}, Exclude: []string{"[a"}},
 		"no list of paths": {PathsFrom: filepath.Join(t.TempDir(), "none")},
 		"Settings.Paths":   {},

@@ -30,12 +30,14 @@ func TestARowHasTheKeysOfEveryColumn(t *testing.T) {
 	l.put("d.csv", "other\n1\n")
 	l.put("from=1/e.csv", "to\n5\n")
 	view, info := l.indexed(keyedBy("from", "to"))
-	if info.UnparsedLines != 1 || info.FilesWithoutKey != 1 || info.FilesByWords != 1 || !slices.Equal(info.KeyColumns, []string{"from", "to"}) {
+	if info.UnparsedLines != 1 || info.FilesWithoutKey != 1 || info.FilesByWords != 1 ||
+		!slices.Equal(info.KeyColumns, []string{"from", "to"}) {
 		t.Errorf("got %+v", info)
 	}
 
 	l.expect(view, files.FindOptions{Count: true}, "1 2", "1 a.csv 1", "1 b.jsonl 2", "1 c.log 1", "1 e.csv 1", "2 a.csv 2")
-	l.expect(view, files.FindOptions{In: "from"}, "1 5", `1 a.csv {"from":"1","to":"2"}`, `1 b.jsonl {"to":1,"fr`, `1 e.csv {"to":"5"}`, "5 absent")
+	l.expect(view, files.FindOptions{In: "from"}, "1 5",
+		`1 a.csv {"from":"1","to":"2"}`, `1 b.jsonl {"to":1,"fr`, `1 e.csv {"to":"5"}`, "5 absent")
 	if _, _, err := find(t.Context(), view, files.FindOptions{In: "cc"}, "1"); !errors.Is(err, store.ErrInvalid) {
 		t.Errorf("a column that is no key: %v", err)
 	}
