@@ -66,6 +66,17 @@ func (g *Guard[V]) Rebuild(ctx context.Context) error {
 	return g.exclusively(ctx, func(ctx context.Context) error { return g.build(ctx, causeRequested) })
 }
 
+// BuildIfNone builds a filter as [Guard.Rebuild] does, unless the guard has one when
+// any build in progress has ended. So it does not repeat what the background has begun.
+func (g *Guard[V]) BuildIfNone(ctx context.Context) error {
+	return g.exclusively(ctx, func(ctx context.Context) error {
+		if g.view.Load() != nil {
+			return nil
+		}
+		return g.build(ctx, causeNoFilter)
+	})
+}
+
 // exclusively runs a build or a load once no other is running. Stop cancels it.
 func (g *Guard[V]) exclusively(ctx context.Context, run func(context.Context) error) error {
 	select {

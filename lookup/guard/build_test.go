@@ -53,6 +53,17 @@ func TestABuildAllocatesLittleButItsFilter(t *testing.T) {
 	}
 }
 
+func TestBuildIfNoneScansOnce(t *testing.T) {
+	var s sequence
+	s.keys.Store(100)
+	g := start(t, s.source(true), guard.Options{CheckInterval: -1})
+	check(t, g.BuildIfNone(t.Context()))
+	check(t, g.BuildIfNone(t.Context()))
+	if stats := g.Stats(); !stats.Current || s.scans.Load() != 1 {
+		t.Errorf("%d scans: %+v", s.scans.Load(), stats)
+	}
+}
+
 func TestAWrongCountCostsNoKeyAndNoMemory(t *testing.T) {
 	const keys = 5000
 	for _, count := range []uint64{0, keys / 2, 100 * keys} {

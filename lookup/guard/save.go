@@ -87,7 +87,7 @@ func (g *Guard[V]) markedFilter(ctx context.Context, makeMark func() ([]byte, er
 // tell which those are, as when the mark is another source's, it must return
 // an error.
 //
-// After any error the saved filter is not used: call [Guard.Rebuild], or leave
+// After any error the saved filter is not used: call [Guard.BuildIfNone], or leave
 // that to the background.
 func (g *Guard[V]) Load(
 	ctx context.Context, r io.Reader, sizeBytes int64, catchUp func(ctx context.Context, mark []byte, add func(key []byte)) error,

@@ -97,7 +97,7 @@ func (f *Front) Start(engine Engine) error {
 		}
 	}
 	if empty {
-		f.rebuild(ctx) // there is nothing to wait for
+		f.build(ctx) // there is nothing to wait for
 	}
 	f.background.Go(func() {
 		if !empty {
@@ -111,8 +111,8 @@ func (f *Front) Start(engine Engine) error {
 	return nil
 }
 
-// rebuild builds the filter from the tables. The guard logs a failure, and tries again.
-func (f *Front) rebuild(ctx context.Context) { _ = f.Rebuild(ctx) }
+// build builds the first filter from the tables. The guard logs a failure, and tries again.
+func (f *Front) build(ctx context.Context) { _ = f.guard.BuildIfNone(ctx) }
 
 // Rebuild builds the filter from the tables now, as growth would.
 func (f *Front) Rebuild(ctx context.Context) error { return f.guard.Rebuild(ctx) }

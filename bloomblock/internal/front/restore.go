@@ -26,7 +26,7 @@ func (f *Front) restore(ctx context.Context) {
 		f.opts.Logger.Debug("not using the saved filter", "file", path, "error", err)
 	}
 	f.saves.forget()
-	f.rebuild(ctx)
+	f.build(ctx)
 }
 
 func (f *Front) load(ctx context.Context, path string) error {
@@ -91,6 +91,10 @@ func (f *Front) recognise(ctx context.Context, l *listing, known knownFiles) (ma
 	if recognisedBytes < l.sizeBytes()/leastShare {
 		return nil, errStale
 	}
-	f.saves.adopt(files, len(files) < len(l.tables))
+	owed := noDebt
+	if len(files) < len(l.tables) {
+		owed = owesTables
+	}
+	f.saves.adopt(files, owed)
 	return recognised, nil
 }

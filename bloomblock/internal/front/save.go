@@ -33,15 +33,27 @@ type saves struct {
 	builds uint64     // the guard's count when it was saved
 	// spentBytes is what this run's saves have cost, or would have if they failed.
 	spentBytes uint64
-	// owed is true from an opening that had tables to read until the next save. That
-	// save is the earlier run's, and so neither waits for Pebble's writes nor counts as spent.
-	owed bool
+	owed       debt
 }
 
-func (s *saves) adopt(files []identity, lacking bool) {
+// debt is what the saves of a run that was killed, or was without us, have left undone.
+// A save that pays it is that run's, and so neither waits for Pebble's writes nor counts as spent.
+type debt int
+
+const (
+	noDebt debt = iota
+	// owesTables follows an opening that had tables to read. Without a save, the
+	// next kill would cost those again.
+	owesTables
+	// owesGrowth follows that save. The filter may be too small for the keys that it has
+	// gained, and openings would soon find it outgrown, unless the next one built is saved too.
+	owesGrowth
+)
+
+func (s *saves) adopt(files []identity, owed debt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.owed = lacking
+	s.owed = owed
 	s.adoptLocked(files)
 }
 
@@ -56,7 +68,19 @@ func (s *saves) forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.files = nil
-	s.owed = true
+	s.owed = owesTables
+}
+
+// charge accounts for a save that is about to be made. The caller holds mu.
+func (s *saves) charge(stats guard.Stats) {
+	switch {
+	case s.owed == owesTables && stats.Builds == 0:
+		s.owed = owesGrowth
+	case s.owed == owesTables, s.owed == owesGrowth && stats.Builds != s.builds:
+		s.owed = noDebt
+	default:
+		s.spentBytes += uint64(stats.FilterBytes)
+	}
 }
 
 // keepSaving saves the filter whenever that is due, until ctx ends.
@@ -85,7 +109,7 @@ func (f *Front) reportSave(err error) {
 
 func (f *Front) saveIsDue() bool {
 	stats := f.guard.Stats()
-	if !stats.Current || stats.Building {
+	if !stats.Current {
 		return false
 	}
 	l, err := f.list()
@@ -104,12 +128,18 @@ func (f *Front) saveIsDue() bool {
 			lackingBytes += table.SizeBytes
 		}
 	}
-	muchLacking := lackingBytes > max(l.sizeBytes()/lackingShare, filterBytes)
-	if muchLacking && f.saves.owed {
+	if f.saves.owed == owesTables && lackingBytes > filterBytes {
 		return true
+	}
+	if stats.Building {
+		return false // the filter is about to be replaced
 	}
 	// After a build, the saved filter is of the wrong size.
 	rebuilt := stats.Builds != f.saves.builds
+	if f.saves.owed != noDebt && rebuilt {
+		return true
+	}
+	muchLacking := lackingBytes > max(l.sizeBytes()/lackingShare, filterBytes)
 	return (muchLacking || rebuilt) && f.saves.spentBytes+filterBytes <= allowedBytes
 }
 
@@ -146,10 +176,7 @@ func (f *Front) save(ctx context.Context, liveFiles func() ([]identity, error)) 
 	f.saves.mu.Lock()
 	defer f.saves.mu.Unlock()
 	stats := f.guard.Stats()
-	if !f.saves.owed {
-		f.saves.spentBytes += uint64(stats.FilterBytes)
-	}
-	f.saves.owed = false
+	f.saves.charge(stats)
 
 	var files []identity
 	mark := func() ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/skipstone/skipstone/bloomblock/internal/front"
 	"github.com/skipstone/skipstone/internal/test/testenv"
@@ -97,6 +98,29 @@ func testOpeningAfterAKill(f *fixture) {
 	}
 	f.checkLoaded(db)
 	f.check(db.Close())
+}
+
+// A run that is killed before Pebble has written much must not leave the next one its work again.
+func testRepeatedKills(f *fixture) {
+	f.session(f.manual(), func(db DB) { f.scatter(db, 0, 3000) })
+	db := f.open(f.manual())
+	f.scatter(db, 3000, 1500) // more than the saved filter has room for
+	f.check(db.Flush())
+	f.crash(db)
+
+	watchful := f.manual()
+	watchful.Filter.CheckInterval = 5 * time.Millisecond
+	db = f.open(watchful)
+	f.waitUntil(db, "the grown filter has been saved", func(s guard.Stats) bool {
+		info, err := f.disk.Stat(f.disk.PathJoin(f.dir, front.FileName))
+		return s.Builds > 0 && !s.Building && err == nil && info.Size() >= s.FilterBytes
+	})
+	f.check(db.Checkpoint(f.beside("-copy").dir)) // waits for the save to end
+	f.crash(db)
+
+	if scans := f.countScans(f.manual()); scans != 0 {
+		f.Errorf("the keys of %d tables were read again", scans)
+	}
 }
 
 func testExistingDatabase(f *fixture) {

@@ -212,6 +212,7 @@ var otherTests = map[string]func(*fixture){
 	"unreadable tables":            testUnreadableTables,
 	"opening after Close":          testOpeningAfterClose,
 	"opening after a kill":         testOpeningAfterAKill,
+	"repeated kills":               testRepeatedKills,
 	"an existing database":         testExistingDatabase,
 	"checkpoints":                  testCheckpoints,
 	"growing and shrinking":        testGrowingAndShrinking,
