@@ -100,7 +100,7 @@ func (p *parquetRows) next() (int, error) {
 		return p.number, nil
 	}
 
-	if p.keys > 0 && p.cursor.Key(p.keys-1).Column == len(p.asked) {
+	if p.keys > 0 && int(p.cursor.Key(p.keys-1).Column) == len(p.asked) {
 		p.keys--
 	}
 	switch p.keys {

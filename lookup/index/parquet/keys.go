@@ -2,8 +2,8 @@ package parquet
 
 // Key is one key of a row.
 type Key struct {
-	// Column is the position of its column among the cursor's.
-	Column int
+	// Column is the position of its column among the cursor's. At 32 bits, the compiler keeps a Key in registers.
+	Column int32
 	// Type is that of its column, except in a VARIANT, where each value has its own.
 	Type KeyType
 	Text []byte
@@ -33,7 +33,7 @@ func (k *rowKeys) at(i int) Key {
 		start = k.ends[i-1].offset
 	}
 	end := k.ends[i]
-	return Key{Column: int(end.column), Type: end.keyType, Text: k.text[start:end.offset:end.offset]}
+	return Key{Column: int32(end.column), Type: end.keyType, Text: k.text[start:end.offset:end.offset]}
 }
 
 // add adds the key of a value, if it has one.
