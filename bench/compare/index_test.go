@@ -19,7 +19,7 @@ func BenchmarkIndexOpen(b *testing.B) {
 	for i := range files {
 		files[i] = index.File{Name: fmt.Sprintf("/data/lake/day=%03d/part-%05d.parquet", i/100, i), Version: fmt.Sprintf("%032x", i)}
 	}
-	dir := keep(b, "index", func(dir string) error { return buildIndex(b, dir, files) })
+	dir := keep(b, "index-of-many", func(dir string) error { return buildIndex(b, dir, files) })
 
 	for b.Loop() {
 		x, err := index.Open(b.Context(), store.Dir(dir), index.Options{FilterCacheBytes: 32 << 20})
@@ -30,7 +30,7 @@ func BenchmarkIndexOpen(b *testing.B) {
 		found, err := view.AppendCandidates(b.Context(), nil, workload.Key(nil, uint64(key)))
 		must(b, err)
 		if !slices.Contains(found, index.Candidate{File: key / indexedFileKeys}) {
-			b.Fatalf("key %d has the candidates %v", key, found)
+			b.Fatalf("the file of key %d is not among its %d candidates", key, len(found))
 		}
 		must(b, x.Close())
 	}
