@@ -1,0 +1,5 @@
+package p
+
+import "github.com/cockroachdb/pebble/v2"
+
+var opts *pebble.Options
