@@ -168,6 +168,9 @@ func (s *Scanner) beginText(r io.Reader, from Part, end int64) error {
 		err = s.resumeText(text, from)
 	}
 	if err != nil {
+		if text.lines != nil {
+			text.lines.close() // or a folder of binary files would take a new buffer for each
+		}
 		return err
 	}
 
