@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
@@ -33,6 +34,9 @@ type app struct {
 }
 
 func main() {
+	// Go's collector knows nothing of a container's cap, and would let garbage pass it. Elsewhere this does nothing.
+	go func() { _, _ = memlimit.Set() }()
+
 	ctx, stop := catchSignals(context.Background())
 	code := newApp().run(ctx, os.Args[1:])
 	stop()
