@@ -20,7 +20,8 @@ import (
 //     One that has grown is read, but may have been copied and truncated before that.
 //     After either, the paths are listed again for another round.
 //  2. That round reads only what is new. A file that has been dealt with is known under
-//     any name, by its dataset.Content. What it has gained since is owed to nobody.
+//     any name, by its dataset.Content. What it has gained since is owed to nobody. But
+//     a stale file's rows may have been copied over it, so after one it is read again.
 //  3. A new file may hold rows that have been given already. So each hit leaves a
 //     fingerprint, and those of files that have since changed or gone cancel equal hits
 //     in files that the first listing did not have.
@@ -52,7 +53,7 @@ type changes struct {
 	original    map[dataset.Identity]dataset.Content // the first listing
 	done        map[dataset.Content]bool
 	doneByName  map[string]dataset.File
-	staleRounds map[string]int // by full name
+	staleRounds map[string]int // of the files that were stale in the last round, by full name
 
 	fingerprints *spool.Tape
 	given        []givenHits      // of the files that are as they were read
@@ -74,8 +75,16 @@ func (c *changes) close() { c.fingerprints.Close() }
 
 // isDone reports whether an earlier round has dealt with a file.
 func (c *changes) isDone(f dataset.File) bool {
+	if c.done[f.Content] {
+		return true
+	}
 	before, named := c.doneByName[f.Name]
-	return c.done[f.Content] || (named && (before.Version == f.Version || before.GrewTo(f)))
+	if !named {
+		return false
+	}
+	// A longer file that is copied over this one keeps its inode, and so looks like an append.
+	mayBeACopy := len(c.staleRounds) > 0
+	return before.Version == f.Version || (before.GrewTo(f) && !mayBeACopy)
 }
 
 // churns reports whether a file that is not as it was listed is to be read all the same.

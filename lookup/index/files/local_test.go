@@ -154,6 +154,30 @@ func findDuringRotation(t *testing.T, when string, rotate func(disk, string)) {
 	}
 }
 
+// A copy over an older one keeps that file's inode, and so looks like an append.
+func TestARotationOverAnOlderCopyLosesAndRepeatsNoRow(t *testing.T) {
+	d := newDisk(t)
+	d.write("logs/a.jsonl", logLine(1))
+	d.write("logs/z.jsonl", logLine(2)+logLine(3))
+	d.write("logs/z.jsonl.1", `{"id":"old"}`)
+	view, err := d.index(d.settings("logs")).View(t.Context(), files.ViewOptions{})
+	check(t, err)
+
+	// Under a limit, the second file is not opened before the first is done.
+	var rows []string
+	_, err = view.Find(t.Context(), [][]byte{[]byte("k")}, files.FindOptions{Limit: 99}, func(m files.Match) error {
+		rows = append(rows, string(m.Row)+"\n")
+		if len(rows) == 1 {
+			rotations["copy and truncate"](d, "logs/z.jsonl")
+			d.write("logs/a.jsonl", logLine(1)+`{"id":"new"}`)
+		}
+		return nil
+	})
+	if want := []string{logLine(1), logLine(2), logLine(3)}; err != nil || !slices.Equal(rows, want) {
+		t.Errorf("got %q, %v; want %q", rows, err, want)
+	}
+}
+
 func TestFindSeesTheFilesAndTheIndexAsTheyAre(t *testing.T) {
 	d := newDisk(t)
 	d.write("lake/a.csv", "id\n1\n")
