@@ -105,7 +105,7 @@ func lacksRoute(entry *manifest.HostFile) bool {
 // An uncovered file has none.
 func (v *View) Parts(file int) int {
 	parts := 0
-	for _, entry := range v.generation.in(v.files[file]) {
+	for _, entry := range v.entriesOf(file) {
 		parts += len(entry.Parts)
 	}
 	return parts

@@ -26,7 +26,6 @@ type recordDecoder struct {
 	format  int
 	role    Role
 	filters []Filter // that a route can lead to
-
 }
 
 // newRecordDecoder takes over record, which nothing may change.
