@@ -21,7 +21,8 @@ import (
 //     After either, the paths are listed again for another round.
 //  2. That round reads only what is new. A file that has been dealt with is known under
 //     any name, by its dataset.Content. What it has gained since is owed to nobody. But
-//     a stale file's rows may have been copied over it, so after one it is read again.
+//     the rows of a file that may have been truncated may have been copied over it, so
+//     after such a one it is read again.
 //  3. A new file may hold rows that have been given already. So each hit leaves a
 //     fingerprint, and those of files that have since changed or gone cancel equal hits
 //     in files that the first listing did not have.
@@ -54,6 +55,8 @@ type changes struct {
 	done        map[dataset.Content]bool
 	doneByName  map[string]dataset.File
 	staleRounds map[string]int // of the files that were stale in the last round, by full name
+	// truncated are the full names of the files that may have lost their rows in the last round.
+	truncated []string
 
 	fingerprints *spool.Tape
 	given        []givenHits      // of the files that are as they were read
@@ -83,7 +86,7 @@ func (c *changes) isDone(f dataset.File) bool {
 		return false
 	}
 	// A longer file that is copied over this one keeps its inode, and so looks like an append.
-	mayBeACopy := len(c.staleRounds) > 0
+	mayBeACopy := len(c.truncated) > 1 || (len(c.truncated) == 1 && c.truncated[0] != f.Name)
 	return before.Version == f.Version || (before.GrewTo(f) && !mayBeACopy)
 }
 
@@ -178,6 +181,7 @@ func (c *changes) nextRound(ended, next *View) error {
 	if c.rounds == 1 {
 		c.startFollowing()
 	}
+	c.truncated = c.mayBeTruncated()
 	c.rounds++
 
 	staleRounds := make(map[string]int, len(c.stale))
@@ -197,6 +201,21 @@ func (c *changes) nextRound(ended, next *View) error {
 	}
 	c.stale, c.grown, c.staleRounds = nil, nil, staleRounds
 	return c.cancelMoved(next)
+}
+
+// mayBeTruncated returns the stale files of the present round. In the first, it adds those that
+// have grown and do not begin as any indexed file does: they may have been filled anew.
+func (c *changes) mayBeTruncated() []string {
+	var names []string
+	for _, r := range c.stale {
+		names = append(names, r.file.listed.Name)
+	}
+	for _, r := range c.grown {
+		if c.rounds == 1 && r.inherited.Kept() == 0 {
+			names = append(names, r.file.listed.Name)
+		}
+	}
+	return names
 }
 
 func (c *changes) startFollowing() {

@@ -156,6 +156,11 @@ func findDuringRotation(t *testing.T, when string, rotate func(disk, string)) {
 
 // A copy over an older one keeps that file's inode, and so looks like an append.
 func TestARotationOverAnOlderCopyLosesAndRepeatsNoRow(t *testing.T) {
+	t.Run("the log stays short", func(t *testing.T) { rotateOverAnOlderCopy(t, "") })
+	t.Run("the log outgrows its old size", func(t *testing.T) { rotateOverAnOlderCopy(t, strings.Repeat(`{"id":"new"}`+"\n", 100)) })
+}
+
+func rotateOverAnOlderCopy(t *testing.T, newLog string) {
 	d := newDisk(t)
 	d.write("logs/a.jsonl", logLine(1))
 	d.write("logs/z.jsonl", logLine(2)+logLine(3))
@@ -169,6 +174,7 @@ func TestARotationOverAnOlderCopyLosesAndRepeatsNoRow(t *testing.T) {
 		rows = append(rows, string(m.Row)+"\n")
 		if len(rows) == 1 {
 			rotations["copy and truncate"](d, "logs/z.jsonl")
+			d.write("logs/z.jsonl", newLog)
 			d.write("logs/a.jsonl", logLine(1)+`{"id":"new"}`)
 		}
 		return nil
