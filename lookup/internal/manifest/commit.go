@@ -69,6 +69,7 @@ type committed struct {
 // commitUntilFirst tries again for as long as other writers come first.
 func (p *Pending) commitUntilFirst(ctx context.Context, change Change) (committed, error) {
 	prepared, madeRoom := false, false
+	lostCheckpoints := 0
 	for attempt := 0; ; attempt++ {
 		var err error
 		if !prepared {
@@ -88,7 +89,8 @@ func (p *Pending) commitUntilFirst(ctx context.Context, change Change) (committe
 			if err := backOff(ctx, attempt, time.Since(start)); err != nil {
 				return committed{}, err
 			}
-		case errors.Is(err, errLostCheckpoint) && attempt < maxLostCheckpoints:
+		case errors.Is(err, errLostCheckpoint) && lostCheckpoints < maxLostCheckpoints:
+			lostCheckpoints++
 		case vfs.IsFull(err) && !errors.Is(err, ErrCommitUnknown) && !madeRoom:
 			p.Log.makeRoom(ctx, change.FreesSpace)
 			p.skipsCheckpoint = change.FreesSpace
