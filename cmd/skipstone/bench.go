@@ -76,10 +76,10 @@ func (f *benchFlags) define(a *app, c *cobra.Command) {
 	flags.Func("segment-keys", "the `number` of keys in each (default 20000)", positiveInt(&opts.SegmentKeys))
 	flags.BoolVar(&opts.Mixed, "mixed", false, "commit segments of 1,000 to 100,000 keys, one at a time")
 
-	flags.Func("lookups", "make this `number` of lookups, however long it takes (default: up to 10000)", positiveInt(&opts.Lookups))
+	flags.Func("lookups", "make this `number` of lookups, however long it takes (default: up to 10000 in a store)", positiveInt(&opts.Lookups))
 	flags.Func("miss-ratio", "the `share` of lookups for absent keys, as 0.9 or 90% (default: half, or as in --keys)", f.setMissRatio)
 
-	flags.Func("cache", "keep this `size` of indexes and data blocks (default 256MiB)", positiveBytes(&opts.CacheBytes))
+	flags.Func("cache", "keep this `size` of block indexes and data blocks (default 256MiB)", positiveBytes(&opts.CacheBytes))
 	flags.Func("filter-cache", "read routing filters as needed, and keep this `size` of them (default: load all)",
 		positiveBytes(&opts.FilterCacheBytes))
 	flags.BoolVar(&opts.Cold, "cold", false, "drop the files from the page cache before each run")

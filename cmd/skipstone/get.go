@@ -42,7 +42,7 @@ or from a pipe, it loads them all first, unless --filter-cache is given.`,
 	flags.BoolVar(&g.options.DisableFilters, "no-filters", false, "read every segment whose key range holds the key")
 	flags.Func("filter-cache", "read routing filters as needed, and keep at most this `size` of them",
 		positiveBytes(&g.options.FilterCacheBytes))
-	flags.Func("cache", "keep this `size` of indexes and data blocks (default 64MiB)", positiveBytes(&g.options.CacheBytes))
+	flags.Func("cache", "keep this `size` of block indexes and data blocks (default 64MiB)", positiveBytes(&g.options.CacheBytes))
 	g.keys.flags(a, c)
 	g.flags(c)
 	return c

@@ -52,9 +52,9 @@ The others are committed, and the exit code is 4.`,
 	flags.BoolVar(&x.given.AllFiles, "all-files", false, "take every data file of a Delta, Iceberg or Hudi table, removed rows included")
 	flags.Func("wasted-reads", "the `number` of parts that an absent key may read for nothing (default 0.002)",
 		positiveFloat(&x.options.WastedReads))
-	flags.BoolVar(&x.reset, "reset-flags", false, "forget the flags of earlier runs, and keep only their paths")
+	flags.BoolVar(&x.reset, "reset-flags", false, "forget the flags of earlier runs, except their paths and --wasted-reads")
 	flags.BoolVar(&x.update.Repair, "repair", false, "check the whole index, and read again the files whose entries are damaged")
-	flags.BoolVar(&x.update.Rebuild, "rebuild", false, "read every file again")
+	flags.BoolVar(&x.update.Rebuild, "rebuild", false, "read every file again, and forget those on a disk that is away")
 	return c
 }
 

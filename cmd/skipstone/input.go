@@ -23,7 +23,7 @@ func (a *app) inputFlags(c *cobra.Command, opts *input.Options, formats ...strin
 	flags.Func("rows", "the `path` of the JSON list whose elements are the rows, such as Records", nonEmpty(&opts.Rows))
 	flags.BoolVar(&opts.NoHeader, "no-header", false, "the first row is data, not the names of the columns")
 	flags.Func("first-line", "the `line` on which the header is, or else the data starts", positiveInt(&opts.FirstLine))
-	flags.BoolVar(&opts.NoQuotes, "no-quotes", false, "quotes in a table are ordinary text")
+	flags.BoolVar(&opts.NoQuotes, "no-quotes", false, "quotes in CSV and TSV are ordinary text")
 	flags.BoolVar(&opts.Ragged, "ragged", false, "rows may lack their last fields")
 	flags.StringVar(&opts.Encoding, "encoding", "", "the file's `encoding`, such as windows-1252, utf-16le or binary (default: UTF-8)")
 	flags.BoolVar(&opts.Trim, "trim", false, "remove spaces around the file's keys")
