@@ -2,6 +2,7 @@ package parquet_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/encoding/alp"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	pt "github.com/skipstone/skipstone/internal/test/parquettest"
@@ -163,6 +165,54 @@ func TestOtherWritersHabits(t *testing.T) {
 	} {
 		if got, err := allRows(t, c.file); err != nil || got != c.want {
 			t.Errorf("%s: %s, %v; want %s", name, got, err, c.want)
+		}
+	}
+}
+
+// writtenBy returns a file with the name of a writer in its footer.
+func writtenBy(t *testing.T, writer string, file []byte) []byte {
+	t.Helper()
+	end := len(file) - 8
+	start := end - int(binary.LittleEndian.Uint32(file[end:]))
+	var footer format.FileMetaData
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), file[start:end], &footer); err != nil {
+		t.Fatal(err)
+	}
+	footer.CreatedBy = writer
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.Concat(file[:start], encoded, binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), []byte("PAR1"))
+}
+
+func TestAPageThatDeniesBeingCompressed(t *testing.T) {
+	plain := []byte{1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0, 1, 0, 0, 0}
+	// Snappy: the plain length, and then a literal of 16 bytes, or one of 12 and a copy of 4.
+	longer := slices.Concat([]byte{16, 15 << 2}, plain)
+	sameLength := slices.Concat([]byte{16, 11 << 2}, plain[:12], []byte{1, 12})
+
+	for _, c := range []struct {
+		writer string
+		stored []byte
+	}{
+		{"parquet-cpp version 1.5.1-SNAPSHOT", longer},
+		{"parquet-cpp version 1.5.1-SNAPSHOT", sameLength},
+		{"a tool that copies pages", longer},
+		{"parquet-cpp-arrow version 21.0.0", plain},
+	} {
+		page := pt.Page{Header: format.PageHeader{
+			Type: format.DataPageV2, UncompressedPageSize: int32(len(plain)),
+			DataPageHeaderV2: thrift.New(format.DataPageHeaderV2{NumValues: 4, NumRows: 4, IsCompressed: thrift.New(false)}),
+		}}
+		file := pt.File(4, []pt.Field{pt.Leaf("k", format.Required, format.Int32)}, pt.Chunk{
+			Codec: format.Snappy,
+			Pages: []pt.Page{page.StoredAs(c.stored)},
+			Edit:  func(c *format.ColumnChunk) { c.MetaData.NumValues = 4 },
+		})
+		got, err := keys(t.Context(), column(t, writtenBy(t, c.writer, file), "k"))
+		if want := []string{"0:1", "0:2", "0:3", "0:1"}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("%d bytes by %s: %q, %v; want %q", len(c.stored), c.writer, got, err, want)
 		}
 	}
 }

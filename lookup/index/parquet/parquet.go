@@ -39,6 +39,8 @@ type File struct {
 	sizeBytes int64
 	root      *field
 	rowGroups []meta.RowGroup
+
+	alwaysCompressed bool
 }
 
 // Open reads the footer of a file. The caller closes r when it is done with the File.
@@ -75,6 +77,7 @@ func (f *File) open(ctx context.Context) error {
 	}
 	f.root = root
 	f.rowGroups = footer.RowGroups
+	f.alwaysCompressed = footer.AlwaysCompressed()
 	return nil
 }
 
@@ -114,7 +117,7 @@ func readFooter(source chunk.Source) ([]byte, error) {
 }
 
 func (f *File) source(ctx context.Context) chunk.Source {
-	return chunk.Source{Ctx: ctx, File: f.r, SizeBytes: f.sizeBytes}
+	return chunk.Source{Ctx: ctx, File: f.r, SizeBytes: f.sizeBytes, AlwaysCompressed: f.alwaysCompressed}
 }
 
 // Columns returns the names of the top-level columns.

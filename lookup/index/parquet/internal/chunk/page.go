@@ -210,7 +210,9 @@ func (r *Reader) splitV2(p *storedPage, stored []byte) (err error) {
 
 	page.encoding = header.Encoding
 	page.encoded = stored[levelsBytes:]
-	if header.Compressed.V || !header.Compressed.Valid {
+	// Compressed bytes would pass for numbers, so a header that denies compression must be borne out by its sizes.
+	saysPlain := header.Compressed.Valid && !header.Compressed.V
+	if !saysPlain || p.StoredBytes != p.PlainBytes || r.window.source.AlwaysCompressed {
 		page.encoded, err = r.expandInto(&page.buffer, page.encoded, int(int64(p.PlainBytes)-levelsBytes))
 	}
 	return err

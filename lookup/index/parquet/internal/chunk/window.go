@@ -14,6 +14,8 @@ type Source struct {
 	File io.ReaderAt
 	// SizeBytes is the length of the file.
 	SizeBytes int64
+	// AlwaysCompressed is true if a version 2 page has its chunk's compression even where its header denies it.
+	AlwaysCompressed bool
 }
 
 // Read fills p from an offset. It fails with the context's error, with one of

@@ -6,6 +6,8 @@
 package meta
 
 import (
+	"strings"
+
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -15,6 +17,13 @@ type Footer struct {
 	// Schema is the tree of fields, each before its children.
 	Schema    []format.SchemaElement `thrift:"2,required"`
 	RowGroups []RowGroup             `thrift:"4,required"`
+	CreatedBy string                 `thrift:"6,optional"`
+}
+
+// AlwaysCompressed reports whether the file's writer compressed every version 2 page, whatever its header
+// says. Before Arrow 3.0 those headers all denied it. Later versions call themselves parquet-cpp-arrow.
+func (f *Footer) AlwaysCompressed() bool {
+	return strings.HasPrefix(f.CreatedBy, "parquet-cpp version ")
 }
 
 // RowGroup has a chunk for each leaf of the schema.
