@@ -156,7 +156,10 @@ func (e *expander) explain(err error) error {
 		return problem(0, "%v", err)
 	case errors.Is(err, gzipseek.ErrUnfinished):
 		return e.unfinished(e.codec.name)
-	case errors.Is(err, errWindowTooLarge), errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+	case errors.Is(err, zstd.ErrWindowSizeExceeded): // which is also its error for a block that is too large
+		return problem(0, "the zstd stream is damaged, or its window is larger than the limit of %d MiB; decompress the file first",
+			maxWindowBytes>>20)
+	case errors.Is(err, errWindowTooLarge), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return problem(0, "the %s window is larger than the limit of %d MiB; decompress the file first", e.codec.name, maxWindowBytes>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF) && e.endsWithWholeStream():
 		return problem(0, "the %s stream is damaged: it is cut short, and another follows it", e.codec.name)
