@@ -50,6 +50,15 @@ func (e *Edit) Inserted() []Entry {
 	return entries
 }
 
+// replacesAll reports whether base has entries, and the edit keeps none of them.
+func (e *Edit) replacesAll(base *Manifest) bool {
+	replaced := 0
+	for _, splice := range e.Splices {
+		replaced += splice.End - splice.Start
+	}
+	return replaced > 0 && replaced == base.Entries.Len()
+}
+
 // Preview returns the settings, entries and filters that an edit would leave. The
 // result is for planning, and cannot be built upon by a commit.
 func (m *Manifest) Preview(e *Edit) *Manifest {

@@ -55,6 +55,10 @@ func (p *Pending) advance(ctx context.Context, base *Manifest, e *Edit) (*Manife
 	if base.Generation == 0 || base.Format < NewestFormat {
 		return p.advanceBySnapshot(ctx, base, e)
 	}
+	// The history has the names of files that were removed, and a rebuild of an index is meant to erase those.
+	if base.Role == IndexRole && e.replacesAll(base) && !p.skipsCheckpoint {
+		return p.advanceBySnapshot(ctx, base, e)
+	}
 	h := base.history
 	records, err := base.appendEdit(slices.Clip(h.inRoot), e)
 	if err != nil {
