@@ -44,11 +44,11 @@ func (osFS) Create(path string) (Writer, error) {
 	return f, nil
 }
 
-func (osFS) ReadFile(path string) ([]byte, error) { return readFile(path) }
-func (osFS) Rename(oldPath, newPath string) error { return rename(oldPath, newPath) }
-func (osFS) Remove(path string) error             { return os.Remove(path) }
-func (osFS) Mkdir(path string) error              { return os.Mkdir(path, 0o777) }
-func (osFS) SyncDir(path string) error            { return syncDir(path) }
+func (osFS) ReadFile(path string) ([]byte, error)      { return readFile(path) }
+func (osFS) Rename(oldPath, newPath string) error      { return rename(oldPath, newPath) }
+func (osFS) Remove(path string) error                  { return os.Remove(path) }
+func (osFS) Mkdir(path string, perm fs.FileMode) error { return os.Mkdir(path, perm) }
+func (osFS) SyncDir(path string) error                 { return syncDir(path) }
 
 func (osFS) ReadDir(path string) ([]fs.FileInfo, error) {
 	entries, err := os.ReadDir(path)

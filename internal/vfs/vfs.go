@@ -27,7 +27,7 @@ type FS interface {
 	// Remove removes a file or an empty directory.
 	Remove(path string) error
 	// Mkdir makes one directory, whose parent must exist.
-	Mkdir(path string) error
+	Mkdir(path string, perm fs.FileMode) error
 	SyncDir(path string) error
 	// ReadDir describes the regular files in a directory.
 	ReadDir(path string) ([]fs.FileInfo, error)

@@ -17,6 +17,9 @@ const (
 	manifestName = "MANIFEST"
 	lockName     = "LOCK"
 	tempSuffix   = ".tmp"
+
+	// privateDir is made for its owner alone. An index keeps pieces of users' files there, which others may not be allowed to read.
+	privateDir = "attachments"
 )
 
 // Dir returns the Storage of a local directory, which the first write creates.

@@ -25,10 +25,14 @@ func (d *dirStorage) within(dir string, create func() error) error {
 }
 
 func (d *dirStorage) makeAll(dir string) error {
-	err := d.fs.Mkdir(dir)
+	perm := fs.FileMode(0o777)
+	if dir == filepath.Join(d.root, privateDir) {
+		perm = 0o700
+	}
+	err := d.fs.Mkdir(dir, perm)
 	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
 		if err = d.makeAll(parent); err == nil {
-			err = d.fs.Mkdir(dir)
+			err = d.fs.Mkdir(dir, perm)
 		}
 	}
 	if err == nil {

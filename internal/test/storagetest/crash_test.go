@@ -36,7 +36,7 @@ func TestPowerLossTakesWhatWasNotSynced(t *testing.T) {
 				Must(t, do())
 			}
 		}
-		Must(t, fsys.Mkdir("d"))
+		Must(t, fsys.Mkdir("d", 0o777))
 		w, err := fsys.Create("d/f.tmp")
 		Must(t, err)
 		_, err = w.Write([]byte("ab"))

@@ -176,7 +176,7 @@ func (m mount) Remove(path string) error {
 	})
 }
 
-func (m mount) Mkdir(path string) error {
+func (m mount) Mkdir(path string, _ fs.FileMode) error {
 	return m.at(Mkdir, path, func(dir *node, name string, n *node) error {
 		if n != nil {
 			return fs.ErrExist

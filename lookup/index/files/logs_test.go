@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -108,6 +109,34 @@ func TestAPathThatChangesTheKeysReusesNothing(t *testing.T) {
 		t.Errorf("the update: %+v", info)
 	}
 	l.expect("t2", "0 a.jsonl 1")
+}
+
+func TestCheckpointsAreForTheirOwnerAlone(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a folder has no mode here")
+	}
+	l := newLogFolder(t, files.Input{})
+	l.appendText("app.log.gz", wideLines("%s %s\n", 1, 1800))
+	l.update(files.UpdateOptions{})
+	info, err := os.Stat(filepath.Join(l.indexDir, "attachments"))
+	check(t, err)
+	if info.Mode().Perm() != 0o700 {
+		t.Errorf("pieces of the log are in a folder of mode %v", info.Mode())
+	}
+}
+
+func TestARebuildErasesTheNamesOfRemovedFiles(t *testing.T) {
+	l := newLogFolder(t, files.Input{})
+	l.appendText("app.log", []byte("stays\n"))
+	l.appendText("ann@example.com.log", []byte("goes\n"))
+	l.update(files.UpdateOptions{})
+	check(t, os.Remove(l.path("ann@example.com.log")))
+	l.update(files.UpdateOptions{Rebuild: true})
+	manifest, err := os.ReadFile(filepath.Join(l.indexDir, "MANIFEST"))
+	check(t, err)
+	if text := string(manifest); strings.Contains(text, "example.com") || !strings.Contains(text, "app.log") {
+		t.Errorf("the manifest is %q", manifest)
+	}
 }
 
 func TestADamagedCheckpointCostsALongerRead(t *testing.T) {
