@@ -35,7 +35,19 @@ var brokenCommands = []struct{ was, becomes, reason string }{
 // brokenExamples are the released files of examples that no longer run, each with the reason.
 var brokenExamples = map[string]string{
 	"bench/pebble/example_test.go": "the package moved into the command, so that the root requires no Pebble",
-	"bench/example_test.go":        "Options.Filter no longer makes a per-segment store, and adds a run instead",
+	"bench/example_test.go":        "bench.Standard moved into the command, with the kinds of store that it compared",
+}
+
+// upgradedExamples are the released files of examples that run only after an upgrade step.
+var upgradedExamples = map[string]struct{ was, becomes, reason string }{
+	"lookup/store/inspect_example_test.go": {
+		was: "\tinspection, err := s.Inspect(",
+		becomes: `	if _, err := s.Rebuild(ctx, store.RebuildOptions{Budget: bloomblock.Budget{MemoryBytes: 600}}); err != nil {
+		log.Panic(err)
+	}
+	inspection, err := s.Inspect(`,
+		reason: "every store is routed, so it takes a budget, and not Segment.Filter, to make its filters small",
+	},
 }
 
 // release is a line of testdata/releases.
@@ -125,7 +137,12 @@ func TestReleasedExamplesRun(t *testing.T) {
 				t.Logf("not run, as %s: %s", reason, path.Join(release.name, file))
 				continue
 			}
-			write(t, filepath.Join(dir, release.name, file), release.read(t, file))
+			source := release.read(t, file)
+			if step, upgraded := upgradedExamples[file]; upgraded {
+				t.Logf("upgraded, as %s: %s", step.reason, path.Join(release.name, file))
+				source = strings.Replace(source, step.was, step.becomes, 1)
+			}
+			write(t, filepath.Join(dir, release.name, file), source)
 			count++
 		}
 	}
