@@ -19,6 +19,17 @@ module_path() {
   fi
 }
 
+# tested_packages prints a line for each package that has tests: its path, and then all that they link.
+tested_packages() {
+  go list -test -f '{{.ImportPath}} {{join .Deps " "}}' work | sed -n 's/^\([^ ]*\)\.test /\1 /p'
+}
+
+# core_packages prints the tested packages that link none of the large dependencies, which take minutes to compile.
+core_packages() {
+  tested_packages | grep -Ev 'cockroachdb|aws-sdk|prometheus|parquet-go' | cut -d ' ' -f 1 |
+    grep -Ev 'bench|internal/(input|test/project)$|replay$'
+}
+
 # write_standalone_modfile DIR OUT writes OUT/go.mod and OUT/go.sum, with which the module in DIR builds outside the
 # workspace: on its own versions, and with its siblings taken from this checkout. Pass it to go as -modfile.
 write_standalone_modfile() {
