@@ -176,19 +176,28 @@ func (g *Guard[V]) makePass(
 	if saturated {
 		found = max(found, p.reported.Load())
 	}
-	g.remember(func(h *history) {
-		h.keys = found
-		if expected.counted {
-			scanned := min(found, p.reported.Load()) // without the writes made meanwhile
-			h.uncounted = scanned - min(scanned, expected.count)
-		}
-	})
+	g.remember(func(h *history) { h.keys = found })
+	if expected.counted {
+		g.noteUncounted(ctx, min(found, p.reported.Load()), expected.count)
+	}
 
 	// A saturated layer is right, but would have the guard seem ready while it rules nothing out.
 	if saturated && !last && g.view.Load() == nil {
 		return built, found, nil
 	}
 	return built, found, g.publish(p)
+}
+
+// noteUncounted remembers how many of a scan's keys the source's Count leaves
+// out. A scan may report keys that were written after the count before it, so a
+// shortfall is checked against a new count. Otherwise they could never be shed.
+func (g *Guard[V]) noteUncounted(ctx context.Context, scanned, count uint64) {
+	if count < scanned {
+		if again, err := g.source.Count(ctx); err == nil {
+			count = max(count, again)
+		}
+	}
+	g.remember(func(h *history) { h.uncounted = scanned - min(scanned, count) })
 }
 
 // beginSizedPass waits for any import, whose keys count, and begins a pass.

@@ -49,6 +49,12 @@ func (c *catalog) remove(i uint64) (before, after uint64) {
 	return after - 1, after
 }
 
+func (c *catalog) count(context.Context) (uint64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return uint64(len(c.values)), nil
+}
+
 func (c *catalog) source(versioned bool) guard.Source[uint64] {
 	source := guard.Source[uint64]{
 		Get: func(_ context.Context, key []byte) (uint64, bool, error) {

@@ -158,3 +158,37 @@ func TestARestlessSourceIsScannedAtMostHalfOfTheTime(t *testing.T) {
 		}
 	})
 }
+
+// The scan reports keys that the count before it did not have, which is no fault of the count.
+func TestKeysWrittenAsABuildBeginsAreShedLikeOthers(t *testing.T) {
+	const keys = 5000
+	synctest.Test(t, func(t *testing.T) {
+		c := newCatalog(0)
+		source := c.source(false)
+		source.Count = c.count
+		started := make(chan *guard.Guard[uint64], 1)
+		scan := source.Keys
+		source.Keys = func(ctx context.Context, add func([]byte)) error {
+			select {
+			case g := <-started:
+				for i := range uint64(keys) {
+					write(t, g, i, c.set)
+				}
+			default: // a later scan
+			}
+			return scan(ctx, add)
+		}
+		g := start(t, source, guard.Options{})
+		started <- g
+		pass(3)
+		large := g.Stats().FilterBytes
+
+		for i := range uint64(keys * 9 / 10) {
+			write(t, g, i, c.remove)
+		}
+		pass(3)
+		if s := g.Stats(); s.FilterBytes > large/4 {
+			t.Errorf("the filter was %d bytes: %+v", large, s)
+		}
+	})
+}
