@@ -42,11 +42,9 @@ func trimSpace(text []byte) []byte {
 	return trimAnySpace(text)
 }
 
-func trimAnySpace(text []byte) []byte {
-	return bytes.TrimFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || r == '\u200B' || r == '\uFEFF'
-	})
-}
+func trimAnySpace(text []byte) []byte { return bytes.TrimFunc(text, isAnySpace) }
+
+func isAnySpace(r rune) bool { return unicode.IsSpace(r) || r == '\u200B' || r == '\uFEFF' }
 
 func isVisibleASCII(c byte) bool { return c-'!' < utf8.RuneSelf-'!' }
 

@@ -100,7 +100,7 @@ func (j *jsonText) stepOutside(row *jsonRow) (jsonStep, error) {
 		return gotRow, j.takeLine(row)
 	}
 
-	start, first, _ := j.lines.peekPast(0, " \t"+byteOrderMark)
+	start, first, _ := j.lines.peekPastSpace(0)
 	if (first == '[' && j.opensList(start, isFirst)) || (first == '{' && j.rowsPath != nil) {
 		j.openDocument(start, first)
 		return moved, nil
@@ -193,7 +193,7 @@ func (j *jsonText) takeValue(row *jsonRow, start int) error {
 // peekAfterRow reports whether a value outside any list is followed by what may follow a row, and
 // returns the place of that.
 func (j *jsonText) peekAfterRow(start, end int) (int, bool) {
-	at, c, more := j.lines.peekPast(end, " \t")
+	at, c, more := j.lines.peekPastSpace(end)
 	if c == ',' && j.lines.lenient { // the list that it was in may have been lost to a bad line
 		at++
 		c, more = j.lines.peek(at)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 )
 
 // This file is how a lineReader looks ahead, and goes back.
@@ -37,6 +38,28 @@ func (l *lineReader) peekPast(at int, skip string) (int, byte, bool) {
 		if !ok || strings.IndexByte(skip, c) < 0 {
 			return at, c, ok
 		}
+	}
+	return at, 0, false
+}
+
+// peekPastSpace is peekPast for all that trimSpace would remove, within the line.
+func (l *lineReader) peekPastSpace(at int) (int, byte, bool) {
+	for limit := at + sampleBytes; at < limit; {
+		c, ok := l.peek(at)
+		if !ok || isVisibleASCII(c) || isLineEnd(c) {
+			return at, c, ok
+		}
+		for !utf8.FullRune(l.unread()[at:]) {
+			if _, more := l.peek(len(l.unread())); !more {
+				l.dependOn(ToEnd) // the rest of the character may yet be appended
+				return at, c, true
+			}
+		}
+		r, size := utf8.DecodeRune(l.unread()[at:])
+		if !isAnySpace(r) {
+			return at, c, true
+		}
+		at += size
 	}
 	return at, 0, false
 }

@@ -210,10 +210,22 @@ func checkSplitter(t *testing.T, text string, kind int) {
 	}
 }
 
+// Files with a byte-order mark and no last line end look like this once they are joined.
+func TestInvisibleCharactersMayPartTheRowsOfALine(t *testing.T) {
+	for _, gap := range []string{byteOrderMark, "\u00a0", "\u200b \f"} {
+		text := `{"id":1}` + gap + `{"id":2}` + gap + "\n"
+		checkParts(t, "a.jsonl", text, byKeys("id"))
+		got := scanAll("a.jsonl", strings.NewReader(text), Part{}, ToEnd, byKeys("id"))
+		if want := []string{`1:1 {"id":1}`, `1:2 {"id":2}`}; !slices.Equal(got.rows, want) {
+			t.Errorf("%q gives %q, %v", text, got.rows, got.err)
+		}
+	}
+}
+
 func TestAnyMixOfTornTextSplitsAlike(t *testing.T) {
 	jsonPieces := []string{
 		`{"id":1}`, `{"R":[`, `{"id":`, `{"x":`, "{", "}", "[", "]", ",", `"`, `"a"`, "2", "x", " ", "\\", "\xe9", "]}",
-		"\n", "\n", "\n", "\r", "\r\n", hole, byteOrderMark,
+		"\n", "\n", "\n", "\r", "\r\n", hole, byteOrderMark, "\u00a0", "\f",
 	}
 	tablePieces := []string{
 		"id", "v", "1", "a", ",", ",", "\t", `"`, `"`, `\`, " ", "#Fields: id v", "#", "\xe9", "1,2\n",
