@@ -80,10 +80,15 @@ func attach(f *front.Front, opts *pebble.Options) {
 	opts.FS = watchedFS{FS: opts.FS, front: f}
 	opts.TablePropertyCollectors = append(slices.Clip(opts.TablePropertyCollectors), newStamper)
 	opts.AddEventListener(pebble.EventListener{
-		WALCreated:      func(pebble.WALCreateInfo) { f.NoteNewLog() },
-		FlushBegin:      func(pebble.FlushInfo) { f.NoteFlushBegin() },
-		FlushEnd:        func(pebble.FlushInfo) { f.NoteFlushEnd() },
-		BackgroundError: f.NoteBackgroundError,
+		WALCreated: func(pebble.WALCreateInfo) { f.NoteNewLog() },
+		FlushBegin: func(pebble.FlushInfo) { f.NoteFlushBegin() },
+		FlushEnd:   func(pebble.FlushInfo) { f.NoteFlushEnd() },
+		BackgroundError: func(err error) {
+			// An ingestion cancels compactions, which is no failure.
+			if !errors.Is(err, pebble.ErrCancelledCompaction) {
+				f.NoteBackgroundError(err)
+			}
+		},
 		CompactionEnd: func(info pebble.CompactionInfo) {
 			if info.Err != nil {
 				return
