@@ -33,6 +33,8 @@ type model struct {
 	recent [][]byte // the keys that the last steps wrote
 	serial int      // tells apart what must be unique
 
+	ingested bool // since the last flush
+
 	// The other goroutines' keys since the database was last opened.
 	firstSteady int
 	nextSteady  atomic.Int64
@@ -96,7 +98,7 @@ func (m *model) run(steps int) {
 	m.close()
 
 	if m.total.FilterSkips < uint64(steps)/4 || m.total.Builds < 3 || m.total.Loads == 0 || m.total.FailedBuilds > 0 {
-		m.Errorf("in %d steps: %+v", steps, m.total)
+		m.Errorf("in %d steps: %+v, with the warnings %s", steps, m.total, m.warnings)
 	}
 }
 
@@ -246,6 +248,7 @@ func (m *model) ingestInto(first, end int, ingest func(db DB, path string) error
 	m.check(ingest(m.dbs.ours, m.folders.ours.table(m.config, added)))
 	m.check(ingest(m.dbs.plain, m.folders.plain.table(m.config, added)))
 	m.recent = append(m.recent, added...)
+	m.ingested = true
 }
 
 func (m *model) ingest() {
@@ -258,7 +261,10 @@ func (m *model) excise() {
 	m.ingestInto(first, end, func(db DB, path string) error { return db.IngestAndExcise(path, key(first), key(end)) })
 }
 
-func (m *model) flush() { m.both(DB.Flush) }
+func (m *model) flush() {
+	m.both(DB.Flush)
+	m.ingested = false
+}
 
 func (m *model) compact() {
 	first, end := m.span()
@@ -310,7 +316,8 @@ func (m *model) backUpOrRestore() {
 }
 
 func (m *model) moveToCheckpoint() {
-	if m.config.NoLog {
+	// A checkpoint of Pebble v1 lacks an ingested file that waits among the memtables, and does not open.
+	if m.config.NoLog || m.ingested {
 		m.flush()
 	}
 	m.serial++
