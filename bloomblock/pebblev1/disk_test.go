@@ -22,11 +22,12 @@ import (
 )
 
 var version = fronttest.Version{
-	Name:        "v1",
-	NewMemory:   func() fronttest.Disk { return newDisk(vfs.NewStrictMem()) },
-	NewLocal:    func() fronttest.Disk { return newDisk(vfs.Default) },
-	ErrNotFound: pebble.ErrNotFound,
-	ErrClosed:   pebble.ErrClosed,
+	Name:                   "v1",
+	NewMemory:              func() fronttest.Disk { return newDisk(vfs.NewStrictMem()) },
+	NewLocal:               func() fronttest.Disk { return newDisk(vfs.Default) },
+	ErrNotFound:            pebble.ErrNotFound,
+	ErrClosed:              pebble.ErrClosed,
+	ErrCancelledCompaction: pebble.ErrCancelledCompaction,
 }
 
 // disk is a fronttest.Disk.

@@ -64,14 +64,15 @@ func Open(dir string, opts *pebble.Options, filter Options) (*DB, error) {
 func describe(dir string, files vfs.FS, opts *pebble.Options) front.Database {
 	comparer := opts.Comparer
 	return front.Database{
-		FS:            fileSystem{files},
-		Dir:           dir,
-		Comparer:      front.Comparer{Name: comparer.Name, Compare: comparer.Compare, Equal: comparer.Equal, Split: comparer.Split},
-		ReadOnly:      opts.ReadOnly,
-		NoLog:         opts.DisableWAL,
-		NoCompactions: opts.DisableAutomaticCompactions,
-		ErrNotFound:   pebble.ErrNotFound,
-		ErrClosed:     pebble.ErrClosed,
+		FS:                     fileSystem{files},
+		Dir:                    dir,
+		Comparer:               front.Comparer{Name: comparer.Name, Compare: comparer.Compare, Equal: comparer.Equal, Split: comparer.Split},
+		ReadOnly:               opts.ReadOnly,
+		NoLog:                  opts.DisableWAL,
+		NoCompactions:          opts.DisableAutomaticCompactions,
+		ErrNotFound:            pebble.ErrNotFound,
+		ErrClosed:              pebble.ErrClosed,
+		ErrCancelledCompaction: pebble.ErrCancelledCompaction,
 	}
 }
 
@@ -80,15 +81,10 @@ func attach(f *front.Front, opts *pebble.Options) {
 	opts.FS = watchedFS{FS: opts.FS, front: f}
 	opts.TablePropertyCollectors = append(slices.Clip(opts.TablePropertyCollectors), newStamper)
 	opts.AddEventListener(pebble.EventListener{
-		WALCreated: func(pebble.WALCreateInfo) { f.NoteNewLog() },
-		FlushBegin: func(pebble.FlushInfo) { f.NoteFlushBegin() },
-		FlushEnd:   func(pebble.FlushInfo) { f.NoteFlushEnd() },
-		BackgroundError: func(err error) {
-			// An ingestion cancels compactions, which is no failure.
-			if !errors.Is(err, pebble.ErrCancelledCompaction) {
-				f.NoteBackgroundError(err)
-			}
-		},
+		WALCreated:      func(pebble.WALCreateInfo) { f.NoteNewLog() },
+		FlushBegin:      func(pebble.FlushInfo) { f.NoteFlushBegin() },
+		FlushEnd:        func(pebble.FlushInfo) { f.NoteFlushEnd() },
+		BackgroundError: f.NoteBackgroundError,
 		CompactionEnd: func(info pebble.CompactionInfo) {
 			if info.Err != nil {
 				return

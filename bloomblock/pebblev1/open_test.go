@@ -3,8 +3,6 @@ package pebblev1_test
 import (
 	"errors"
 	"reflect"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble"
@@ -81,34 +79,6 @@ func TestBadBatchesAreRefused(t *testing.T) {
 	must(t, batch.SetRepr(batch.Repr()[:batch.Len()-1]))
 	if err := db.Apply(&batch, nil); !errors.Is(err, pebble.ErrInvalidBatch) {
 		t.Errorf("applying a batch that is cut short: got %v, want ErrInvalidBatch", err)
-	}
-	must(t, db.Close())
-}
-
-// cancellingFS has Pebble report a cancelled compaction while a flush is awaited, by giving that error for one table.
-type cancellingFS struct {
-	vfs.FS
-	armed *atomic.Bool
-}
-
-func (c cancellingFS) Create(path string) (vfs.File, error) {
-	if strings.HasSuffix(path, ".sst") && c.armed.Swap(false) {
-		return nil, pebble.ErrCancelledCompaction
-	}
-	return c.FS.Create(path)
-}
-
-func TestACancelledCompactionDoesNotFailABuild(t *testing.T) {
-	files := cancellingFS{FS: vfs.NewMem(), armed: new(atomic.Bool)}
-	db, err := pebblev1.Open("db", &pebble.Options{FS: files, Logger: silentLogger{}}, pebblev1.Options{})
-	must(t, err)
-	must(t, db.WaitReady(t.Context()))
-	must(t, db.Set([]byte("key"), nil, pebble.Sync))
-
-	files.armed.Store(true)
-	must(t, pebblev1.FrontOf(db).Rebuild(t.Context()))
-	if files.armed.Load() {
-		t.Error("the build flushed nothing")
 	}
 	must(t, db.Close())
 }

@@ -23,11 +23,12 @@ import (
 )
 
 var version = fronttest.Version{
-	Name:        "v2",
-	NewMemory:   func() fronttest.Disk { return newDisk(vfs.NewCrashableMem()) },
-	NewLocal:    func() fronttest.Disk { return newDisk(vfs.Default) },
-	ErrNotFound: pebble.ErrNotFound,
-	ErrClosed:   pebble.ErrClosed,
+	Name:                   "v2",
+	NewMemory:              func() fronttest.Disk { return newDisk(vfs.NewCrashableMem()) },
+	NewLocal:               func() fronttest.Disk { return newDisk(vfs.Default) },
+	ErrNotFound:            pebble.ErrNotFound,
+	ErrClosed:              pebble.ErrClosed,
+	ErrCancelledCompaction: pebble.ErrCancelledCompaction,
 
 	ReopensRemoteTables: true,
 }

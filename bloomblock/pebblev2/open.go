@@ -64,15 +64,16 @@ func Open(dir string, opts *pebble.Options, filter Options) (*DB, error) {
 func describe(dir string, files vfs.FS, opts *pebble.Options) front.Database {
 	comparer := opts.Comparer
 	return front.Database{
-		FS:            fileSystem{files},
-		Dir:           dir,
-		Comparer:      front.Comparer{Name: comparer.Name, Compare: comparer.Compare, Equal: comparer.Equal, Split: comparer.Split},
-		ReadOnly:      opts.ReadOnly,
-		NoLog:         opts.DisableWAL,
-		NoCompactions: opts.DisableAutomaticCompactions,
-		LogsElsewhere: opts.WALFailover != nil || len(opts.WALRecoveryDirs) > 0,
-		ErrNotFound:   pebble.ErrNotFound,
-		ErrClosed:     pebble.ErrClosed,
+		FS:                     fileSystem{files},
+		Dir:                    dir,
+		Comparer:               front.Comparer{Name: comparer.Name, Compare: comparer.Compare, Equal: comparer.Equal, Split: comparer.Split},
+		ReadOnly:               opts.ReadOnly,
+		NoLog:                  opts.DisableWAL,
+		NoCompactions:          opts.DisableAutomaticCompactions,
+		LogsElsewhere:          opts.WALFailover != nil || len(opts.WALRecoveryDirs) > 0,
+		ErrNotFound:            pebble.ErrNotFound,
+		ErrClosed:              pebble.ErrClosed,
+		ErrCancelledCompaction: pebble.ErrCancelledCompaction,
 	}
 }
 

@@ -101,6 +101,6 @@ type Database struct {
 	// LogsElsewhere is true if Pebble may replay logs that [Front.NoteOpened] is not told of.
 	LogsElsewhere bool
 
-	// ErrNotFound and ErrClosed are Pebble's errors of those names.
-	ErrNotFound, ErrClosed error
+	// ErrNotFound, ErrClosed and ErrCancelledCompaction are Pebble's errors of those names.
+	ErrNotFound, ErrClosed, ErrCancelledCompaction error
 }

@@ -99,6 +99,9 @@ func (f *Front) NoteCompacted(number uint64) {
 
 // NoteBackgroundError is for Pebble's event BackgroundError.
 func (f *Front) NoteBackgroundError(err error) {
+	if errors.Is(err, f.db.ErrCancelledCompaction) {
+		return // an ingestion has cancelled a compaction or a flush, and Pebble starts it again
+	}
 	select {
 	case f.events.failed <- err:
 	default:

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/skipstone/skipstone/bloomblock/internal/front"
@@ -111,6 +112,25 @@ func testFullDisk(f *fixture) {
 		f.checkBypassed(db, guard.BuildFailed)
 		f.disk.Watch().clear()
 		f.waitUntil(db, "the filter is back", func(s guard.Stats) bool { return s.Current })
+		f.checkFilters(db)
+	})
+}
+
+// An ingestion can cancel a flush or a compaction, which Pebble reports as a background error.
+func testCancelledFlush(f *fixture) {
+	f.session(f.manual(), func(db DB) {
+		f.set(db, 0, 10)
+		var cancelled atomic.Bool
+		f.disk.Watch().set(func(action Action, path string) error {
+			if action == Writing && strings.HasSuffix(path, ".sst") && !cancelled.Swap(true) {
+				return f.version.ErrCancelledCompaction
+			}
+			return nil
+		})
+		f.check(db.Front().Rebuild(f.Context()))
+		if !cancelled.Load() {
+			f.Error("the build flushed nothing")
+		}
 		f.checkFilters(db)
 	})
 }

@@ -23,8 +23,8 @@ type Version struct {
 	NewMemory func() Disk
 	// NewLocal returns the machine's own file system.
 	NewLocal func() Disk
-	// ErrNotFound and ErrClosed are Pebble's errors of those names.
-	ErrNotFound, ErrClosed error
+	// ErrNotFound, ErrClosed and ErrCancelledCompaction are Pebble's errors of those names.
+	ErrNotFound, ErrClosed, ErrCancelledCompaction error
 	// ReopensRemoteTables is false if Pebble itself cannot open a database that has an external table.
 	ReopensRemoteTables bool
 }
@@ -209,6 +209,7 @@ var otherTests = map[string]func(*fixture){
 	"read-only":                    testReadOnly,
 	"unusable saved filters":       testUnusableSavedFilters,
 	"a full disk":                  testFullDisk,
+	"a cancelled flush":            testCancelledFlush,
 	"unreadable tables":            testUnreadableTables,
 	"opening after Close":          testOpeningAfterClose,
 	"opening after a kill":         testOpeningAfterAKill,
