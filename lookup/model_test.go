@@ -1,6 +1,7 @@
 package lookup_test
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -125,14 +126,14 @@ func checkLookups(t *rapid.T, r *lookup.Reader, model records, keys []string) {
 	var batch [][]byte
 	single := countsDuring(r, func() {
 		for _, k := range keys {
-			got, found, err := r.Get(t.Context(), []byte(k))
+			got, found, err := r.Get(context.Background(), []byte(k))
 			must(t, err)
 			check(k, got, found)
 			batch = append(batch, []byte(k))
 		}
 	})
 	batched := countsDuring(r, func() {
-		results, err := r.MultiGet(t.Context(), batch)
+		results, err := r.MultiGet(context.Background(), batch)
 		must(t, err)
 		for i, k := range keys {
 			check(k, results[i].Value, results[i].Found)
@@ -141,7 +142,7 @@ func checkLookups(t *rapid.T, r *lookup.Reader, model records, keys []string) {
 	seen := map[lookup.Outcome]uint64{}
 	explained := countsDuring(r, func() {
 		for _, k := range keys {
-			e, err := r.Explain(t.Context(), []byte(k))
+			e, err := r.Explain(context.Background(), []byte(k))
 			must(t, err)
 			check(k, e.Value, e.Found)
 			for _, step := range e.Steps {
@@ -188,7 +189,7 @@ func checkScan(t *rapid.T, r *lookup.Reader, model records) {
 		}
 
 		var got []string
-		c := r.Snapshot().Scan(t.Context(), opts)
+		c := r.Snapshot().Scan(context.Background(), opts)
 		for c.Next() {
 			got = append(got, string(c.Key()), string(c.Value()))
 		}

@@ -19,7 +19,6 @@ const exactRate = 1e-12
 type tester interface {
 	Helper()
 	Fatal(...any)
-	Context() context.Context
 }
 
 func must(t tester, err error) {
@@ -94,7 +93,7 @@ func newTestRouter(t tester, members []content, groups []int) *testRouter {
 		}
 	}
 	var file bytes.Buffer
-	shape, err := routing.Write(t.Context(), &file, routing.Spec{Groups: groups, Rate: exactRate}, []routing.Input{{Builder: b}})
+	shape, err := routing.Write(context.Background(), &file, routing.Spec{Groups: groups, Rate: exactRate}, []routing.Input{{Builder: b}})
 	must(t, err)
 
 	r := &testRouter{members: members, data: file.Bytes()}
@@ -105,7 +104,7 @@ func newTestRouter(t tester, members []content, groups []int) *testRouter {
 
 func (r *testRouter) load(t tester) {
 	var err error
-	r.Filter, err = routing.Load(t.Context(), r.stored)
+	r.Filter, err = routing.Load(context.Background(), r.stored)
 	must(t, err)
 }
 

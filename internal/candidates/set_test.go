@@ -2,6 +2,7 @@ package candidates
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -106,7 +107,7 @@ func TestASetAgainstALoop(t *testing.T) {
 		for range rapid.IntRange(1, 5).Draw(t, "edits") {
 			set, model = drawEdit(t, set, model)
 			if rapid.Bool().Draw(t, "sliced") {
-				slab.Arrange(t.Context(), set.Columns(), func(moves map[slab.Column]slab.Column) { set = set.WithMoves(moves) })
+				slab.Arrange(context.Background(), set.Columns(), func(moves map[slab.Column]slab.Column) { set = set.WithMoves(moves) })
 			}
 			checkUnfiltered(t, set, model)
 			for _, key := range drawKeys(t, 4, 4) {
@@ -151,7 +152,7 @@ func checkFind(t *rapid.T, set *Set, model []modelFile, key string) {
 		t.Fatalf("%d files cover %q, over the bound of %d", covering, key, set.MaxOverlap())
 	}
 	for _, room := range []int{1, 3, 1000} {
-		if got := candidatesOf(t.Context(), set, MayRead, key, room); !slices.Equal(got, want) {
+		if got := candidatesOf(context.Background(), set, MayRead, key, room); !slices.Equal(got, want) {
 			t.Fatalf("%q, %d at a time: got %v, want %v", key, room, got, want)
 		}
 	}
@@ -179,7 +180,7 @@ func checkScan(t *rapid.T, set *Set, model []modelFile, span Span) {
 
 	var got []int32
 	var bound []byte
-	scan := set.Scan(t.Context(), MayRead, span)
+	scan := set.Scan(context.Background(), MayRead, span)
 	for !scan.Done() {
 		positions, nextBound := scan.Next()
 		for _, position := range positions {

@@ -1,7 +1,6 @@
 package metrics_test
 
 import (
-	"errors"
 	"reflect"
 	"regexp"
 	"strings"
@@ -69,8 +68,9 @@ func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func(
 	if problems, err := testutil.CollectAndLint(collector); len(problems) > 0 || err != nil {
 		t.Errorf("lint: %v, %v", problems, err)
 	}
-	if err := prometheus.NewRegistry().Register(newCollector(nil)); !errors.Is(err, lookup.ErrInvalid) {
-		t.Errorf("with no function: got %v, want ErrInvalid", err)
+	// Older registries keep only the text of a collector's error.
+	if err := prometheus.NewRegistry().Register(newCollector(nil)); err == nil || !strings.Contains(err.Error(), "needs a stats function") {
+		t.Errorf("with no function: got %v", err)
 	}
 }
 
