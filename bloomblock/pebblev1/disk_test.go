@@ -49,7 +49,11 @@ func (d *disk) MakeDir(dir string) error {
 	if err := d.files.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	parent, err := d.files.OpenDir(d.files.PathDir(dir))
+	above := d.files.PathDir(dir)
+	if above == "." {
+		above = "/" // the only name that the MemFS of Pebble 1.1.2 has for it
+	}
+	parent, err := d.files.OpenDir(above)
 	if err != nil {
 		return err
 	}

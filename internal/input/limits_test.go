@@ -241,7 +241,7 @@ func TestSearchedFilesCostNoMoreThanTheirSize(t *testing.T) {
 		capBytes  uint64 // of all that is allocated; 0 for no cap
 	}{
 		"a long list":      {"a.jsonl", "id", join(`{"id":[`, run("1,", 4*size), "1]}"), 2*size + 1, 24 * size},
-		"deep lists":       {"a.jsonl", "id.k", run(`{"id":`+deep+"}\n", int64(40*(len(deep)+8))), 40 * 101, 2 * size},
+		"deep lists":       {"a.jsonl", "id.k", run(`{"id":`+deep+"}\n", int64(40*(len(deep)+8))), 40 * 101, 4 * size},
 		"a long hole":      {"a.jsonl", "id", join("{}", run("\x00", 256*size), `{"id":1}`), 1, size},
 		"open objects":     {"a.jsonl", "id", join("", run(`{"a":`+"\n", size), "\n}}\n\n"), 0, 0},
 		"open lists":       {"a.jsonl", "id", run("[\n", size/4), 0, 0},

@@ -3,6 +3,7 @@ package replay_test
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -39,14 +40,16 @@ func TestTheL6RunAgainstPebblesIterators(t *testing.T) {
 	layered, db := openPebble(t)
 	layered.Fill(t)
 
+	// Under the race detector, Pebble's own checks end the program at an empty prefix.
+	keys := slices.DeleteFunc(ssttest.Traffic(), func(key []byte) bool { return len(key) == 0 })
 	before := layered.Skips()
-	for _, key := range ssttest.Traffic() {
+	for _, key := range keys {
 		it, err := db.NewIter(&pebble.IterOptions{UseL6Filters: true})
 		ssttest.Check(t, err)
 		it.SeekPrefixGE(key)
 		ssttest.Check(t, it.Close())
 	}
-	run := ssttest.Replay(t, layered.Dir, sst.ReplayOptions{Keys: ssttest.Traffic()}).Run(replay.L6, 0)
+	run := ssttest.Replay(t, layered.Dir, sst.ReplayOptions{Keys: keys}).Run(replay.L6, 0)
 	ssttest.WantNear(t, "filter skips", float64(run.FilterSkips), float64(layered.Skips()-before), 0.01)
 }
 
