@@ -144,7 +144,8 @@ func FuzzManifest(f *testing.F) {
 			t.Fatalf("allocated %d bytes", allocated)
 		}
 		if err != nil {
-			if !errors.Is(err, store.ErrNewerVersion) {
+			// An input may also be an intact manifest of an index.
+			if !errors.Is(err, store.ErrNewerVersion) && !errors.Is(err, store.ErrNoStore) {
 				wantErrorIs(t, err, store.ErrDamaged)
 			}
 			return
