@@ -234,6 +234,10 @@ func BenchmarkSearchedRow(b *testing.B) {
 func TestSearchedFilesCostNoMoreThanTheirSize(t *testing.T) {
 	const size = 1 << 20
 	deep := strings.Repeat("[", 9000) + strings.Repeat(`{"k":1},`, 100) + `{"k":1}` + strings.Repeat("]", 9000)
+	deepCapBytes := uint64(2 * size)
+	if testenv.Race { // which adds allocations
+		deepCapBytes *= 2
+	}
 	for title, c := range map[string]struct {
 		name, key string
 		text      io.Reader
@@ -241,7 +245,7 @@ func TestSearchedFilesCostNoMoreThanTheirSize(t *testing.T) {
 		capBytes  uint64 // of all that is allocated; 0 for no cap
 	}{
 		"a long list":      {"a.jsonl", "id", join(`{"id":[`, run("1,", 4*size), "1]}"), 2*size + 1, 24 * size},
-		"deep lists":       {"a.jsonl", "id.k", run(`{"id":`+deep+"}\n", int64(40*(len(deep)+8))), 40 * 101, 4 * size},
+		"deep lists":       {"a.jsonl", "id.k", run(`{"id":`+deep+"}\n", int64(40*(len(deep)+8))), 40 * 101, deepCapBytes},
 		"a long hole":      {"a.jsonl", "id", join("{}", run("\x00", 256*size), `{"id":1}`), 1, size},
 		"open objects":     {"a.jsonl", "id", join("", run(`{"a":`+"\n", size), "\n}}\n\n"), 0, 0},
 		"open lists":       {"a.jsonl", "id", run("[\n", size/4), 0, 0},

@@ -1,6 +1,7 @@
 package metrics_test
 
 import (
+	"errors"
 	"reflect"
 	"regexp"
 	"strings"
@@ -68,9 +69,21 @@ func checkEveryField[S any](t *testing.T, prefix string, newCollector func(func(
 	if problems, err := testutil.CollectAndLint(collector); len(problems) > 0 || err != nil {
 		t.Errorf("lint: %v, %v", problems, err)
 	}
-	// Older registries keep only the text of a collector's error.
-	if err := prometheus.NewRegistry().Register(newCollector(nil)); err == nil || !strings.Contains(err.Error(), "needs a stats function") {
-		t.Errorf("with no function: got %v", err)
+	checkRefused(t, newCollector(nil))
+}
+
+// checkRefused checks a collector that has no stats function.
+func checkRefused(t *testing.T, collector prometheus.Collector) {
+	t.Helper()
+	if err := prometheus.NewRegistry().Register(collector); err == nil || !strings.Contains(err.Error(), "needs a stats function") {
+		t.Fatalf("registering with no function: got %v", err)
+	}
+
+	// Older registries keep only the error's text. Making a metric of the description returns the error itself.
+	descs := make(chan *prometheus.Desc, 1)
+	collector.Describe(descs)
+	if _, err := prometheus.NewConstMetric(<-descs, prometheus.GaugeValue, 0); !errors.Is(err, lookup.ErrInvalid) {
+		t.Errorf("with no function: got %v, want ErrInvalid", err)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skipstone/skipstone/bloomblock"
 	"github.com/skipstone/skipstone/internal/test/enginetest"
+	"github.com/skipstone/skipstone/internal/test/testenv"
 	"github.com/skipstone/skipstone/segment/sst"
 	"github.com/skipstone/skipstone/segment/sst/internal/replay"
 	"github.com/skipstone/skipstone/segment/sst/internal/ssttest"
@@ -40,8 +41,10 @@ func TestTheL6RunAgainstPebblesIterators(t *testing.T) {
 	layered, db := openPebble(t)
 	layered.Fill(t)
 
-	// Under the race detector, Pebble's own checks end the program at an empty prefix.
-	keys := slices.DeleteFunc(ssttest.Traffic(), func(key []byte) bool { return len(key) == 0 })
+	keys := ssttest.Traffic()
+	if testenv.Race { // turns on a check in Pebble that ends the program at an empty prefix
+		keys = slices.DeleteFunc(keys, func(key []byte) bool { return len(key) == 0 })
+	}
 	before := layered.Skips()
 	for _, key := range keys {
 		it, err := db.NewIter(&pebble.IterOptions{UseL6Filters: true})
