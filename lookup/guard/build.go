@@ -188,9 +188,11 @@ func (g *Guard[V]) makePass(
 	return built, found, g.publish(p)
 }
 
-// noteUncounted remembers how many of a scan's keys the source's Count leaves
-// out. A scan may report keys that were written after the count before it, so a
-// shortfall is checked against a new count. Otherwise they could never be shed.
+// noteUncounted remembers how many of a scan's keys the source's Count leaves out.
+//
+// count is from before the scan, so it also lacks the keys that were written in
+// between. If those were taken for keys that Count never sees, deleting them
+// would not shrink the filter. So a count that falls short is taken again.
 func (g *Guard[V]) noteUncounted(ctx context.Context, scanned, count uint64) {
 	if count < scanned {
 		if again, err := g.source.Count(ctx); err == nil {

@@ -18,7 +18,8 @@ const (
 	lockName     = "LOCK"
 	tempSuffix   = ".tmp"
 
-	// privateDir is made for its owner alone. An index keeps pieces of users' files there, which others may not be allowed to read.
+	// privateDir is made for its owner alone. It is manifest.AttachmentDir, where an index
+	// keeps pieces of users' files that others may not be allowed to read.
 	privateDir = "attachments"
 )
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -20,9 +21,9 @@ import (
 //     One that has grown is read, but may have been copied and truncated before that.
 //     After either, the paths are listed again for another round.
 //  2. That round reads only what is new. A file that has been dealt with is known under
-//     any name, by its dataset.Content. What it has gained since is owed to nobody. But
-//     the rows of a file that may have been truncated may have been copied over it, so
-//     after such a one it is read again.
+//     any name, by its dataset.Content. What it has gained since is owed to nobody. The
+//     exception is when another file may have been truncated: that file's rows may have
+//     been copied over this one, so this one is read again if it has grown.
 //  3. A new file may hold rows that have been given already. So each hit leaves a
 //     fingerprint, and those of files that have since changed or gone cancel equal hits
 //     in files that the first listing did not have.
@@ -85,9 +86,12 @@ func (c *changes) isDone(f dataset.File) bool {
 	if !named {
 		return false
 	}
-	// A longer file that is copied over this one keeps its inode, and so looks like an append.
-	mayBeACopy := len(c.truncated) > 1 || (len(c.truncated) == 1 && c.truncated[0] != f.Name)
-	return before.Version == f.Version || (before.GrewTo(f) && !mayBeACopy)
+	if before.Version == f.Version {
+		return true
+	}
+	// When a longer file is copied over this one, the inode stays, and so it looks like an append.
+	anotherWasTruncated := slices.ContainsFunc(c.truncated, func(name string) bool { return name != f.Name })
+	return before.GrewTo(f) && !anotherWasTruncated
 }
 
 // churns reports whether a file that is not as it was listed is to be read all the same.
@@ -203,8 +207,8 @@ func (c *changes) nextRound(ended, next *View) error {
 	return c.cancelMoved(next)
 }
 
-// mayBeTruncated returns the stale files of the present round. In the first, it adds those that
-// have grown and do not begin as any indexed file does: they may have been filled anew.
+// mayBeTruncated returns the names of the present round's stale files. In the first round, it adds
+// the files that have grown and do not begin as any indexed file does: they may have been filled anew.
 func (c *changes) mayBeTruncated() []string {
 	var names []string
 	for _, r := range c.stale {

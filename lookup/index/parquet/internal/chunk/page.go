@@ -210,9 +210,11 @@ func (r *Reader) splitV2(p *storedPage, stored []byte) (err error) {
 
 	page.encoding = header.Encoding
 	page.encoded = stored[levelsBytes:]
-	// Compressed bytes would pass for numbers, so a header that denies compression must be borne out by its sizes.
+	// Compressed bytes would pass for numbers, so a header that denies compression is
+	// believed only if its sizes agree, and its writer is not known to get that wrong.
 	saysPlain := header.Compressed.Valid && !header.Compressed.V
-	if !saysPlain || p.StoredBytes != p.PlainBytes || r.window.source.AlwaysCompressed {
+	isPlain := saysPlain && p.StoredBytes == p.PlainBytes && !r.window.source.AlwaysCompressed
+	if !isPlain {
 		page.encoded, err = r.expandInto(&page.buffer, page.encoded, int(int64(p.PlainBytes)-levelsBytes))
 	}
 	return err
